@@ -1,0 +1,19 @@
+// Vitest's global setup: builds what is missing before any test's clock starts.
+import { alertmanagerProgram } from './alertmanager.js';
+import { composeCommand } from './compose.js';
+import { jaegerProgram } from './jaeger.js';
+import { otelcolProgram } from './otelcol.js';
+import { prometheusProgram, promtoolProgram } from './prometheus.js';
+
+const PROGRAMS = [
+  otelcolProgram,
+  jaegerProgram,
+  alertmanagerProgram,
+  prometheusProgram,
+  promtoolProgram,
+  composeCommand,
+];
+
+export async function setup(): Promise<void> {
+  for (const program of PROGRAMS) await program();
+}
