@@ -1,0 +1,175 @@
+// The one vocabulary: what the hooks send, what the processors add to every dialect, and all that is read after the
+// queue. The hooks load this file inside the agent, so it imports nothing.
+
+/** A mode is the set of places where content may appear: span attributes, or log records and span events. */
+export const CAPTURE_MODES = ['NO_CONTENT', 'SPAN_ONLY', 'EVENT_ONLY', 'SPAN_AND_EVENT'] as const;
+export type CaptureMode = (typeof CAPTURE_MODES)[number];
+
+/** The variables that name a mode. The first that is set wins. */
+export const CAPTURE_VARIABLES = [
+  'OTEL_INSTRUMENTATION_GENAI_CAPTURE_CONTENT',
+  'OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT',
+] as const;
+
+/** Undefined when the text names no mode. `true` and `1` mean EVENT_ONLY, as in ADK. */
+export function parseCaptureMode(text: string): CaptureMode | undefined {
+  const name = text.trim().toUpperCase();
+  if (name === 'TRUE' || name === '1') return 'EVENT_ONLY';
+  if (name === 'FALSE' || name === '0') return 'NO_CONTENT';
+  return CAPTURE_MODES.find((mode) => mode === name);
+}
+
+export const capturesInSpans = (mode: CaptureMode): boolean => mode === 'SPAN_ONLY' || mode === 'SPAN_AND_EVENT';
+export const capturesInEvents = (mode: CaptureMode): boolean => mode === 'EVENT_ONLY' || mode === 'SPAN_AND_EVENT';
+
+/** The places that both modes allow. */
+export function intersectModes(left: CaptureMode, right: CaptureMode): CaptureMode {
+  if (left === right || right === 'SPAN_AND_EVENT') return left;
+  return left === 'SPAN_AND_EVENT' ? right : 'NO_CONTENT';
+}
+
+export const ACTION_KINDS = [
+  'agent',
+  'model_call',
+  'tool_call',
+  'tool_result',
+  'message',
+  'state_change',
+  'artifact',
+  'handoff',
+  'escalation',
+  'evaluation',
+  'error',
+] as const;
+export type ActionKind = (typeof ACTION_KINDS)[number];
+
+/**
+ * What a span, span event or log record stands for. Besides the actions there are `run`, a wrapper around one
+ * invocation that is no agent itself (ADK's `invocation`, a workflow), and `step`, agent telemetry that is no action
+ * (a loop cycle, a chain, ADK's merged tool span, a log record that only carries its span's messages).
+ */
+export const RECORD_KINDS = [...ACTION_KINDS, 'run', 'step'] as const;
+export type RecordKind = (typeof RECORD_KINDS)[number];
+
+export const OUTCOMES = ['ok', 'error', 'blocked', 'pending'] as const;
+export type Outcome = (typeof OUTCOMES)[number];
+
+/** What a piece of kept content is to its action. */
+export const CONTENT_ROLES = ['system', 'input', 'output', 'arguments', 'result', 'state', 'error', 'other'] as const;
+export type ContentRole = (typeof CONTENT_ROLES)[number];
+
+/** Places for content that are no attribute, as `contentKept` and `contentRemoved` name them. */
+export const PLACE = { name: '@name', status: '@status', body: '@body' } as const;
+
+/** Metadata, which stays in every mode. */
+export const ATTR = {
+  service: 'service.name',
+  /** On a record, or else on its resource: the mode that the sender asks for. */
+  captureMode: 'agentcol.capture.mode',
+
+  /**
+   * A `RecordKind`. After the processors every span of agent telemetry has one, as has every such log record or span
+   * event that is an action; all others are `step`s or no agent telemetry. The hooks send each action that has no
+   * duration (message, state change, handoff...) as a short span of its own, which is exported at once.
+   */
+  kind: 'agentcol.action.kind',
+  /** An `Outcome`. Without it, an error status or `error.type` means `error`, and all else `ok`. */
+  outcome: 'agentcol.action.outcome',
+  /** Seconds that the action itself took, where its span covers more (ADK's `call_llm`) or it is a log record. */
+  duration: 'agentcol.action.duration',
+  /** `start` or `end`, on the two spans that stand for one agent action whose sender reports them apart. */
+  bracket: 'agentcol.action.bracket',
+  /** With outcome `pending`: `long_running`, `authentication` or `confirmation`. */
+  waitsFor: 'agentcol.action.waits_for',
+  invocationId: 'agentcol.invocation.id',
+  session: 'gen_ai.conversation.id',
+  user: 'user.id',
+  /** The author. A record without one takes that of its nearest ancestor. */
+  agent: 'gen_ai.agent.name',
+  operation: 'gen_ai.operation.name',
+  errorType: 'error.type',
+
+  /** As the sender wrote it, if it did: `anthropic.messages`, or even the framework's name. */
+  provider: 'gen_ai.provider.name',
+  /** Only where the sender's `provider` needed correcting; it then wins. */
+  correctedProvider: 'agentcol.provider.name',
+  requestModel: 'gen_ai.request.model',
+  responseModel: 'gen_ai.response.model',
+  responseId: 'gen_ai.response.id',
+  /** Seconds. */
+  timeToFirstChunk: 'gen_ai.response.time_to_first_chunk',
+  inputTokens: 'gen_ai.usage.input_tokens',
+  outputTokens: 'gen_ai.usage.output_tokens',
+  cacheReadTokens: 'gen_ai.usage.cache_read.input_tokens',
+  cacheWriteTokens: 'gen_ai.usage.cache_write.input_tokens',
+  reasoningTokens: 'gen_ai.usage.reasoning.output_tokens',
+  /** Only where the sender's count left cache or reasoning out; it then wins. Counts may come as strings. */
+  correctedInputTokens: 'agentcol.usage.input_tokens',
+  correctedOutputTokens: 'agentcol.usage.output_tokens',
+
+  tool: 'gen_ai.tool.name',
+  /** Pairs a `pending` tool call with its `tool_result`, and two reports of one call with each other. */
+  toolCallId: 'gen_ai.tool.call.id',
+  /** The arguments' names and types, as an array of `name:type` (string, number, boolean, array, object, null). */
+  argumentTypes: 'agentcol.tool.arguments.types',
+  /** A keyed hash, equal for equal arguments within a run. Absent when the arguments are unknown. */
+  argumentFingerprint: 'agentcol.tool.arguments.fingerprint',
+  skipSummarization: 'agentcol.tool.skip_summarization',
+  /** True on a tool call that is a handoff too. A `handoff` record with the same `toolCallId` is that same handoff. */
+  handsOff: 'agentcol.tool.hands_off',
+  handoffTarget: 'gen_ai.transfer.target.name',
+
+  /** The policy that blocked the action, or that allowed it when the outcome is not `blocked`. */
+  policy: 'agentcol.policy.name',
+  /** A label such as `high_value_refund`. Prose belongs in `CONTENT.reason`. */
+  reasonCode: 'agentcol.reason.code',
+  /** An array of the keys that a state change wrote. */
+  stateKeys: 'agentcol.state.keys',
+  /** An array of names, and one of their versions in the same order. */
+  artifactNames: 'agentcol.artifact.names',
+  artifactVersions: 'agentcol.artifact.versions',
+  /** `user` or `agent`. */
+  messageRole: 'agentcol.message.role',
+  evaluationName: 'gen_ai.evaluation.name',
+  evaluationScore: 'gen_ai.evaluation.score.value',
+  evaluationLabel: 'gen_ai.evaluation.score.label',
+
+  /** Set by the processors on each span, event, link or log record that holds content: an array of `role:key`. */
+  contentKept: 'agentcol.content.kept',
+  /** Set by the processors: an array of the keys whose content was removed. */
+  contentRemoved: 'agentcol.content.removed',
+  /** Set by the processors where they masked a credential: an array of the detectors' names. */
+  credentialsMasked: 'agentcol.credentials.masked',
+} as const;
+
+/** Followed by a state key: a value that the agent declared safe. A scalar or an array of scalars; metadata. */
+export const TRACKED_STATE_PREFIX = 'agentcol.state.tracked.';
+
+/** Content, as the hooks send it: text or JSON text, on the span or in a `CONTENT_EVENT` as the mode allows. */
+export const CONTENT = {
+  system: 'gen_ai.system_instructions',
+  /** Also the text of a user's `message`. */
+  input: 'gen_ai.input.messages',
+  /** Also the text of an agent's `message`. */
+  output: 'gen_ai.output.messages',
+  arguments: 'gen_ai.tool.call.arguments',
+  result: 'gen_ai.tool.call.result',
+  stateDelta: 'agentcol.state.delta',
+  reason: 'agentcol.reason.text',
+  evaluationExplanation: 'gen_ai.evaluation.explanation',
+} as const;
+
+/** The span event or log record that carries a span's content under EVENT_ONLY. */
+export const CONTENT_EVENT = 'gen_ai.client.inference.operation.details';
+export const EVALUATION_EVENT = 'gen_ai.evaluation.result';
+
+/** The instrumentation scope of the hooks and of converted AgentEvents. */
+export const HOOKS_SCOPE = 'agentcol';
+
+/** State under this prefix lives for one invocation and is never recorded. */
+export const TEMP_PREFIX = 'temp:';
+
+const LABEL = /^[\w.:/-]{1,64}$/;
+
+/** Whether the text is a label such as `high_value_refund` rather than prose. */
+export const isLabel = (text: string): boolean => LABEL.test(text);

@@ -1,0 +1,239 @@
+import { Refusal } from './refusal.js';
+
+export const VARINT = 0;
+export const FIXED64 = 1;
+export const DELIMITED = 2;
+export const FIXED32 = 5;
+
+const WIRE_TYPE_BITS = 3;
+const WIRE_TYPE_MASK = 7;
+const MORE_BYTES = 0x80;
+const LOW_BITS = 0x7f;
+const MAX_VARINT_BYTES = 10;
+const MAX_TAG = 0xffff_ffff;
+/** Up to here a loop beats the fixed cost of a native copy. */
+const SHORT_COPY_BYTES = 32;
+
+/** A field's number and wire type as they stand on the wire. A field sent with another type is an unknown field. */
+export const tagOf = (field: number, wireType: number): number => (field << WIRE_TYPE_BITS) | wireType;
+
+const malformed = (what: string): Refusal => new Refusal('malformed', `invalid protobuf: ${what}`);
+
+/** Steps through the fields of one protobuf message without decoding or copying them. */
+export class Fields {
+  tag = 0;
+  /** Where the current field begins, at its tag. */
+  from = 0;
+  /** Where its payload begins. */
+  start = 0;
+  /** Where it ends. */
+  end: number;
+
+  constructor(
+    readonly bytes: Buffer,
+    start = 0,
+    private readonly limit = bytes.length,
+  ) {
+    this.end = start;
+  }
+
+  /** Moves to the next field. Throws a `Refusal` on bytes that are not protobuf. */
+  next(): boolean {
+    const from = this.end;
+    if (from >= this.limit) return false;
+    this.from = from;
+    const tag = this.bytes[from] as number;
+    const size = this.bytes[from + 1] as number;
+    // Most of OTLP is short strings and messages: one byte of tag and one of length.
+    if ((tag | size) < MORE_BYTES && (tag & WIRE_TYPE_MASK) === DELIMITED) {
+      this.tag = tag;
+      this.start = from + 2;
+      this.end = from + 2 + size;
+    } else {
+      this.readHeader();
+    }
+    if (this.end > this.limit) throw malformed('a field runs past the end of its message');
+    return true;
+  }
+
+  /** The current field as a message. */
+  inner(): Fields {
+    return new Fields(this.bytes, this.start, this.end);
+  }
+
+  text(): string {
+    return this.bytes.toString('utf8', this.start, this.end);
+  }
+
+  hex(): string {
+    return this.bytes.toString('hex', this.start, this.end);
+  }
+
+  /** The current varint, exact up to 2^53. */
+  number(): number {
+    if (this.end - this.start === MAX_VARINT_BYTES) return Number(this.int64());
+    let value = 0;
+    for (let at = this.end - 1; at >= this.start; at--) {
+      value = value * MORE_BYTES + ((this.bytes[at] as number) & LOW_BITS);
+    }
+    return value;
+  }
+
+  int64(): bigint {
+    let value = 0n;
+    for (let at = this.end - 1; at >= this.start; at--) {
+      value = (value << 7n) | BigInt((this.bytes[at] as number) & LOW_BITS);
+    }
+    return BigInt.asIntN(64, value);
+  }
+
+  double(): number {
+    return this.bytes.readDoubleLE(this.start);
+  }
+
+  private readHeader(): void {
+    this.tag = this.takeVarint();
+    if (this.tag > MAX_TAG) throw malformed('a field number is out of range');
+    this.start = this.end;
+    switch (this.tag & WIRE_TYPE_MASK) {
+      case VARINT:
+        this.takeVarint();
+        break;
+      case FIXED64:
+        this.end += 8;
+        break;
+      case DELIMITED: {
+        const size = this.takeVarint();
+        this.start = this.end;
+        this.end = Math.min(this.start + size, this.limit + 1);
+        break;
+      }
+      case FIXED32:
+        this.end += 4;
+        break;
+      default:
+        throw malformed('a field has an unknown wire type');
+    }
+  }
+
+  private takeVarint(): number {
+    let value = 0;
+    let weight = 1;
+    const stop = Math.min(this.end + MAX_VARINT_BYTES, this.limit);
+    while (this.end < stop) {
+      const byte = this.bytes[this.end++] as number;
+      value += (byte & LOW_BITS) * weight;
+      if (byte < MORE_BYTES) return value;
+      weight *= MORE_BYTES;
+    }
+    throw malformed('a number is cut off or too long');
+  }
+}
+
+function varintSize(value: number): number {
+  let size = 1;
+  for (let rest = value >>> 7; rest > 0; rest >>>= 7) size++;
+  return size;
+}
+
+/** Appends protobuf fields to a buffer that grows. Setting `length` back takes fields away again. */
+export class Writer {
+  bytes: Buffer;
+  length = 0;
+
+  constructor(capacity = 256) {
+    this.bytes = Buffer.allocUnsafe(capacity);
+  }
+
+  /** Appends bytes that are already protobuf. */
+  copy(source: Buffer, start = 0, end = source.length): void {
+    const size = end - start;
+    this.reserve(size);
+    const { bytes } = this;
+    if (size > SHORT_COPY_BYTES) {
+      bytes.set(
+        size === source.length ? source : new Uint8Array(source.buffer, source.byteOffset + start, size),
+        this.length,
+      );
+    } else {
+      for (let from = start, to = this.length; from < end; from++, to++) bytes[to] = source[from] as number;
+    }
+    this.length += size;
+  }
+
+  /** Appends the field that `fields` stands on. */
+  field(fields: Fields): void {
+    this.copy(fields.bytes, fields.from, fields.end);
+  }
+
+  delimited(tag: number, source: Buffer, start = 0, end = source.length): void {
+    this.varint(tag);
+    this.varint(end - start);
+    this.copy(source, start, end);
+  }
+
+  text(tag: number, text: string): void {
+    const mark = this.open(tag, text.length);
+    this.reserve(text.length * 3);
+    this.length += this.bytes.write(text, this.length);
+    this.close(mark);
+  }
+
+  /** A whole number from 0 to 2^53. */
+  number(tag: number, value: number): void {
+    this.varint(tag);
+    this.varint(value);
+  }
+
+  double(tag: number, value: number): void {
+    this.varint(tag);
+    this.reserve(8);
+    this.length = this.bytes.writeDoubleLE(value, this.length);
+  }
+
+  /** Starts a nested message and returns the mark to `close` it with. A good `expectedSize` saves moving it. */
+  open(tag: number, expectedSize = 0): number {
+    this.varint(tag);
+    const mark = this.length;
+    this.varint(expectedSize);
+    return mark;
+  }
+
+  close(mark: number): void {
+    let start = mark + 1;
+    while ((this.bytes[start - 1] as number) >= MORE_BYTES) start++;
+    const size = this.length - start;
+    const shift = mark + varintSize(size) - start;
+    if (shift !== 0) {
+      this.reserve(shift);
+      this.bytes.copyWithin(start + shift, start, this.length);
+      this.length += shift;
+    }
+    this.putVarint(mark, size);
+  }
+
+  /** What was written. It shares the writer's memory. */
+  finish(): Buffer {
+    return this.bytes.subarray(0, this.length);
+  }
+
+  private varint(value: number): void {
+    this.reserve(MAX_VARINT_BYTES);
+    this.length = this.putVarint(this.length, value);
+  }
+
+  private putVarint(position: number, value: number): number {
+    let at = position;
+    let rest = value;
+    for (; rest >= MORE_BYTES; rest = Math.floor(rest / MORE_BYTES)) this.bytes[at++] = (rest & LOW_BITS) | MORE_BYTES;
+    this.bytes[at] = rest;
+    return at + 1;
+  }
+
+  private reserve(size: number): void {
+    if (this.length + size <= this.bytes.length) return;
+    const larger = Buffer.allocUnsafe(Math.max(this.length + size, this.bytes.length * 2));
+    this.bytes.copy(larger, 0, 0, this.length);
+    this.bytes = larger;
+  }
+}
