@@ -1,0 +1,57 @@
+import { z } from 'zod';
+
+/** The detectors that find credentials. The others find personal data, or what the user has listed. */
+export const CREDENTIAL_DETECTORS = [
+  'credential',
+  'api_key',
+  'jwt',
+  'auth_header',
+  'private_key',
+  'url_password',
+] as const;
+export const PERSONAL_DETECTORS = ['email', 'card', 'iban', 'ssn', 'phone', 'ip'] as const;
+export const DETECTORS = [...CREDENTIAL_DETECTORS, ...PERSONAL_DETECTORS, 'custom'] as const;
+export type Detector = (typeof DETECTORS)[number];
+
+const ACTIONS = ['mask', 'hash', 'off'] as const;
+export type RedactionAction = (typeof ACTIONS)[number];
+
+// YAML 1.1 tools write `off` back as `false`.
+const action = (finds: string) =>
+  z
+    .preprocess(
+      (value) => (value === false ? 'off' : typeof value === 'string' ? value.toLowerCase() : value),
+      z.enum(ACTIONS),
+    )
+    .default('mask')
+    .describe(`${finds}: \`mask\`, \`hash\` or \`off\`.`);
+
+const entries = (description: string) => z.array(z.string().trim().min(1)).default([]).describe(description);
+
+export const redactionSchema = z
+  .strictObject({
+    detectors: z
+      .strictObject({
+        credential: action('Values under a key that names a credential, such as `password` or `X-API-Key`'),
+        api_key: action("Vendors' keys and tokens, known by their shape"),
+        jwt: action('JSON Web Tokens'),
+        auth_header: action('What follows `Bearer` or `Basic`'),
+        private_key: action('PEM private keys'),
+        url_password: action('Passwords in URLs'),
+        email: action('E-mail addresses'),
+        card: action('Payment card numbers'),
+        iban: action('International bank account numbers'),
+        ssn: action('US Social Security numbers'),
+        phone: action('Phone numbers'),
+        ip: action('IPv4 and IPv6 addresses in content'),
+        custom: action('What `keys`, `words` and `patterns` name'),
+      })
+      .prefault({})
+      .describe('What to do with each kind of finding. A hash is keyed, and equal for equal values.'),
+    keys: entries('More key names whose values are secret. Letter case and separators do not matter.'),
+    words: entries('Words and phrases to redact wherever they stand as whole words, in any letter case.'),
+    patterns: entries('Regular expressions, in RE2 syntax, whose matches are redacted.'),
+  })
+  .prefault({});
+
+export type RedactionSettings = z.output<typeof redactionSchema>;

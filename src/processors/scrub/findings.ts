@@ -1,0 +1,15 @@
+import { CREDENTIAL_DETECTORS, type Detector } from '../../config/redaction.js';
+
+export type Finding = Detector | 'temp' | 'reasoning' | 'blob' | 'truncated' | 'utf8';
+
+/** Called once for each hit. */
+export type Findings = (what: Finding) => void;
+
+export const CREDENTIAL_FINDINGS: ReadonlySet<Finding> = new Set(CREDENTIAL_DETECTORS);
+
+/**
+ * - `content`: kept content of agent telemetry. Only here do IP addresses, reasoning and blobs go.
+ * - `metadata`: every other string.
+ * - `identity`: a user or session id. Personal data in it is hashed, never masked, so that sessions stay apart.
+ */
+export type Use = 'content' | 'metadata' | 'identity';
