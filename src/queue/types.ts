@@ -1,0 +1,73 @@
+import type { CaptureMode } from '../conventions.js';
+import type { Observability } from '../observability.js';
+import type { QueuedBatch, SafeBatch } from '../otlp/batch.js';
+
+export type Narrow = (batch: SafeBatch, mode: CaptureMode) => SafeBatch;
+
+export interface ConsumerSettings {
+  readonly name: string;
+  /** Whether a full queue waits for this consumer, refusing new data, or takes its oldest backlog away. */
+  readonly onFull: 'refuse' | 'drop_oldest';
+}
+
+export interface QueueSettings {
+  /** The data directory. The queue makes it, locks it, and keeps its files in `queue/` below it. */
+  readonly directory: string;
+  readonly maxBytes: number;
+  readonly contentRetentionMs: number;
+  /** A name that is new starts behind all that is queued; one that is gone no longer holds anything back. */
+  readonly consumers: readonly ConsumerSettings[];
+}
+
+export interface QueueDependencies extends Observability {
+  readonly narrow: Narrow;
+  readonly now?: () => number;
+}
+
+export interface ReadOptions {
+  /** A read stops before the batch that would exceed this, but gives at least one. */
+  readonly maxBytes?: number;
+  readonly signal?: AbortSignal;
+}
+
+export interface Consumer {
+  /**
+   * The next batches behind the position `after`, in order, waiting until there is one. Empty only when `signal` has
+   * aborted or the queue has closed. Positions have gaps and need 53 bits. What was erased or damaged may come as a
+   * batch without records, so that a cursor always reaches the queue's head.
+   */
+  read(after: number, options?: ReadOptions): Promise<QueuedBatch[]>;
+  /** Says that everything up to and including `position` is handled for good and may leave the disk. */
+  release(position: number): void;
+  /** The last position released, which survives a restart but may lag by a second after a crash. */
+  cursor(): number;
+  /** About how much of the queue lies behind the cursor. */
+  backlogBytes(): number;
+  /** A batch that was read earlier, less what has expired, been erased or been dropped since. */
+  refresh(batch: QueuedBatch): QueuedBatch;
+}
+
+export interface QueueHealth {
+  /** Why the queue refuses data, while it does. It clears without traffic. */
+  readonly problem: string | undefined;
+  readonly bytes: number;
+  readonly maxBytes: number;
+}
+
+export interface Queue {
+  /** Resolves with the batch's position once it is on disk. Rejects with a `Refusal`. The bytes are not copied. */
+  append(batch: SafeBatch): Promise<number>;
+  /** One of those named in the settings. */
+  consumer(name: string): Consumer;
+  /** The position of the newest batch on disk. */
+  head(): number;
+  /** The position up to which every consumer has released. */
+  released(): number;
+  /** Takes the spans and log records of these traces (hex ids) out of every file, and keeps late ones out. */
+  erase(traceIds: readonly string[]): Promise<void>;
+  /** Saves the cursors, deletes what is delivered and expires content. The queue does so every second by itself. */
+  sweep(): Promise<void>;
+  health(): QueueHealth;
+  /** Finishes the appends under way, ends all reads, saves the cursors and unlocks the directory. */
+  close(): Promise<void>;
+}
