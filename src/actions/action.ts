@@ -1,0 +1,265 @@
+// The record as the API, the rules and the page see it. Times are milliseconds since the epoch, by the sender's
+// clock. What is not known is undefined, and so absent from JSON. The page imports this file: no Node here.
+import type { ActionKind, CaptureMode, ContentRole, Outcome } from '../conventions.js';
+
+export type Scalar = string | number | boolean;
+export type TrackedState = Readonly<Record<string, Scalar | readonly Scalar[]>>;
+
+/** One thing an agent did, merged from every report of it. */
+export interface Action {
+  /** Unique within its trace. A later report of the same call can change it. */
+  readonly id: string;
+  readonly kind: ActionKind;
+  readonly outcome: Outcome;
+  readonly time: number;
+  /** Absent for what takes no time, and for an agent that has not ended. */
+  readonly duration_ms?: number;
+  readonly service: string;
+  /** Absent until the span that names it has arrived, and for calls outside any agent. */
+  readonly agent?: string;
+  /** `user` for a user's message, else the agent, else `unknown`. */
+  readonly author: string;
+  readonly run_id: string;
+  readonly trace_id: string;
+  readonly span_id?: string;
+  /** The nearest action above this one. */
+  readonly parent_id?: string;
+  readonly invocation_id?: string;
+  readonly session_id?: string;
+  readonly user_id?: string;
+  readonly error_type?: string;
+  /** The policy that blocked the action, or else that allowed it. */
+  readonly policy?: string;
+  /** A label such as `high_value_refund`. */
+  readonly reason?: string;
+
+  readonly provider?: string;
+  /** The model that answered, else the one asked for. */
+  readonly model?: string;
+  /** Includes cache reads and writes. Only model calls have tokens and cost. */
+  readonly input_tokens?: number;
+  /** Includes reasoning. */
+  readonly output_tokens?: number;
+  readonly cache_read_tokens?: number;
+  readonly cache_write_tokens?: number;
+  readonly reasoning_tokens?: number;
+  readonly cost_usd?: number;
+  /** True when tokens were used and no price is known. There is no `cost_usd` then. */
+  readonly unpriced?: true;
+  readonly time_to_first_chunk_ms?: number;
+
+  readonly tool?: string;
+  readonly tool_call_id?: string;
+  /** `name:type` for each argument. */
+  readonly argument_types?: readonly string[];
+  /** Equal for equal arguments within a run. Absent when the arguments are unknown. */
+  readonly argument_fingerprint?: string;
+  /** With outcome `pending`: `long_running`, `authentication` or `confirmation`. */
+  readonly waits_for?: string;
+  /** On tool calls and results, whose text is third-party and untrusted: `tool:NAME`. */
+  readonly untrusted_source?: string;
+
+  /** A handoff's target. */
+  readonly to?: string;
+  readonly state_keys?: readonly string[];
+  /** The values that the agent declared safe. */
+  readonly state?: TrackedState;
+  readonly artifacts?: readonly Artifact[];
+  /** A message's `user` or `agent`. */
+  readonly role?: string;
+  readonly evaluation?: Evaluation;
+  /** The detectors that masked a credential in this action's telemetry. */
+  readonly credentials_masked?: readonly string[];
+}
+
+export interface Artifact {
+  readonly name: string;
+  readonly version?: Scalar;
+}
+
+export interface Evaluation {
+  readonly name?: string;
+  readonly score?: number;
+  readonly label?: string;
+}
+
+/** What runs, sessions and summaries add up. Blocked calls count under `blocked` alone, since they never ran. */
+export interface Totals {
+  readonly model_calls: number;
+  readonly model_errors: number;
+  readonly input_tokens: number;
+  readonly output_tokens: number;
+  readonly cache_read_tokens: number;
+  readonly cache_write_tokens: number;
+  readonly reasoning_tokens: number;
+  /** Of the priced calls only. */
+  readonly cost_usd: number;
+  readonly unpriced_calls: number;
+  /** By the tool's name. */
+  readonly tool_calls: Readonly<Record<string, number>>;
+  readonly tool_errors: number;
+  readonly blocked: number;
+  readonly escalations: number;
+  readonly handoffs: number;
+}
+
+/** A move of `current_step`. */
+export interface StepChange {
+  readonly step: string;
+  readonly time: number;
+}
+
+/** A tool call that was left `pending`, or the late result of one. */
+export interface ToolMark {
+  readonly action_id: string;
+  readonly time: number;
+  readonly tool?: string;
+  readonly tool_call_id?: string;
+  readonly waits_for?: string;
+}
+
+/** One outermost agent invocation and all below it. */
+export interface Run extends Totals {
+  /** The trace id. Further runs of one trace add `-` and their first span's id. */
+  readonly id: string;
+  readonly trace_id: string;
+  readonly invocation_id?: string;
+  readonly session_id?: string;
+  readonly user_id?: string;
+  readonly service: string;
+  /** The outermost agent. */
+  readonly agent?: string;
+  /** `pending` while in progress, and when it ended with a tool call still open. A failed tool fails no run. */
+  readonly outcome: Outcome;
+  /** True until the outermost span has arrived. */
+  readonly in_progress: boolean;
+  readonly time: number;
+  readonly duration_ms: number;
+  readonly action_count: number;
+  readonly agents: readonly string[];
+  readonly models: readonly string[];
+  readonly escalation_reasons: readonly string[];
+  readonly steps: readonly StepChange[];
+  readonly pending_tools: readonly ToolMark[];
+  readonly tool_results: readonly ToolMark[];
+}
+
+/** A piece of kept content: text as it was recorded, or JSON text where it was structured. Never markup to trust. */
+export interface ContentPart {
+  readonly role: ContentRole;
+  /** The attribute that held it, or one of `PLACE`. */
+  readonly key: string;
+  readonly text: string;
+  /** True when `text` is only the beginning, to keep a large run's answer small. `Ledger.content` has it all. */
+  readonly truncated?: true;
+}
+
+/** `not_permitted`: the sender asked for capture and the collector's `max` refused it. */
+export type ContentAbsence = 'not_captured' | 'expired' | 'not_permitted';
+
+export interface ActionDetail extends Action {
+  readonly response_id?: string;
+  /** The request's model and settings, and the finish reasons, by the last part of the attribute's name. */
+  readonly settings?: Readonly<Record<string, Scalar | readonly Scalar[]>>;
+  /** The mode that the sender asked for, if it named one. */
+  readonly capture_mode?: CaptureMode;
+  readonly content: readonly ContentPart[];
+  /** Why `content` is empty. */
+  readonly content_absent?: ContentAbsence;
+  /** The keys whose content the collector removed. */
+  readonly content_removed?: readonly string[];
+}
+
+export interface RunDetail extends Run {
+  /** In order of time. */
+  readonly actions: readonly ActionDetail[];
+}
+
+/** A long-running tool call, paired with its late result once that has come. */
+export interface Wait extends ToolMark {
+  readonly run_id: string;
+  readonly answered_at?: number;
+  readonly answered_in_run?: string;
+}
+
+/** What a session sleeps on. */
+export interface Waiting {
+  readonly since: number;
+  /** `signal` when only the step says so, else the open tool call's `waits_for`. */
+  readonly for: string;
+  readonly step?: string;
+  readonly tool?: string;
+  /** The run that left it waiting. */
+  readonly run_id: string;
+  readonly trace_id: string;
+}
+
+/** The runs of one conversation or workflow. */
+export interface Session extends Totals {
+  readonly id: string;
+  readonly service: string;
+  readonly agent?: string;
+  readonly user_id?: string;
+  readonly run_count: number;
+  readonly time: number;
+  readonly last_active: number;
+  /** Time in which a run was going, and the rest between `time` and `last_active`. */
+  readonly active_ms: number;
+  readonly dormant_ms: number;
+  readonly current_step?: string;
+  readonly path: readonly (StepChange & { readonly run_id: string })[];
+  readonly waits: readonly Wait[];
+  readonly waiting?: Waiting;
+}
+
+export interface SessionDetail extends Session {
+  /** Oldest first; the newest thousand. */
+  readonly runs: readonly Run[];
+}
+
+export interface WaitingSession extends Waiting {
+  readonly session_id: string;
+  readonly service: string;
+  readonly agent?: string;
+}
+
+export interface Summary extends Totals {
+  readonly runs: number;
+  readonly run_errors: number;
+  readonly escalated_runs: number;
+  /** Of the runs that have ended. The p95 is within 3%. */
+  readonly avg_duration_ms?: number;
+  readonly p95_duration_ms?: number;
+  readonly tool_errors_by_name: Readonly<Record<string, number>>;
+  /** An escalation without a reason counts under `unspecified`. */
+  readonly escalation_reasons: Readonly<Record<string, number>>;
+  readonly models: Readonly<Record<string, ModelTotals>>;
+}
+
+export type ModelTotals = Pick<
+  Totals,
+  'model_calls' | 'model_errors' | 'input_tokens' | 'output_tokens' | 'cost_usd' | 'unpriced_calls'
+>;
+
+/** A line of the report. Here the durations and rates are of the agent's invocations, nested ones too. */
+export interface AgentReport extends Summary {
+  readonly service: string;
+  readonly agent: string;
+  readonly invocations: number;
+  /** From 0 to 1. */
+  readonly error_rate: number;
+  readonly escalation_rate: number;
+}
+
+/** One step of a time series. Steps in which nothing happened are left out. */
+export interface Point extends Summary {
+  readonly time: number;
+  /** The agent or model, when the series is split by one. */
+  readonly group?: string;
+}
+
+/** Stands for an agent, model or tool that was never named. */
+export const UNKNOWN = 'unknown';
+
+/** The tracked state key that says where a workflow stands. */
+export const STEP_KEY = 'current_step';

@@ -1,0 +1,124 @@
+import type {
+  Action,
+  AgentReport,
+  ContentPart,
+  Point,
+  Run,
+  RunDetail,
+  Session,
+  SessionDetail,
+  Summary,
+  WaitingSession,
+} from '../actions/action.js';
+import type { RunChange } from '../actions/change.js';
+import type { ActionKind, Outcome } from '../conventions.js';
+import type { QueuedBatch } from '../otlp/batch.js';
+import type { Database, Sql } from './sql.js';
+
+/** Every condition that is given must hold. */
+export interface Filter {
+  readonly service?: string;
+  readonly agent?: string;
+  readonly session?: string;
+  readonly user?: string;
+  readonly tool?: string;
+  readonly model?: string;
+  readonly outcome?: Outcome;
+  /** Runs with an escalation. */
+  readonly escalated?: boolean;
+  /** A whole run, invocation, trace, session or user id. */
+  readonly search?: string;
+  /** Milliseconds since the epoch: from `since`, and before `until`. Totals widen both to whole minutes. */
+  readonly since?: number;
+  readonly until?: number;
+}
+
+export interface Paging {
+  /** 50 unless given, and at most 1000. */
+  readonly limit?: number;
+  /** The `next` of the page before. Any other text is refused with a `BadQuery`. */
+  readonly cursor?: string;
+}
+
+export interface FeedQuery extends Filter {
+  readonly kind?: ActionKind;
+  /** The last `seq` or `next` that was handled; 0 for the beginning. */
+  readonly after: number;
+  readonly limit?: number;
+  /** Stops before an action whose agent is still unknown, until it was received this long ago. */
+  readonly settleMs?: number;
+}
+
+export interface Feed {
+  /** Each action once, in order of arrival, as it stands now. */
+  readonly entries: readonly { readonly seq: number; readonly action: Action }[];
+  /** The `after` to go on with. It moves even when the filter let nothing through. */
+  readonly next: number;
+  /** False when there is nothing further for now. */
+  readonly more: boolean;
+}
+
+export interface SeriesQuery extends Filter {
+  /** Rounded up to whole minutes. */
+  readonly stepMs: number;
+  readonly by?: 'agent' | 'model';
+}
+
+export type Subject = { readonly user: string } | { readonly session: string };
+
+export interface Erasure {
+  /** Whole traces, in hex, for the queue to erase too. The ledger keeps their late spans out. */
+  readonly traceIds: readonly string[];
+  readonly runs: number;
+  readonly actions: number;
+}
+
+/** Runs inside the commit's transaction, also when nothing changed. If it throws, nothing is committed. */
+export type Review = (changes: readonly RunChange[], sql: Sql) => Promise<void>;
+
+/** Runs inside the transaction that erases, for other tables that name the traces or the subject. */
+export type Forget = (traceIds: readonly string[], subject: Subject, sql: Sql) => Promise<void>;
+
+/** The durable record of actions. */
+export interface Ledger {
+  /** For the tables of alerts and spend. */
+  readonly database: Database;
+
+  /** The position of the last batch of this queue that was committed, at first 0. */
+  cursor(source: string): Promise<number>;
+  /** Records the batches and moves the source's cursor, all or nothing. Durable after `database.sync()`. */
+  commit(source: string, batches: readonly QueuedBatch[]): Promise<readonly RunChange[]>;
+  /** Adds a step to every commit's transaction. */
+  onReview(review: Review): void;
+  onForget(forget: Forget): void;
+  /** Calls the listener after each commit of this process. Returns the way to stop that. */
+  onCommit(listener: (changes: readonly RunChange[]) => void): () => void;
+
+  /** Newest first. */
+  runs(query?: Filter & Paging): Promise<{ runs: Run[]; next: string | null }>;
+  /** By run, trace or invocation id. */
+  run(id: string): Promise<RunDetail | undefined>;
+  /** All the retained content of one action, uncut. */
+  content(runId: string, actionId: string): Promise<ContentPart[] | undefined>;
+  /** The sessions that have a matching run, most recently active first. */
+  sessions(query?: Filter & Paging & { waiting?: boolean }): Promise<{ sessions: Session[]; next: string | null }>;
+  session(id: string): Promise<SessionDetail | undefined>;
+  /** Longest waiting first. */
+  waitingSessions(query?: { before?: number; step?: string; limit?: number }): Promise<WaitingSession[]>;
+  waitingByStep(): Promise<{ service: string; agent: string; step: string; sessions: number; since: number }[]>;
+  summary(filter?: Filter): Promise<Summary>;
+  series(query: SeriesQuery): Promise<Point[]>;
+  report(filter?: Filter): Promise<AgentReport[]>;
+  /** For export and for streams. Sees every collector's commits. */
+  feed(query: FeedQuery): Promise<Feed>;
+  /** The `after` from which a feed holds only what is yet to come. */
+  head(): Promise<number>;
+
+  erase(subject: Subject): Promise<Erasure>;
+  /** Applies retention and the disk cap. An open ledger does so by itself. */
+  expire(): Promise<void>;
+  close(): Promise<void>;
+}
+
+/** The query is at fault, and the message says how. */
+export class BadQuery extends Error {}

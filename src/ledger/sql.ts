@@ -1,0 +1,32 @@
+export type SqlValue = string | number | Buffer | null;
+/** An array fills an `IN (?)`, whatever its length. */
+export type SqlParameter = SqlValue | readonly string[] | readonly number[];
+
+/**
+ * The little that the ledger asks of a database. Statements use `?` and SQL that SQLite and PostgreSQL share. Whole
+ * numbers, sums and counts come back as numbers. Keep the texts constant: each is prepared once.
+ */
+export interface Sql {
+  all<Row>(text: string, parameters?: readonly SqlParameter[]): Promise<Row[]>;
+  /** Resolves with the number of rows changed. */
+  run(text: string, parameters?: readonly SqlParameter[]): Promise<number>;
+  /** Inserts many rows. `onConflict` is a whole clause, such as `ON CONFLICT DO NOTHING`; name each key only once. */
+  insert(
+    table: string,
+    columns: readonly string[],
+    rows: readonly (readonly SqlValue[])[],
+    onConflict?: string,
+  ): Promise<void>;
+}
+
+export interface Database extends Sql {
+  readonly dialect: 'sqlite' | 'postgres';
+  /**
+   * Transactions run one at a time, across all collectors that share the database, so what one reads stays true until
+   * it commits. Inside, use only the `sql` that is handed in: the database itself waits for the transaction's end.
+   */
+  transaction<Result>(work: (sql: Sql) => Promise<Result>): Promise<Result>;
+  /** Resolves once all that was committed would survive a loss of power. */
+  sync(): Promise<void>;
+  close(): Promise<void>;
+}
