@@ -3,8 +3,7 @@ import { crc32 } from 'node:zlib';
 import { type QueuedBatch, SIGNALS } from '../otlp/batch.js';
 
 /** Starts every record, so that the next one can be found behind damage. 0xFF never occurs in UTF-8. */
-const MARKER = 0x51_43_41_ff;
-const MARKER_BYTES = Buffer.from(new Uint32Array([MARKER]).buffer);
+const MARKER = Buffer.from([0xff, 0x41, 0x43, 0x51]);
 
 /** The header's checksum covers all of the header behind it. */
 const AT = {
@@ -31,7 +30,7 @@ export function encodeRecords(batches: readonly QueuedBatch[]): Buffer[] {
 
 function encodeHeader(batch: QueuedBatch): Buffer {
   const header = Buffer.allocUnsafe(HEADER_BYTES);
-  header.writeUInt32LE(MARKER, AT.marker);
+  header.set(MARKER, AT.marker);
   header.writeUInt32LE(crc32(batch.bytes), AT.payloadChecksum);
   header.writeUInt32LE(batch.bytes.length, AT.payloadSize);
   header.writeDoubleLE(batch.position, AT.position);
@@ -49,17 +48,17 @@ export interface StoredBatch {
   readonly offset: number;
 }
 
-/** The intact records in `bytes` from `start` on, and how many bytes belong to none. */
-export function decodeRecords(bytes: Buffer, start = 0): { stored: StoredBatch[]; damagedBytes: number } {
+/** The intact records in `bytes`, and how many bytes belong to none. */
+export function decodeRecords(bytes: Buffer): { stored: StoredBatch[]; damagedBytes: number } {
   const stored: StoredBatch[] = [];
   let damagedBytes = 0;
-  for (let offset = start; offset < bytes.length; ) {
+  for (let offset = 0; offset < bytes.length; ) {
     const batch = decodeRecord(bytes, offset);
     if (batch !== undefined) {
       stored.push({ batch, offset });
       offset += storedSize(batch);
     } else {
-      const marker = bytes.indexOf(MARKER_BYTES, offset + 1);
+      const marker = bytes.indexOf(MARKER, offset + 1);
       const next = marker === -1 ? bytes.length : marker;
       damagedBytes += next - offset;
       offset = next;

@@ -1,0 +1,88 @@
+import type { SafeBatch, Signal } from './batch.js';
+import { LOG_RECORD, REQUEST, RESOURCE_GROUP, SCOPE_GROUP, SPAN } from './fields.js';
+import { Fields, Writer } from './wire.js';
+
+/** The hex trace id of a span or log record. Empty when it has none. */
+export function traceIdOf(signal: Signal, record: Fields): string {
+  if (signal === 'metrics') return '';
+  const tag = signal === 'traces' ? SPAN.traceId : LOG_RECORD.traceId;
+  for (const fields = record.inner(); fields.next(); ) if (fields.tag === tag) return fields.hex();
+  return '';
+}
+
+/** Calls `visit` on each span, log record or metric, with the groups that it lies in. */
+export function forEachRecord(bytes: Buffer, visit: (record: Fields, scope: Fields, resource: Fields) => void): void {
+  for (const resource = new Fields(bytes); resource.next(); ) {
+    if (resource.tag !== REQUEST.resourceGroups) continue;
+    for (const scope = resource.inner(); scope.next(); ) {
+      if (scope.tag !== RESOURCE_GROUP.scopeGroups) continue;
+      for (const record = scope.inner(); record.next(); ) {
+        if (record.tag === SCOPE_GROUP.records) visit(record, scope, resource);
+      }
+    }
+  }
+}
+
+/** A group of the source that is being copied: where it starts there, and what it holds besides its members. */
+interface Envelope {
+  readonly from: number;
+  readonly bytes: Buffer;
+}
+
+function envelopeOf(group: Fields, memberTag: number): Envelope {
+  const out = new Writer();
+  for (const fields = group.inner(); fields.next(); ) if (fields.tag !== memberTag) out.field(fields);
+  return { from: group.from, bytes: out.finish() };
+}
+
+/** A request that is built from chosen records of another. */
+class Part {
+  records = 0;
+  private readonly out = new Writer(4096);
+  private resource: Envelope | undefined;
+  private scope: Envelope | undefined;
+  private resourceMark = 0;
+  private scopeMark = 0;
+
+  add(record: Fields, scope: Envelope, resource: Envelope): void {
+    if (scope !== this.scope) {
+      if (this.scope) this.out.close(this.scopeMark);
+      if (resource !== this.resource) {
+        if (this.resource) this.out.close(this.resourceMark);
+        this.resourceMark = this.out.open(REQUEST.resourceGroups, record.end - record.from);
+        this.out.copy(resource.bytes);
+        this.resource = resource;
+      }
+      this.scopeMark = this.out.open(RESOURCE_GROUP.scopeGroups, record.end - record.from);
+      this.out.copy(scope.bytes);
+      this.scope = scope;
+    }
+    this.out.field(record);
+    this.records++;
+  }
+
+  finish(): Buffer {
+    this.out.close(this.scopeMark);
+    this.out.close(this.resourceMark);
+    return this.out.finish();
+  }
+}
+
+/** Sorts spans or log records into one batch per key, each record under its own resource and scope. */
+export function regroup<Batch extends SafeBatch, Key>(batch: Batch, keyOf: (record: Fields) => Key): Map<Key, Batch> {
+  const parts = new Map<Key, Part>();
+  let scopeEnvelope: Envelope | undefined;
+  let resourceEnvelope: Envelope | undefined;
+  forEachRecord(batch.bytes, (record, scope, resource) => {
+    if (scopeEnvelope?.from !== scope.from) scopeEnvelope = envelopeOf(scope, SCOPE_GROUP.records);
+    if (resourceEnvelope?.from !== resource.from) resourceEnvelope = envelopeOf(resource, RESOURCE_GROUP.scopeGroups);
+    const key = keyOf(record);
+    let part = parts.get(key);
+    if (part === undefined) {
+      part = new Part();
+      parts.set(key, part);
+    }
+    part.add(record, scopeEnvelope, resourceEnvelope);
+  });
+  return new Map([...parts].map(([key, part]) => [key, { ...batch, bytes: part.finish(), records: part.records }]));
+}

@@ -1,0 +1,74 @@
+import { join } from 'node:path';
+import type { Logger } from 'pino';
+import { z } from 'zod';
+import { readIfPresent, replaceFile } from './files.js';
+import { createInTurn } from './in-turn.js';
+import { FORMAT_VERSION } from './segment.js';
+import { refuseOtherFormat } from './segments.js';
+
+const savedSchema = z.object({ cursors: z.record(z.string(), z.int().nonnegative()) });
+
+/** Undefined when the file is missing or damaged. */
+async function load(path: string, log: Logger): Promise<Map<string, number> | undefined> {
+  const text = await readIfPresent(path);
+  if (text === undefined) return undefined;
+  let saved: { version?: unknown } | null = null;
+  try {
+    saved = JSON.parse(text);
+  } catch {
+    // Reported below, like any other content that is no list of cursors.
+  }
+  if (typeof saved?.version === 'number') refuseOtherFormat(saved.version, path);
+  const { data } = savedSchema.safeParse(saved);
+  if (data === undefined) log.error({ path }, 'The cursors are damaged, so all that is queued will be sent again');
+  return data && new Map(Object.entries(data.cursors));
+}
+
+/** How far each consumer has released the queue. */
+export class Cursors {
+  /** Until the file names today's consumers, a restart would take one for new and skip what it is owed. */
+  namesSaved = false;
+  private savedText = '';
+  private readonly inTurn = createInTurn();
+
+  private constructor(
+    private readonly path: string,
+    private readonly positions: Map<string, number>,
+    /** The consumers of the last run that are no longer configured. */
+    readonly removed: ReadonlyMap<string, number>,
+  ) {}
+
+  /** A new consumer starts at `head`. Without the file nobody is known to be new, so all start at the beginning. */
+  static async open(directory: string, names: readonly string[], head: number, log: Logger): Promise<Cursors> {
+    const path = join(directory, 'cursors.json');
+    const saved = await load(path, log);
+    const positions = new Map(names.map((name) => [name, saved ? (saved.get(name) ?? head) : 0]));
+    return new Cursors(path, positions, new Map([...(saved ?? [])].filter(([name]) => !positions.has(name))));
+  }
+
+  of(name: string): number {
+    return this.positions.get(name) ?? 0;
+  }
+
+  advance(name: string, position: number): void {
+    if (position > this.of(name)) this.positions.set(name, position);
+  }
+
+  /** Infinite when there is no consumer. */
+  lowest(): number {
+    return Math.min(...this.positions.values());
+  }
+
+  highest(): number {
+    return Math.max(0, ...this.positions.values(), ...this.removed.values());
+  }
+
+  save(): Promise<void> {
+    return this.inTurn(async () => {
+      const text = `${JSON.stringify({ version: FORMAT_VERSION, cursors: Object.fromEntries(this.positions) })}\n`;
+      if (text !== this.savedText) await replaceFile(this.path, Buffer.from(text));
+      this.savedText = text;
+      this.namesSaved = true;
+    });
+  }
+}

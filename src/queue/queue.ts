@@ -1,0 +1,159 @@
+import { mkdir } from 'node:fs/promises';
+import { join } from 'node:path';
+import { Refusal } from '../otlp/refusal.js';
+import { createAppender } from './appender.js';
+import { Cursors } from './cursors.js';
+import { ErasedTraces, emptied } from './erased.js';
+import { PRIVATE_DIRECTORY, syncDirectory } from './files.js';
+import { createInTurn } from './in-turn.js';
+import { lockDirectory } from './lock.js';
+import { createReader } from './reader.js';
+import { storedSize } from './record.js';
+import { createReports } from './reports.js';
+import { createRetention } from './retention.js';
+import { Segments } from './segments.js';
+import { createSpace } from './space.js';
+import type { Consumer, Queue, QueueDependencies, QueueSettings } from './types.js';
+
+const MAX_SEGMENT_BYTES = 8 * 1024 * 1024;
+/** Room is freed a file at a time, so a small queue gets small files. */
+const MIN_SEGMENTS = 16;
+const SWEEP_INTERVAL_MS = 1000;
+/** Every so many sweeps, the file being written is ended too, so that what was delivered from it can go. */
+const SWEEPS_PER_FILE = 5;
+/** More than the positions that a lost end of the newest file can have held. */
+const RESTART_GAP = 2 ** 24;
+const POSITIONS_PER_MS = 1000;
+
+/** Opens the log on disk that stands between the privacy boundary and its consumers: the ledger and the exporters. */
+export async function openQueue(settings: QueueSettings, dependencies: QueueDependencies): Promise<Queue> {
+  const directory = join(settings.directory, 'queue');
+  await mkdir(directory, { recursive: true, mode: PRIVATE_DIRECTORY });
+  await syncDirectory(settings.directory);
+  const unlock = lockDirectory(directory);
+  try {
+    return await openLocked(directory, unlock, settings, dependencies);
+  } catch (error) {
+    unlock();
+    throw error;
+  }
+}
+
+async function openLocked(
+  directory: string,
+  unlock: () => void,
+  settings: QueueSettings,
+  { narrow, now = Date.now, log, registry }: QueueDependencies,
+): Promise<Queue> {
+  const { maxBytes, consumers } = settings;
+  const names = consumers.map(({ name }) => name);
+  const segmentBytes = Math.min(MAX_SEGMENT_BYTES, maxBytes / MIN_SEGMENTS);
+  const stop = new AbortController();
+  const closing = stop.signal;
+
+  const reports = createReports({ log, registry });
+  const segments = await Segments.open(directory, segmentBytes, reports.damaged);
+  const cursors = await Cursors.open(directory, names, segments.highestPosition(), log);
+  const erased = await ErasedTraces.open(directory);
+  const space = createSpace(settings, { directory, segments, cursors, reports });
+  const retention = createRetention(settings.contentRetentionMs, { segments, erased, narrow, now, reports, closing });
+  const reader = createReader(segments, reports, now, closing);
+  // By the clock, a queue that was deleted starts above the cursor that the ledger still has.
+  const firstPosition = Math.max(
+    Math.max(reader.head(), cursors.highest()) + RESTART_GAP,
+    Math.floor(Date.now() * POSITIONS_PER_MS),
+  );
+  const onWritten = reader.publish;
+  const parts = { segments, cursors, erased, space, reports, now, onWritten };
+  const appender = createAppender(firstPosition, segmentBytes, parts);
+
+  for (const [consumer, cursor] of cursors.removed) {
+    const bytes = segments.bytesBehind(cursor);
+    if (bytes > 0) log.warn({ consumer, bytes }, 'Gave up the backlog of an exporter that is no longer configured');
+  }
+
+  async function tidy(withNewest: boolean): Promise<void> {
+    await cursors.save().catch((error) => reports.failed('save its cursors', error));
+    await space.reclaim(withNewest).catch((error) => reports.failed('delete what was delivered', error));
+    await appender.recover().catch((error) => reports.failed('write to its disk', error));
+  }
+
+  // Rewriting a long backlog takes a while, so it does not hold up the tidying.
+  const tidyInTurn = createInTurn();
+  const rewriteInTurn = createInTurn();
+  let sweeps = 0;
+  const timers = [
+    repeat(() => tidyInTurn(() => tidy(++sweeps % SWEEPS_PER_FILE === 0 || appender.problem() !== undefined))),
+    repeat(() => rewriteInTurn(retention.expire)),
+  ];
+
+  function consumer(name: string): Consumer {
+    if (!names.includes(name)) throw new Error(`The queue has no consumer named ${name}`);
+    const mayBeDropped = consumers.some((other) => other.name === name && other.onFull === 'drop_oldest');
+    return {
+      read: async (after, options) => (await reader.read(after, options)).map(retention.refresh),
+      release(position) {
+        cursors.advance(name, Math.min(position, reader.head()));
+        reader.forgetThrough(cursors.lowest());
+      },
+      cursor: () => cursors.of(name),
+      backlogBytes: () => segments.bytesBehind(cursors.of(name)),
+      refresh: (batch) =>
+        mayBeDropped && batch.position <= cursors.of(name) ? emptied(batch) : retention.refresh(batch),
+    };
+  }
+
+  async function shutDown(): Promise<void> {
+    stop.abort(new Error('The collector is shutting down'));
+    for (const timer of timers) clearInterval(timer);
+    try {
+      await appender.idle();
+      await Promise.all([rewriteInTurn(async () => {}), tidyInTurn(() => tidy(true))]);
+      await segments.close();
+    } finally {
+      unlock();
+    }
+  }
+
+  let closed: Promise<void> | undefined;
+  const queue: Queue = {
+    append(batch) {
+      if (closing.aborted) return Promise.reject(new Refusal('unavailable', 'the collector is shutting down'));
+      if (storedSize(batch) <= maxBytes) return appender.append(batch);
+      return Promise.reject(new Refusal('too_large', `the request is larger than the whole queue (${maxBytes} bytes)`));
+    },
+    consumer,
+    head: reader.head,
+    released: () => Math.min(cursors.lowest(), reader.head()),
+    erase: (traceIds) =>
+      rewriteInTurn(async () => {
+        if (traceIds.length === 0) return;
+        await retention.erase(traceIds, appender.lastPosition());
+        reader.forgetThrough(reader.head());
+        await erased.save();
+      }),
+    async sweep() {
+      if (closing.aborted) return;
+      await Promise.all([tidyInTurn(() => tidy(true)), rewriteInTurn(retention.expire)]);
+    },
+    health: () => ({ problem: appender.problem(), bytes: segments.bytes(), maxBytes }),
+    close() {
+      closed ??= shutDown();
+      return closed;
+    },
+  };
+  const droppers = consumers.filter(({ onFull }) => onFull === 'drop_oldest').map(({ name }) => name);
+  reports.watch(queue.health, droppers);
+  await tidyInTurn(() => tidy(true));
+  return queue;
+}
+
+/** Starts `task` at each sweep, unless it is still running. */
+function repeat(task: () => Promise<void>): NodeJS.Timeout {
+  let running: Promise<void> | undefined;
+  return setInterval(() => {
+    running ??= task().finally(() => {
+      running = undefined;
+    });
+  }, SWEEP_INTERVAL_MS).unref();
+}

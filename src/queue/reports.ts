@@ -1,0 +1,74 @@
+import { Counter, Gauge } from 'prom-client';
+import type { Observability } from '../observability.js';
+import type { QueueHealth } from './types.js';
+
+const REPEAT_AFTER_MS = 60_000;
+
+/** Gives a function that says whether a line about `subject` is due, which it is once a minute. */
+export function createLogLimit(): (subject: string) => boolean {
+  const lastAt = new Map<string, number>();
+  return (subject) => {
+    const now = performance.now();
+    if (now - (lastAt.get(subject) ?? Number.NEGATIVE_INFINITY) < REPEAT_AFTER_MS) return false;
+    lastAt.set(subject, now);
+    return true;
+  };
+}
+
+export type QueueReports = ReturnType<typeof createReports>;
+
+/** The queue's metrics and log lines. */
+export function createReports({ log, registry }: Observability) {
+  const registers = [registry];
+  const isDue = createLogLimit();
+  const damagedBytes = new Counter({
+    name: 'agentcol_queue_damaged_bytes_total',
+    help: 'Bytes of the queue that failed their checksum or went missing, and were skipped.',
+    registers,
+  });
+  const droppedRecords = new Counter({
+    name: 'agentcol_queue_dropped_records_total',
+    help: 'Records that the queue gave up: for one consumer (queue_full), or for all (expiry_failed).',
+    labelNames: ['consumer', 'reason'],
+    registers,
+  });
+
+  return {
+    watch(health: () => QueueHealth, droppers: readonly string[]): void {
+      const gauge = (name: string, help: string, value: () => number): Gauge =>
+        new Gauge({
+          name,
+          help,
+          registers,
+          collect() {
+            this.set(value());
+          },
+        });
+      gauge('agentcol_queue_size_bytes', "The size of the queue's files.", () => health().bytes);
+      gauge('agentcol_queue_capacity_bytes', 'The size at which the queue is full.', () => health().maxBytes);
+      gauge('agentcol_queue_refusing', '1 while the queue refuses data.', () => (health().problem ? 1 : 0));
+      // A series that starts at zero lets `increase()` see its first drop.
+      for (const consumer of droppers) droppedRecords.inc({ consumer, reason: 'queue_full' }, 0);
+    },
+    damaged(path: string, bytes: number): void {
+      damagedBytes.inc(bytes);
+      log.warn({ path, bytes }, 'Skipped a torn or corrupt part of the queue; all around it is intact');
+    },
+    dropped(consumer: string, records: number): void {
+      droppedRecords.inc({ consumer, reason: 'queue_full' }, records);
+      if (isDue(consumer)) log.warn({ consumer }, 'The queue is full, so the oldest backlog is dropped');
+    },
+    unnarrowable(records: number, err: unknown): void {
+      droppedRecords.inc({ consumer: '', reason: 'expiry_failed' }, records);
+      log.error({ err, records }, 'Dropped a batch whose expired content could not be taken out');
+    },
+    problem(problem: string | undefined): void {
+      if (problem === undefined) {
+        if (isDue('recovered')) log.info('The queue takes data again');
+      } else if (isDue(problem)) log.error(`Refusing data: ${problem}`);
+    },
+    failed(task: string, err: unknown): void {
+      if (isDue(task)) log.error({ err }, `The queue could not ${task}, and will try again`);
+    },
+  };
+}

@@ -1,0 +1,66 @@
+// Takes expired content and erased traces out of the files, and out of the batches that consumers still hold.
+import type { QueuedBatch } from '../otlp/batch.js';
+import { type ErasedTraces, emptied } from './erased.js';
+import type { QueueReports } from './reports.js';
+import type { Segments } from './segments.js';
+import type { Narrow } from './types.js';
+
+/** A file is rewritten this long after its first content expired, so that one rewrite serves many batches. */
+const MAX_GRACE_MS = 120_000;
+const GRACE_SHARE = 1 / 4;
+
+export interface RetentionParts {
+  readonly segments: Segments;
+  readonly erased: ErasedTraces;
+  readonly narrow: Narrow;
+  readonly now: () => number;
+  readonly reports: QueueReports;
+  readonly closing: AbortSignal;
+}
+
+export function createRetention(retentionMs: number, parts: RetentionParts) {
+  const { segments, erased, narrow, now, reports, closing } = parts;
+  const graceMs = Math.min(retentionMs * GRACE_SHARE, MAX_GRACE_MS);
+  /** Later batches lost their erased traces as they were appended. */
+  let erasedThrough = 0;
+
+  function withoutExpired(batch: QueuedBatch): QueuedBatch {
+    if (!batch.hasContent || batch.receivedAt + retentionMs > now()) return batch;
+    try {
+      const { bytes, records } = narrow(batch, 'NO_CONTENT');
+      return { ...batch, bytes, records, hasContent: false };
+    } catch (error) {
+      reports.unnarrowable(batch.records, error);
+      return emptied(batch);
+    }
+  }
+
+  /** The same object when nothing had to go. */
+  function refresh(batch: QueuedBatch): QueuedBatch {
+    return withoutExpired(batch.position <= erasedThrough ? erased.removeFrom(batch) : batch);
+  }
+
+  async function expire(): Promise<void> {
+    for (const segment of segments.all) {
+      if (closing.aborted) return;
+      try {
+        if (segment.oldestContentAt === undefined) await segment.inspect();
+        if ((segment.oldestContentAt ?? 0) + retentionMs + graceMs <= now()) await segment.rewrite(refresh);
+      } catch (error) {
+        reports.failed('expire content', error);
+      }
+    }
+  }
+
+  /** `through` is the last position that has been given out. */
+  async function erase(traceIds: readonly string[], through: number): Promise<void> {
+    erased.add(traceIds);
+    erasedThrough = through;
+    for (const segment of segments.all) {
+      closing.throwIfAborted();
+      await segment.rewrite(refresh);
+    }
+  }
+
+  return { refresh, expire, erase };
+}
