@@ -217,7 +217,7 @@ export class Writer {
     return this.bytes.subarray(0, this.length);
   }
 
-  private varint(value: number): void {
+  protected varint(value: number): void {
     this.reserve(MAX_VARINT_BYTES);
     this.length = this.putVarint(this.length, value);
   }
@@ -230,7 +230,7 @@ export class Writer {
     return at + 1;
   }
 
-  private reserve(size: number): void {
+  protected reserve(size: number): void {
     if (this.length + size <= this.bytes.length) return;
     const larger = Buffer.allocUnsafe(Math.max(this.length + size, this.bytes.length * 2));
     this.bytes.copy(larger, 0, 0, this.length);

@@ -1,0 +1,80 @@
+import { ATTR, CONTENT, type RecordKind } from '../conventions.js';
+import type { Value } from '../otlp/values.js';
+import { type Dialect, pick, pickCount, type RecordView, wordOf } from './dialect.js';
+import { targetOf } from './genai.js';
+
+const G = 'gcp.vertex.agent';
+const TRANSFER_TOOL = 'transfer_to_agent';
+
+/** ADK JS has cached and thought tokens only inside the response, and leaves thoughts out of its output count. */
+function readUsage(record: RecordView): void {
+  const response = record.json(`${G}.llm_response`);
+  const usage = pick(response, 'usageMetadata') ?? pick(response, 'usage_metadata');
+  const count = (camel: string, snake: string): number | undefined =>
+    pickCount(usage, camel) ?? pickCount(usage, snake);
+  const prompt = count('promptTokenCount', 'prompt_token_count');
+  const answer = count('candidatesTokenCount', 'candidates_token_count') ?? 0;
+  const thoughts = count('thoughtsTokenCount', 'thoughts_token_count');
+  record.add(ATTR.cacheReadTokens, count('cachedContentTokenCount', 'cached_content_token_count'));
+  record.add(ATTR.reasoningTokens, thoughts);
+  // Models other than Gemini count thoughts as part of the answer, which their total shows.
+  const includesThoughts = count('totalTokenCount', 'total_token_count') === (prompt ?? 0) + answer;
+  if (thoughts && !includesThoughts && answer + thoughts > (record.count(ATTR.outputTokens) ?? 0)) {
+    record.add(ATTR.correctedOutputTokens, answer + thoughts);
+  }
+}
+
+function readTool(record: RecordView): RecordKind {
+  if (record.name.endsWith('(merged)') || record.text(ATTR.tool)?.startsWith('(merged')) return 'step';
+  // ADK JS describes a tool on its span only after the tool has returned.
+  if (!record.has(ATTR.operation) && !record.has(ATTR.kind)) record.add(ATTR.outcome, 'error');
+  record.add(ATTR.tool, targetOf(record.name, 'execute_tool'));
+  if (record.text(ATTR.tool) === TRANSFER_TOOL) {
+    const args = record.json(`${G}.tool_call_args`) ?? record.json(CONTENT.arguments);
+    record.add(ATTR.handsOff, true);
+    record.add(ATTR.handoffTarget, wordOf(pick(args, 'agentName') ?? pick(args, 'agent_name')));
+  }
+  return 'tool_call';
+}
+
+/** Thoughts come before the answer, so of an assistant's text parts only one that ends the message is surely none. */
+function keepFinalText(message: Value): Value {
+  const parts = pick(message, 'parts');
+  if (pick(message, 'role') !== 'assistant' || !Array.isArray(parts)) return message;
+  const kept = parts.filter((part, index) => index === parts.length - 1 || pick(part, 'type') !== 'text');
+  return kept.length === parts.length ? message : { ...(message as Record<string, Value>), parts: kept };
+}
+
+/** Google's Agent Development Kit, for JavaScript and for Python. */
+export const adk: Dialect = {
+  name: 'Google ADK',
+  scopes: [`${G}*`, 'google_adk*', 'google.adk*', '@google/adk*'],
+  markers: [`${G}.*`],
+  fixedNames: ['execute_tool (merged)', 'execute_tool (merged tools)'],
+  labels: [`${G}.event_id`],
+  aliases: { [ATTR.invocationId]: [`${G}.invocation_id`], [ATTR.session]: [`${G}.session_id`] },
+  content: {
+    input: [`${G}.llm_request`, `${G}.data`],
+    output: [`${G}.llm_response`],
+    arguments: [`${G}.tool_call_args`],
+    result: [`${G}.tool_response`],
+  },
+  read(record) {
+    if (!record.isSpan) return undefined;
+    if (record.name === 'invocation') return 'run';
+    if (record.name.startsWith('execute_tool')) return readTool(record);
+    if (record.name !== 'call_llm') return undefined;
+    readUsage(record);
+    record.add(ATTR.operation, 'generate_content');
+    return 'model_call';
+  },
+  // ADK Python sends a thought as a plain text part. Our plugins, which set the invocation id, remove it in the agent.
+  unmarkedReasoning: {
+    keysIn: (record) => (record.sent(ATTR.invocationId) ? [] : [CONTENT.input, CONTENT.output]),
+    remove(messages) {
+      if (!Array.isArray(messages)) return messages;
+      const kept = messages.map(keepFinalText);
+      return kept.every((message, index) => message === messages[index]) ? messages : kept;
+    },
+  },
+};

@@ -1,0 +1,21 @@
+import { ATTR } from '../conventions.js';
+import type { Dialect } from './dialect.js';
+import { targetOf } from './genai.js';
+
+const TOOL_USE = 'anthropic.custom_tool_use';
+
+/** The spans that Anthropic's SDKs and API make themselves. They follow the GenAI conventions. */
+export const anthropic: Dialect = {
+  name: 'Anthropic SDK',
+  scopes: ['*anthropic*'],
+  markers: ['anthropic.*'],
+  operations: [TOOL_USE],
+  labels: ['anthropic.message.stop_reason', 'anthropic.*.id', 'anthropic.request_id'],
+  numbers: ['anthropic.content.truncated', 'anthropic.usage.*', 'anthropic.tool_result.is_error'],
+  content: { result: ['anthropic.tool_result.content'] },
+  read(record) {
+    record.add(ATTR.tool, targetOf(record.name, TOOL_USE));
+    if (record.text('anthropic.tool_result.is_error') === 'true') record.add(ATTR.outcome, 'error');
+    return undefined;
+  },
+};

@@ -1,0 +1,98 @@
+import type { ContentRole, RecordKind } from '../conventions.js';
+import type { Value } from '../otlp/values.js';
+
+/** A span or log record as a dialect sees it, before any content is removed. */
+export interface RecordView {
+  readonly isSpan: boolean;
+  /** Whether it is a span without a parent. */
+  readonly isRoot: boolean;
+  readonly scope: string;
+  /** The span's name or the log record's event name. */
+  readonly name: string;
+  /** Whether the sender used this very key. The other readers also find a canonical attribute under an alias. */
+  sent(key: string): boolean;
+  has(key: string): boolean;
+  text(key: string): string | undefined;
+  /** A number that is not negative, also when it was sent as text. */
+  count(key: string): number | undefined;
+  /** A structured value, also when it was sent as JSON text. */
+  json(key: string): Value | undefined;
+  /** Adds a canonical attribute. The sender's own value is never overwritten. */
+  add(key: string, value: Value | undefined): void;
+}
+
+/**
+ * `request` and `response` are input and output, or arguments and result on a tool call. `message` takes its role from
+ * the name of its event. `reasoning` goes in every mode.
+ */
+export type DeclaredRole = ContentRole | 'request' | 'response' | 'message' | 'reasoning';
+
+/** What one framework puts on the wire. In every list, `*` stands for any text. */
+export interface Dialect {
+  readonly name: string;
+  /** Instrumentation scopes, in lower case, whose records are agent telemetry. */
+  readonly scopes?: readonly string[];
+  /** Keys that make a record agent telemetry. */
+  readonly markers?: readonly string[];
+  /** Span and event names that do so. */
+  readonly markerNames?: readonly string[];
+  /** Exceptions to all markers: context that spreads to unrelated spans, by baggage for one. */
+  readonly spreads?: readonly string[];
+  /** Span names that look like prose but are the framework's own words. */
+  readonly fixedNames?: readonly string[];
+  /** First words of span names in the form `OPERATION TARGET`. */
+  readonly operations?: readonly string[];
+
+  /** Keys that stay in every mode. Any key that no list names is content. */
+  readonly metadata?: readonly string[];
+  /** Keys that stay when their value is a single word. */
+  readonly labels?: readonly string[];
+  /** Keys that stay when their value is made of numbers and booleans only. */
+  readonly numbers?: readonly string[];
+  /** Like `labels`, for keys so ordinary that they are trusted only under this dialect's scopes and marker names. */
+  readonly bareLabels?: readonly string[];
+  /** The dialect's keys for each canonical attribute. They are metadata too. */
+  readonly aliases?: Readonly<Record<string, readonly string[]>>;
+  readonly content?: Readonly<Partial<Record<DeclaredRole, readonly string[]>>>;
+  /** The role of the body and the `message` content of events with these names. */
+  readonly events?: Readonly<Record<string, DeclaredRole>>;
+
+  /** Says what the record stands for, if the dialect knows, and adds the facts that no alias gives. */
+  read?(record: RecordView): RecordKind | undefined;
+  /** Whether a model call's input count leaves the cached tokens out. */
+  countsCacheApart?(record: RecordView): boolean;
+  /** For reasoning that is sent without a marker: the keys that may hold it, and their value without it. */
+  readonly unmarkedReasoning?: {
+    keysIn(record: RecordView): readonly string[];
+    remove(value: Value): Value;
+  };
+}
+
+/** Follows a path into a decoded value. */
+export function pick(value: Value | undefined, ...path: (string | number)[]): Value | undefined {
+  let found = value;
+  for (const step of path) {
+    if (typeof found !== 'object' || found === null || !Object.hasOwn(found, step)) return undefined;
+    found = (found as Record<string | number, Value>)[step];
+  }
+  return found ?? undefined;
+}
+
+export function pickCount(value: Value | undefined, ...path: (string | number)[]): number | undefined {
+  const found = pick(value, ...path);
+  const count = typeof found === 'string' && found !== '' ? Number(found) : found;
+  return typeof count === 'number' && Number.isFinite(count) && count >= 0 ? count : undefined;
+}
+
+/** Scripts that are written without spaces are left out, since a whole sentence in them looks like one word. */
+const WORD = /^[\w\p{sc=Latin}\p{sc=Cyrillic}\p{sc=Greek}.:/@$<>#+[\]-]{1,160}$/u;
+
+/** Whether the text is one word, such as an identifier, a type or a code, rather than prose or a URL. */
+export const isWord = (text: string): boolean => WORD.test(text) && !text.includes('://');
+
+/** The text if it is one word. A fact that is taken out of content or a name must not carry prose with it. */
+export const wordOf = (value: Value | undefined): string | undefined =>
+  typeof value === 'string' && isWord(value) ? value : undefined;
+
+export const secondsOf = (milliseconds: number | undefined): number | undefined =>
+  milliseconds === undefined ? undefined : milliseconds / 1000;

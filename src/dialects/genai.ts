@@ -1,0 +1,165 @@
+import { ATTR, CONTENT, CONTENT_EVENT, EVALUATION_EVENT, type RecordKind } from '../conventions.js';
+import { type Dialect, type RecordView, wordOf } from './dialect.js';
+
+const KINDS = new Map<string, RecordKind>([
+  ['chat', 'model_call'],
+  ['generate_content', 'model_call'],
+  ['text_completion', 'model_call'],
+  ['embeddings', 'model_call'],
+  ['realtime_inference', 'model_call'],
+  ['execute_tool', 'tool_call'],
+  ['invoke_agent', 'agent'],
+]);
+
+const hasUsage = (record: RecordView): boolean => record.has(ATTR.inputTokens) || record.has(ATTR.outputTokens);
+
+function kindOfOperation(operation: string): RecordKind {
+  return KINDS.get(operation) ?? (operation.startsWith('invoke_') ? 'run' : 'step');
+}
+
+/** Instrumentations from before the operation name was required show it in the span's name, or not at all. */
+function kindWithoutOperation(record: RecordView): RecordKind {
+  const [operation = ''] = record.name.split(' ', 1);
+  if (KINDS.has(operation)) return kindOfOperation(operation);
+  if (record.has(ATTR.tool)) return 'tool_call';
+  return hasUsage(record) || record.has(ATTR.requestModel) ? 'model_call' : 'step';
+}
+
+function readSpan(record: RecordView): RecordKind {
+  const operation = record.text(ATTR.operation);
+  const kind = operation === undefined ? kindWithoutOperation(record) : kindOfOperation(operation);
+  if (kind === 'tool_call' && !record.has(ATTR.tool)) record.add(ATTR.tool, targetOf(record.name, 'execute_tool'));
+  return kind;
+}
+
+/** The second word of a span name such as `execute_tool check_inventory`. */
+export function targetOf(name: string, operation: string): string | undefined {
+  return name.startsWith(`${operation} `) ? wordOf(name.slice(operation.length + 1)) : undefined;
+}
+
+/** A log record with usage is a report of a model call, which may be the only one. */
+function readLog(record: RecordView): RecordKind {
+  if (record.name === EVALUATION_EVENT) return 'evaluation';
+  const operation = record.text(ATTR.operation) ?? 'chat';
+  return hasUsage(record) && kindOfOperation(operation) === 'model_call' ? 'model_call' : 'step';
+}
+
+/** The OpenTelemetry GenAI conventions, current and deprecated. It has the last word on every record. */
+export const genai: Dialect = {
+  name: 'GenAI conventions',
+  scopes: [
+    '*gen_ai*',
+    '*genai*',
+    '*generativeai*',
+    '*openai*',
+    '*vertexai*',
+    '*bedrock*',
+    '*langchain*',
+    '*langgraph*',
+    '*llama_index*',
+    '*llamaindex*',
+    '*litellm*',
+    '*ollama*',
+    '*mistralai*',
+    '*crewai*',
+    '*autogen_*',
+    '*semantic_kernel*',
+    '*semantickernel*',
+    '*microsoft.extensions.ai*',
+    'agent_framework*',
+    'openlit*',
+  ],
+  markers: ['gen_ai.*'],
+  markerNames: ['gen_ai.*'],
+  spreads: [ATTR.session, ATTR.agent, 'gen_ai.agent.id', 'gen_ai.main_agent.*', 'gen_ai.user.*', 'gen_ai.session.*'],
+  operations: [...KINDS.keys(), 'invoke_workflow', 'create_agent', 'retrieval', 'plan', 'fetch_response'],
+  metadata: [
+    ATTR.provider,
+    ATTR.requestModel,
+    ATTR.responseModel,
+    ATTR.responseId,
+    ATTR.agent,
+    ATTR.tool,
+    ATTR.toolCallId,
+    ATTR.session,
+    ATTR.user,
+    ATTR.handoffTarget,
+    ATTR.evaluationName,
+    'gen_ai.agent.id',
+    'gen_ai.agent.version',
+    'gen_ai.main_agent.id',
+    'gen_ai.main_agent.name',
+    'gen_ai.main_agent.version',
+    'gen_ai.workflow.name',
+    'gen_ai.data_source.id',
+    'gen_ai.prompt.name',
+    'gen_ai.prompt.version',
+    'gen_ai.skill.name',
+    'gen_ai.request.encoding_formats',
+    'gen_ai.request.stop_sequences',
+    'gen_ai.response.finish_reasons',
+  ],
+  labels: [
+    ATTR.operation,
+    ATTR.evaluationLabel,
+    'event.name',
+    'finish_reason',
+    'gen_ai.tool.type',
+    'gen_ai.output.type',
+    'gen_ai.token.type',
+    'gen_ai.token.modality',
+    'gen_ai.transfer.mode',
+    'gen_ai.realtime_session.id',
+    'gen_ai.memory.store.id',
+    'gen_ai.skill.id',
+    'gen_ai.skill.version',
+    'gen_ai.request.reasoning.level',
+    'gen_ai.request.previous_response.id',
+    'gen_ai.request.stream_cursor',
+    'gen_ai.response.status',
+    'gen_ai.openai.*',
+    'openai.api.type',
+    'openai.*.service_tier',
+    'openai.response.system_fingerprint',
+    'aws.bedrock.*.id',
+  ],
+  numbers: [
+    'gen_ai.usage.*',
+    'gen_ai.request.*',
+    'gen_ai.response.time_to_first_chunk',
+    'gen_ai.conversation.compacted',
+    'gen_ai.embeddings.dimension.count',
+    'gen_ai.retrieval.top_k',
+    ATTR.evaluationScore,
+  ],
+  aliases: {
+    [ATTR.provider]: ['gen_ai.system'],
+    [ATTR.session]: ['gen_ai.session.id'],
+    [ATTR.user]: ['gen_ai.user.id'],
+    [ATTR.inputTokens]: ['gen_ai.usage.prompt_tokens'],
+    [ATTR.outputTokens]: ['gen_ai.usage.completion_tokens'],
+    [ATTR.cacheReadTokens]: ['gen_ai.usage.cache_read_input_tokens', 'gen_ai.usage.cached_tokens'],
+    [ATTR.cacheWriteTokens]: [
+      'gen_ai.usage.cache_creation.input_tokens',
+      'gen_ai.usage.cache_creation_input_tokens',
+      'gen_ai.usage.cache_write_input_tokens',
+    ],
+    [ATTR.reasoningTokens]: ['gen_ai.usage.reasoning_tokens'],
+  },
+  content: {
+    system: [CONTENT.system],
+    input: [CONTENT.input, 'gen_ai.prompt', 'gen_ai.prompt.*', 'gen_ai.*.query.text'],
+    output: [CONTENT.output, 'gen_ai.completion', 'gen_ai.completion.*', 'gen_ai.retrieval.documents'],
+    arguments: [CONTENT.arguments],
+    result: [CONTENT.result],
+  },
+  events: {
+    'gen_ai.system.message': 'system',
+    'gen_ai.user.message': 'input',
+    'gen_ai.assistant.message': 'input',
+    'gen_ai.tool.message': 'request',
+    'gen_ai.choice': 'response',
+    [CONTENT_EVENT]: 'other',
+  },
+  read: (record) => (record.isSpan ? readSpan(record) : readLog(record)),
+};

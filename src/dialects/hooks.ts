@@ -1,0 +1,24 @@
+import { ATTR, CONTENT, HOOKS_SCOPE, TRACKED_STATE_PREFIX } from '../conventions.js';
+import type { Dialect } from './dialect.js';
+
+/** agentcol's own attributes, as the hooks, AgentEvents and an earlier pass through the processors write them. */
+export const hooks: Dialect = {
+  name: 'agentcol hooks',
+  scopes: [HOOKS_SCOPE],
+  markers: ['agentcol.*'],
+  spreads: [ATTR.captureMode, ATTR.invocationId, 'agentcol.content.*'],
+  metadata: [ATTR.invocationId, ATTR.policy, ATTR.artifactNames, ATTR.artifactVersions, `${TRACKED_STATE_PREFIX}*`],
+  labels: [
+    ATTR.captureMode,
+    ATTR.kind,
+    ATTR.outcome,
+    ATTR.bracket,
+    ATTR.waitsFor,
+    ATTR.correctedProvider,
+    ATTR.argumentFingerprint,
+    ATTR.reasonCode,
+    ATTR.messageRole,
+  ],
+  numbers: ['agentcol.usage.*', ATTR.duration, ATTR.skipSummarization, ATTR.handsOff],
+  content: { state: [CONTENT.stateDelta] },
+};

@@ -1,0 +1,86 @@
+import { ATTR, type RecordKind } from '../conventions.js';
+import type { Value } from '../otlp/values.js';
+import { type Dialect, pick, pickCount, type RecordView, wordOf } from './dialect.js';
+
+const OBSERVATION = 'langfuse.observation';
+
+/** Langfuse's own form: free keys, each a separate bucket, that add up to `total`. */
+function readBuckets(record: RecordView, usage: Value | undefined): void {
+  const buckets = Object.keys(usage ?? {}).filter((key) => !key.startsWith('total'));
+  const sum = (pattern: RegExp): number | undefined => {
+    const counts = buckets.filter((key) => pattern.test(key)).map((key) => pickCount(usage, key) ?? 0);
+    return counts.length === 0 ? undefined : counts.reduce((total, count) => total + count);
+  };
+  record.add(ATTR.inputTokens, sum(/input|prompt|cache/));
+  record.add(ATTR.outputTokens, sum(/output|completion|reasoning/));
+  record.add(ATTR.cacheReadTokens, sum(/cache_read|cached/));
+  record.add(ATTR.cacheWriteTokens, sum(/cache_creation|cache_write/));
+  record.add(ATTR.reasoningTokens, sum(/reasoning/));
+}
+
+/** OpenAI's form, which Langfuse's wrapper passes on: totals, with their parts in nested details. */
+function readTotals(record: RecordView, usage: Value | undefined, input: string, output: string): void {
+  record.add(ATTR.inputTokens, pickCount(usage, input));
+  record.add(ATTR.outputTokens, pickCount(usage, output));
+  record.add(ATTR.cacheReadTokens, pickCount(usage, `${input}_details`, 'cached_tokens'));
+  record.add(ATTR.reasoningTokens, pickCount(usage, `${output}_details`, 'reasoning_tokens'));
+}
+
+function readModelCall(record: RecordView): RecordKind {
+  const usage = record.json(`${OBSERVATION}.usage_details`);
+  if (pick(usage, 'prompt_tokens_details')) readTotals(record, usage, 'prompt_tokens', 'completion_tokens');
+  else if (pick(usage, 'input_tokens_details')) readTotals(record, usage, 'input_tokens', 'output_tokens');
+  else readBuckets(record, usage);
+  return 'model_call';
+}
+
+function read(record: RecordView): RecordKind | undefined {
+  if (record.text(`${OBSERVATION}.level`) === 'ERROR') record.add(ATTR.outcome, 'error');
+  switch (record.text(`${OBSERVATION}.type`)) {
+    case 'embedding':
+      record.add(ATTR.operation, 'embeddings');
+      return readModelCall(record);
+    case 'generation':
+      return readModelCall(record);
+    case 'tool':
+      record.add(ATTR.tool, wordOf(record.name));
+      return 'tool_call';
+    case 'agent':
+      record.add(ATTR.agent, wordOf(record.name));
+      return 'agent';
+    default:
+      return undefined;
+  }
+}
+
+/** Langfuse's SDKs. */
+export const langfuse: Dialect = {
+  name: 'Langfuse',
+  scopes: ['langfuse*', '@langfuse/*'],
+  markers: [`${OBSERVATION}.*`, 'langfuse.trace.input', 'langfuse.trace.output'],
+  metadata: [`${OBSERVATION}.prompt.name`],
+  labels: [
+    `${OBSERVATION}.type`,
+    `${OBSERVATION}.level`,
+    'langfuse.environment',
+    'langfuse.release',
+    'langfuse.version',
+  ],
+  numbers: [
+    `${OBSERVATION}.usage_details`,
+    `${OBSERVATION}.cost_details`,
+    `${OBSERVATION}.prompt.version`,
+    'langfuse.internal.*',
+  ],
+  aliases: {
+    [ATTR.requestModel]: [`${OBSERVATION}.model.name`],
+    [ATTR.session]: ['langfuse.session.id'],
+    [ATTR.user]: ['langfuse.user.id'],
+  },
+  content: {
+    request: [`${OBSERVATION}.input`, 'langfuse.trace.input'],
+    response: [`${OBSERVATION}.output`, 'langfuse.trace.output'],
+    error: [`${OBSERVATION}.status_message`],
+  },
+  read,
+};

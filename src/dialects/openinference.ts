@@ -1,0 +1,86 @@
+import { ATTR, type RecordKind } from '../conventions.js';
+import { type Dialect, pick, pickCount, type RecordView, wordOf } from './dialect.js';
+
+/** The response id and LangChain's cache writes are only inside the output. */
+function readModelCall(record: RecordView): RecordKind {
+  const output = record.json('output.value');
+  const reply = pick(output, 'generations', 0, 0, 'message', 'kwargs');
+  const usage = pick(reply, 'usage_metadata');
+  const id =
+    pick(reply, 'response_metadata', 'id') ?? pick(output, 'llmOutput', 'id') ?? pick(output, 'llm_output', 'id');
+  record.add(ATTR.responseId, wordOf(id ?? pick(reply, 'id') ?? pick(output, 'id')));
+  record.add(ATTR.cacheReadTokens, pickCount(usage, 'input_token_details', 'cache_read'));
+  record.add(ATTR.cacheWriteTokens, pickCount(usage, 'input_token_details', 'cache_creation'));
+  record.add(ATTR.reasoningTokens, pickCount(usage, 'output_token_details', 'reasoning'));
+  return 'model_call';
+}
+
+/** One without a name, such as the OpenAI Agents SDK's `Agent workflow`, only wraps the run. */
+function readAgent(record: RecordView): RecordKind {
+  record.add(ATTR.agent, wordOf(record.name));
+  return record.has(ATTR.agent) ? 'agent' : 'run';
+}
+
+function read(record: RecordView): RecordKind | undefined {
+  const kind = record.text('openinference.span.kind')?.toUpperCase();
+  if (kind === undefined) return undefined;
+  const metadata = record.json('metadata');
+  const graphAgent = wordOf(pick(metadata, 'lc_agent_name'));
+  record.add(ATTR.agent, graphAgent);
+  record.add(ATTR.user, wordOf(pick(metadata, 'user_id')));
+  switch (kind) {
+    case 'LLM':
+      return readModelCall(record);
+    case 'EMBEDDING':
+      record.add(ATTR.operation, 'embeddings');
+      return 'model_call';
+    case 'TOOL':
+      record.add(ATTR.tool, wordOf(record.name));
+      return 'tool_call';
+    case 'AGENT':
+      return readAgent(record);
+    case 'CHAIN': {
+      // LangGraph's agent is the chain around the graph's nodes, also when a request's span lies above it.
+      const isGraph = graphAgent !== undefined && pick(metadata, 'langgraph_node') === undefined;
+      return record.isRoot || isGraph ? readAgent(record) : 'step';
+    }
+    default:
+      return 'step';
+  }
+}
+
+/** Arize's OpenInference, which instruments LangChain, LangGraph, LlamaIndex, the OpenAI Agents SDK and others. */
+export const openInference: Dialect = {
+  name: 'OpenInference',
+  scopes: ['*openinference*'],
+  markers: ['openinference.span.kind', 'llm.*', 'input.value', 'output.value', 'embedding.embeddings.*', 'reranker.*'],
+  fixedNames: ['Agent workflow'],
+  metadata: ['graph.node.id', 'graph.node.parent_id', 'graph.node.name', 'reranker.model_name'],
+  labels: [
+    'openinference.span.kind',
+    'input.mime_type',
+    'output.mime_type',
+    'llm.finish_reason',
+    'llm.prompt_template.version',
+  ],
+  numbers: ['llm.token_count.*', 'llm.cost.*', 'reranker.top_k'],
+  aliases: {
+    [ATTR.provider]: ['llm.provider', 'llm.system'],
+    [ATTR.requestModel]: ['llm.model_name', 'embedding.model_name'],
+    [ATTR.agent]: ['agent.name'],
+    [ATTR.tool]: ['tool.name'],
+    [ATTR.toolCallId]: ['tool.id', 'tool_call.id'],
+    [ATTR.inputTokens]: ['llm.token_count.prompt'],
+    [ATTR.outputTokens]: ['llm.token_count.completion'],
+    [ATTR.cacheReadTokens]: ['llm.token_count.prompt_details.cache_read'],
+    [ATTR.cacheWriteTokens]: ['llm.token_count.prompt_details.cache_write'],
+    [ATTR.reasoningTokens]: ['llm.token_count.completion_details.reasoning'],
+  },
+  content: {
+    request: ['input.value'],
+    response: ['output.value'],
+    input: ['llm.input_messages.*', 'llm.prompts*', 'input.*', 'reranker.query'],
+    output: ['llm.output_messages.*', 'llm.function_call', 'output.*', 'retrieval.documents.*'],
+  },
+  read,
+};

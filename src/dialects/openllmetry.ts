@@ -1,0 +1,44 @@
+import { ATTR, type RecordKind } from '../conventions.js';
+import { type Dialect, type RecordView, wordOf } from './dialect.js';
+
+function read(record: RecordView): RecordKind | undefined {
+  if (record.has('llm.request.type')) {
+    if (record.text('llm.request.type') === 'embedding') record.add(ATTR.operation, 'embeddings');
+    return record.has(ATTR.operation) ? undefined : 'model_call';
+  }
+  const entity = record.text('traceloop.entity.name') ?? wordOf(record.name);
+  switch (record.text('traceloop.span.kind')) {
+    case 'workflow':
+      return 'run';
+    case 'agent':
+      record.add(ATTR.agent, entity);
+      return 'agent';
+    case 'tool':
+      record.add(ATTR.tool, entity);
+      return 'tool_call';
+    default:
+      return undefined;
+  }
+}
+
+/** Traceloop's OpenLLMetry. Its model spans follow the GenAI conventions. */
+export const openLlmetry: Dialect = {
+  name: 'OpenLLMetry',
+  scopes: ['@traceloop/*', 'traceloop*'],
+  markers: ['traceloop.*', 'mcp.response.value'],
+  spreads: ['traceloop.association.*', 'traceloop.workflow.name', 'traceloop.entity.path'],
+  metadata: ['traceloop.workflow.name', 'traceloop.entity.name', 'traceloop.entity.path', 'traceloop.entity.version'],
+  labels: ['traceloop.span.kind', 'llm.request.type', 'llm.response.*_reason', 'gen_ai.completion.*.finish_reason'],
+  numbers: ['llm.usage.*', 'llm.is_streaming', 'llm.top_k', 'llm.*_penalty'],
+  aliases: {
+    [ATTR.session]: ['traceloop.association.properties.session_id'],
+    [ATTR.user]: ['traceloop.association.properties.user_id'],
+    [ATTR.reasoningTokens]: ['llm.usage.reasoning_tokens'],
+  },
+  content: {
+    request: ['traceloop.entity.input'],
+    response: ['traceloop.entity.output', 'mcp.response.value'],
+  },
+  read,
+  countsCacheApart: (record) => record.scope === '@traceloop/instrumentation-anthropic',
+};

@@ -1,0 +1,21 @@
+import { ATTR } from '../conventions.js';
+import type { Dialect } from './dialect.js';
+
+/** Strands passes on each provider's own input count, and these include the cache in theirs. */
+const INCLUDES_CACHE = /^(openai\/|gemini\/)?(gpt|o\d|gemini)/i;
+
+/** Strands Agents. Its spans follow the GenAI conventions, with content in span events. */
+export const strands: Dialect = {
+  name: 'Strands',
+  scopes: ['strands*', '@strands-agents/*'],
+  labels: ['gen_ai.event.*_time', 'gen_ai.tool.status', 'tool.status', 'agent_loop.*_id', 'event_loop.*_id'],
+  bareLabels: ['role', 'id'],
+  numbers: ['gen_ai.server.time_to_first_token', 'gen_ai.server.request.duration'],
+  content: { input: ['gen_ai.agent.input'] },
+  read(record) {
+    if ((record.text('gen_ai.tool.status') ?? record.text('tool.status')) === 'error')
+      record.add(ATTR.outcome, 'error');
+    return undefined;
+  },
+  countsCacheApart: (record) => !INCLUDES_CACHE.test(record.text(ATTR.requestModel) ?? ''),
+};

@@ -1,0 +1,74 @@
+import { hash } from 'node:crypto';
+import { ATTR } from '../../conventions.js';
+import { pick } from '../../dialects/dialect.js';
+import { MAX_VALUE_DEPTH, type Value } from '../../otlp/values.js';
+import { type Attribute, decode, isPlaceholder, makeAttribute, structureOf } from '../attribute.js';
+import type { Message } from '../message.js';
+import type { TelemetryRecord } from './record.js';
+
+const MAX_LISTED_ARGUMENTS = 64;
+const FINGERPRINT_LENGTH = 16;
+
+const isMap = (value: Value | undefined): value is Record<string, Value> =>
+  typeof value === 'object' && value !== null && !Array.isArray(value);
+
+function findArguments(record: TelemetryRecord, part: Message): Attribute | undefined {
+  for (const attribute of part.attributes) {
+    const { role } = attribute.key;
+    if (role !== undefined && record.roleOf(role, part) === 'arguments' && !isPlaceholder(attribute)) return attribute;
+  }
+  for (const event of part.children) {
+    const found = findArguments(record, event);
+    if (found) return found;
+  }
+  return undefined;
+}
+
+/** Decorators record a call as `{args, kwargs}`. */
+function unwrap(value: Value): Value {
+  const positional = pick(value, 'args');
+  const named = pick(value, 'kwargs');
+  if (!Array.isArray(positional) || !isMap(named)) return value;
+  if (positional.length === 1 && isMap(positional[0])) return { ...positional[0], ...named };
+  return { ...Object.fromEntries(positional.entries()), ...named };
+}
+
+function typeOf(value: Value | undefined): string {
+  if (value === null) return 'null';
+  return Array.isArray(value) ? 'array' : typeof value;
+}
+
+/** The same text for the same arguments, whatever the order of their keys. */
+function canonicalText(value: Value | undefined, depth: number): string {
+  if (typeof value === 'string') return `${value.length}"${value}`;
+  if (typeof value !== 'object' || value === null) return String(value);
+  if (depth > MAX_VALUE_DEPTH) return '';
+  let text = Array.isArray(value) ? '[' : '{';
+  if (Array.isArray(value)) for (const item of value) text += `${canonicalText(item, depth + 1)},`;
+  else
+    for (const key of Object.keys(value).sort()) text += `${key.length}"${key}${canonicalText(value[key], depth + 1)},`;
+  return `${text};`;
+}
+
+/** Adds what a tool call shows of its arguments in every mode: their names and types, and a fingerprint. */
+export function describeArguments(record: TelemetryRecord, secret: string): void {
+  const needsTypes = !record.has(ATTR.argumentTypes);
+  const needsFingerprint = !record.has(ATTR.argumentFingerprint);
+  const source = needsTypes || needsFingerprint ? findArguments(record, record.message) : undefined;
+  if (source === undefined) return;
+  // Twice, since some senders encode the model's JSON text as JSON again.
+  const args = unwrap(structureOf(structureOf(decode(source))));
+  const names = isMap(args) ? Object.keys(args) : undefined;
+  if (names?.length === 0) return;
+  if (needsTypes && names) {
+    const types = names.slice(0, MAX_LISTED_ARGUMENTS).map((name) => `${name}:${typeOf(pick(args, name) ?? null)}`);
+    record.add(ATTR.argumentTypes, types);
+  }
+  if (needsFingerprint) {
+    // A digest that is cut short cannot be extended, so a key in front does what HMAC would at a third of the cost.
+    const fingerprint = hash('sha256', secret + canonicalText(args, 0)).slice(0, FINGERPRINT_LENGTH);
+    record.message.attributes.push(
+      makeAttribute(record.policy.ruleNamed(ATTR.argumentFingerprint), fingerprint, 'own'),
+    );
+  }
+}

@@ -1,0 +1,117 @@
+// The dialects' tables, merged into look-ups by key, name and scope. A set of dialects is a bit mask over DIALECTS.
+import { ATTR } from '../../conventions.js';
+import { DIALECTS } from '../../dialects/all.js';
+import { type DeclaredRole, type Dialect, isWord } from '../../dialects/dialect.js';
+import { genai } from '../../dialects/genai.js';
+import { createByteMemo } from '../../otlp/byte-memo.js';
+import { createGlobMap, createGlobSet } from '../glob.js';
+import { createTextMemo } from '../text-memo.js';
+
+/** What a value must be to stay as metadata. */
+export type Shape = 'any' | 'word' | 'numbers';
+
+export interface KeyEntry {
+  /** Undefined for content. */
+  readonly shape: Shape | undefined;
+  /** The dialects under whose scope or name a word under this key is metadata. */
+  readonly bareIn: number;
+  /** The dialects that this key gives away, making its record agent telemetry. */
+  readonly dialects: number;
+  /** The attribute that this key is an alias of. */
+  readonly canonical: string | undefined;
+  /** The role of its value when that is content, if a dialect gives one. */
+  readonly role: DeclaredRole | undefined;
+}
+
+export interface NameEntry {
+  readonly text: string;
+  /** Whether it is known not to be prose. */
+  readonly isPlain: boolean;
+  readonly dialects: number;
+  /** The role of the content of an event with this name. */
+  readonly role: DeclaredRole | undefined;
+}
+
+export interface ScopeEntry {
+  readonly name: string;
+  readonly dialects: number;
+}
+
+type List = (dialect: Dialect) => readonly string[] | undefined;
+
+const listed = (list: List): string[] => DIALECTS.flatMap((dialect) => list(dialect) ?? []);
+
+function dialectsListing(list: List): (text: string) => number {
+  const sets = DIALECTS.map((dialect) => createGlobSet(list(dialect) ?? []));
+  return (text) => sets.reduce((mask, includes, index) => (includes(text) ? mask | (1 << index) : mask), 0);
+}
+
+/** Turns tables of the form `{ value: globs }` round. */
+function invert<Value extends string>(
+  tables: (Readonly<Partial<Record<Value, readonly string[]>>> | undefined)[],
+): (text: string) => Value | undefined {
+  const rows = tables.flatMap((table) => Object.entries(table ?? {}) as [Value, readonly string[]][]);
+  return createGlobMap(rows.flatMap(([value, globs]) => globs.map((glob) => [glob, value] as const)));
+}
+
+const shapeOf = invert<Shape>([
+  {
+    any: listed((dialect) => dialect.metadata),
+    word: listed((dialect) => dialect.labels),
+    numbers: listed((dialect) => dialect.numbers),
+  },
+]);
+const canonicalOf = invert(DIALECTS.map((dialect) => dialect.aliases));
+// Reasoning comes first, so that no wider pattern such as `gen_ai.completion.*` claims it.
+const roleOf = invert<DeclaredRole>([
+  { reasoning: listed((dialect) => dialect.content?.reasoning) },
+  ...DIALECTS.map((dialect) => dialect.content),
+]);
+const spreads = createGlobSet(listed((dialect) => dialect.spreads));
+const markedBy = dialectsListing((dialect) => dialect.markers);
+const bareIn = dialectsListing((dialect) => dialect.bareLabels);
+
+export function describeKey(key: string): KeyEntry {
+  const canonical = canonicalOf(key);
+  return {
+    shape: shapeOf(canonical ?? key),
+    bareIn: bareIn(key),
+    dialects: spreads(key) ? 0 : markedBy(key),
+    canonical,
+    role: roleOf(key),
+  };
+}
+
+export const isIdentity = (key: string): boolean => key === ATTR.user || key === ATTR.session;
+
+const namedBy = dialectsListing((dialect) => dialect.markerNames);
+const fixedNames = new Set(listed((dialect) => dialect.fixedNames));
+const operations = new Set(listed((dialect) => dialect.operations));
+const eventRoles = new Map(DIALECTS.flatMap((dialect) => Object.entries(dialect.events ?? {})));
+
+function isPlainName(name: string): boolean {
+  if (name === '' || isWord(name) || fixedNames.has(name)) return true;
+  const space = name.indexOf(' ');
+  return space > 0 && operations.has(name.slice(0, space)) && isWord(name.slice(space + 1));
+}
+
+export const describeName = createTextMemo(
+  (text): NameEntry => ({ text, isPlain: isPlainName(text), dialects: namedBy(text), role: eventRoles.get(text) }),
+);
+export const describeNameAt = createByteMemo((bytes, start, end) => describeName(bytes.toString('utf8', start, end)));
+
+const scopedBy = dialectsListing((dialect) => dialect.scopes);
+
+export const describeScope = createTextMemo((name): ScopeEntry => ({ name, dialects: scopedBy(name.toLowerCase()) }));
+
+const dialectLists = new Map<number, readonly Dialect[]>();
+
+/** The dialects in a mask, and the GenAI conventions, which speak last on every record. */
+export function dialectsIn(mask: number): readonly Dialect[] {
+  let dialects = dialectLists.get(mask);
+  if (dialects === undefined) {
+    dialects = DIALECTS.filter((dialect, index) => mask & (1 << index) || dialect === genai);
+    dialectLists.set(mask, dialects);
+  }
+  return dialects;
+}
