@@ -1,0 +1,6 @@
+"""Reports what a Google ADK agent does, and each run's capture mode, over OpenTelemetry."""
+
+from agentcol.api import record_block, record_evaluation
+from agentcol.plugin import DEFAULT_TRACKED_STATE, AgentcolPlugin
+
+__all__ = ["DEFAULT_TRACKED_STATE", "AgentcolPlugin", "record_block", "record_evaluation"]

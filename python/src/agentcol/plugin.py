@@ -1,0 +1,187 @@
+"""The ADK plugin. It only observes: every callback returns None and raises nothing."""
+
+import time
+from collections.abc import Iterable
+from typing import Any
+from weakref import WeakKeyDictionary
+
+from google.adk.agents import BaseAgent, InvocationContext, LlmAgent, RunConfig
+from google.adk.agents.callback_context import CallbackContext
+from google.adk.events import Event
+from google.adk.models.llm_request import LlmRequest
+from google.adk.models.llm_response import LlmResponse
+from google.adk.plugins import BasePlugin
+from google.adk.tools.base_tool import BaseTool
+from google.adk.tools.tool_context import ToolContext
+from google.genai import types
+from opentelemetry import trace
+
+from agentcol import conventions
+from agentcol.actions import blocked, reason_text, record
+from agentcol.events import record_agent_event, record_user_event
+from agentcol.harmless import harmless
+from agentcol.history import OwnMessages
+from agentcol.mode import RunTelemetry
+from agentcol.processors import adopt, join_sdk
+from agentcol.run import Block, ModelCall, Run, Step, bind_context, current_step
+from agentcol.tools import note_failure, note_result, tool_step
+
+DEFAULT_TRACKED_STATE = ("current_step", "pending_signals", "escalation_reason", "transfer_reason")
+
+# The author of the event with which ADK ends a run that a `before_run_callback` answered.
+_HALTED_RUN_AUTHOR = "model"
+
+
+class AgentcolPlugin(BasePlugin):
+    """List it first: a plugin that returns a value hides that callback from later ones.
+
+    Args:
+        track_state: State keys whose values are safe to send in every capture mode.
+    """
+
+    def __init__(self, *, track_state: Iterable[str] = DEFAULT_TRACKED_STATE) -> None:
+        super().__init__(name="agentcol")
+        if isinstance(track_state, str):
+            raise TypeError(f"track_state takes a list of keys: use [{track_state!r}]")
+        self._tracked = frozenset(track_state)
+        self._roots: WeakKeyDictionary[object, Step] = WeakKeyDictionary()
+        with harmless():
+            join_sdk()
+
+    def _root(self, invocation: InvocationContext) -> Step:
+        """The run's root step, which whichever callback comes first begins."""
+        config = invocation.run_config or RunConfig()
+        root = self._roots.get(config.telemetry) if config.telemetry else None
+        # An AgentTool's run inherits its caller's configuration.
+        if root and root.run.invocation_id == invocation.invocation_id:
+            return root
+
+        join_sdk()
+        telemetry = RunTelemetry.following(config.telemetry)
+        invocation.run_config = config.model_copy(update={"telemetry": telemetry})
+        run = Run(
+            mode=telemetry.resolved_content_capturing_mode.value,
+            invocation_id=invocation.invocation_id,
+            session_id=invocation.session.id,
+            user_id=invocation.session.user_id,
+            is_live=invocation.live_request_queue is not None,
+        )
+        if run.mode != "NO_CONTENT" and invocation.session.events:
+            run.own_messages = OwnMessages()
+        # A live run has no root span: the current one is the caller's.
+        span = trace.INVALID_SPAN if run.is_live else trace.get_current_span()
+        author = invocation.agent.name if invocation.agent else invocation.app_name
+        root = self._roots[telemetry] = Step(run, author, span.get_span_context())
+        adopt(span, root)
+        return root
+
+    async def on_user_message_callback(
+        self, *, invocation_context: InvocationContext, user_message: types.Content
+    ) -> None:
+        with harmless():
+            self._root(invocation_context)
+
+    async def before_run_callback(self, *, invocation_context: InvocationContext) -> None:
+        with harmless():
+            root = self._root(invocation_context)
+            # The user's event, with a webhook's state delta, never reaches on_event_callback.
+            events = invocation_context.session.events
+            event = events[-1] if events else None
+            if event and event.author == "user" and event.invocation_id == root.run.invocation_id:
+                if root.run.own_messages:
+                    root.run.own_messages.add(event.content)
+                record_user_event(root, event, events, self._tracked)
+
+    async def on_event_callback(
+        self, *, invocation_context: InvocationContext, event: Event
+    ) -> None:
+        if event.partial:
+            return
+        with harmless():
+            root = self._root(invocation_context)
+            run = root.run
+            if run.own_messages:
+                run.own_messages.add(event.content)
+            if event.author == "user":
+                record_user_event(root, event, invocation_context.session.events, self._tracked)
+                return
+            step = run.agents.get((event.author, event.branch))
+            if step is None and event.author == _HALTED_RUN_AUTHOR and not event.node_info.path:
+                step = root
+                block = root.block = root.block or Block("before_run_callback")
+                record(root, "agent", blocked(block), reason_text(block.reason), target=root.author)
+            step = step or Step(run, event.author, root.span_context)
+            record_agent_event(step, event, self._tracked)
+
+    async def before_agent_callback(
+        self, *, agent: BaseAgent, callback_context: CallbackContext
+    ) -> None:
+        with harmless():
+            invocation = callback_context.get_invocation_context()
+            run = self._root(invocation).run
+            span = trace.get_current_span()
+            step = Step(run, agent.name, span.get_span_context())
+            step.awaits_model = isinstance(agent, LlmAgent)
+            run.agents[agent.name, invocation.branch] = step
+            adopt(span, step)
+            bind_context(step)
+
+    async def before_model_callback(
+        self, *, callback_context: CallbackContext, llm_request: LlmRequest
+    ) -> None:
+        with harmless():
+            if step := current_step():
+                step.awaits_model = False
+                step.model_call = ModelCall(llm_request)
+
+    async def after_model_callback(
+        self, *, callback_context: CallbackContext, llm_response: LlmResponse
+    ) -> None:
+        with harmless():
+            step = current_step()
+            if step is None or (call := step.model_call) is None:
+                return
+            step.reach_model()
+            if llm_response.partial and call.seconds_to_first_chunk is None:
+                call.seconds_to_first_chunk = time.monotonic() - call.started
+            # A refusal arrives as an ordinary response, whose span has already ended well.
+            if code := llm_response.error_code:
+                content = reason_text(llm_response.error_message)
+                record(step, "error", {conventions.ERROR_TYPE: code}, content)
+
+    async def on_model_error_callback(
+        self, *, callback_context: CallbackContext, llm_request: LlmRequest, error: Exception
+    ) -> None:
+        with harmless():
+            if step := current_step():
+                step.reach_model()
+
+    async def before_tool_callback(
+        self, *, tool: BaseTool, tool_args: dict[str, Any], tool_context: ToolContext
+    ) -> None:
+        with harmless():
+            tool_step(tool_args)
+
+    async def after_tool_callback(
+        self,
+        *,
+        tool: BaseTool,
+        tool_args: dict[str, Any],
+        tool_context: ToolContext,
+        result: dict[str, Any],
+    ) -> None:
+        with harmless():
+            if step := tool_step(tool_args):
+                note_result(step, tool, tool_context)
+
+    async def on_tool_error_callback(
+        self,
+        *,
+        tool: BaseTool,
+        tool_args: dict[str, Any],
+        tool_context: ToolContext,
+        error: Exception,
+    ) -> None:
+        with harmless():
+            if step := tool_step(tool_args):
+                note_failure(step, error)

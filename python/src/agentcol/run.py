@@ -1,0 +1,120 @@
+"""What the plugin knows of a run in progress, and how a span or log record finds it.
+
+Everything is held weakly, by ADK's spans and contexts, so that a run which is cancelled or
+abandoned leaves nothing behind.
+"""
+
+import secrets
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from weakref import WeakKeyDictionary, WeakValueDictionary
+
+from google.adk.models.llm_request import LlmRequest
+from opentelemetry import context, trace
+
+from agentcol import conventions
+from agentcol.history import OwnMessages
+from agentcol.values import Value
+
+Attributes = dict[str, Value]
+
+
+@dataclass(eq=False)
+class Run:
+    mode: str
+    invocation_id: str
+    session_id: str
+    user_id: str
+    is_live: bool
+    # None when the session holds no earlier run.
+    own_messages: OwnMessages | None = None
+    salt: bytes = field(default_factory=lambda: secrets.token_bytes(16))
+    # The ids of tool calls that asked for a handoff, by target, until their event arrives.
+    handoff_calls: dict[str, str] = field(default_factory=dict)
+    # The running agents, by name and branch.
+    agents: WeakValueDictionary[tuple[str, str | None], "Step"] = field(
+        default_factory=WeakValueDictionary
+    )
+
+    @property
+    def identity(self) -> Attributes:
+        return {
+            conventions.INVOCATION_ID: self.invocation_id,
+            conventions.SESSION: self.session_id,
+            conventions.USER: self.user_id,
+        }
+
+
+@dataclass(frozen=True)
+class Block:
+    policy: str
+    reason: str | None = None
+
+
+@dataclass(eq=False)
+class ModelCall:
+    request: LlmRequest
+    started: float = field(default_factory=time.monotonic)
+    # False for as long as a before-callback may still answer in the model's place.
+    reached_model: bool = False
+    seconds_to_first_chunk: float | None = None
+    # For each message of the request, whether it is this run's. None when all are.
+    own: list[bool] | None = None
+    messages_logged: int = 0
+
+
+@dataclass(eq=False)
+class Step:
+    """A run's root, an agent or a tool call. The spans started within it share it."""
+
+    run: Run
+    author: str
+    span_context: trace.SpanContext
+    model_call: ModelCall | None = None
+    block: Block | None = None
+    waits_for: str | None = None
+    # True until a model-driven agent prepares its first request.
+    awaits_model: bool = False
+    # What ADK's span for this step gains as it ends; ADK writes most of its own only then.
+    amendments: Attributes = field(default_factory=dict)
+    was_overridden: Callable[[], bool] = bool
+
+    def reach_model(self) -> None:
+        """The callbacks have let the request through, so its messages are final."""
+        call = self.model_call
+        if call and not call.reached_model:
+            call.reached_model = True
+            call.started = time.monotonic()
+            if self.run.own_messages:
+                call.own = []  # Nothing is kept, should the comparison raise.
+                call.own = self.run.own_messages.find_in(call.request.contents)
+
+
+_steps: WeakKeyDictionary[trace.Span, Step] = WeakKeyDictionary()
+_AGENT_STEP = context.create_key("agentcol.step")
+
+
+def bind(span: trace.Span, step: Step) -> None:
+    # The invalid span is one object that all runs share.
+    if span.get_span_context().is_valid:
+        _steps[span] = step
+
+
+def bind_context(step: Step) -> None:
+    """For log records under spans that were sampled out, which no span processor sees.
+
+    ADK restores the context around each stretch of an agent's work, so there is no detach.
+    """
+    context.attach(context.set_value(_AGENT_STEP, step))
+
+
+def step_of(span: trace.Span) -> Step | None:
+    return _steps.get(span)
+
+
+def current_step(otel_context: context.Context | None = None) -> Step | None:
+    step = step_of(trace.get_current_span(otel_context)) or context.get_value(
+        _AGENT_STEP, otel_context
+    )
+    return step if isinstance(step, Step) else None

@@ -1,0 +1,73 @@
+"""What ADK's tool span lacks: the arguments' shape, and whether the call ran, failed or waits."""
+
+import hmac
+import json
+from collections.abc import Mapping
+
+from google.adk.telemetry import _instrumentation
+from google.adk.tools.base_tool import BaseTool
+from google.adk.tools.tool_context import ToolContext
+from opentelemetry import context, trace
+
+from agentcol import conventions
+from agentcol.run import Attributes, Block, Step, bind, current_step
+from agentcol.values import is_temporary, json_type, to_name
+
+_FINGERPRINT_CHARS = 16
+
+
+def tool_step(arguments: Mapping[str, object]) -> Step | None:
+    """The step of the current tool span. Made on first use, since plugins can hide callbacks."""
+    span = trace.get_current_span()
+    step = current_step()
+    if step is None or not getattr(span, "name", "").startswith("execute_tool"):
+        return None
+    if step.span_context == span.get_span_context():
+        return step
+    step = Step(step.run, step.author, span.get_span_context())
+    bind(span, step)
+
+    # A callback that answers for the tool is noted here alone, just before the span ends.
+    execution = context.get_value(_instrumentation._TOOL_EXECUTION_TELEMETRY_KEY)
+    step.was_overridden = lambda: (
+        getattr(execution, "response_source", None) == "before_tool_callback"
+    )
+    step.amendments[conventions.ARGUMENT_TYPES] = [
+        f"{to_name(name)}:{json_type(value)}"
+        for name, value in arguments.items()
+        if not is_temporary(name)
+    ]
+    text = json.dumps(arguments, sort_keys=True, default=repr)
+    digest = hmac.digest(step.run.salt, text.encode(), "sha256")
+    step.amendments[conventions.ARGUMENT_FINGERPRINT] = digest.hex()[:_FINGERPRINT_CHARS]
+    return step
+
+
+def note_failure(step: Step, error: BaseException) -> None:
+    step.amendments |= {
+        conventions.OUTCOME: "error",
+        conventions.ERROR_TYPE: type(error).__name__,
+    }
+    # ADK reports success when an error callback supplies a result.
+    trace.get_current_span().set_status(trace.StatusCode.ERROR)
+
+
+def note_result(step: Step, tool: BaseTool, tool_context: ToolContext) -> None:
+    actions, call_id = tool_context.actions, tool_context.function_call_id or ""
+    # ADK writes a placeholder for a long-running call that returns nothing.
+    noted: Attributes = {conventions.TOOL_CALL_ID: call_id} if call_id else {}
+    if actions.skip_summarization:
+        noted[conventions.SKIP_SUMMARIZATION] = True
+    if target := actions.transfer_to_agent:
+        noted |= {conventions.HANDS_OFF: True, conventions.HANDOFF_TARGET: target}
+        step.run.handoff_calls[target] = call_id
+    if tool_context.tool_confirmation and not tool_context.tool_confirmation.confirmed:
+        step.block = step.block or Block("confirmation", "rejected")
+
+    if actions.requested_auth_configs:
+        step.waits_for = "authentication"
+    elif actions.requested_tool_confirmations:
+        step.waits_for = "confirmation"
+    elif tool.is_long_running:
+        step.waits_for = "long_running"
+    step.amendments |= noted
