@@ -1,0 +1,46 @@
+import type { CaptureMode } from '../conventions.js';
+import type { Observability } from '../observability.js';
+import type { RawBatch, SafeBatch } from '../otlp/batch.js';
+import { type BoundarySettings, createBoundary, type Processed } from './boundary.js';
+import { createReport, type Removed } from './report.js';
+import { createWorkers } from './workers.js';
+
+/** The boundary as a stage of the running collector: spread over threads, counted, and reloadable. */
+export interface Processors {
+  process(raw: RawBatch): Promise<Processed>;
+  narrow(batch: SafeBatch, mode: CaptureMode): SafeBatch;
+  /** Checks the settings, and returns the step that puts them in force. */
+  prepareReload(settings: BoundarySettings): () => Promise<void>;
+  removed(): Promise<Removed[]>;
+  close(): Promise<void>;
+}
+
+export function createProcessors(
+  settings: BoundarySettings,
+  threads: number | 'auto',
+  observability: Observability,
+): Processors {
+  const report = createReport(observability);
+  let boundary = createBoundary(settings);
+  let workers = createWorkers(threads, settings, observability);
+  return {
+    async process(raw) {
+      const shared = workers.offer(raw);
+      const processed = shared ? await shared : boundary.process(raw);
+      report.add(processed);
+      return processed;
+    },
+    narrow: (batch, mode) => boundary.narrow(batch, mode),
+    prepareReload(next) {
+      const checked = createBoundary(next);
+      return () => {
+        const old = workers;
+        boundary = checked;
+        workers = createWorkers(threads, next, observability);
+        return old.close();
+      };
+    },
+    removed: report.removed,
+    close: () => workers.close(),
+  };
+}

@@ -1,0 +1,78 @@
+import { availableParallelism } from 'node:os';
+import type { Piscina } from 'piscina';
+import type { Observability } from '../observability.js';
+import type { RawBatch } from '../otlp/batch.js';
+import { Refusal } from '../otlp/refusal.js';
+import type { BoundarySettings, Processed } from './boundary.js';
+import type { Answer, Task } from './worker.js';
+
+/** Below this, handing a batch to another thread costs the main one about as much as processing it. */
+const MIN_SHARED_BYTES = 64 * 1024;
+/** With more waiting for each thread, the main thread had better do the work itself. */
+const TASKS_PER_THREAD = 2;
+/** Beyond this many, the work that stays on the main thread is the limit. */
+const MAX_AUTO_THREADS = 4;
+/** The main thread, and the kernel's work on sockets and disk, keep about this many cores busy. */
+const RESERVED_CORES = 2;
+const BUSY_UTILIZATION = 0.75;
+const LOAD_SAMPLE_MS = 250;
+const IDLE_THREAD_MS = 60_000;
+
+export interface Workers {
+  /** Undefined when the batch is better processed on the main thread. */
+  offer(raw: RawBatch): Promise<Processed> | undefined;
+  close(): Promise<void>;
+}
+
+/** Whether the main thread has lately had little time to spare. */
+function watchLoad(): () => boolean {
+  let sample = performance.eventLoopUtilization();
+  let isBusy = false;
+  return () => {
+    const recent = performance.eventLoopUtilization(sample);
+    if (recent.idle + recent.active >= LOAD_SAMPLE_MS) {
+      isBusy = recent.utilization > BUSY_UTILIZATION;
+      sample = performance.eventLoopUtilization();
+    }
+    return isBusy;
+  };
+}
+
+/** Threads start with the first batch that is worth one, and end when they have been idle for a minute. */
+export function createWorkers(count: number | 'auto', settings: BoundarySettings, { log }: Observability): Workers {
+  const threads = count === 'auto' ? Math.min(availableParallelism() - RESERVED_CORES, MAX_AUTO_THREADS) : count;
+  const isWanted = count === 'auto' ? watchLoad() : () => true;
+  let pool: Promise<Piscina<Task, Answer>> | undefined;
+  let running = 0;
+
+  async function startPool(): Promise<Piscina<Task, Answer>> {
+    const { Piscina } = await import('piscina');
+    const filename = new URL('./worker.js', import.meta.url).href;
+    const options = { filename, workerData: settings, minThreads: 0, maxThreads: threads, idleTimeout: IDLE_THREAD_MS };
+    return new Piscina<Task, Answer>(options).on('error', (error) =>
+      log.error({ error: error.name }, 'a worker failed'),
+    );
+  }
+
+  async function run(raw: RawBatch): Promise<Processed> {
+    pool ??= startPool();
+    const bytes = new Uint8Array(raw.bytes);
+    const answer = await (await pool)
+      .run({ signal: raw.signal, bytes }, { transferList: [bytes.buffer] })
+      .catch((cause) => {
+        log.error('a worker ended while it processed a request, and is replaced');
+        throw new Refusal('unavailable', 'a worker ended while it processed the request', { cause });
+      });
+    if ('refused' in answer) throw new Refusal(answer.refused, answer.message);
+    return { ...answer, batch: { ...answer.batch, bytes: Buffer.from(answer.batch.bytes.buffer) } };
+  }
+
+  return {
+    offer(raw) {
+      if (raw.bytes.length < MIN_SHARED_BYTES || running >= threads * TASKS_PER_THREAD || !isWanted()) return undefined;
+      running++;
+      return run(raw).finally(() => running--);
+    },
+    close: async () => (await pool)?.close(),
+  };
+}
