@@ -150,10 +150,11 @@ async function openLocked(
 
 /** Starts `task` at each sweep, unless it is still running. */
 function repeat(task: () => Promise<void>): NodeJS.Timeout {
-  let running: Promise<void> | undefined;
-  return setInterval(() => {
-    running ??= task().finally(() => {
-      running = undefined;
-    });
+  let running = false;
+  return setInterval(async () => {
+    if (running) return;
+    running = true;
+    await task();
+    running = false;
   }, SWEEP_INTERVAL_MS).unref();
 }

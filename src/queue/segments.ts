@@ -52,14 +52,20 @@ export class Segments {
   }
 
   /** One call at a time, with at least one batch. */
-  append(batches: readonly QueuedBatch[]): Promise<void> {
+  async append(batches: readonly QueuedBatch[]): Promise<void> {
     const newest = this.all.at(-1);
     if (newest?.sealed === false && newest.size < this.segmentBytes) return newest.append(batches);
     const fresh = new Segment(this.directory, batches[0]?.position ?? 0, this.reportDamage);
     this.all = [...this.all, fresh];
     // The old file's data is on disk already, so a failure to close it loses nothing.
     newest?.seal().catch(() => {});
-    return fresh.append(batches);
+    try {
+      await fresh.append(batches);
+    } catch (error) {
+      // Each refused request would otherwise leave an empty file.
+      await this.remove(fresh).catch(() => {});
+      throw error;
+    }
   }
 
   /** Empty only if no file has a batch behind `after`. */
@@ -75,18 +81,22 @@ export class Segments {
   async removeThrough(position: number, withNewest: boolean): Promise<void> {
     for (const segment of this.all) {
       if (!segment.sealed && !withNewest) return;
-      // Under steady traffic the newest file is never wholly released, unless it is ended.
-      if (segment.first > position && segment.size > 0) return;
+      if (segment.first > position) return;
+      // Under steady traffic the newest file is never wholly released, unless it is ended first.
       await segment.seal();
       const next = this.all[this.all.indexOf(segment) + 1];
       if ((segment.last ?? (next ? next.first - 1 : Number.POSITIVE_INFINITY)) > position) return;
-      await segment.remove();
-      this.all = this.all.filter((other) => other !== segment);
+      await this.remove(segment);
     }
   }
 
   async close(): Promise<void> {
     await Promise.all(this.all.map((segment) => segment.seal()));
+  }
+
+  private async remove(segment: Segment): Promise<void> {
+    await segment.remove();
+    this.all = this.all.filter((other) => other !== segment);
   }
 
   private behind(after: number): readonly Segment[] {

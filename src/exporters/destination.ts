@@ -1,0 +1,50 @@
+import type { SafeBatch } from '../otlp/batch.js';
+
+/** What became of one request. A `problem` is logged and shown, so it quotes neither the backend nor the settings. */
+export type Answer =
+  | { readonly kind: 'accepted'; readonly rejected?: number }
+  /** The same request may succeed later. `afterMs` is the pause that the backend asked for. */
+  | { readonly kind: 'retry'; readonly problem: string; readonly afterMs?: number | undefined }
+  /** It never will: for something in it, for its size, or because the backend does not take this signal. */
+  | { readonly kind: 'refused' | 'too_large' | 'unsupported'; readonly problem: string };
+
+export const ACCEPTED: Answer = { kind: 'accepted' };
+
+/** Where an exporter's batches go. */
+export interface Destination {
+  /** For people: a host or a file, without credentials. */
+  readonly address: string;
+  /** How many requests may be under way at once. */
+  readonly concurrency: number;
+  readonly maxRequestBytes: number;
+  /** A rejection counts as a `retry`. */
+  send(batch: SafeBatch, abort: AbortSignal): Promise<Answer>;
+  close(): Promise<void>;
+}
+
+export interface ExporterHealth {
+  readonly name: string;
+  readonly address: string;
+  /** Why the latest request failed, until one succeeds. */
+  readonly problem: string | undefined;
+  /** About how much of the queue is waiting for this exporter, and what share of the queue's limit that is. */
+  readonly backlogBytes: number;
+  readonly queueShare: number;
+  /** When the oldest batch that is not yet delivered arrived, in milliseconds since the epoch. */
+  readonly oldestPendingAt: number | undefined;
+  /** Since the start. */
+  readonly sentRecords: number;
+  readonly droppedRecords: number;
+}
+
+export interface Exporter {
+  health(): ExporterHealth;
+  /** Delivers what is queued until `deadline` aborts or the destination fails. The rest waits for the next start. */
+  close(deadline: AbortSignal): Promise<void>;
+}
+
+/** A system or library error by its code, which holds no data. */
+export function describeError(error: unknown): string {
+  const { code, name } = (error ?? {}) as { code?: unknown; name?: unknown };
+  return String(typeof code === 'string' ? code : (name ?? 'unknown error'));
+}

@@ -1,0 +1,121 @@
+import { setMaxListeners } from 'node:events';
+import type { DeliverySettings } from '../config/delivery.js';
+import type { QueuedBatch, Signal } from '../otlp/batch.js';
+import { createInTurn } from '../queue/in-turn.js';
+import type { Narrow, Queue } from '../queue/types.js';
+import { type Destination, describeError, type Exporter } from './destination.js';
+import { pause } from './pause.js';
+import type { ExporterReport } from './reports.js';
+import { createSender } from './sender.js';
+
+/** Batches are joined up to this size, where a request's fixed cost no longer shows. */
+const TARGET_REQUEST_BYTES = 1024 * 1024;
+/** Once caught up, an exporter lets this much traffic gather. After a quiet spell the first batch goes at once. */
+const LINGER_MS = 50;
+
+/** The batches of one read, on their way. */
+interface Parcel {
+  /** The position before its first batch. */
+  readonly after: number;
+  readonly receivedAt: number;
+}
+
+export interface ForwardParts {
+  readonly queue: Queue;
+  readonly narrow: Narrow;
+  readonly destination: Destination;
+  readonly report: ExporterReport;
+}
+
+/** Follows the queue and sends several parcels at once. The cursor stays before the oldest that is not done. */
+export function forward(settings: DeliverySettings & { readonly name: string }, parts: ForwardParts): Exporter {
+  const { queue, narrow, destination, report } = parts;
+  const { name, signals, capture } = settings;
+  const consumer = queue.consumer(name);
+  const drain = new AbortController();
+  const stop = new AbortController();
+  const [draining, stopped] = [drain.signal, stop.signal];
+  setMaxListeners(0, draining, stopped);
+  const { refresh } = consumer;
+  const deliver = createSender(settings.retry_on_failure, { destination, report, refresh, draining, stopped });
+  const maxBytes = Math.min(TARGET_REQUEST_BYTES, destination.maxRequestBytes);
+  /** Prometheus refuses a sample that is older than one it has. */
+  const metricsInTurn = createInTurn();
+
+  /** In the order of the queue. */
+  const unfinished = new Set<Parcel>();
+  const underWay = new Set<Promise<void>>();
+  let readThrough = consumer.cursor();
+  let onRoom = (): void => {};
+
+  function narrowed(batch: QueuedBatch): QueuedBatch {
+    return batch.hasContent && capture !== 'SPAN_AND_EVENT' ? { ...batch, ...narrow(batch, capture) } : batch;
+  }
+
+  async function deliverSignal(signal: Signal, batches: readonly QueuedBatch[]): Promise<boolean> {
+    const ready: QueuedBatch[] = [];
+    for (const batch of batches) {
+      try {
+        if (batch.signal === signal) ready.push(narrowed(batch));
+      } catch (error) {
+        report.dropped(signal, batch.records, 'refused', `its content could not be removed (${describeError(error)})`);
+      }
+    }
+    if (ready.length === 0) return true;
+    return signal === 'metrics' ? metricsInTurn(() => deliver(ready)) : deliver(ready);
+  }
+
+  async function send(parcel: Parcel, batches: readonly QueuedBatch[]): Promise<void> {
+    const done = await Promise.all([...new Set(signals)].map((signal) => deliverSignal(signal, batches)));
+    // What is sent behind a parcel that was given up would only be sent again after the restart.
+    if (!done.every(Boolean)) return stop.abort();
+    unfinished.delete(parcel);
+    const [oldest] = unfinished;
+    consumer.release(oldest?.after ?? readThrough);
+  }
+
+  /** False when there is nothing more to send. */
+  async function sendNext(): Promise<boolean> {
+    const signal = readThrough < queue.head() ? stopped : draining;
+    const batches = await consumer.read(readThrough, { maxBytes, signal });
+    const [first, last] = [batches[0], batches.at(-1)];
+    if (first === undefined || last === undefined) return signal === draining && readThrough < queue.head();
+    const parcel = { after: readThrough, receivedAt: first.receivedAt };
+    readThrough = last.position;
+    unfinished.add(parcel);
+    const sending = send(parcel, batches).finally(() => {
+      underWay.delete(sending);
+      onRoom();
+    });
+    underWay.add(sending);
+    return true;
+  }
+
+  async function follow(): Promise<void> {
+    while (!stopped.aborted && (await sendNext())) {
+      if (readThrough >= queue.head()) await pause(LINGER_MS, draining);
+      if (underWay.size < destination.concurrency) continue;
+      await new Promise<void>((resolve) => {
+        onRoom = resolve;
+      });
+    }
+    await Promise.all(underWay);
+  }
+  const following = follow();
+
+  return {
+    health() {
+      const backlogBytes = consumer.backlogBytes();
+      const [oldest] = unfinished;
+      const queueShare = backlogBytes / queue.health().maxBytes;
+      const oldestPendingAt = oldest?.receivedAt;
+      return { name, address: destination.address, backlogBytes, queueShare, oldestPendingAt, ...report.state };
+    },
+    async close(deadline) {
+      deadline.addEventListener('abort', () => stop.abort());
+      drain.abort();
+      await following;
+      await destination.close();
+    },
+  };
+}

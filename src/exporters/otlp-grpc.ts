@@ -1,0 +1,126 @@
+import { createSecureContext } from 'node:tls';
+import { ChannelCredentials, Client, compressionAlgorithms, Metadata, type ServiceError, status } from '@grpc/grpc-js';
+import { clientTlsOptions } from '../access/tls.js';
+import type { ExporterSettings } from '../config/exporters.js';
+import type { Signal } from '../otlp/batch.js';
+import { PROTOCOL, RETRY_INFO_URL, retryInfoType, STATUS_DETAILS_KEY, statusType } from '../otlp/schema.js';
+import type { Answer, Destination } from './destination.js';
+import {
+  headerEntries,
+  MAX_ANSWER_BYTES,
+  mayUseProxy,
+  readSuccess,
+  refusedCredentials,
+  USER_AGENT,
+  unsupportedSignal,
+} from './otlp.js';
+
+type Settings = ExporterSettings<'otlp_grpc'>;
+
+const RETRYABLE = new Set([
+  status.CANCELLED,
+  status.DEADLINE_EXCEEDED,
+  status.ABORTED,
+  status.OUT_OF_RANGE,
+  status.UNAVAILABLE,
+  status.DATA_LOSS,
+]);
+/** grpc-js gives a broken stream the codes that a server uses for a bad request. Only its text tells them apart. */
+const BROKEN_STREAM = /RST_STREAM|Bandwidth exhausted|Received HTTP status code (?!404)|Write error|Failed to start/;
+const TOO_LARGE = /larger than|too large|decompresses to/i;
+/** The part of a connection failure's text that can be logged. */
+const CONNECTION_FAULT = /\b(?:ECONN[A-Z]+|ETIMEDOUT|E[A-Z]+UNREACH|ERR_[A-Z_]+|Name resolution failed|certificate)\b/;
+const TLS_ON_PLAIN_PORT = /wrong.version.number|packet.length.too.long|before secure TLS/i;
+/** grpc-js would otherwise leave a backend that is back alone for up to two minutes. */
+const RECONNECT_MS = { initial: 250, max: 2000 };
+
+const asIs = (bytes: Buffer): Buffer => bytes;
+
+/** The pause that a RetryInfo among the status details asks for. */
+function retryDelayMs({ metadata }: ServiceError): number | undefined {
+  const [details] = metadata?.get(STATUS_DETAILS_KEY) ?? [];
+  if (!Buffer.isBuffer(details)) return undefined;
+  try {
+    const any = statusType()
+      .decode(details)
+      .toJSON()
+      .details?.find((detail: { typeUrl?: string }) => detail.typeUrl === RETRY_INFO_URL);
+    if (any === undefined) return undefined;
+    const { retryDelay } = retryInfoType()
+      .decode(Buffer.from(any.value ?? '', 'base64'))
+      .toJSON();
+    return Number(retryDelay?.seconds ?? 0) * 1000 + (retryDelay?.nanos ?? 0) / 1e6;
+  } catch {
+    return undefined;
+  }
+}
+
+function interpret(signal: Signal, target: string, error: ServiceError): Answer {
+  const { code, details } = error;
+  const fault = TLS_ON_PLAIN_PORT.test(details)
+    ? 'for a backend without TLS, set tls.insecure'
+    : CONNECTION_FAULT.exec(details)?.[0];
+  const problem = `${target} failed with ${status[code]}${fault ? ` (${fault})` : ''}`;
+  const afterMs = retryDelayMs(error);
+  if (RETRYABLE.has(code) || BROKEN_STREAM.test(details)) return { kind: 'retry', problem, afterMs };
+  if (code === status.UNAUTHENTICATED || code === status.PERMISSION_DENIED) return refusedCredentials(problem);
+  if (code === status.UNIMPLEMENTED) {
+    if (!/compress|encoding/i.test(details)) return unsupportedSignal(problem, signal);
+    return { kind: 'retry', problem: `${problem}; set this exporter's compression to none` };
+  }
+  if (code !== status.RESOURCE_EXHAUSTED) return { kind: 'refused', problem };
+  if (afterMs !== undefined) return { kind: 'retry', problem, afterMs };
+  return { kind: TOO_LARGE.test(details) ? 'too_large' : 'refused', problem };
+}
+
+function credentialsFor(scheme: string | undefined, { tls }: Settings): ChannelCredentials {
+  if (scheme === 'http' || (scheme !== 'https' && tls.insecure)) return ChannelCredentials.createInsecure();
+  const options = clientTlsOptions(tls);
+  const { rejectUnauthorized } = options;
+  return ChannelCredentials.createFromSecureContext(createSecureContext(options), { rejectUnauthorized });
+}
+
+export function otlpGrpcDestination(settings: Settings): Destination {
+  const [, scheme, target = ''] = /^(?:(\w+):\/+)?([^/]*)/.exec(settings.endpoint?.toLowerCase() ?? '') ?? [];
+  const serverName = settings.tls.server_name_override;
+  // With the scheme, a host named `unix` or `dns` is not taken for one.
+  const client = new Client(`dns:${target}`, credentialsFor(scheme, settings), {
+    'grpc.primary_user_agent': USER_AGENT,
+    'grpc.default_compression_algorithm': compressionAlgorithms[settings.compression === 'gzip' ? 'gzip' : 'identity'],
+    'grpc.max_receive_message_length': MAX_ANSWER_BYTES,
+    'grpc.initial_reconnect_backoff_ms': RECONNECT_MS.initial,
+    'grpc.max_reconnect_backoff_ms': RECONNECT_MS.max,
+    'grpc.dns_min_time_between_resolutions_ms': RECONNECT_MS.max,
+    'grpc.enable_http_proxy': Number(mayUseProxy(new URL(`http://${target}`))),
+    'grpc.enable_retries': 0,
+    'grpc.enable_channelz': 0,
+    'grpc.service_config_disable_resolution': 1,
+    'grpc.use_local_subchannel_pool': 1,
+    'grpc-node.max_session_memory': Number.MAX_SAFE_INTEGER,
+    ...(serverName && { 'grpc.ssl_target_name_override': serverName }),
+  });
+  const metadata = new Metadata();
+  for (const [name, value] of headerEntries(settings.headers)) {
+    metadata.set(name, name.endsWith('-bin') ? Buffer.from(value) : value);
+  }
+
+  return {
+    address: target,
+    concurrency: settings.sending_queue.num_consumers,
+    maxRequestBytes: settings.max_request_size,
+
+    send: ({ signal, bytes }, abort) =>
+      new Promise((resolve) => {
+        const options = { deadline: Date.now() + settings.timeout };
+        const { grpcPath } = PROTOCOL[signal];
+        const cancel = (): void => call.cancel();
+        const call = client.makeUnaryRequest(grpcPath, asIs, asIs, bytes, metadata.clone(), options, (error, body) => {
+          abort.removeEventListener('abort', cancel);
+          resolve(error ? interpret(signal, target, error) : readSuccess(signal, body ?? Buffer.alloc(0)));
+        });
+        abort.addEventListener('abort', cancel);
+      }),
+
+    close: async () => client.close(),
+  };
+}

@@ -1,0 +1,39 @@
+// What OTLP over HTTP and over gRPC have in common.
+import type { Signal } from '../otlp/batch.js';
+import { PROTOCOL, responseType } from '../otlp/schema.js';
+import { ACCEPTED, type Answer } from './destination.js';
+
+export const USER_AGENT = 'agentcol';
+export const MAX_ANSWER_BYTES = 1024 * 1024;
+
+const LOOPBACK = /^(?:localhost|127\.[\d.]+|\[::1\])$/i;
+
+/** As in the OpenTelemetry Collector, HTTP_PROXY and its kin do not apply to this machine. */
+export const mayUseProxy = (url: URL): boolean => !LOOPBACK.test(url.hostname);
+
+/** Without those whose variable is unset. */
+export const headerEntries = (headers: Record<string, string | undefined>): [string, string][] =>
+  Object.entries(headers).flatMap(([name, value]) => (value ? [[name.toLowerCase(), value]] : []));
+
+/** Reads a successful answer, which may say that some records were rejected. Those must not be sent again. */
+export function readSuccess(signal: Signal, body: Buffer, isJson = false): Answer {
+  // An empty `partial_success` takes two bytes, and so does `{}`.
+  if (body.length <= 2) return ACCEPTED;
+  try {
+    const response = isJson ? JSON.parse(body.toString()) : responseType(signal).decode(body);
+    return { kind: 'accepted', rejected: Number(response.partialSuccess?.[PROTOCOL[signal].rejected]) || 0 };
+  } catch {
+    // The status said that the request arrived.
+    return ACCEPTED;
+  }
+}
+
+export const refusedCredentials = (answered: string): Answer => ({
+  kind: 'retry',
+  problem: `${answered}; check this exporter's credentials`,
+});
+
+export const unsupportedSignal = (answered: string, signal: Signal): Answer => ({
+  kind: 'unsupported',
+  problem: `${answered} for ${signal}; check the endpoint, or list what this backend takes under \`signals\``,
+});

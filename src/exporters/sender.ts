@@ -1,0 +1,144 @@
+// Gets batches to a destination whatever it answers: by waiting, by smaller requests, or by giving up the least.
+import type { DeliverySettings } from '../config/delivery.js';
+import type { QueuedBatch, SafeBatch, Signal } from '../otlp/batch.js';
+import { type Answer, type Destination, describeError } from './destination.js';
+import { pause } from './pause.js';
+import type { ExporterReport } from './reports.js';
+import { split } from './split.js';
+
+/** A backend that calls a request of this size too large has another reason. */
+const MIN_SPLIT_BYTES = 16 * 1024;
+const MAX_THROTTLE_MS = 15 * 60_000;
+/** A request that has failed this often while others got through is suspected of holding a bad batch. */
+const SUSPICIOUS_FAILURES = 2;
+
+/** Of one signal, in order. */
+type Batches = readonly QueuedBatch[];
+
+type Failure = Exclude<Answer, { kind: 'accepted' }>;
+
+const sum = (batches: Batches, size: (batch: QueuedBatch) => number): number =>
+  batches.reduce((total, batch) => total + size(batch), 0);
+
+function concatenate(first: QueuedBatch, batches: Batches): SafeBatch {
+  if (batches.length === 1) return first;
+  return {
+    stage: 'safe',
+    signal: first.signal,
+    bytes: Buffer.concat(batches.map(({ bytes }) => bytes)),
+    records: sum(batches, ({ records }) => records),
+    hasContent: batches.some(({ hasContent }) => hasContent),
+  };
+}
+
+function halves(batches: Batches): Batches[] {
+  const middle = Math.ceil(batches.length / 2);
+  return [batches.slice(0, middle), batches.slice(middle)];
+}
+
+export interface SenderParts {
+  readonly destination: Destination;
+  readonly report: ExporterReport;
+  /** Takes out what has expired or been erased while a request waited. */
+  readonly refresh: (batch: QueuedBatch) => QueuedBatch;
+  /** From here on a failure is not waited out. */
+  readonly draining: AbortSignal;
+  readonly stopped: AbortSignal;
+}
+
+/** Gives the function that delivers batches. It resolves with false if it was stopped before it was done. */
+export function createSender(retry: DeliverySettings['retry_on_failure'], parts: SenderParts) {
+  const { destination, report, refresh, draining, stopped } = parts;
+  const accepted: Record<Signal, number> = { traces: 0, logs: 0, metrics: 0 };
+  /** A backend that asks for a pause means all requests. */
+  let throttledUntil = 0;
+
+  function backoffMs(failures: number): number {
+    const interval = Math.min(retry.initial_interval * retry.multiplier ** failures, retry.max_interval);
+    return interval * (1 + retry.randomization_factor * (2 * Math.random() - 1));
+  }
+
+  async function attempt(request: SafeBatch): Promise<Answer> {
+    try {
+      return await destination.send(request, stopped);
+    } catch (error) {
+      return { kind: 'retry', problem: `${destination.address} failed with ${describeError(error)}` };
+    }
+  }
+
+  async function inSequence(groups: readonly Batches[]): Promise<boolean> {
+    for (const group of groups) if (!(await deliver(group))) return false;
+    return true;
+  }
+
+  /** Undefined when the batch cannot be made smaller. */
+  function deliverInParts(batch: QueuedBatch, limit: number): Promise<boolean> | undefined {
+    const { parts, truncated } = split(batch, limit);
+    if (parts.some(({ bytes }) => bytes.length >= batch.bytes.length)) return undefined;
+    report.truncated(truncated, limit);
+    return inSequence(parts.map((part) => [part]));
+  }
+
+  /** Tries a request that cannot succeed in smaller ones, so that only the batch at fault is lost. */
+  function salvage(first: QueuedBatch, batches: Batches, answer: Failure): Promise<boolean> | true {
+    const { kind, problem } = answer;
+    if (batches.length > 1 && (kind === 'refused' || kind === 'too_large')) return inSequence(halves(batches));
+    const size = first.bytes.length;
+    if (kind === 'too_large' && size > MIN_SPLIT_BYTES) {
+      const { maxRequestBytes } = destination;
+      const delivery = deliverInParts(first, size > maxRequestBytes ? maxRequestBytes : Math.floor(size / 2));
+      if (delivery !== undefined) return delivery;
+    }
+    const records = sum(batches, (batch) => batch.records);
+    report.dropped(first.signal, records, kind === 'retry' ? 'gave_up' : kind, problem);
+    return true;
+  }
+
+  async function deliver(given: Batches): Promise<boolean> {
+    const startedAt = performance.now();
+    let batches = given;
+    let suspicion = 0;
+    let acceptedAtLastFailure: number | undefined;
+    for (let failures = 0; ; failures++) {
+      while (throttledUntil > performance.now() && !draining.aborted) {
+        await pause(throttledUntil - performance.now(), draining);
+      }
+      if (stopped.aborted || throttledUntil > performance.now()) return false;
+      batches = batches.map(refresh).filter(({ records }) => records > 0);
+      const [first] = batches;
+      if (first === undefined) return true;
+      const { signal } = first;
+
+      const answer: Answer =
+        sum(batches, ({ bytes }) => bytes.length) > destination.maxRequestBytes
+          ? { kind: 'too_large', problem: `a record does not fit in ${destination.maxRequestBytes} bytes` }
+          : await attempt(concatenate(first, batches));
+      if (answer.kind === 'accepted') {
+        const records = sum(batches, (batch) => batch.records);
+        const rejected = Math.max(0, Math.min(answer.rejected ?? 0, records));
+        accepted[signal]++;
+        report.sent(signal, records - rejected);
+        if (rejected > 0) report.dropped(signal, rejected, 'rejected', `${destination.address} took only a part`);
+        return true;
+      }
+      if (answer.kind !== 'retry') return salvage(first, batches, answer);
+      if (stopped.aborted) return false;
+
+      report.failed(answer.problem);
+      const outOfTime = retry.max_elapsed_time > 0 && performance.now() - startedAt > retry.max_elapsed_time;
+      if (!retry.enabled || outOfTime) return salvage(first, batches, answer);
+      if (answer.afterMs) throttledUntil = performance.now() + Math.min(answer.afterMs, MAX_THROTTLE_MS);
+
+      if (accepted[signal] > (acceptedAtLastFailure ?? Number.POSITIVE_INFINITY)) suspicion++;
+      acceptedAtLastFailure = accepted[signal];
+      // Side by side, since the half with the bad batch may never finish. Metrics must keep their order.
+      if (suspicion >= SUSPICIOUS_FAILURES && batches.length > 1 && signal !== 'metrics') {
+        return (await Promise.all(halves(batches).map(deliver))).every(Boolean);
+      }
+      await pause(backoffMs(failures), draining);
+      if (draining.aborted) return false;
+    }
+  }
+
+  return deliver;
+}
