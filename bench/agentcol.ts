@@ -1,0 +1,43 @@
+// The built collector as a process of its own, on its defaults but for the given settings.
+import { fileURLToPath } from 'node:url';
+import { stringify } from 'yaml';
+import { freeAddresses, type Server, startServer } from '../test/interop/programs/server.js';
+
+const MAIN = fileURLToPath(new URL('../dist/cli/main.js', import.meta.url));
+
+export interface Agentcol extends Server {
+  http: string;
+  grpc: string;
+  uiUrl: string;
+  /** The text of /metrics. */
+  scrape(): Promise<string>;
+}
+
+export interface Settings {
+  exporters?: object;
+  [block: string]: unknown;
+}
+
+export async function startAgentcol(settings: Settings, nodeFlags: string[] = []): Promise<Agentcol> {
+  const { http, grpc, metrics, ui } = await freeAddresses('http', 'grpc', 'metrics', 'ui');
+  const config = {
+    ...settings,
+    receivers: { otlp: { protocols: { http: { endpoint: http }, grpc: { endpoint: grpc } } } },
+    exporters: { ...settings.exporters, prometheus: { endpoint: metrics } },
+    ui: { endpoint: ui },
+  };
+  const uiUrl = `http://${ui}`;
+  const server = await startServer({
+    program: process.execPath,
+    args: [...nodeFlags, MAIN, 'run', '--config', 'collector.yaml'],
+    files: { 'collector.yaml': stringify(config) },
+    readyUrl: `${uiUrl}/readyz`,
+  });
+  return { ...server, http, grpc, uiUrl, scrape: async () => (await fetch(`http://${metrics}/metrics`)).text() };
+}
+
+/** The sum of a metric's series in the text of /metrics. */
+export function metricTotal(text: string, name: string): number {
+  const samples = text.matchAll(new RegExp(`^${name}(?:\\{.*?\\})? (\\S+)`, 'gm'));
+  return Array.from(samples).reduce((sum, sample) => sum + Number(sample[1]), 0);
+}
