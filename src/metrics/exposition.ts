@@ -37,11 +37,14 @@ function histogramLines(name: string, bucketEnds: string[], series: Series, form
 export function writeFamily({ name, help, bounds, series }: Family, format: Format, shownUpTo: number): string {
   const bucketEnds = bounds && [...bounds.map(formatBound), '+Inf'].map((bound) => `,le="${bound}"} `);
   let text = header(name, bounds ? 'histogram' : 'counter', help, format);
-  for (const actual of series) {
-    const shown = actual.serial <= shownUpTo ? actual : { ...actual, sum: 0, counts: [], exemplars: [] };
-    text += bucketEnds
-      ? histogramLines(name, bucketEnds, shown, format)
-      : `${name}{${shown.labels}} ${formatNumber(shown.sum)}\n`;
+  for (const one of series) {
+    const isNew = one.serial > shownUpTo;
+    if (bucketEnds) {
+      text += histogramLines(name, bucketEnds, isNew ? { ...one, sum: 0, counts: [], exemplars: [] } : one, format);
+    } else {
+      if (!isNew) one.shown = Math.max(one.shown, one.sum);
+      text += `${name}{${one.labels}} ${isNew ? 0 : formatNumber(one.shown)}\n`;
+    }
   }
   return text;
 }

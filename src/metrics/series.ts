@@ -17,6 +17,8 @@ export interface Series {
   readonly serial: number;
   /** A counter's value or a histogram's sum. */
   sum: number;
+  /** The highest value of a counter that a scrape has shown. It never shows less, even while `sum` is corrected down. */
+  shown: number;
   /** Observations per bucket, not cumulative. The last is the bucket without a bound. */
   readonly counts: number[];
   readonly exemplars: (Exemplar | undefined)[];
@@ -39,6 +41,9 @@ export interface LabelSet {
 export type Add = (set: LabelSet, amount: number) => void;
 export type Observe = (set: LabelSet, value: number, traceId: string, at: number) => void;
 
+/** A scrape shows one exemplar per bucket, so replacing it more often than this is wasted work. */
+const EXEMPLAR_LIFE_MS = 5000;
+
 const ESCAPED = /["\\\n]/g;
 const escapeValue = (value: string): string =>
   value.replace(ESCAPED, (found) => (found === '\n' ? '\\n' : `\\${found}`));
@@ -51,11 +56,11 @@ export function formatLabels(labels: Labels): string {
 }
 
 export interface Instruments {
-  readonly families: readonly Family[];
+  readonly families: ReadonlyMap<string, Family>;
   /** The serial number of the newest series. */
   newestSerial(): number;
-  counter(name: string, help: string): Add;
-  /** One counter with a further label, which has a fixed list of values. */
+  counter(name: string, help: string, moreLabels?: Labels): Add;
+  /** A counter of things that each have one of a further label's values. */
   counterBy<Value extends string>(
     name: string,
     help: string,
@@ -63,24 +68,59 @@ export interface Instruments {
     values: readonly Value[],
   ): Record<Value, Add>;
   histogram(name: string, help: string, bounds: readonly number[]): Observe;
+  /** Within `correct`, counters take negative amounts too. What a scrape has shown stays, and is not counted again. */
+  revise(correct: () => void): void;
+}
+
+/** The net change of each series of one quantity. */
+type Corrections = Map<Series, number>;
+
+/** An amount that was shown under some labels cannot leave them, so it is withheld from those it would move to. */
+function applyCorrections(corrections: Corrections): void {
+  let gained = 0;
+  for (const change of corrections.values()) gained += Math.max(change, 0);
+  let withheld = 0;
+  for (const [series, change] of corrections) {
+    if (change >= 0) continue;
+    const alreadyShown = Math.min(-change, Math.max(series.shown - (series.sum + change), 0));
+    const stays = Math.min(alreadyShown, gained - withheld);
+    withheld += stays;
+    series.sum += change + stays;
+  }
+  for (const [series, change] of corrections) {
+    if (change <= 0) continue;
+    const share = Math.min(change, withheld);
+    withheld -= share;
+    series.sum += change - share;
+  }
 }
 
 export function createInstruments(): Instruments {
-  const families: Family[] = [];
+  const families = new Map<string, Family>();
+  const quantities: Corrections[] = [];
   let slots = 0;
   let serial = 0;
+  let revising = false;
 
-  function register(family: Family): Family {
-    families.push(family);
+  function familyOf(name: string, help: string, bounds?: readonly number[]): Family {
+    const family = families.get(name) ?? { name, help, bounds, series: [] };
+    families.set(name, family);
     return family;
   }
 
-  function open(family: Family, set: LabelSet, slot: number, moreLabels: string): Series {
+  function newQuantity(): Corrections {
+    const corrections: Corrections = new Map();
+    quantities.push(corrections);
+    return corrections;
+  }
+
+  function open(family: Family, set: LabelSet, slot: number, moreLabels?: Labels): Series {
     const buckets = family.bounds ? family.bounds.length + 1 : 0;
     const series: Series = {
-      labels: set.labels + moreLabels,
+      labels: moreLabels ? `${set.labels},${formatLabels(moreLabels)}` : set.labels,
       serial: ++serial,
       sum: 0,
+      shown: 0,
       counts: new Array(buckets).fill(0),
       exemplars: new Array(buckets).fill(undefined),
     };
@@ -89,34 +129,46 @@ export function createInstruments(): Instruments {
     return series;
   }
 
-  function adder(family: Family, moreLabels: string): Add {
+  function adder(family: Family, corrections: Corrections, moreLabels?: Labels): Add {
     const slot = slots++;
     return (set, amount) => {
-      (set.series[slot] ?? open(family, set, slot, moreLabels)).sum += amount;
+      const series = set.series[slot] ?? open(family, set, slot, moreLabels);
+      if (revising) corrections.set(series, (corrections.get(series) ?? 0) + amount);
+      else series.sum += amount;
     };
   }
 
   return {
     families,
     newestSerial: () => serial,
-    counter: (name, help) => adder(register({ name, help, series: [] }), ''),
+    counter: (name, help, moreLabels) => adder(familyOf(name, help), newQuantity(), moreLabels),
     counterBy(name, help, label, values) {
-      const family = register({ name, help, series: [] });
-      const adders = values.map((value) => [value, adder(family, `,${formatLabels({ [label]: value })}`)]);
+      const corrections = newQuantity();
+      const adders = values.map((value) => [value, adder(familyOf(name, help), corrections, { [label]: value })]);
       return Object.fromEntries(adders);
     },
     histogram(name, help, bounds) {
-      const family = register({ name, help, bounds, series: [] });
+      const family = familyOf(name, help, bounds);
       const slot = slots++;
       return (set, value, traceId, at) => {
-        const series = set.series[slot] ?? open(family, set, slot, '');
+        const series = set.series[slot] ?? open(family, set, slot);
         let bucket = 0;
         while (bucket < bounds.length && value > (bounds[bucket] as number)) bucket++;
         series.sum += value;
         (series.counts[bucket] as number)++;
-        // One exemplar per bucket and commit is all that a scrape could show.
-        if (traceId && series.exemplars[bucket]?.at !== at) series.exemplars[bucket] = { traceId, value, at };
+        const exemplar = series.exemplars[bucket];
+        if (!exemplar || at - exemplar.at >= EXEMPLAR_LIFE_MS) series.exemplars[bucket] = { traceId, value, at };
       };
+    },
+    revise(correct) {
+      revising = true;
+      correct();
+      revising = false;
+      for (const corrections of quantities) {
+        if (corrections.size === 0) continue;
+        applyCorrections(corrections);
+        corrections.clear();
+      }
     },
   };
 }

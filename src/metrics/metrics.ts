@@ -1,0 +1,60 @@
+import { Counter } from 'prom-client';
+import type { PrometheusSettings } from '../config/metrics.js';
+import type { Ledger } from '../ledger/ledger.js';
+import type { Observability } from '../observability.js';
+import { createCounting } from './counting.js';
+import { createMeters } from './derived.js';
+import { type Format, writeFamily, writeRegistry } from './exposition.js';
+import { registerProcess, registerWaitingSessions } from './gauges.js';
+import { createLabelSets } from './label-sets.js';
+import { createScrapers } from './scrapers.js';
+import { createInstruments } from './series.js';
+
+export interface MetricsDependencies extends Observability {
+  readonly ledger: Pick<Ledger, 'onCommit' | 'waitingByStep'>;
+  readonly now?: () => number;
+}
+
+export interface Metrics {
+  /** The exposition, in pieces. `scraper` names a Prometheus server, which is shown each new series as zero first. */
+  scrape(format: Format, scraper?: string): Promise<string[]>;
+  close(): void;
+}
+
+/** Derives the `agent_` metrics from the ledger's commits, and exposes them with everything in the registry. */
+export function createMetrics(
+  settings: Pick<PrometheusSettings, 'series_limit' | 'settle'>,
+  { ledger, log, registry, now = Date.now }: MetricsDependencies,
+): Metrics {
+  const overflowed = new Counter({
+    name: 'agentcol_metric_overflows_total',
+    help: 'Times that an action was counted in an overflow series because the series limit was reached.',
+    registers: [registry],
+  });
+  const instruments = createInstruments();
+  const meterOf = createMeters(instruments, (...moreNames) =>
+    createLabelSets(moreNames, settings.series_limit, () => overflowed.inc()),
+  );
+  const counting = createCounting(instruments, meterOf, settings.settle, now);
+  const scrapers = createScrapers(instruments.newestSerial, now);
+  const refreshWaiting = registerWaitingSessions(registry, ledger, settings.series_limit, now);
+  registerProcess(registry);
+
+  const close = ledger.onCommit((changes) => {
+    scrapers.mark();
+    counting.record(changes);
+  });
+
+  async function scrape(format: Format, scraper?: string): Promise<string[]> {
+    // The collector's own metrics matter most when the database is away.
+    await refreshWaiting().catch((error: unknown) => log.warn({ err: error }, 'Could not count the waiting sessions'));
+    const own = await writeRegistry(registry, format);
+    scrapers.mark();
+    counting.settle();
+    const shownUpTo = scraper === undefined ? instruments.newestSerial() : scrapers.visit(scraper);
+    const derived = [...instruments.families.values()].map((family) => writeFamily(family, format, shownUpTo));
+    return [...derived, own, format === 'openmetrics' ? '# EOF\n' : ''];
+  }
+
+  return { scrape, close };
+}
