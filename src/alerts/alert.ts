@@ -1,0 +1,77 @@
+// Alerts, budgets and pauses as the API and the webhook show them. The page imports this file: no Node here.
+import type { Severity } from '../config/alerts.js';
+import type { ListedPause, Scope } from './answers.js';
+
+export type AlertStatus = 'firing' | 'resolved';
+
+/** Where an alert arose. An alert that groups several names the first, and only the service and agent they share. */
+export interface Origin {
+  readonly service?: string;
+  readonly agent?: string;
+  readonly run_id?: string;
+  readonly trace_id?: string;
+  readonly action_id?: string;
+  readonly session_id?: string;
+}
+
+/** Holds names, ids and numbers, and never content. Times are milliseconds since the epoch, by the collector's clock. */
+export interface Alert extends Origin {
+  readonly id: string;
+  readonly name: string;
+  readonly status: AlertStatus;
+  readonly severity: Severity;
+  readonly summary: string;
+  /** How many occurrences this alert stands for. */
+  readonly count: number;
+  readonly labels: Readonly<Record<string, string>>;
+  readonly time: number;
+  /** When it resolved or will. Absent while a condition holds. */
+  readonly ends_at?: number;
+  readonly links: { readonly run?: string; readonly trace?: string; readonly session?: string };
+}
+
+/** One occurrence of something worth an alert. */
+export interface Finding extends Origin {
+  readonly name: string;
+  readonly severity: Severity;
+  readonly labels: Readonly<Record<string, string>>;
+  /** Names no run, session or user, so that it can outlive their erasure. */
+  readonly summary: string;
+  /** Findings of one name and key raise one alert. */
+  readonly key?: string;
+  /** True for a condition, whose alert fires until its key is resolved. Else it is a past event. */
+  readonly lasts?: true;
+}
+
+export interface Target {
+  readonly scope: Scope;
+  /** An agent's name, a session's id, or a run's invocation or trace id. */
+  readonly id: string;
+  /** Without it, every service. */
+  readonly service?: string;
+}
+
+export interface Pause extends Target {
+  readonly reason: ListedPause['reason'];
+  readonly since: number;
+}
+
+export type BudgetLevel = 'ok' | 'warning' | 'exceeded';
+
+export interface BudgetUse {
+  readonly id: string;
+  readonly used: number;
+  readonly level: BudgetLevel;
+  readonly paused: boolean;
+}
+
+export interface BudgetReport {
+  readonly each: Scope;
+  readonly agent?: string;
+  readonly service?: string;
+  readonly unit: 'usd' | 'tokens';
+  readonly limit: number;
+  readonly per_ms: number;
+  /** The agents, sessions or runs that have used most. */
+  readonly use: readonly BudgetUse[];
+}

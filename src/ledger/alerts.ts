@@ -1,0 +1,233 @@
+// The tables of alerts: the alerts, the keys that keep a finding from being raised twice, and what is still to send.
+import type { Sql, SqlValue } from './sql.js';
+
+export interface AlertRow {
+  readonly id: number;
+  readonly name: string;
+  readonly severity: string;
+  readonly summary: string;
+  /** JSON. */
+  readonly labels: string;
+  readonly occurrences: number;
+  readonly raised_at: number;
+  /** Only for an alert that groups a storm: until then it takes more occurrences, and then it is sent. */
+  readonly gathers_until: number | null;
+  /** Null while a condition holds. */
+  readonly ends_at: number | null;
+  /** 1 for a condition, 0 for a past event. */
+  readonly lasts: number;
+  readonly service: string | null;
+  readonly agent: string | null;
+  readonly run_id: string | null;
+  readonly trace_id: string | null;
+  readonly action_id: string | null;
+  readonly session_id: string | null;
+}
+
+const COLUMNS = [
+  'id',
+  'name',
+  'severity',
+  'summary',
+  'labels',
+  'occurrences',
+  'raised_at',
+  'gathers_until',
+  'ends_at',
+  'lasts',
+  'service',
+  'agent',
+  'run_id',
+  'trace_id',
+  'action_id',
+  'session_id',
+] as const satisfies readonly (keyof AlertRow)[];
+
+const REGROUP = `ON CONFLICT (id) DO UPDATE SET occurrences = excluded.occurrences, ends_at = excluded.ends_at,
+  service = excluded.service, agent = excluded.agent`;
+
+export function saveAlerts(sql: Sql, alerts: readonly AlertRow[]): Promise<void> {
+  const rows = alerts.map((alert) => COLUMNS.map((column) => alert[column]));
+  return sql.insert('alerts', COLUMNS, rows, REGROUP);
+}
+
+/** Ids follow the clock, so that a receiver which remembers them never meets one again after a store was emptied. */
+export async function nextAlertId(sql: Sql, now: number): Promise<number> {
+  const [newest] = await sql.all<{ id: number | null }>('SELECT MAX(id) AS id FROM alerts');
+  return Math.max((newest?.id ?? 0) + 1, Math.floor(now) * 1000);
+}
+
+export const alertsSince = (sql: Sql, name: string, since: number): Promise<AlertRow[]> =>
+  sql.all('SELECT * FROM alerts WHERE name = ? AND raised_at > ?', [name, since]);
+
+export interface AlertQuery {
+  readonly name?: string;
+  readonly status?: 'firing' | 'resolved';
+  readonly severity?: string;
+  readonly service?: string;
+  readonly agent?: string;
+  readonly session?: string;
+  /** A run or trace id. */
+  readonly run?: string;
+  readonly since?: number;
+  readonly until?: number;
+}
+
+/** Newest first. */
+export function findAlerts(
+  sql: Sql,
+  query: AlertQuery & { readonly beforeId?: number },
+  limit: number,
+  now: number,
+): Promise<AlertRow[]> {
+  const conditions: [string, ...(SqlValue | undefined)[]][] = [
+    ['id < ?', query.beforeId ?? Number.MAX_SAFE_INTEGER],
+    ['name = ?', query.name],
+    ['severity = ?', query.severity],
+    ['service = ?', query.service],
+    ['agent = ?', query.agent],
+    ['session_id = ?', query.session],
+    ['trace_id = ? AND (run_id = ? OR trace_id = ?)', query.run?.split('-')[0], query.run, query.run],
+    ['raised_at >= ?', query.since],
+    ['raised_at < ?', query.until],
+    ['(ends_at IS NULL OR ends_at > ?)', query.status === 'firing' ? now : undefined],
+    ['ends_at <= ?', query.status === 'resolved' ? now : undefined],
+  ];
+  const given = conditions.filter(([, value]) => value !== undefined);
+  const where = given.map(([condition]) => condition).join(' AND ');
+  const parameters = given.flatMap(([, ...values]) => values as SqlValue[]);
+  return sql.all(`SELECT * FROM alerts WHERE ${where} ORDER BY id DESC LIMIT ?`, [...parameters, limit]);
+}
+
+export const firingByName = (sql: Sql, now: number): Promise<{ name: string; alerts: number }[]> =>
+  sql.all('SELECT name, COUNT(*) AS alerts FROM alerts WHERE ends_at IS NULL OR ends_at > ? GROUP BY name', [now]);
+
+export async function knownKeys(sql: Sql, keys: readonly string[]): Promise<Set<string>> {
+  const rows = await sql.all<{ digest: string }>('SELECT digest FROM alert_keys WHERE digest IN (?)', [keys]);
+  return new Set(rows.map(({ digest }) => digest));
+}
+
+export interface KeyRow {
+  readonly digest: string;
+  readonly alert_id: number;
+  /** The periodic check that found the condition, if one did. */
+  readonly watch: string | null;
+}
+
+export function saveKeys(sql: Sql, keys: readonly KeyRow[], now: number): Promise<void> {
+  const rows = keys.map(({ digest, alert_id, watch }) => [digest, alert_id, watch, now]);
+  return sql.insert('alert_keys', ['digest', 'alert_id', 'watch', 'seen_at'], rows);
+}
+
+export async function watchedKeys(sql: Sql, watch: string): Promise<string[]> {
+  const rows = await sql.all<{ digest: string }>('SELECT digest FROM alert_keys WHERE watch = ?', [watch]);
+  return rows.map(({ digest }) => digest);
+}
+
+export const confirmWatch = (sql: Sql, watch: string, now: number, ifBefore: number): Promise<number> =>
+  sql.run('UPDATE alert_keys SET seen_at = ? WHERE watch = ? AND seen_at < ?', [now, watch, ifBefore]);
+
+export async function unconfirmedKeys(sql: Sql, since: number): Promise<string[]> {
+  const text = 'SELECT digest FROM alert_keys WHERE watch IS NOT NULL AND seen_at < ?';
+  return (await sql.all<{ digest: string }>(text, [since])).map(({ digest }) => digest);
+}
+
+/** An alert ends with the last of its conditions. Where its firing was sent, its end is then due. */
+export async function resolveKeys(sql: Sql, keys: readonly string[], now: number): Promise<void> {
+  if (keys.length === 0) return;
+  const owners = await sql.all<{ id: number }>('SELECT DISTINCT alert_id AS id FROM alert_keys WHERE digest IN (?)', [
+    keys,
+  ]);
+  if (owners.length === 0) return;
+  const ids = owners.map(({ id }) => id);
+  await sql.run('DELETE FROM alert_keys WHERE digest IN (?)', [keys]);
+  await sql.run(
+    `UPDATE alerts SET ends_at = ? WHERE id IN (?)
+     AND NOT EXISTS (SELECT 1 FROM alert_keys WHERE alert_id = alerts.id)`,
+    [now, ids],
+  );
+  await sql.run(
+    `UPDATE alert_deliveries SET due_at = ? WHERE announced = 1
+     AND alert_id IN (SELECT id FROM alerts WHERE id IN (?) AND ends_at IS NOT NULL)`,
+    [now, ids],
+  );
+}
+
+export interface DueDelivery extends AlertRow {
+  /** 1 once the destination has been told that the alert fires. */
+  readonly announced: number;
+  readonly failures: number;
+}
+
+export function addDeliveries(
+  sql: Sql,
+  deliveries: readonly (readonly [destination: string, alertId: number, dueAt: number])[],
+): Promise<void> {
+  return sql.insert('alert_deliveries', ['destination', 'alert_id', 'due_at'], deliveries);
+}
+
+/** First messages go before repeats, so that a new alert never waits behind them. */
+export const dueDeliveries = (sql: Sql, destination: string, now: number, limit: number): Promise<DueDelivery[]> =>
+  sql.all(
+    `SELECT alerts.*, announced, failures FROM alert_deliveries JOIN alerts ON id = alert_id
+     WHERE destination = ? AND due_at <= ? AND leased_until <= ? ORDER BY announced, due_at, id LIMIT ?`,
+    [destination, now, now, limit],
+  );
+
+export const leaseDeliveries = (
+  sql: Sql,
+  destination: string,
+  ids: readonly number[],
+  until: number,
+): Promise<number> =>
+  sql.run('UPDATE alert_deliveries SET leased_until = ? WHERE destination = ? AND alert_id IN (?)', [
+    until,
+    destination,
+    ids,
+  ]);
+
+export async function alertEnd(sql: Sql, id: number): Promise<number | null | undefined> {
+  return (await sql.all<Pick<AlertRow, 'ends_at'>>('SELECT ends_at FROM alerts WHERE id = ?', [id]))[0]?.ends_at;
+}
+
+/** Ends the lease. A `due_at` of null waits for the alert to resolve. */
+export const rescheduleDelivery = (
+  sql: Sql,
+  destination: string,
+  id: number,
+  next: { readonly due_at: number | null; readonly announced: number; readonly failures: number },
+): Promise<number> =>
+  sql.run(
+    `UPDATE alert_deliveries SET due_at = ?, announced = ?, failures = ?, leased_until = 0
+     WHERE destination = ? AND alert_id = ?`,
+    [next.due_at, next.announced, next.failures, destination, id],
+  );
+
+export const removeDelivery = (sql: Sql, destination: string, id: number): Promise<number> =>
+  sql.run('DELETE FROM alert_deliveries WHERE destination = ? AND alert_id = ?', [destination, id]);
+
+async function removeAlerts(sql: Sql, where: string, parameters: Parameters<Sql['run']>[1]): Promise<void> {
+  for (const table of ['alert_keys', 'alert_deliveries']) {
+    await sql.run(`DELETE FROM ${table} WHERE alert_id IN (SELECT id FROM alerts WHERE ${where})`, parameters);
+  }
+  await sql.run(`DELETE FROM alerts WHERE ${where}`, parameters);
+}
+
+export async function expireAlerts(sql: Sql, endedBefore: number, keysBefore: number): Promise<void> {
+  await removeAlerts(sql, 'ends_at < ?', [endedBefore]);
+  await sql.run('DELETE FROM alert_keys WHERE alert_id IN (SELECT id FROM alerts WHERE ends_at < ?)', [keysBefore]);
+}
+
+/** An alert that also counts others' occurrences stays, without the ids of its first. */
+export async function forgetAlerts(
+  sql: Sql,
+  traceIds: readonly string[],
+  sessionIds: readonly string[],
+): Promise<void> {
+  const named = '(trace_id IN (?) OR session_id IN (?))';
+  await removeAlerts(sql, `occurrences = 1 AND ${named}`, [traceIds, sessionIds]);
+  await sql.run(
+    `UPDATE alerts SET run_id = NULL, trace_id = NULL, action_id = NULL, session_id = NULL WHERE ${named}`,
+    [traceIds, sessionIds],
+  );
+}
