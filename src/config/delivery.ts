@@ -1,7 +1,7 @@
 // The keys that exporters share.
 import { z } from 'zod';
-import { CAPTURE_MODES, parseCaptureMode } from '../conventions.js';
 import { SIGNALS } from '../otlp/batch.js';
+import { captureMode } from './processors.js';
 import { duration, positiveDuration } from './scalars.js';
 
 /** One of `names`, in any letter case. */
@@ -11,9 +11,9 @@ export const choice = <const Names extends readonly [string, ...string[]]>(names
     z.enum(names),
   );
 
-export const exporterCapture = z
-  .preprocess((text) => parseCaptureMode(String(text)) ?? text, z.enum(CAPTURE_MODES))
-  .describe('The most content that this exporter passes on. It can only narrow what the processors kept.');
+export const exporterCapture = captureMode.describe(
+  'The most content that this exporter passes on. It can only narrow what the processors kept.',
+);
 
 export const signals = z
   .array(choice(SIGNALS))

@@ -5,7 +5,8 @@ import type { Type } from 'protobufjs';
 const TRUNCATED = { key: 'agentcol.truncated', value: { boolValue: true } };
 /** Shorter values are names and ids, and stay whole. */
 const MIN_KEPT_BYTES = 256;
-/** For the note behind a cut text. */
+/** Stands behind a cut text, and takes at most so many bytes. */
+const NOTE = /…\[truncated from \d+ bytes\]$/;
 const NOTE_BYTES = 48;
 const CONTINUATION_MASK = 0xc0;
 const CONTINUATION = 0x80;
@@ -60,7 +61,9 @@ function cutText({ owner, key, size }: Slot, length: number): void {
   const bytes = Buffer.from(value);
   let end = length - NOTE_BYTES;
   while ((bytes.readUInt8(end) & CONTINUATION_MASK) === CONTINUATION) end--;
-  owner[key] = `${bytes.toString('utf8', 0, end)}…[truncated from ${size} bytes]`;
+  // A text that is cut a second time still tells its first size.
+  const note = NOTE.exec(value.slice(-NOTE_BYTES))?.[0] ?? `…[truncated from ${size} bytes]`;
+  owner[key] = bytes.toString('utf8', 0, end) + note;
 }
 
 function cutList({ owner, key, size }: Slot, length: number): void {
@@ -72,6 +75,9 @@ function cutList({ owner, key, size }: Slot, length: number): void {
 /** Cuts the longest values first, then the longest lists. The result is over `limit` only if nothing else can go. */
 export function truncate(type: Type, bytes: Buffer, limit: number): Buffer {
   const message = type.decode(bytes) as unknown as Decoded;
+  if (Array.isArray(message.attributes)) {
+    message.attributes = message.attributes.filter(({ key }) => key !== TRUNCATED.key);
+  }
   const encode = (): Buffer => {
     const { attributes } = message;
     const marked = Array.isArray(attributes) ? { ...message, attributes: [...attributes, TRUNCATED] } : message;

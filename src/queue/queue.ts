@@ -19,8 +19,6 @@ const MAX_SEGMENT_BYTES = 8 * 1024 * 1024;
 /** Room is freed a file at a time, so a small queue gets small files. */
 const MIN_SEGMENTS = 16;
 const SWEEP_INTERVAL_MS = 1000;
-/** Every so many sweeps, the file being written is ended too, so that what was delivered from it can go. */
-const SWEEPS_PER_FILE = 5;
 /** More than the positions that a lost end of the newest file can have held. */
 const RESTART_GAP = 2 ** 24;
 const POSITIONS_PER_MS = 1000;
@@ -72,20 +70,16 @@ async function openLocked(
     if (bytes > 0) log.warn({ consumer, bytes }, 'Gave up the backlog of an exporter that is no longer configured');
   }
 
-  async function tidy(withNewest: boolean): Promise<void> {
+  async function tidy(): Promise<void> {
     await cursors.save().catch((error) => reports.failed('save its cursors', error));
-    await space.reclaim(withNewest).catch((error) => reports.failed('delete what was delivered', error));
+    await space.reclaim().catch((error) => reports.failed('delete what was delivered', error));
     await appender.recover().catch((error) => reports.failed('write to its disk', error));
   }
 
   // Rewriting a long backlog takes a while, so it does not hold up the tidying.
   const tidyInTurn = createInTurn();
   const rewriteInTurn = createInTurn();
-  let sweeps = 0;
-  const timers = [
-    repeat(() => tidyInTurn(() => tidy(++sweeps % SWEEPS_PER_FILE === 0 || appender.problem() !== undefined))),
-    repeat(() => rewriteInTurn(retention.expire)),
-  ];
+  const timers = [repeat(() => tidyInTurn(tidy)), repeat(() => rewriteInTurn(retention.expire))];
 
   function consumer(name: string): Consumer {
     if (!names.includes(name)) throw new Error(`The queue has no consumer named ${name}`);
@@ -108,7 +102,7 @@ async function openLocked(
     for (const timer of timers) clearInterval(timer);
     try {
       await appender.idle();
-      await Promise.all([rewriteInTurn(async () => {}), tidyInTurn(() => tidy(true))]);
+      await Promise.all([rewriteInTurn(async () => {}), tidyInTurn(tidy)]);
       await segments.close();
     } finally {
       unlock();
@@ -134,7 +128,7 @@ async function openLocked(
       }),
     async sweep() {
       if (closing.aborted) return;
-      await Promise.all([tidyInTurn(() => tidy(true)), rewriteInTurn(retention.expire)]);
+      await Promise.all([tidyInTurn(tidy), rewriteInTurn(retention.expire)]);
     },
     health: () => ({ problem: appender.problem(), bytes: segments.bytes(), maxBytes }),
     close() {
@@ -144,7 +138,7 @@ async function openLocked(
   };
   const droppers = consumers.filter(({ onFull }) => onFull === 'drop_oldest').map(({ name }) => name);
   reports.watch(queue.health, droppers);
-  await tidyInTurn(() => tidy(true));
+  await tidyInTurn(tidy);
   return queue;
 }
 

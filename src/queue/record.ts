@@ -69,7 +69,7 @@ export function decodeRecords(bytes: Buffer): { stored: StoredBatch[]; damagedBy
 
 function decodeRecord(bytes: Buffer, offset: number): QueuedBatch | undefined {
   const header = bytes.subarray(offset, offset + HEADER_BYTES);
-  if (header.length < HEADER_BYTES) return undefined;
+  if (header.length < HEADER_BYTES || MARKER.compare(header, AT.marker, MARKER.length) !== 0) return undefined;
   if (header.readUInt32LE(AT.headerChecksum) !== crc32(header.subarray(AT.payloadChecksum))) return undefined;
   const size = header.readUInt32LE(AT.payloadSize);
   const payload = bytes.subarray(offset + HEADER_BYTES, offset + HEADER_BYTES + size);

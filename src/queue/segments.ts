@@ -77,10 +77,9 @@ export class Segments {
     return [];
   }
 
-  /** Deletes the files that hold nothing behind `position`. The one being written goes only `withNewest`. */
-  async removeThrough(position: number, withNewest: boolean): Promise<void> {
+  /** Deletes the files that hold nothing behind `position`. */
+  async removeThrough(position: number): Promise<void> {
     for (const segment of this.all) {
-      if (!segment.sealed && !withNewest) return;
       if (segment.first > position) return;
       // Under steady traffic the newest file is never wholly released, unless it is ended first.
       await segment.seal();

@@ -39,7 +39,9 @@ export function createSpace({ maxBytes, consumers }: QueueSettings, parts: Space
     const needed = segments.bytes() + bytes;
     if (needed <= Math.min(maxBytes, diskAllows)) return undefined;
     if (needed <= maxBytes) return 'the disk that holds the data directory is full';
-    const slowest = consumers.find(({ name }) => cursors.of(name) === cursors.lowest());
+    const slowest = consumers
+      .filter(({ onFull }) => onFull === 'refuse')
+      .sort((left, right) => cursors.of(left.name) - cursors.of(right.name))[0];
     return `the queue is full${slowest ? `, waiting for ${slowest.name}` : ''}`;
   }
 
@@ -59,7 +61,7 @@ export function createSpace({ maxBytes, consumers }: QueueSettings, parts: Space
       );
       cursors.advance(name, last);
     }
-    await segments.removeThrough(cursors.lowest(), true);
+    await segments.removeThrough(cursors.lowest());
     return segments.all[0] !== oldest;
   }
 
@@ -67,16 +69,16 @@ export function createSpace({ maxBytes, consumers }: QueueSettings, parts: Space
     shortage,
 
     /** Deletes what every consumer has released. */
-    reclaim: (withNewest: boolean): Promise<void> =>
+    reclaim: (): Promise<void> =>
       inTurn(async () => {
-        await segments.removeThrough(cursors.lowest(), withNewest);
+        await segments.removeThrough(cursors.lowest());
         await measureDisk();
       }),
 
     /** Frees all that is allowed for `bytes` more, and returns the shortage that remains. */
     makeRoom: (bytes: number): Promise<string | undefined> =>
       inTurn(async () => {
-        await segments.removeThrough(cursors.lowest(), true);
+        await segments.removeThrough(cursors.lowest());
         do await measureDisk();
         while (shortage(bytes) !== undefined && (await dropOldest()));
         return shortage(bytes);

@@ -1,0 +1,340 @@
+import { once } from 'node:events';
+import { appendFile, readFile, stat } from 'node:fs/promises';
+import { createServer } from 'node:http';
+import { connect } from 'node:net';
+import { join } from 'node:path';
+import { PassThrough } from 'node:stream';
+import { status } from '@grpc/grpc-js';
+import { describe, expect, onTestFinished, test, vi } from 'vitest';
+import { exportersSchema } from '../../src/config/exporters.js';
+import { exporterConsumers, startExporters } from '../../src/exporters/exporters.js';
+import {
+  batchOf,
+  HOUR,
+  named,
+  narrow,
+  openTestQueue,
+  span,
+  temporaryDirectory,
+  text,
+  traceId,
+} from '../queue/support.js';
+import { startBackend } from '../support/backend.js';
+
+const QUICK = { retry_on_failure: { initial_interval: '10ms', max_interval: '50ms' } };
+const never = () => new Promise<undefined>(() => {});
+const names = (backend) => backend.spans().map(({ name }) => name);
+
+async function backendFor(options = {}) {
+  const backend = await startBackend(options);
+  onTestFinished(() => backend.close());
+  return backend;
+}
+
+async function start(block, { actions = undefined, ...queueSettings } = {}) {
+  const settings = exportersSchema.parse(block);
+  const context = await openTestQueue({ consumers: exporterConsumers(settings), ...queueSettings });
+  const { queue, directory, observability } = context;
+  const output = new PassThrough({ encoding: 'utf8' });
+  const exporters = await startExporters(settings, { queue, narrow, directory, output, actions, ...observability });
+  onTestFinished(() => exporters.close(0));
+  return {
+    ...context,
+    exporters,
+    output,
+    health: () => exporters.health()[0],
+    append: (...batches) => Promise.all(batches.map((batch) => queue.append(batch))),
+    delivered: () => expect.poll(() => queue.released()).toBe(queue.head()),
+    stop: () => exporters.close().then(queue.close),
+  };
+}
+
+describe.each([
+  ['otlp_http', 'httpUrl'],
+  ['otlp_grpc', 'grpcUrl'],
+])('%s', (type, urlKey) => {
+  async function exportTo(backendOptions = {}, settings = {}, queueSettings = {}) {
+    const backend = await backendFor(backendOptions);
+    const block = { [type]: { endpoint: backend[urlKey], ...QUICK, ...settings } };
+    return { backend, block, ...(await start(block, queueSettings)) };
+  }
+
+  test('joins batches, and sends the chosen signals with its headers', async () => {
+    const settings = { signals: ['traces', 'logs'], headers: { 'X-Tenant': 7 } };
+    const { backend, append, delivered, health } = await exportTo({}, settings);
+    const metrics = batchOf('metrics', [{ name: 'm', gauge: { dataPoints: [{ asInt: 1 }] } }]);
+    await append(named('a'), batchOf('logs', [{ eventName: 'l' }]), metrics, named('b'));
+    await delivered();
+    expect([names(backend), backend.logs().length, backend.accepted.length]).toEqual([['a', 'b'], 1, 2]);
+    expect(backend.accepted[0].headers['x-tenant']).toBe('7');
+    expect(health()).toMatchObject({ problem: undefined, sentRecords: 3, backlogBytes: 0, oldestPendingAt: undefined });
+  });
+
+  test.each([
+    ['is overloaded', { status: 503, code: status.UNAVAILABLE }],
+    ['refuses the credentials', { status: 401, code: status.UNAUTHENTICATED }],
+    ['forbids the request', { status: 403, code: status.PERMISSION_DENIED }],
+    ['resets', { reset: true, code: status.CANCELLED }],
+  ])('loses nothing while the backend %s', async (_, reply) => {
+    const { backend, append, delivered, health, clock } = await exportTo({ reply: () => reply });
+    await append(named('a'));
+    await expect.poll(() => backend.attempts).toBeGreaterThan(2);
+    expect(health()).toMatchObject({ problem: expect.any(String), oldestPendingAt: clock.now, droppedRecords: 0 });
+    expect(health().backlogBytes).toBeGreaterThan(0);
+    backend.reply = undefined;
+    await delivered();
+    expect([names(backend), health().problem]).toEqual([['a'], undefined]);
+  });
+
+  test('keeps a backlog across a restart while the backend is down', async () => {
+    const { backend, block, append, health, stop, directory } = await exportTo();
+    await backend.close();
+    await append(named('a'));
+    await expect.poll(() => health().problem).toContain('ECONNREFUSED');
+    await stop();
+    const again = await start(block, { directory });
+    await backend.start();
+    await again.delivered();
+    expect(names(backend)).toEqual(['a']);
+  });
+
+  test('tries again when the backend does not answer, and stops in time', async () => {
+    const { backend, append, exporters, queue } = await exportTo({ reply: never }, { timeout: '200ms' });
+    await append(named('a'));
+    await expect.poll(() => backend.attempts).toBeGreaterThan(1);
+    await exporters.close(10);
+    expect(queue.released()).toBe(0);
+  });
+
+  test('pauses all requests for as long as the backend asks', async () => {
+    let throttledAt;
+    const reply = ({ at }) => {
+      if (throttledAt) return undefined;
+      throttledAt = at;
+      return { status: 429, code: status.RESOURCE_EXHAUSTED, retryAfterSeconds: 1 };
+    };
+    const { backend, append, delivered, metric } = await exportTo({ reply });
+    await append(named('a'));
+    await expect.poll(() => metric('agentcol_exporter_failed_requests_total')).toBe(1);
+    await append(named('b'));
+    await delivered();
+    expect(backend.accepted.map(({ at }) => at - throttledAt >= 1000)).toEqual([true, true]);
+  });
+
+  test('drops a batch that is refused for good, and none of its neighbours', async () => {
+    const reply = ({ bytes }) => (bytes.includes('bad') ? { status: 400, code: status.INVALID_ARGUMENT } : undefined);
+    const { backend, append, delivered, metric } = await exportTo({ reply });
+    await append(...['a', 'b', 'bad', 'c', 'd'].map((name) => named(name)));
+    await delivered();
+    expect(names(backend)).toEqual(['a', 'b', 'c', 'd']);
+    expect(await metric('agentcol_exporter_dropped_records_total', { reason: 'refused' })).toBe(1);
+  });
+
+  test('gets around a batch that always fails as retryable, and keeps it', async () => {
+    const reply = ({ bytes }) => (bytes.includes('bad') ? { status: 503, code: status.UNAVAILABLE } : undefined);
+    const { backend, append, delivered } = await exportTo({ reply });
+    await append(named('a'), named('bad'), named('b'));
+    await expect
+      .poll(() => append(named('more')).then(() => names(backend)))
+      .toEqual(expect.arrayContaining(['a', 'b']));
+    backend.reply = undefined;
+    await delivered();
+    expect(names(backend).filter((name) => name !== 'more')).toHaveLength(3);
+  });
+
+  test('does not resend after a partial success, or to a backend without the signal', async () => {
+    const reply = ({ signal }) => (signal === 'logs' ? { status: 404, code: status.UNIMPLEMENTED } : { rejected: 1 });
+    const { backend, append, delivered, metric, logged } = await exportTo({ reply });
+    await append(named('a'), named('b'), batchOf('logs', [{}]), batchOf('logs', [{}]));
+    await delivered();
+    expect(backend.attempts).toBe(2);
+    expect(await metric('agentcol_exporter_dropped_records_total', { reason: 'rejected' })).toBe(1);
+    expect(await metric('agentcol_exporter_dropped_records_total', { reason: 'unsupported' })).toBe(2);
+    expect(logged()).toContain('`signals`');
+  });
+
+  test.each([4 * 2 ** 20, 2 ** 20])('gets every span into a backend that takes %i bytes', async (maxBytes) => {
+    const { backend, append, delivered } = await exportTo({ maxBytes });
+    const large = Array.from({ length: 50 }, (_, index) => span(`s${index}`, [text('v', 'x'.repeat(100_000))]));
+    await append(batchOf('traces', [span('huge', [text('v', '你'.repeat(1_750_000))]), ...large]));
+    await delivered();
+    const [huge, ...others] = backend.spans();
+    expect(others.map(({ attributes }) => attributes[0].value.stringValue.length)).toEqual(Array(50).fill(100_000));
+    expect(huge.attributes[0].value.stringValue.replace(/^你+/, '')).toBe('…[truncated from 5250000 bytes]');
+    expect(huge.attributes.slice(1)).toEqual([{ key: 'agentcol.truncated', value: { boolValue: true } }]);
+  });
+
+  test('a request that waits loses what expires or is erased meanwhile', async () => {
+    const { backend, append, delivered, clock, queue, health } = await exportTo();
+    await backend.close();
+    await append(batchOf('traces', [span('kept', [text('content', 'secret')]), span('erased', [], 2)]));
+    await expect.poll(() => health().problem).toBeDefined();
+    clock.now += HOUR;
+    await queue.erase([traceId(2)]);
+    await backend.start();
+    await delivered();
+    expect(names(backend)).toEqual(['kept']);
+    expect(backend.text()).not.toContain('secret');
+  });
+
+  test('drains on close', async () => {
+    const { backend, append, stop } = await exportTo();
+    await append(named('a'));
+    await append(named('b'));
+    await stop();
+    expect(names(backend).sort()).toEqual(['a', 'b']);
+  });
+});
+
+describe('several exporters', () => {
+  test('one that hangs delays no other, and each has its own capture mode', async () => {
+    const [hanging, full, strict] = [await backendFor({ reply: never }), await backendFor(), await backendFor()];
+    const { append } = await start({
+      'otlphttp/hanging': { endpoint: hanging.httpUrl },
+      'otlphttp/full': { endpoint: `${full.httpUrl}/v1/traces` },
+      'otlp/strict': { endpoint: new URL(strict.grpcUrl).host, tls: { insecure: true }, capture: 'no_content' },
+    });
+    await append(batchOf('traces', [span('a', [text('content', 'secret')])]));
+    await expect.poll(() => [names(full), names(strict)]).toEqual([['a'], ['a']]);
+    expect([full.text().includes('secret'), strict.text().includes('secret')]).toEqual([true, false]);
+    expect(full.accepted[0].headers['content-encoding']).toBe('gzip');
+  });
+
+  test('metrics keep their order through retries', async () => {
+    const backend = await backendFor({ reply: () => (backend.attempts <= 5 ? { status: 503 } : undefined) });
+    const { append, delivered } = await start({ otlp_http: { endpoint: backend.httpUrl, ...QUICK } });
+    for (const name of 'abc') {
+      const { attempts } = backend;
+      await append(batchOf('metrics', [{ name, gauge: { dataPoints: [{ asInt: 1 }] } }]));
+      await expect.poll(() => backend.attempts).toBeGreaterThan(attempts);
+    }
+    await delivered();
+    expect(backend.metrics().map(({ name }) => name)).toEqual(['a', 'b', 'c']);
+  });
+});
+
+describe('otlp_http', () => {
+  async function serve(handler) {
+    const server = createServer(handler).listen(0, '127.0.0.1');
+    await once(server, 'listening');
+    onTestFinished(() => void server.close().closeAllConnections());
+    return { server, url: `http://127.0.0.1:${server.address().port}` };
+  }
+
+  test("sends JSON, and a URL's credentials without showing them", async () => {
+    const backend = await backendFor({ reply: () => (backend.attempts === 1 ? { status: 401 } : undefined) });
+    const endpoint = backend.httpUrl.replace('//', '//me:hunter%402@');
+    const { append, delivered, logged, health } = await start({ otlp_http: { endpoint, encoding: 'json', ...QUICK } });
+    await append(named('a'));
+    await delivered();
+    expect(backend.accepted[0].headers).toMatchObject({
+      authorization: `Basic ${btoa('me:hunter@2')}`,
+      'content-type': 'application/json',
+    });
+    expect(logged() + JSON.stringify(health())).not.toContain('hunter');
+  });
+
+  test('does not take a web page for an acknowledgement', async () => {
+    const { url } = await serve((_, response) => response.setHeader('content-type', 'text/html').end('<html>'));
+    const { append, health, queue } = await start({ otlp_http: { endpoint: url } });
+    await append(named('a'));
+    await expect.poll(() => health().problem).toContain('no OTLP endpoint');
+    expect(queue.released()).toBe(0);
+  });
+
+  test('gives up only when told to', async () => {
+    const backend = await backendFor({ reply: () => ({ status: 503 }) });
+    const retry_on_failure = { initial_interval: '10ms', max_elapsed_time: '50ms' };
+    const { append, delivered, metric } = await start({ otlp_http: { endpoint: backend.httpUrl, retry_on_failure } });
+    await append(named('a'));
+    await delivered();
+    expect(await metric('agentcol_exporter_dropped_records_total', { reason: 'gave_up' })).toBe(1);
+  });
+
+  test('reaches another host through the proxy of the environment', async () => {
+    const backend = await backendFor();
+    const { server, url } = await serve(() => {});
+    server.on('connect', (_, client) => {
+      const upstream = connect(Number(new URL(backend.httpUrl).port), '127.0.0.1');
+      client.write('HTTP/1.1 200 OK\r\n\r\n');
+      client.pipe(upstream).pipe(client);
+      for (const socket of [client, upstream]) socket.on('error', () => {});
+    });
+    for (const name of ['http_proxy', 'HTTP_PROXY']) vi.stubEnv(name, url);
+    onTestFinished(() => void vi.unstubAllEnvs());
+    const { append, delivered } = await start({ otlp_http: { endpoint: 'http://backend.invalid' } });
+    await append(named('a'));
+    await delivered();
+    expect(backend.accepted[0].headers.host).toBe('backend.invalid');
+  });
+});
+
+describe('local exporters', () => {
+  const linesOf = async (path) =>
+    (await readFile(path, 'utf8'))
+      .trimEnd()
+      .split('\n')
+      .map((line) => JSON.parse(line));
+
+  test('file appends private JSON lines, and mends a torn one', async () => {
+    const path = join(await temporaryDirectory(), 'out', 'otlp.jsonl');
+    const { append, delivered } = await start({ file: { path } });
+    await append(named('a'));
+    await delivered();
+    await appendFile(path, `{"resourceSpans":[{"${'x'.repeat(100_000)}`);
+    await append(batchOf('logs', [{ eventName: 'b' }]));
+    await delivered();
+    expect(await linesOf(path)).toMatchObject([
+      { resourceSpans: [{ scopeSpans: [{ spans: [{ name: 'a' }] }] }] },
+      { resourceLogs: [{ scopeLogs: [{ logRecords: [{ eventName: 'b' }] }] }] },
+    ]);
+    expect((await stat(path)).mode & 0o077).toBe(0);
+  });
+
+  test.each(['normal', 'detailed'])('debug prints no content and no escapes at verbosity %s', async (verbosity) => {
+    const { append, delivered, output } = await start({ debug: { verbosity } });
+    await append(batchOf('traces', [span('a\u001b[2J\u009b', [text('content', 'secret')])]));
+    await delivered();
+    const printed = output.read();
+    expect(printed).toMatch(/^debug: 1 spans/);
+    expect(printed).toContain('"a\\u001b[2J\\u009b"');
+    expect(printed).not.toContain('secret');
+  });
+
+  test('action_log starts at the present and resumes where it stopped', async () => {
+    const all = [{ id: 'before' }];
+    const actions = {
+      head: async () => all.length,
+      feed: async ({ after }) => ({ entries: all.slice(after).map((action) => ({ action })), next: all.length }),
+    };
+    const block = { action_log: { path: join(await temporaryDirectory(), 'actions.jsonl') } };
+    const first = await start(block, { actions });
+    all.push({ id: 'a' });
+    await first.stop();
+    all.push({ id: 'b' });
+    await start(block, { actions, directory: first.directory });
+    await expect.poll(() => linesOf(block.action_log.path)).toEqual([{ id: 'a' }, { id: 'b' }]);
+  });
+});
+
+describe('settings', () => {
+  test('an exporter whose destination is empty is off', () => {
+    const block = { 'otlp_http/jaeger': { endpoint: '', signals: ['traces'] }, otlp: {}, debug: null };
+    expect(exportersSchema.parse(block)).toMatchObject({
+      targets: [{ name: 'debug' }],
+      off: ['otlp_http/jaeger', 'otlp'],
+    });
+  });
+
+  test.each([
+    [{ jaeger: {} }, 'jaeger', /no such exporter/],
+    [{ 'otlp_http/a': { endpoint: 'jaeger:4318' } }, 'otlp_http/a.endpoint', /http:\/\//],
+    [{ otlp: { endpoint: 'http://jaeger:4317/v1/traces' } }, 'otlp.endpoint', /without a path/],
+    [{ otlp: { endpoint: 'a:1', header: {} } }, 'otlp', /header/],
+    [{ otlp: { endpoint: 'a:1', headers: { key: 'a\nb' } } }, 'otlp.headers.key', /one line/],
+    [{ file: { path: 'a', signals: [] } }, 'file.signals', /at least one/],
+  ])('%j is refused at %s', (block, path, message) => {
+    const [issue] = exportersSchema.safeParse(block).error.issues;
+    expect([issue.path.join('.'), issue.message]).toEqual([path, expect.stringMatching(message)]);
+  });
+});
