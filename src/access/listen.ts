@@ -22,3 +22,9 @@ export async function listen(server: Server, endpoint: Endpoint, key: string): P
   }
   return { host: endpoint.host, port: (server.address() as AddressInfo).port };
 }
+
+/** Where a program on this machine reaches a server, also one that listens on all addresses. */
+export function urlOf({ host, port }: Endpoint, secure: boolean): string {
+  const reachable = host === '0.0.0.0' || host === '::' ? '127.0.0.1' : host;
+  return `${secure ? 'https' : 'http'}://${formatEndpoint({ host: reachable, port })}`;
+}

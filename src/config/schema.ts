@@ -1,0 +1,45 @@
+import { z } from 'zod';
+import { isLoopback } from '../access/site.js';
+import { accessSchema } from './access.js';
+import { alertsSchema } from './alerts.js';
+import { exportersSchema } from './exporters.js';
+import { pricesSchema } from './prices.js';
+import { processorsSchema, workersSchema } from './processors.js';
+import { otlpReceiverSchema } from './receivers.js';
+import { storageSchema } from './storage.js';
+import { uiSchema } from './ui.js';
+
+const logSchema = z.strictObject({
+  level: z
+    .preprocess((value) => String(value).toLowerCase(), z.enum(['debug', 'info', 'warn', 'error']))
+    .prefault('info')
+    .describe("The least level of the collector's own log."),
+});
+
+export const configSchema = z
+  .strictObject({
+    receivers: z.strictObject({ otlp: otlpReceiverSchema }).prefault({}),
+    processors: processorsSchema,
+    exporters: exportersSchema,
+    alerts: alertsSchema.prefault({}),
+    prices: pricesSchema,
+    storage: storageSchema,
+    ui: uiSchema,
+    access: accessSchema,
+    workers: workersSchema,
+    log: logSchema.prefault({}),
+  })
+  .superRefine(({ ui, access }, context) => {
+    const guarded =
+      access.generate_admin_token || access.tokens.some(({ roles }) => roles.some((role) => role !== 'ingest'));
+    if (guarded || isLoopback(ui.endpoint.host)) return;
+    context.addIssue({
+      code: 'custom',
+      path: ['ui', 'endpoint'],
+      message:
+        'beyond loopback the page and the API need a token; add one with the role view or admin under access.tokens, ' +
+        'or set access.generate_admin_token: true',
+    });
+  });
+
+export type Config = z.output<typeof configSchema>;

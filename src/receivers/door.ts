@@ -1,0 +1,23 @@
+import type { CheckHost } from '../access/site.js';
+import type { Authorize } from '../access/tokens.js';
+import type { Ingest } from '../otlp/batch.js';
+import type { Reports } from './reports.js';
+import type { Room } from './room.js';
+
+/** What the HTTP and the gRPC receiver share. */
+export interface Door {
+  readonly authorize: Authorize;
+  readonly ingest: Ingest;
+  readonly room: Room;
+  readonly reports: Reports;
+}
+
+export interface HttpDoor extends Door {
+  readonly checkHost: CheckHost;
+}
+
+export interface Listener {
+  readonly url: string;
+  /** Takes no more requests and answers those under way, for at most `graceMs`. */
+  close(graceMs: number): Promise<void>;
+}

@@ -1,0 +1,106 @@
+import { ATTR, HOOKS_SCOPE } from '../../conventions.js';
+import {
+  REQUEST,
+  RESOURCE,
+  RESOURCE_GROUP,
+  SCOPE,
+  SCOPE_GROUP,
+  SPAN,
+  STATUS,
+  STATUS_CODE_ERROR,
+} from '../../otlp/fields.js';
+import { type Value, writeAttribute } from '../../otlp/values.js';
+import { Writer } from '../../otlp/wire.js';
+import type { AgentEvent } from './parse.js';
+import type { Place } from './places.js';
+
+/** Content, like every attribute that no dialect lists. It stays a map, so that its keys guide the redaction. */
+const METADATA_KEY = 'agentcol.event.metadata';
+const SPAN_KIND_INTERNAL = 1;
+/** The conventions' word for an error of no known class. */
+const OTHER_ERROR = '_OTHER';
+
+type Attributes = Record<string, Value | undefined>;
+
+function describe(event: AgentEvent): { operation: string; target: string | undefined; attributes: Attributes } {
+  switch (event.type) {
+    case 'llm_call':
+      return {
+        operation: 'chat',
+        target: event.model,
+        attributes: {
+          [ATTR.kind]: 'model_call',
+          [ATTR.requestModel]: event.model,
+          [ATTR.inputTokens]: event.inputTokens,
+          [ATTR.outputTokens]: event.outputTokens,
+        },
+      };
+    case 'tool_call':
+      return {
+        operation: 'execute_tool',
+        target: event.tool,
+        attributes: { [ATTR.kind]: 'tool_call', [ATTR.tool]: event.tool },
+      };
+    default:
+      return {
+        operation: 'invoke_agent',
+        target: event.agent,
+        attributes: { [ATTR.kind]: 'agent', [ATTR.bracket]: event.type === 'agent_start' ? 'start' : 'end' },
+      };
+  }
+}
+
+class SpanWriter extends Writer {
+  time(tag: number, micros: number): void {
+    this.varint(tag);
+    this.reserve(8);
+    this.length = this.bytes.writeBigUInt64LE(BigInt(micros) * 1000n, this.length);
+  }
+
+  nested(tag: number, write: () => void): void {
+    const mark = this.open(tag);
+    write();
+    this.close(mark);
+  }
+}
+
+function writeSpan(out: SpanWriter, event: AgentEvent, place: Place): void {
+  const { operation, target, attributes } = describe(event);
+  out.delimited(SPAN.traceId, place.traceId);
+  out.delimited(SPAN.spanId, place.spanId);
+  out.text(SPAN.name, target === undefined ? operation : `${operation} ${target}`);
+  out.number(SPAN.kind, SPAN_KIND_INTERNAL);
+  out.time(SPAN.startTime, place.micros);
+  out.time(SPAN.endTime, place.micros);
+  const all: Attributes = {
+    ...attributes,
+    [ATTR.operation]: operation,
+    [ATTR.agent]: event.agent,
+    [ATTR.invocationId]: event.run,
+    [ATTR.session]: event.session,
+    [ATTR.user]: event.user,
+    [ATTR.errorType]: event.failed ? OTHER_ERROR : undefined,
+    [METADATA_KEY]: Object.keys(event.metadata).length > 0 ? event.metadata : undefined,
+  };
+  for (const [key, value] of Object.entries(all))
+    if (value !== undefined) writeAttribute(out, SPAN.attributes, key, value);
+  if (event.failed) out.nested(SPAN.status, () => out.number(STATUS.code, STATUS_CODE_ERROR));
+}
+
+/** An OTLP request with a span for each event. Each agent is a service of the same name. */
+export function toSpans(events: readonly AgentEvent[], places: readonly Place[]): Buffer {
+  const out = new SpanWriter(1024);
+  for (let index = 0; index < events.length; ) {
+    const { agent } = events[index] as AgentEvent;
+    out.nested(REQUEST.resourceGroups, () => {
+      out.nested(RESOURCE_GROUP.resource, () => writeAttribute(out, RESOURCE.attributes, ATTR.service, agent));
+      out.nested(RESOURCE_GROUP.scopeGroups, () => {
+        out.nested(SCOPE_GROUP.scope, () => out.text(SCOPE.name, HOOKS_SCOPE));
+        for (; events[index]?.agent === agent; index++) {
+          out.nested(SCOPE_GROUP.records, () => writeSpan(out, events[index] as AgentEvent, places[index] as Place));
+        }
+      });
+    });
+  }
+  return out.finish();
+}

@@ -1,0 +1,197 @@
+import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
+import { listen, urlOf } from '../access/listen.js';
+import { matchesOrigin } from '../access/site.js';
+import { serverTlsOptions } from '../access/tls.js';
+import type { BudgetState } from '../alerts/answers.js';
+import type { HttpSettings } from '../config/receivers.js';
+import { SIGNALS, type Signal } from '../otlp/batch.js';
+import { fromJson } from '../otlp/json.js';
+import { Refusal } from '../otlp/refusal.js';
+import { PROTOCOL } from '../otlp/schema.js';
+import { type Encoding, JSON_ENCODING, PROTOBUF } from './answers.js';
+import { readBody, Unfinished } from './body.js';
+import type { HttpDoor, Listener } from './door.js';
+import type { TakeEvents } from './events/events.js';
+import type { Subject } from './reports.js';
+import { Claim } from './room.js';
+import { type Failure, failure, failureOf, httpHeadersOf } from './statuses.js';
+
+/** Longer than clients and load balancers keep an idle connection, so that they close it and never race with us. */
+const KEEP_ALIVE_MS = 120_000;
+const TIMEOUT_CHECK_MS = 1000;
+const MAX_CONNECTIONS = 10_000;
+const GZIP_MAGIC = 0x1f8b;
+
+const ENCODINGS = new Map([
+  [PROTOBUF.contentType, PROTOBUF],
+  ['application/protobuf', PROTOBUF],
+  [JSON_ENCODING.contentType, JSON_ENCODING],
+]);
+
+interface Route {
+  readonly method: 'GET' | 'POST';
+  readonly subject: Subject;
+  /** Resolves to the body of a successful answer. */
+  answer(request: IncomingMessage, claim: Claim, encoding: Encoding | undefined): Promise<Buffer>;
+}
+
+export interface HttpDependencies extends HttpDoor {
+  readonly takeEvents: TakeEvents;
+  readonly budgetState: BudgetState;
+}
+
+function encodingOf({ headers }: IncomingMessage): Encoding | undefined {
+  const type = headers['content-type'] ?? '';
+  return ENCODINGS.get(type) ?? ENCODINGS.get(type.replace(/\s*;.*/, '').toLowerCase());
+}
+
+function createRoutes({ ingest, reports, takeEvents, budgetState }: HttpDependencies): Map<string, Route> {
+  const otlp = (signal: Signal): Route => ({
+    method: 'POST',
+    subject: signal,
+    async answer(request, claim, encoding) {
+      if (encoding === undefined) {
+        throw new Refusal('unsupported', 'set Content-Type to application/x-protobuf or application/json');
+      }
+      const body = await readBody(request, claim);
+      if (body.length > 1 && body.readUInt16BE(0) === GZIP_MAGIC) {
+        throw new Refusal('malformed', 'the body is gzipped: set Content-Encoding to gzip');
+      }
+      const receipt = await ingest({
+        stage: 'raw',
+        signal,
+        bytes: encoding === PROTOBUF ? body : fromJson(signal, body),
+      });
+      reports.accepted('http', signal, body.length);
+      return encoding.accepted(signal, receipt);
+    },
+  });
+
+  const events: Route = {
+    method: 'POST',
+    subject: 'events',
+    async answer(request, claim) {
+      const body = await readBody(request, claim);
+      const answer = await takeEvents(body, request.headers['idempotency-key']?.toString());
+      reports.accepted('http', 'events', body.length);
+      return Buffer.from(JSON.stringify(answer));
+    },
+  };
+
+  const budget: Route = {
+    method: 'GET',
+    subject: 'other',
+    async answer({ url = '' }) {
+      const query = Object.fromEntries(new URLSearchParams(url.replace(/^[^?]*/, '')));
+      const { service, agent = query.agent_id, session, run } = query;
+      return Buffer.from(JSON.stringify(await budgetState({ service, agent, session, run })));
+    },
+  };
+
+  return new Map([
+    ...SIGNALS.map((signal): [string, Route] => [PROTOCOL[signal].httpPath, otlp(signal)]),
+    ['/events', events],
+    ['/budget', budget],
+  ]);
+}
+
+/** Throws for a web page that is not allowed. True when the request was a preflight, which is now answered. */
+function handleOrigin({ cors }: HttpSettings, { headers, method }: IncomingMessage, response: ServerResponse): boolean {
+  if (headers.origin === undefined) return false;
+  if (!matchesOrigin(cors.allowed_origins, headers.origin)) {
+    throw new Refusal(
+      'forbidden',
+      "web pages may not send here, unless the receiver's cors.allowed_origins lists them",
+    );
+  }
+  response.setHeader('access-control-allow-origin', headers.origin);
+  // sendBeacon always sends with credentials. The collector has no cookies that this could expose.
+  response.setHeader('access-control-allow-credentials', 'true');
+  response.setHeader('access-control-expose-headers', 'retry-after');
+  if (method !== 'OPTIONS') return false;
+  response.writeHead(204, {
+    'access-control-allow-headers': headers['access-control-request-headers'] ?? '',
+    'access-control-max-age': cors.max_age,
+    vary: 'origin',
+  });
+  response.end();
+  return true;
+}
+
+function sendFailure(request: IncomingMessage, response: ServerResponse, failed: Failure, encoding: Encoding): void {
+  const body = encoding.failed(failed);
+  response.writeHead(failed.http, {
+    'content-type': encoding.contentType,
+    'content-length': body.length,
+    ...httpHeadersOf(failed),
+  });
+  if (request.complete) {
+    response.end(body);
+    return;
+  }
+  // Closing on a sender that is still writing would reset the connection, and it would never read why.
+  response.write(body);
+  request.once('end', () => response.end()).resume();
+}
+
+export async function startHttp(settings: HttpSettings, dependencies: HttpDependencies): Promise<Listener> {
+  const { authorize, checkHost, room, reports } = dependencies;
+  const routes = createRoutes(dependencies);
+  const served = `this port serves ${[...routes.keys()].join(', ')}`;
+  let closing = false;
+
+  async function handle(request: IncomingMessage, response: ServerResponse): Promise<void> {
+    const { url = '', headers } = request;
+    // An endpoint that ends in a slash makes some exporters send a double one.
+    const route =
+      routes.get(url) ?? routes.get(url.replace(/\?.*/, '').replace(/^\/\/|\/$/g, (slashes) => slashes.slice(1)));
+    const encoding = encodingOf(request);
+    const answerIn = (route?.subject !== 'events' && encoding) || JSON_ENCODING;
+    const claim = new Claim(room, settings.max_request_body_size);
+    const fail = (failed: Failure, error?: unknown): void => {
+      reports.refused('http', route?.subject ?? 'other', failed, error);
+      sendFailure(request, response, failed, answerIn);
+    };
+    try {
+      checkHost(headers.host);
+      if (handleOrigin(settings, request, response)) return;
+      authorize(headers, 'ingest');
+      if (route === undefined) return fail(failure('not_found', `no such path: ${served}`));
+      if (request.method !== route.method) {
+        response.setHeader('allow', route.method);
+        return fail(failure('wrong_method', `use ${route.method}`));
+      }
+      const body = await route.answer(request, claim, encoding);
+      if (closing) response.setHeader('connection', 'close');
+      if (route.method === 'GET') response.setHeader('cache-control', 'no-store');
+      response.writeHead(200, { 'content-type': answerIn.contentType, 'content-length': body.length });
+      response.end(body.length > 0 ? body : undefined);
+    } catch (error) {
+      fail(error instanceof Unfinished ? failure('too_slow', error.message) : failureOf(error), error);
+    } finally {
+      claim.release();
+    }
+  }
+
+  const timeouts = {
+    requestTimeout: Math.ceil(settings.read_timeout),
+    headersTimeout: Math.ceil(settings.read_timeout),
+    keepAliveTimeout: KEEP_ALIVE_MS,
+    connectionsCheckingInterval: TIMEOUT_CHECK_MS,
+  };
+  const server = settings.tls
+    ? (await import('node:https')).createServer({ ...timeouts, ...serverTlsOptions(settings.tls) }, handle)
+    : createServer(timeouts, handle);
+  server.maxConnections = MAX_CONNECTIONS;
+  const address = await listen(server, settings.endpoint, 'receivers.otlp.protocols.http.endpoint');
+
+  return {
+    url: urlOf(address, settings.tls !== undefined),
+    async close(graceMs) {
+      closing = true;
+      const cutOff = setTimeout(() => server.closeAllConnections(), graceMs);
+      await new Promise((resolve) => server.close(resolve));
+      clearTimeout(cutOff);
+    },
+  };
+}

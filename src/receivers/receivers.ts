@@ -1,0 +1,84 @@
+import { allTokens } from '../access/admin-token.js';
+import { createHostCheck } from '../access/site.js';
+import { createAuthorizer } from '../access/tokens.js';
+import type { AnswerEvents, BudgetState } from '../alerts/answers.js';
+import type { Config } from '../config/schema.js';
+import type { Observability } from '../observability.js';
+import type { Ingest } from '../otlp/batch.js';
+import type { HttpDoor, Listener } from './door.js';
+import { createEvents } from './events/events.js';
+import { startHttp } from './http.js';
+import { createReports } from './reports.js';
+import { Room } from './room.js';
+
+/** How long requests under way may take once the collector is stopping. */
+const GRACE_MS = 3000;
+
+export type ReceiverSettings = Pick<Config, 'receivers' | 'access' | 'storage'>;
+
+export interface ReceiverDependencies extends Observability {
+  readonly ingest: Ingest;
+  readonly answerEvents: AnswerEvents;
+  readonly budgetState: BudgetState;
+  readonly now?: () => number;
+}
+
+export interface Receivers {
+  /** URLs with the ports really taken. Undefined for a protocol that is off. */
+  readonly addresses: { readonly http: string | undefined; readonly grpc: string | undefined };
+  /** Takes new tokens and allowed hosts. */
+  reload(settings: ReceiverSettings): void;
+  /** Answers the requests under way, for a few seconds at most. */
+  close(): Promise<void>;
+}
+
+function accessOf({ receivers, access, storage }: ReceiverSettings) {
+  return {
+    authorize: createAuthorizer(allTokens(access, storage.directory), 'senders'),
+    checkHost: createHostCheck(receivers.otlp.protocols.http.endpoint.host, access.allowed_hosts),
+  };
+}
+
+export async function startReceivers(
+  settings: ReceiverSettings,
+  dependencies: ReceiverDependencies,
+): Promise<Receivers> {
+  const { protocols, max_in_flight } = settings.receivers.otlp;
+  const { ingest, budgetState } = dependencies;
+  const room = new Room(max_in_flight);
+  const events = createEvents(settings.storage.directory, dependencies);
+  let access = accessOf(settings);
+  const door: HttpDoor = {
+    ingest,
+    room,
+    reports: createReports(room, dependencies),
+    authorize: (headers, role) => access.authorize(headers, role),
+    checkHost: (header) => access.checkHost(header),
+  };
+
+  let http: Listener | undefined;
+  let grpc: Listener | undefined;
+  let closed: Promise<void> | undefined;
+  const close = (): Promise<void> => {
+    closed ??= Promise.all([http?.close(GRACE_MS), grpc?.close(GRACE_MS)]).then(events.close);
+    return closed;
+  };
+
+  try {
+    if (protocols.grpc.enabled) grpc = await (await import('./grpc.js')).startGrpc(protocols.grpc, door);
+    if (protocols.http.enabled)
+      http = await startHttp(protocols.http, { ...door, takeEvents: events.take, budgetState });
+  } catch (error) {
+    await close();
+    throw error;
+  }
+
+  return {
+    addresses: { http: http?.url, grpc: grpc?.url },
+    reload(next) {
+      // The listeners stay where they are, whatever the new settings say of them.
+      access = accessOf({ ...settings, access: next.access });
+    },
+    close,
+  };
+}

@@ -1,0 +1,61 @@
+import { Counter, Gauge } from 'prom-client';
+import type { Observability } from '../observability.js';
+import type { Signal } from '../otlp/batch.js';
+import type { Room } from './room.js';
+import { type Failure, traceOf } from './statuses.js';
+
+const LOG_INTERVAL_MS = 10_000;
+
+export type Transport = 'http' | 'grpc';
+export type Subject = Signal | 'events' | 'other';
+
+export interface Reports {
+  accepted(transport: Transport, subject: Subject, bytes: number): void;
+  refused(transport: Transport, subject: Subject, failure: Failure, error?: unknown): void;
+}
+
+export function createReports(room: Room, { log, registry }: Observability): Reports {
+  const registers = [registry];
+  const labelNames = ['transport', 'signal'];
+  const requests = new Counter({
+    name: 'agentcol_receiver_accepted_requests_total',
+    help: 'Requests that were taken.',
+    labelNames,
+    registers,
+  });
+  const bytes = new Counter({
+    name: 'agentcol_receiver_accepted_bytes_total',
+    help: 'Their size, uncompressed.',
+    labelNames,
+    registers,
+  });
+  const refusals = new Counter({
+    name: 'agentcol_receiver_refused_requests_total',
+    help: 'Requests of which nothing was taken. Senders retry only after the reason "unavailable".',
+    labelNames: [...labelNames, 'reason'],
+    registers,
+  });
+  new Gauge({
+    name: 'agentcol_receiver_in_flight_bytes',
+    help: 'The size of the requests that are not yet answered.',
+    registers,
+    collect() {
+      this.set(room.usedBytes);
+    },
+  });
+  const loggedAt = new Map<string, number>();
+
+  return {
+    accepted(transport, signal, size) {
+      requests.inc({ transport, signal });
+      bytes.inc({ transport, signal }, size);
+    },
+    refused(transport, signal, { cause: reason, message }, error) {
+      refusals.inc({ transport, signal, reason });
+      if (performance.now() - (loggedAt.get(reason) ?? -LOG_INTERVAL_MS) < LOG_INTERVAL_MS) return;
+      loggedAt.set(reason, performance.now());
+      if (reason === 'internal') log.error({ transport, signal, error: traceOf(error) }, 'failed on a request');
+      else log.warn({ transport, signal, reason }, `refused a request: ${message}`);
+    },
+  };
+}
