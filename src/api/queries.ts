@@ -1,0 +1,46 @@
+// The parameters that endpoints share. An unknown one is refused, since a filter that is ignored gives wrong numbers.
+import { z } from 'zod';
+import { parseDuration } from '../config/scalars.js';
+import { ACTION_KINDS, OUTCOMES } from '../conventions.js';
+
+const TIME_REMEDY = 'write a time such as 2027-01-31T09:00:00Z or 2027-01-31, an age such as 24h, or epoch milliseconds';
+const EPOCH_MS = /^(?:0|\d{12,15})$/;
+/** A plus that was not escaped in the URL arrives as a space. */
+const ISO_TIME = /^(\d{4}-\d\d-\d\d)(?:[T ](\d\d:\d\d(?::\d\d(?:\.\d+)?)?)(Z|[+ -]\d\d:?\d\d)?)?$/i;
+
+function parseTime(text: string): number {
+  if (EPOCH_MS.test(text)) return Number(text);
+  const [, date, clock = '00:00', zone = 'Z'] = ISO_TIME.exec(text) ?? [];
+  if (date === undefined) return Date.now() - (parseDuration(text) ?? Number.NaN);
+  return z.iso.date().safeParse(date).success ? Date.parse(`${date}T${clock}${zone.replace(' ', '+')}`) : Number.NaN;
+}
+
+const time = z.string().transform(parseTime).pipe(z.number({ error: TIME_REMEDY }).transform(Math.round));
+const text = (description: string) => z.string().optional().describe(description);
+const lowerCase = <Values extends readonly [string, ...string[]]>(values: Values) =>
+  z.preprocess((value) => String(value).toLowerCase(), z.enum(values));
+
+export const timeRange = {
+  since: time.optional().describe('From this time: ISO 8601 (UTC unless it says otherwise), epoch milliseconds, or an age such as `24h`.'),
+  until: time.optional().describe('Before this time.'),
+};
+
+export const filter = {
+  service: text('A `service.name`.'),
+  agent: text("An agent's name."),
+  session: text('A session id.'),
+  user: text('A user id.'),
+  tool: text("A tool's name."),
+  model: text("A model's name."),
+  outcome: lowerCase(OUTCOMES).optional().describe('How it ended.'),
+  escalated: z.stringbool().optional().describe('Runs with an escalation.'),
+  search: text('A whole run, invocation, trace, session or user id.'),
+  ...timeRange,
+};
+
+export const actionFilter = { ...filter, kind: lowerCase(ACTION_KINDS).optional().describe('A kind of action.') };
+
+export const paging = {
+  limit: z.coerce.number().int().min(1).max(1000).optional().describe('The size of a page: 50 unless given.'),
+  cursor: text('The `next` of the page before.'),
+};

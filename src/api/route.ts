@@ -1,0 +1,30 @@
+import type { FastifyReply, FastifyRequest } from 'fastify';
+import type { z } from 'zod';
+import type { Caller, Role } from '../access/roles.js';
+
+export interface Call<Query, Body> {
+  readonly query: Query;
+  readonly body: Body;
+  readonly params: Readonly<Record<string, string>>;
+  readonly caller: Caller;
+  readonly request: FastifyRequest;
+  readonly reply: FastifyReply;
+}
+
+/** One endpoint. The server checks the role and the inputs, and the OpenAPI description is made from the same entry. */
+export interface Route<Query = unknown, Body = unknown> {
+  readonly method: 'GET' | 'POST';
+  /** Such as `/api/runs/:id`. */
+  readonly path: string;
+  readonly role: Role | 'anyone';
+  readonly summary: string;
+  readonly query?: z.ZodType<Query>;
+  readonly body?: z.ZodType<Body>;
+  /** The answer's shape, or its media types where it is no JSON. Only the description reads it. */
+  readonly answer?: z.ZodType | readonly string[];
+  /** What it returns is the answer. Undefined means 404, and a `BadQuery` 400. */
+  handle(call: Call<Query, Body>): unknown;
+}
+
+/** Infers the types of `query` and `body` for `handle`. */
+export const route = <Query, Body>(definition: Route<Query, Body>): Route => definition;
