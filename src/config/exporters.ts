@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { choice, deliveryKeys, requestTimeout } from './delivery.js';
+import { kafkaExporterSchema } from './kafka.js';
 import { prometheusSchema } from './metrics.js';
 import { byteSize, clientTls, httpUrl } from './scalars.js';
 
@@ -87,6 +88,7 @@ export const EXPORTER_SCHEMAS = {
       capture: deliveryKeys.capture.unwrap().prefault('NO_CONTENT'),
     })
     .describe('Prints what passes to standard output.'),
+  kafka: kafkaExporterSchema,
   action_log: z.strictObject({ path }).describe('Writes one line of JSON per action, without content.'),
 };
 
@@ -111,6 +113,8 @@ function hasDestination(exporter: ExporterSettings): boolean {
       return exporter.signals.length > 0;
     case 'otlp_grpc':
       return Boolean(exporter.endpoint);
+    case 'kafka':
+      return exporter.brokers.length > 0;
     case 'debug':
       return true;
     default:

@@ -3,9 +3,9 @@ import { dirname, join, resolve } from 'node:path';
 import type { ExporterSettings } from '../config/exporters.js';
 import type { Ledger } from '../ledger/ledger.js';
 import { PRIVATE_DIRECTORY, readIfPresent, replaceFile } from '../queue/files.js';
+import { pause } from '../queue/pause.js';
 import { describeError, type Exporter } from './destination.js';
 import { appendLines } from './lines.js';
-import { pause } from './pause.js';
 import type { ExporterReport } from './reports.js';
 
 const POLL_MS = 500;

@@ -47,6 +47,8 @@ async function openDestination(target: Forwarding, output: Writable): Promise<De
       return (await import('./otlp-http.js')).otlpHttpDestination(target);
     case 'otlp_grpc':
       return (await import('./otlp-grpc.js')).otlpGrpcDestination(target);
+    case 'kafka':
+      return (await import('./kafka.js')).kafkaDestination(target);
     case 'file':
       return (await import('./file.js')).fileDestination(target);
     case 'debug':

@@ -2,9 +2,9 @@ import { setMaxListeners } from 'node:events';
 import type { DeliverySettings } from '../config/delivery.js';
 import type { QueuedBatch, Signal } from '../otlp/batch.js';
 import { createInTurn } from '../queue/in-turn.js';
+import { pause } from '../queue/pause.js';
 import type { Narrow, Queue } from '../queue/types.js';
 import { type Destination, describeError, type Exporter } from './destination.js';
-import { pause } from './pause.js';
 import type { ExporterReport } from './reports.js';
 import { createSender } from './sender.js';
 

@@ -1,8 +1,8 @@
 // Gets batches to a destination whatever it answers: by waiting, by smaller requests, or by giving up the least.
 import type { DeliverySettings } from '../config/delivery.js';
 import type { QueuedBatch, SafeBatch, Signal } from '../otlp/batch.js';
+import { pause } from '../queue/pause.js';
 import { type Answer, type Destination, describeError } from './destination.js';
-import { pause } from './pause.js';
 import type { ExporterReport } from './reports.js';
 import { split } from './split.js';
 

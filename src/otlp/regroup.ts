@@ -38,7 +38,7 @@ function envelopeOf(group: Fields, memberTag: number): Envelope {
 /** A request that is built from chosen records of another. */
 class Part {
   records = 0;
-  private readonly out = new Writer(4096);
+  private readonly out = new Writer(2048);
   private resource: Envelope | undefined;
   private scope: Envelope | undefined;
   private resourceMark = 0;
@@ -69,14 +69,17 @@ class Part {
 }
 
 /** Sorts spans or log records into one batch per key, each record under its own resource and scope. */
-export function regroup<Batch extends SafeBatch, Key>(batch: Batch, keyOf: (record: Fields) => Key): Map<Key, Batch> {
+export function regroup<Batch extends SafeBatch, Key>(
+  batch: Batch,
+  keyOf: (record: Fields, envelopeBytes: number) => Key,
+): Map<Key, Batch> {
   const parts = new Map<Key, Part>();
   let scopeEnvelope: Envelope | undefined;
   let resourceEnvelope: Envelope | undefined;
   forEachRecord(batch.bytes, (record, scope, resource) => {
     if (scopeEnvelope?.from !== scope.from) scopeEnvelope = envelopeOf(scope, SCOPE_GROUP.records);
     if (resourceEnvelope?.from !== resource.from) resourceEnvelope = envelopeOf(resource, RESOURCE_GROUP.scopeGroups);
-    const key = keyOf(record);
+    const key = keyOf(record, scopeEnvelope.bytes.length + resourceEnvelope.bytes.length);
     let part = parts.get(key);
     if (part === undefined) {
       part = new Part();
