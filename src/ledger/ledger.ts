@@ -67,7 +67,7 @@ export interface SeriesQuery extends Filter {
 export type Subject = { readonly user: string } | { readonly session: string };
 
 export interface Erasure {
-  /** Whole traces, in hex, for the queue to erase too. The ledger keeps their late spans out. */
+  /** Whole traces, in hex, for the queue to erase too: also those of earlier erasures of this subject. */
   readonly traceIds: readonly string[];
   readonly runs: number;
   readonly actions: number;

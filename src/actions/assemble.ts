@@ -1,0 +1,213 @@
+// From reports to runs and actions. The result depends on the set of reports alone, never on their order.
+import type { ActionKind } from '../conventions.js';
+import { type Action, type Run, UNKNOWN } from './action.js';
+import { endOf, mergeFacts, mergeReports, outcomeOf, startOf } from './merge.js';
+import type { Call } from './price.js';
+import { type Facts, type RareFacts, type Report, SOURCE } from './report.js';
+import { endOfAgent, groupRuns, isOpen, type Members, outermost } from './runs.js';
+import { type RunFrame, summariseRun } from './summarise.js';
+import { buildTree, compareText, isOrphan, type Node } from './tree.js';
+
+export interface AssembledRun {
+  readonly run: Run;
+  readonly actions: readonly Action[];
+  /** For each action, the node that speaks for it. */
+  readonly speakers: readonly Node[];
+  readonly nodes: readonly Node[];
+}
+
+/** The cost of a call, which these reports tell of. */
+export type Bill = (call: Call, requestedModel: string | undefined, speaker: Node) => number | undefined;
+
+type Draft = { -readonly [Key in keyof Action]: Action[Key] };
+
+const NO_RARE_FACTS: RareFacts = {};
+const toMicroseconds = (ms: number): number => Math.round(ms * 1000) / 1000;
+
+function speaks(node: Node): boolean {
+  const { kind, source } = node.report;
+  if (kind === 'step' || kind === 'run' || node.wraps || (node.group && node.group[0] !== node)) return false;
+  // A transfer tool that failed handed nothing off.
+  return source !== SOURCE.handoff || !node.parent || outcomeOf(node.parent.report) === 'ok';
+}
+
+function parentOf(node: Node): Node | undefined {
+  let above = node.above;
+  while (above && (!speaks(above.group?.[0] ?? above) || (node.group && above.group === node.group)))
+    above = above.above;
+  return above?.group?.[0] ?? above;
+}
+
+function durationOf(node: Node, facts: Facts): number | undefined {
+  const { report } = node;
+  if (facts.seconds !== undefined) return facts.seconds * 1000;
+  if (report.bracket !== undefined) return node.group && endOfAgent(node) - report.start;
+  if (report.source !== SOURCE.span) return undefined;
+  if (report.kind === 'agent' || report.kind === 'tool_call') return endOf(report) - report.start;
+  if (report.kind !== 'model_call') return undefined;
+  // Some frameworks leave the model call's span open while the tools that it asked for run.
+  return Math.min(endOf(report), Math.max(node.firstChildStart, report.start)) - report.start;
+}
+
+function addUsage(action: Draft, facts: Facts, node: Node, bill: Bill): void {
+  const cached = (facts.cacheRead ?? 0) + (facts.cacheWrite ?? 0);
+  const input = facts.correctedInput ?? facts.input;
+  const output = facts.correctedOutput ?? facts.output;
+  action.provider = facts.correctedProvider ?? facts.provider;
+  action.model = facts.responseModel ?? facts.requestModel;
+  // A whole that is smaller than its part can only have left that part out.
+  action.input_tokens = cached > (input ?? 0) ? cached + (input ?? 0) : input;
+  action.output_tokens = (facts.reasoning ?? 0) > (output ?? 0) ? (facts.reasoning ?? 0) + (output ?? 0) : output;
+  action.cache_read_tokens = facts.cacheRead;
+  action.cache_write_tokens = facts.cacheWrite;
+  action.reasoning_tokens = facts.reasoning;
+  if (facts.secondsToFirstChunk !== undefined) {
+    action.time_to_first_chunk_ms = toMicroseconds(facts.secondsToFirstChunk * 1000);
+  }
+  if (!action.input_tokens && !action.output_tokens) return;
+  action.cost_usd = bill(action, facts.requestModel, node);
+  if (action.cost_usd === undefined) action.unpriced = true;
+}
+
+function addRareFacts(action: Draft, rare: RareFacts): void {
+  action.policy = rare.policy;
+  action.reason = rare.reason;
+  action.state_keys = rare.stateKeys;
+  action.state = rare.state;
+  action.artifacts = rare.artifactNames?.map((name, index) => ({ name, version: rare.artifactVersions?.[index] }));
+  action.role = rare.role;
+  action.credentials_masked = rare.credentials;
+  if (action.kind === 'handoff') action.to = rare.target;
+  if (action.kind === 'evaluation') {
+    action.evaluation = { name: rare.evaluationName, score: rare.evaluationScore, label: rare.evaluationLabel };
+  }
+  if (rare.role === 'user') action.author = 'user';
+}
+
+function toAction(node: Node, frame: RunFrame, bill: Bill): Draft {
+  const { report } = node;
+  const facts = node.group ? mergeFacts(node.group) : report;
+  const outcome = isOpen(node) ? 'pending' : node.group ? (facts.outcome ?? 'ok') : outcomeOf(report);
+  const duration = durationOf(node, facts);
+  // Where the chain of parents is broken, the missing span may name another agent than the run's.
+  const agent = node.agent ?? facts.agent ?? (isOrphan(node.top) && !node.root ? undefined : frame.agent);
+  const isTool = report.kind === 'tool_call' || report.kind === 'tool_result';
+  // Every key is written out, so that all actions have one shape.
+  const action: Draft = {
+    id: report.id,
+    kind: report.kind as ActionKind,
+    outcome,
+    time: toMicroseconds(startOf(report)),
+    duration_ms: duration === undefined ? undefined : toMicroseconds(duration),
+    service: report.origin.service,
+    agent,
+    author: agent ?? UNKNOWN,
+    run_id: frame.id,
+    trace_id: report.trace.id,
+    span_id: report.source === SOURCE.span ? report.id : report.parentId || undefined,
+    parent_id: parentOf(node)?.report.id,
+    invocation_id: facts.invocation ?? frame.invocation_id,
+    session_id: frame.session_id,
+    user_id: frame.user_id,
+    error_type: outcome === 'ok' ? facts.errorType : (facts.errorType ?? facts.exceptionType),
+    policy: undefined,
+    reason: undefined,
+    provider: undefined,
+    model: undefined,
+    input_tokens: undefined,
+    output_tokens: undefined,
+    cache_read_tokens: undefined,
+    cache_write_tokens: undefined,
+    reasoning_tokens: undefined,
+    cost_usd: undefined,
+    unpriced: undefined,
+    time_to_first_chunk_ms: undefined,
+    tool: facts.tool,
+    tool_call_id: facts.callId,
+    argument_types: facts.argumentTypes,
+    argument_fingerprint: facts.fingerprint,
+    waits_for: facts.waitsFor,
+    untrusted_source: isTool ? `tool:${facts.tool ?? UNKNOWN}` : undefined,
+    to: undefined,
+    state_keys: undefined,
+    state: undefined,
+    artifacts: undefined,
+    role: undefined,
+    evaluation: undefined,
+    credentials_masked: undefined,
+  };
+  if (report.kind === 'model_call') addUsage(action, facts, node, bill);
+  if (facts.rare || report.kind === 'evaluation') addRareFacts(action, facts.rare ?? NO_RARE_FACTS);
+  return action;
+}
+
+/** Without content, a handoff's target shows only in which agent starts next. */
+function nameHandoffTargets(actions: readonly Draft[]): void {
+  let next: Draft | undefined;
+  for (let index = actions.length - 1; index >= 0; index--) {
+    const action = actions[index] as Draft;
+    if (action.kind === 'agent') next = action;
+    else if (action.kind === 'handoff' && next?.agent !== action.agent) action.to ??= next?.agent;
+  }
+}
+
+/** Clocks count whole milliseconds in some SDKs, so at one instant a parent comes first, then what ended first. */
+const inReadingOrder = (left: Node, right: Node): number =>
+  startOf(left.report) - startOf(right.report) ||
+  Number(right.report.kind === 'agent') - Number(left.report.kind === 'agent') ||
+  (left.parent === right.parent ? left.report.end - right.report.end : left.depth - right.depth) ||
+  compareText(left.report.id, right.report.id);
+
+function frameOf({ nodes, roots, invocation }: Members, first: Node, taken: Set<string>): RunFrame {
+  const { trace, origin } = (roots[0] ?? first).report;
+  const id = taken.has(trace.id) ? `${trace.id}-${(roots[0] ?? first).report.id}` : trace.id;
+  taken.add(id);
+  let start = Number.POSITIVE_INFINITY;
+  let end = 0;
+  let rootsEnd = 0;
+  let orphansStart = 0;
+  for (const { report, root, top } of nodes) {
+    // An evaluation may come days later, and the run took no longer for it.
+    if (report.kind === 'step' || (report.kind === 'evaluation' && report !== first.report)) continue;
+    start = Math.min(start, startOf(report));
+    end = Math.max(end, endOf(report));
+    if (root) rootsEnd = Math.max(rootsEnd, endOf(report));
+    else if (isOrphan(top) && top.report.source === SOURCE.span) orphansStart = Math.max(orphansStart, report.start);
+  }
+  if (start > end) start = end = first.report.start;
+  return {
+    id,
+    trace_id: trace.id,
+    invocation_id: invocation,
+    session_id: outermost(nodes, ({ report }) => report.session),
+    user_id: outermost(nodes, ({ report }) => report.user),
+    service: origin.service,
+    agent:
+      outermost(nodes, (node) => (node.report.kind === 'agent' ? node.agent : undefined)) ??
+      outermost(nodes, (node) => node.agent),
+    outcome: roots.map(rootOutcome).find((outcome) => outcome === 'error' || outcome === 'blocked') ?? 'ok',
+    in_progress: orphansStart > rootsEnd || roots.some(isOpen),
+    time: toMicroseconds(start),
+    duration_ms: toMicroseconds(end - start),
+  };
+}
+
+const rootOutcome = (root: Node) => (root.group ? mergeFacts(root.group).outcome : outcomeOf(root.report));
+
+/** The runs that the reports of one trace, or of traces that share a call, tell of. */
+export function assemble(reports: readonly Report[], bill: Bill): AssembledRun[] {
+  const nodes = buildTree(reports);
+  mergeReports(nodes);
+  const taken = new Set<string>();
+  const runs: AssembledRun[] = [];
+  for (const members of groupRuns(nodes)) {
+    const speakers = members.nodes.filter(speaks).sort(inReadingOrder);
+    const first = speakers[0] ?? members.roots[0];
+    if (!first) continue;
+    const frame = frameOf(members, first, taken);
+    const actions = speakers.map((node) => toAction(node, frame, bill));
+    nameHandoffTargets(actions);
+    runs.push({ run: summariseRun(frame, actions), actions, speakers, nodes: members.nodes });
+  }
+  return runs;
+}

@@ -1,0 +1,175 @@
+// Finds the reports that tell of one and the same action, and merges what they say.
+import type { Outcome } from '../conventions.js';
+import { type Facts, type Report, SOURCE } from './report.js';
+import { byTime, type Node } from './tree.js';
+
+/** Two instrumentations' clocks and a log record's delay. */
+export const SLACK_MS = 1000;
+/** Mock servers repeat one id for ever, so only the latest calls with that id are compared. */
+const NEIGHBOURS = 4;
+const NESTING_KINDS = new Set(['agent', 'model_call', 'tool_call']);
+
+/** A log record is written when the call has ended. */
+export const startOf = (report: Report): number =>
+  report.source === SOURCE.log ? report.start - (report.seconds ?? 0) * 1000 : report.start;
+export const endOf = (report: Report): number => Math.max(report.start, report.end);
+
+/** How long both were going on; negative for a gap. */
+const overlap = (left: Report, right: Report): number =>
+  Math.min(endOf(left), endOf(right)) - Math.max(startOf(left), startOf(right));
+
+/** One reporter does not tell of a call twice. A call outside any span counts as another reporter's. */
+export const reporterOf = ({ origin, source, parentId }: Report): number =>
+  origin.scope * 8 + source * 2 + Number(parentId === '');
+
+/** A span within a run knows the action best: of a call the innermost, and of an agent the outermost or first. */
+const byAuthority = (left: Node, right: Node): number =>
+  Number(left.root === undefined) - Number(right.root === undefined) ||
+  Number(left.top.report.parentId === '' && !left.root) - Number(right.top.report.parentId === '' && !right.root) ||
+  left.report.source - right.report.source ||
+  (left.report.kind === 'agent' ? left.depth - right.depth : right.depth - left.depth) ||
+  byTime(left.report, right.report);
+
+function join(left: Node, right: Node): void {
+  const group = left.group ?? [left];
+  if (group === right.group) return;
+  left.group = group;
+  for (const node of right.group ?? [right]) {
+    node.group = group;
+    group.push(node);
+  }
+}
+
+export function append<Key, Item>(lists: Map<Key, Item[]>, key: Key, item: Item): void {
+  const list = lists.get(key);
+  if (list) list.push(item);
+  else lists.set(key, [item]);
+}
+
+const differ = <Fact>(left: Fact | undefined, right: Fact | undefined): boolean =>
+  left !== undefined && right !== undefined && left !== right;
+
+/** A callback can ask another model, a guard for one, while the outer call's span is still open. */
+function isOtherCall(outer: Report, inner: Report): boolean {
+  const [left = '', right = ''] = [outer, inner].map((report) => report.requestModel ?? report.responseModel);
+  return !left.includes(right) && !right.includes(left) && differ(outer.output, inner.output);
+}
+
+function repeats(outer: Report, inner: Report): boolean {
+  if (inner.source === SOURCE.span && overlap(outer, inner) < -SLACK_MS) return false;
+  if (inner.kind === 'agent') return inner.agent !== undefined && inner.agent === outer.agent;
+  if (inner.kind === 'model_call') return outer.origin.service === inner.origin.service && !isOtherCall(outer, inner);
+  // The client and the server of one tool call are different services.
+  return outer.callId !== undefined && inner.callId !== undefined
+    ? outer.callId === inner.callId
+    : !differ(outer.tool, inner.tool);
+}
+
+function mergeNested(nested: readonly Node[]): void {
+  const inner = new Map<Node, Node[]>();
+  for (const node of nested) {
+    const above = node.above as Node;
+    if (!repeats(above.report, node.report)) continue;
+    if (node.report.kind !== 'tool_call' && node.report.source === SOURCE.span) append(inner, above, node);
+    else join(above, node);
+  }
+  for (const [outer, calls] of inner) {
+    const responses = new Set(calls.map(({ report }) => report.responseId ?? report));
+    if (responses.size === 1) for (const call of calls) join(outer, call);
+    else outer.wraps = outer.report.kind === 'model_call';
+  }
+}
+
+/** How well two reports with one id fit, or minus infinity when they are of different actions. */
+function fit(left: Report, right: Report): number {
+  const shared = overlap(left, right);
+  const { kind } = left;
+  if (kind !== right.kind || differ(left.tool, right.tool)) return Number.NEGATIVE_INFINITY;
+  if (kind === 'model_call' && left.origin.service !== right.origin.service) return Number.NEGATIVE_INFINITY;
+  let least = kind === 'handoff' ? Number.NEGATIVE_INFINITY : -SLACK_MS;
+  if (reporterOf(left) === reporterOf(right)) {
+    if (kind !== 'model_call') return Number.NEGATIVE_INFINITY;
+    least = Math.min(endOf(left) - startOf(left), endOf(right) - startOf(right)) / 2;
+  }
+  return shared >= least ? shared : Number.NEGATIVE_INFINITY;
+}
+
+function mergeSameId(nodes: readonly Node[]): void {
+  const pairs: { left: Node; right: Node; fit: number }[] = [];
+  for (const [index, right] of nodes.entries()) {
+    for (const left of nodes.slice(Math.max(0, index - NEIGHBOURS), index)) {
+      pairs.push({ left, right, fit: fit(left.report, right.report) });
+    }
+  }
+  for (const { left, right } of pairs.filter((pair) => Number.isFinite(pair.fit)).sort((a, b) => b.fit - a.fit)) {
+    const clashes = ({ report }: Node): boolean =>
+      (right.group ?? [right]).some(
+        (other) => reporterOf(other.report) === reporterOf(report) && !Number.isFinite(fit(report, other.report)),
+      );
+    if (!(left.group ?? [left]).some(clashes)) join(left, right);
+  }
+}
+
+function mergeBrackets(brackets: readonly Node[]): void {
+  const open = new Map<string, Node[]>();
+  const isEnd = (node: Node): number => Number(node.report.bracket === 'end');
+  for (const node of brackets.toSorted((a, b) => a.report.start - b.report.start || isEnd(a) - isEnd(b))) {
+    const key = JSON.stringify([node.report.agent, node.report.invocation]);
+    const start = isEnd(node) ? open.get(key)?.pop() : void append(open, key, node);
+    if (start) join(start, node);
+  }
+}
+
+function sharedIdOf(report: Report): string | undefined {
+  if (report.kind === 'model_call') return report.responseId;
+  return report.kind === 'tool_call' || report.kind === 'handoff' ? report.callId : undefined;
+}
+
+/** Sets `group` and `wraps` on the nodes, which are in order of time. */
+export function mergeReports(nodes: readonly Node[]): void {
+  const nested: Node[] = [];
+  const brackets: Node[] = [];
+  const firstWithId = new Map<string, Node>();
+  const sameId = new Map<Node, Node[]>();
+  for (const node of nodes) {
+    const { report } = node;
+    const { kind } = report;
+    if (kind === 'agent' && report.bracket !== undefined) brackets.push(node);
+    else if (kind === node.above?.report.kind && NESTING_KINDS.has(kind)) nested.push(node);
+    const id = sharedIdOf(report);
+    if (id === undefined) continue;
+    const first = firstWithId.get(id);
+    if (first) append(sameId, first, node);
+    else firstWithId.set(id, node);
+  }
+  if (nested.length + brackets.length + sameId.size === 0) return;
+  mergeNested(nested);
+  mergeBrackets(brackets);
+  const isWrapper = (node: Node): boolean => (node.group ?? [node]).some((member) => member.wraps);
+  for (const node of nodes) node.wraps = node.report.kind === 'model_call' && isWrapper(node);
+  for (const [first, others] of sameId) mergeSameId([first, ...others].filter((node) => !node.wraps));
+  for (const group of new Set(nodes.map((node) => node.group))) group?.sort(byAuthority);
+}
+
+const SEVERITY: readonly Outcome[] = ['ok', 'pending', 'error', 'blocked'];
+
+export const outcomeOf = (report: Report): Outcome =>
+  report.outcome ?? (report.failed || report.errorType !== undefined ? 'error' : 'ok');
+
+export const worseOutcome = (left: Outcome, right: Outcome): Outcome =>
+  SEVERITY.indexOf(right) > SEVERITY.indexOf(left) ? right : left;
+
+/** Each fact from the first report that has it. A count of zero yields too: a stream's wrapper often says so. */
+export function mergeFacts(group: readonly Node[]): Facts {
+  const merged: Record<string, unknown> = { ...(group[0] as Node).report };
+  let outcome: Outcome = 'ok';
+  let rare: Facts['rare'];
+  for (const { report } of group) {
+    for (const key in report) {
+      if (merged[key] === undefined || merged[key] === 0) merged[key] = report[key as keyof Report] ?? merged[key];
+    }
+    if (report.rare) rare = { ...report.rare, ...rare };
+    if (report.bracket !== 'start') outcome = worseOutcome(outcome, outcomeOf(report));
+  }
+  return Object.assign(merged, { kind: (group[0] as Node).report.kind, outcome, rare });
+}

@@ -1,0 +1,158 @@
+// Plain sentences for people who are no engineers, built from the actions alone. The page imports this file.
+import { type Action, STEP_KEY } from './action.js';
+
+/** Tools are mostly named verb first. Only a verb that is listed is put in the past. */
+const REGULAR_VERBS = new Set(
+  `add analyse analyze apply approve archive assign book browse calculate call cancel charge check classify close
+  compare compute confirm convert count create delete download edit escalate evaluate execute export extract fetch file
+  generate import invite issue list load lookup mark move notify open order parse place post process provision publish
+  query record refund register reject remove request reserve resolve retrieve return review save schedule search start
+  store summarise summarize sync track translate update upload validate verify wait`.split(/\s+/),
+);
+const IRREGULAR_VERBS = new Map(
+  Object.entries({
+    ask: 'asked',
+    build: 'built',
+    buy: 'bought',
+    cancel: 'cancelled',
+    find: 'found',
+    get: 'got',
+    log: 'logged',
+    look: 'looked',
+    lookup: 'looked up',
+    make: 'made',
+    pay: 'paid',
+    plan: 'planned',
+    put: 'put',
+    read: 'read',
+    run: 'ran',
+    send: 'sent',
+    set: 'set',
+    ship: 'shipped',
+    stop: 'stopped',
+    submit: 'submitted',
+    transfer: 'transferred',
+    write: 'wrote',
+  }),
+);
+const WAITS = new Map([
+  ['authentication', 'a sign-in'],
+  ['confirmation', 'a confirmation'],
+]);
+const MAX_PHRASES = 8;
+
+/** `check_order_status` and `checkOrderStatus` become `check order status`. */
+export const toWords = (name: string): string =>
+  name
+    .replace(/([a-z\d])([A-Z])/g, '$1 $2')
+    .replace(/[\s_.:/-]+/g, ' ')
+    .trim()
+    .toLowerCase() || name;
+
+function pastOf(verb: string): string | undefined {
+  if (IRREGULAR_VERBS.has(verb)) return IRREGULAR_VERBS.get(verb);
+  return REGULAR_VERBS.has(verb) ? `${verb.replace(/e$/, '').replace(/([^aeiou])y$/, '$1i')}ed` : undefined;
+}
+
+const because = ({ reason }: Action): string => (reason ? ` (${toWords(reason)})` : '');
+const byPolicy = ({ policy }: Action): string => (policy ? ` by the ${toWords(policy)} policy` : '');
+const withError = ({ error_type }: Action): string => (error_type ? ` (${toWords(error_type)})` : '');
+const capitalise = (text: string): string => text.charAt(0).toUpperCase() + text.slice(1);
+
+function toolPhrase(action: Action): string {
+  const words = action.tool === undefined ? 'a tool' : toWords(action.tool);
+  const [verb = ''] = words.split(' ', 1);
+  const past = pastOf(verb);
+  const deed = past ? words.replace(/^lookup/, 'look up') : `use ${words}`;
+  switch (action.outcome) {
+    case 'blocked':
+      return `tried to ${deed} but was blocked${byPolicy(action)}`;
+    case 'error':
+      return `tried to ${deed} but it failed${withError(action)}`;
+    case 'pending':
+      return `asked to ${deed} and is waiting for ${WAITS.get(action.waits_for ?? '') ?? 'the result'}`;
+    default:
+      return past ? past + words.slice(verb.length) : `used ${words}`;
+  }
+}
+
+function modelPhrase(action: Action): string {
+  const model = action.model ? `the model ${action.model}` : 'the model';
+  if (action.outcome === 'blocked') return `was stopped from asking ${model}${byPolicy(action)}`;
+  return action.outcome === 'error' ? `asked ${model} but it failed${withError(action)}` : `asked ${model}`;
+}
+
+function statePhrase({ state, state_keys: keys = [] }: Action): string {
+  const step = state?.[STEP_KEY];
+  if (step !== undefined) return `moved to the step ${toWords(String(step))}`;
+  return keys.length > 0 ? `noted ${keys.map(toWords).join(', ')}` : 'changed its notes';
+}
+
+function phraseOf(action: Action): string {
+  switch (action.kind) {
+    case 'agent':
+      if (action.outcome === 'blocked') return `was stopped${byPolicy(action)}`;
+      return action.outcome === 'error' ? `started work and failed${withError(action)}` : 'started work';
+    case 'model_call':
+      return modelPhrase(action);
+    case 'tool_call':
+      return toolPhrase(action);
+    case 'tool_result':
+      return `received ${action.outcome === 'error' ? 'a failure from' : 'the result of'} ${toWords(action.tool ?? 'a tool')}`;
+    case 'message':
+      if (action.outcome === 'blocked') return `sent a message that was blocked${byPolicy(action)}`;
+      return action.role === 'user' ? 'sent a message' : 'replied';
+    case 'state_change':
+      return statePhrase(action);
+    case 'artifact':
+      return `saved ${action.artifacts?.map(({ name }) => name).join(', ') || 'a file'}`;
+    case 'handoff':
+      return `handed over to ${action.to ? toWords(action.to) : 'another agent'}`;
+    case 'escalation':
+      return `escalated to a person${because(action)}`;
+    case 'evaluation': {
+      const { name, score, label } = action.evaluation ?? {};
+      return `was rated${name ? ` for ${toWords(name)}` : ''}: ${label ?? score ?? 'no score'}`;
+    }
+    case 'error':
+      return `ran into an error${withError(action)}`;
+  }
+}
+
+/** Such as "Support agent checked order status." */
+export function describeAction(action: Action): string {
+  const who =
+    action.author === 'user' ? 'the user' : action.author === 'unknown' ? 'the agent' : toWords(action.author);
+  return `${capitalise(who)} ${phraseOf(action)}.`;
+}
+
+/** What a reader would want to hear of: deeds and trouble, not each question to the model. */
+function isNews(action: Action, handoffCalls: ReadonlySet<string | undefined>): boolean {
+  if (action.outcome === 'blocked' || action.outcome === 'error') return true;
+  if (action.kind === 'tool_call') return !handoffCalls.has(action.id) && !handoffCalls.has(action.tool_call_id);
+  if (action.kind === 'state_change') return action.state?.[STEP_KEY] !== undefined;
+  return ['tool_result', 'artifact', 'handoff', 'escalation', 'error'].includes(action.kind);
+}
+
+/** Such as "Checked order status → processed refund → escalated to a person (high value refund)". */
+export function describeRun(actions: readonly Action[]): string {
+  const handoffs = actions.filter((action) => action.kind === 'handoff');
+  const handoffCalls = new Set(handoffs.flatMap((action) => action.tool_call_id ?? action.parent_id ?? []));
+  const news = actions.filter((action) => action.kind !== 'agent' && isNews(action, handoffCalls));
+  const told: { phrase: string; times: number }[] = [];
+  for (const phrase of news.map(phraseOf)) {
+    const last = told.at(-1);
+    if (last?.phrase === phrase) last.times++;
+    else told.push({ phrase, times: 1 });
+  }
+  const phrases = told.map(({ phrase, times }) => (times > 1 ? `${phrase} (${times} times)` : phrase));
+  const agent = actions.find((action) => action.kind === 'agent');
+  if (agent?.outcome === 'blocked') phrases.push(phraseOf(agent));
+  if (agent?.outcome === 'error' && news.at(-1)?.outcome !== 'error') phrases.push(`failed${withError(agent)}`);
+  if (phrases.length > MAX_PHRASES) {
+    const skipped = phrases.length - MAX_PHRASES + 1;
+    phrases.splice(MAX_PHRASES / 2, skipped, `${skipped} more steps`);
+  }
+  if (phrases.length > 0) return capitalise(phrases.join(' → '));
+  return actions.some((action) => action.kind === 'model_call') ? 'Answered without using a tool' : 'Nothing done yet';
+}

@@ -1,0 +1,73 @@
+import { hashText } from '../actions/hash.js';
+import type { Report } from '../actions/report.js';
+import { type Dossier, reportsOf } from './dossiers.js';
+import type { Erasure, Forget, Subject } from './ledger.js';
+import { seqsNamed } from './names.js';
+import { wipeFreedSpace } from './retention.js';
+import { Rewrite } from './rewrite.js';
+import type { Sql } from './sql.js';
+import type { Store } from './store.js';
+import { foldTotals } from './totals.js';
+
+const TRACES_AT_ONCE = 200;
+/** No commit has this number, and the totals are folded before the transaction ends. */
+const ERASURE_PART = -1;
+
+async function tracesAt(sql: Sql, seqs: readonly number[]): Promise<number[]> {
+  const traces = new Set<number>();
+  for (const seq of seqs) {
+    const rows = await sql.all<{ trace: number }>('SELECT trace FROM pieces WHERE seq <= ? ORDER BY seq DESC LIMIT 1', [
+      seq,
+    ]);
+    for (const { trace } of rows) traces.add(trace);
+  }
+  return [...traces];
+}
+
+async function eraseDossiers(store: Store, sql: Sql, dossiers: readonly Dossier[], subject: number): Promise<string[]> {
+  const pieces = dossiers.flatMap((dossier) => dossier.pieces);
+  const traces = new Map(reportsOf(pieces).map(({ trace }) => [trace.id, trace.hash]));
+  const rewrite = new Rewrite();
+  for (const { runs } of dossiers) rewrite.replace(runs, [], 0);
+  for (const { parcel, reports } of pieces) {
+    const size = reports.reduce((sum, report) => sum + report.contentBytes, 0);
+    if (parcel) await store.shelves.erase(sql, parcel, size);
+  }
+  await sql.run('DELETE FROM pieces WHERE seq IN (?)', [pieces.map(({ seq }) => seq)]);
+  await sql.run('DELETE FROM traces WHERE hash IN (?)', [[...traces.values()]]);
+  const marks = [...traces.keys()].map((id) => [id, subject, Math.ceil(store.now())]);
+  await sql.insert('erased', ['trace_id', 'subject', 'erased_at'], marks, 'ON CONFLICT DO NOTHING');
+  await rewrite.save(sql, ERASURE_PART, store.storage.final_steps);
+  await foldTotals(sql);
+  return [...traces.keys()];
+}
+
+/** Takes out every trace in which any report names the user or the session. */
+export async function erase(store: Store, subject: Subject, forgets: readonly Forget[]): Promise<Erasure> {
+  const { database } = store;
+  const name = 'user' in subject ? subject.user : subject.session;
+  const names = (report: Report): boolean => ('user' in subject ? report.user : report.session) === name;
+  const subjectHash = hashText(name, Number('user' in subject));
+  const erasure = { runs: 0, actions: 0 };
+  const seqs = await seqsNamed(database, [name]);
+  let at = 0;
+  do {
+    await database.transaction(async (sql) => {
+      const loaded = await store.dossiers.load(sql, await tracesAt(sql, seqs.slice(at, at + TRACES_AT_ONCE)));
+      const dossiers = [...new Set(loaded.values())].filter(({ pieces }) => reportsOf(pieces).some(names));
+      const traceIds = await eraseDossiers(store, sql, dossiers, subjectHash);
+      for (const forget of forgets) await forget(traceIds, subject, sql);
+      for (const { actions } of dossiers.flatMap(({ runs }) => runs)) {
+        erasure.runs++;
+        erasure.actions += actions.length;
+      }
+    });
+    at += TRACES_AT_ONCE;
+  } while (at < seqs.length);
+  store.dossiers.clear();
+  await wipeFreedSpace(database);
+  const marks = await database.all<{ trace_id: string }>('SELECT trace_id FROM erased WHERE subject = ?', [
+    subjectHash,
+  ]);
+  return { ...erasure, traceIds: marks.map((mark) => mark.trace_id) };
+}

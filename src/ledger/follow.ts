@@ -1,0 +1,122 @@
+// The loop from the queue to the ledger.
+import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
+import { Counter } from 'prom-client';
+import type { Observability } from '../observability.js';
+import type { Consumer } from '../queue/types.js';
+import type { Ledger } from './ledger.js';
+
+export interface Follower {
+  /** Whether the ledger has committed the queue up to this position, waiting at most `timeoutMs` for it. */
+  reached(position: number, timeoutMs: number): Promise<boolean>;
+  /** Why commits fail, while they do. */
+  problem(): string | undefined;
+  /** Finishes the commit under way. What is still queued is recorded after the next start. */
+  close(): Promise<void>;
+}
+
+const SOURCE = 'queue';
+/** A commit has a fixed cost, so under load it should be large; but it holds the main thread meanwhile. */
+const COMMIT_BYTES = 2 << 20;
+/** After a commit that was not full, the next waits this long for more, unless someone waits for it. */
+const GATHER_MS = 100;
+const SYNC_INTERVAL_MS = 1000;
+const MAX_RETRY_MS = 5000;
+
+export function followQueue(ledger: Ledger, queue: Consumer, { log, registry }: Observability): Follower {
+  const failures = new Counter({
+    name: 'agentcol_ledger_failures_total',
+    help: 'Commits of the ledger that failed. Each is tried again, and the queue keeps its data meanwhile.',
+    registers: [registry],
+  });
+  const stop = new AbortController();
+  const waiters = new Set<{ position: number; resolve(reached: boolean): void }>();
+  let hurry = new AbortController();
+  let committed = 0;
+  let released = 0;
+  let problem: string | undefined;
+
+  const pause = (ms: number, signal: AbortSignal) => sleep(ms, undefined, { signal }).catch(() => {});
+
+  function moveTo(position: number): void {
+    committed = position;
+    for (const waiter of waiters) if (waiter.position <= position) waiter.resolve(true);
+  }
+
+  /** Commits are not synced one by one, so the queue may let go only of what is. */
+  async function release(): Promise<void> {
+    const position = committed;
+    if (position === released) return;
+    try {
+      await ledger.database.sync();
+      released = position;
+      queue.release(position);
+    } catch (error) {
+      log.error(`cannot sync the ledger: ${(error as Error).message}`);
+    }
+  }
+
+  /** False once the queue has nothing more to give. */
+  async function step(): Promise<boolean> {
+    if (committed === 0) moveTo(Math.max(await ledger.cursor(SOURCE), queue.cursor()));
+    const batches = await queue.read(committed, { maxBytes: COMMIT_BYTES, signal: stop.signal });
+    const last = batches.at(-1);
+    if (!last) return false;
+    await ledger.commit(SOURCE, batches);
+    moveTo(last.position);
+    const wasFull = batches.reduce((size, batch) => size + batch.bytes.length, last.bytes.length) > COMMIT_BYTES;
+    hurry = new AbortController();
+    await (wasFull || waiters.size > 0 || stop.signal.aborted ? nextTurn() : pause(GATHER_MS, hurry.signal));
+    return true;
+  }
+
+  async function follow(): Promise<void> {
+    for (let retryMs = GATHER_MS; !stop.signal.aborted; ) {
+      try {
+        if (!(await step())) return;
+        problem = undefined;
+        retryMs = GATHER_MS;
+      } catch (error) {
+        failures.inc();
+        const reason = `cannot write the ledger: ${(error as Error).message}`;
+        if (reason !== problem) log.error({ err: error }, `${reason}; trying again`);
+        problem = reason;
+        await pause(retryMs, stop.signal);
+        retryMs = Math.min(2 * retryMs, MAX_RETRY_MS);
+      }
+    }
+  }
+
+  let releasing = Promise.resolve();
+  const releaseInTurn = (): Promise<void> => {
+    releasing = releasing.then(release);
+    return releasing;
+  };
+  const timer = setInterval(releaseInTurn, SYNC_INTERVAL_MS).unref();
+  const following = follow();
+
+  return {
+    reached(position, timeoutMs) {
+      if (position <= committed || stop.signal.aborted) return Promise.resolve(position <= committed);
+      return new Promise((settle) => {
+        const timeout = setTimeout(resolve, timeoutMs, false);
+        const waiter = { position, resolve };
+        function resolve(reached: boolean): void {
+          clearTimeout(timeout);
+          waiters.delete(waiter);
+          settle(reached);
+        }
+        waiters.add(waiter);
+        hurry.abort();
+      });
+    },
+    problem: () => problem,
+    async close() {
+      clearInterval(timer);
+      stop.abort();
+      hurry.abort();
+      await following;
+      for (const waiter of waiters) waiter.resolve(false);
+      await releaseInTurn();
+    },
+  };
+}

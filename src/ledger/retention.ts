@@ -1,0 +1,113 @@
+import { setImmediate as nextTurn } from 'node:timers/promises';
+import { HASH_RANGE } from '../actions/hash.js';
+import { allShelves, dropShelf } from './content.js';
+import { generationOf } from './names.js';
+import { allPeriods, firstSeqOf, lastPeriod, type Period, startPeriod } from './periods.js';
+import { SEQUENCED_TABLES } from './schema.js';
+import type { Database } from './sql.js';
+import type { Store } from './store.js';
+
+/** Rows, and pages, that one turn of the main thread deletes. */
+const SLICE = 1000;
+const BYTES_PER_TRACE_SLICE = 2 << 20;
+
+export interface Sweep {
+  /** What the embedded ledger and its content take now. */
+  readonly bytes: number;
+  /** What went before its time, for the disk cap. */
+  readonly shelvesOverCap: number;
+  readonly periodsOverCap: number;
+}
+
+/** Leaves no old page in SQLite's log, and hands free pages back. Deleted rows are overwritten as they go. */
+export async function wipeFreedSpace(database: Database): Promise<void> {
+  if (database.dialect !== 'sqlite') return;
+  while ((await pragma(database, 'freelist_count')) > 0) {
+    await database.run(`PRAGMA incremental_vacuum(${SLICE})`);
+    await nextTurn();
+  }
+  await database.all('PRAGMA wal_checkpoint(TRUNCATE)');
+}
+
+async function pragma(database: Database, name: string): Promise<number> {
+  const [row] = await database.all<Record<string, number>>(`PRAGMA ${name}`);
+  return row?.[name] ?? 0;
+}
+
+async function fileBytes(database: Database): Promise<number> {
+  return (await pragma(database, 'page_count')) * (await pragma(database, 'page_size'));
+}
+
+async function deleteRowsBefore(database: Database, seq: number): Promise<void> {
+  const deletions: [string, number][] = [
+    ['DELETE FROM runs WHERE seq < ? LIMIT ?', seq],
+    ['DELETE FROM pieces WHERE seq < ? LIMIT ?', seq],
+    ['DELETE FROM calls WHERE seq < ? LIMIT ?', seq],
+    ['DELETE FROM names WHERE generation < ? LIMIT ?', generationOf(seq)],
+  ];
+  const slices = Math.ceil((await fileBytes(database)) / BYTES_PER_TRACE_SLICE);
+  for (const [text, bound] of deletions) while ((await database.run(text, [bound, SLICE])) === SLICE) await nextTurn();
+  for (let slice = 0; slice < slices; slice++) {
+    const range = [slice, slice + 1].map((edge) => (HASH_RANGE * edge) / slices);
+    await database.run('DELETE FROM traces WHERE hash >= ? AND hash < ? AND seq < ?', [...range, seq]);
+    await nextTurn();
+  }
+}
+
+/** The period must be the oldest. Its own row goes last, so that a crash in between only means doing it again. */
+async function dropPeriod({ database, dossiers }: Store, { period }: Period): Promise<void> {
+  const { dialect } = database;
+  const end = firstSeqOf(period + 1);
+  await database.transaction(async (sql) => {
+    // The last period holds the count of `seq`, so an empty one takes over. Its time is up for any commit.
+    const last = await lastPeriod(sql);
+    if (last?.period === period) await startPeriod(sql, dialect, last, 0);
+  });
+  if (dialect === 'sqlite') await deleteRowsBefore(database, end);
+  await database.transaction(async (sql) => {
+    if (dialect === 'postgres') {
+      await sql.run(`DROP TABLE IF EXISTS ${SEQUENCED_TABLES.map((table) => `${table}_${period}`).join()}`);
+    }
+    await sql.run('DELETE FROM totals WHERE period <= ?', [period]);
+    await sql.run('DELETE FROM waiting WHERE seq < ?', [end]);
+    await sql.run('DELETE FROM periods WHERE period = ?', [period]);
+  });
+  dossiers.clear();
+}
+
+/** Drops what has expired, and then, while the store is over its cap, the oldest content and the oldest actions. */
+export async function sweep(store: Store): Promise<Sweep> {
+  const { database, storage, shelves } = store;
+  const { actions, content } = storage.retention;
+  const now = Math.floor(store.now());
+  const drop = (shelf: number) => database.transaction((sql) => dropShelf(sql, shelves, shelf));
+  const all = await allPeriods(database);
+  const periods = all.filter((row) => row !== all.at(-1) || row.next_seq > firstSeqOf(row.period));
+  const kept = await allShelves(database);
+
+  while (kept[0] && kept[0].ends_at + Math.min(content, actions) <= now) await drop(kept.shift()?.shelf ?? 0);
+  const held = periods.length;
+  while (periods[0] && periods[0].ends_at + actions <= now) await dropPeriod(store, periods.shift() as Period);
+  if (periods.length < held) {
+    await database.run('DELETE FROM erased WHERE erased_at < ?', [now - Math.ceil(actions)]);
+    await wipeFreedSpace(database);
+  }
+
+  const result = { bytes: 0, shelvesOverCap: 0, periodsOverCap: 0 };
+  if (database.dialect !== 'sqlite') return result;
+  result.bytes = kept.reduce((sum, { size }) => sum + size, await fileBytes(database));
+  for (const { shelf, size } of kept) {
+    if (result.bytes <= storage.max_size) return result;
+    await drop(shelf);
+    result.bytes -= size;
+    result.shelvesOverCap++;
+  }
+  for (const period of periods) {
+    if (result.bytes <= storage.max_size) return result;
+    await dropPeriod(store, period);
+    await wipeFreedSpace(database);
+    result.bytes = await fileBytes(database);
+    result.periodsOverCap++;
+  }
+  return result;
+}

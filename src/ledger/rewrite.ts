@@ -1,0 +1,86 @@
+// Keeps the derived tables in step when a dossier's runs change.
+import type { AssembledRun } from '../actions/assemble.js';
+import type { RunChange } from '../actions/change.js';
+import { diffRuns } from '../actions/diff.js';
+import type { Report } from '../actions/report.js';
+import { movesSession } from '../actions/session.js';
+import type { Node } from '../actions/tree.js';
+import { NAME_COLUMNS, nameRow } from './names.js';
+import { encodeRun, RUN_COLUMNS, runRow, seqOfRun } from './run-rows.js';
+import { refreshWaiting } from './session-states.js';
+import type { Sql, SqlValue } from './sql.js';
+import { addTotals, Tallies } from './totals.js';
+
+/** That of the action's first report. */
+export function seqOfAction(speaker: Node): number {
+  let { seq } = speaker.report;
+  if (speaker.group) for (const { report } of speaker.group) seq = Math.min(seq, report.seq);
+  return seq;
+}
+
+export class Rewrite {
+  readonly changes: RunChange[] = [];
+  private readonly tallies = new Tallies();
+  private readonly deletedRuns: number[] = [];
+  private readonly runs: SqlValue[][] = [];
+  private readonly names: number[][] = [];
+  private readonly sessions = new Set<string>();
+
+  /** Without `after`, the runs are taken out. */
+  replace(before: readonly AssembledRun[], after: readonly AssembledRun[], receivedAt: number): void {
+    const oldRows = new Map(before.map((old) => [seqOfRun(old), { old, text: encodeRun(old.run) }]));
+    const oldTexts = new Set([...oldRows.values()].map(({ text }) => text));
+    for (const { after: assembled, revisions, absorbed } of diffRuns(before, after)) {
+      const { run, actions } = assembled;
+      const seq = seqOfRun(assembled);
+      const text = encodeRun(run);
+      const revised = revisions.length + absorbed.length > 0;
+      if (!revised && oldRows.get(seq)?.text === text) {
+        oldRows.delete(seq);
+        continue;
+      }
+      this.count(assembled, seq, 1);
+      this.runs.push(runRow(run, seq, text));
+      if (run.session_id !== undefined) this.names.push(nameRow(run.session_id, seq));
+      if (run.user_id !== undefined) this.names.push(nameRow(run.user_id, seq));
+      if (run.invocation_id !== undefined) this.names.push(nameRow(run.invocation_id, seq));
+      if (revised || !oldTexts.has(text)) this.changes.push({ run, actions, revisions, absorbed, receivedAt });
+    }
+    for (const [seq, { old }] of oldRows) {
+      this.count(old, seq, -1);
+      this.deletedRuns.push(seq);
+    }
+  }
+
+  /** Erasure must also find a user or session that no run goes by: a nested agent's, or one on a mere step. */
+  indexOtherNames(reports: readonly Report[], runs: readonly AssembledRun[]): void {
+    const only = runs.length === 1 ? runs[0]?.run : undefined;
+    let seen: Set<string> | undefined;
+    const add = (name: string | undefined, seq: number): void => {
+      if (name === undefined || seen?.has(name)) return;
+      seen = (seen ?? new Set<string>()).add(name);
+      this.names.push(nameRow(name, seq));
+    };
+    for (const { session, user, seq } of reports) {
+      if (session !== only?.session_id) add(session, seq);
+      if (user !== only?.user_id) add(user, seq);
+    }
+  }
+
+  /** `part` is a number that no other commit has. */
+  async save(sql: Sql, part: number, finalSteps: readonly string[]): Promise<void> {
+    if (this.deletedRuns.length > 0) await sql.run('DELETE FROM runs WHERE seq IN (?)', [this.deletedRuns]);
+    await sql.insert('runs', RUN_COLUMNS, this.runs);
+    await sql.insert('names', NAME_COLUMNS, this.names, 'ON CONFLICT DO NOTHING');
+    await addTotals(sql, this.tallies, part);
+    await refreshWaiting(sql, [...this.sessions], finalSteps);
+  }
+
+  private count({ run, actions, speakers }: AssembledRun, seq: number, sign: number): void {
+    this.tallies.for(seq, run.time).addRun(run, sign);
+    for (const [index, action] of actions.entries()) {
+      this.tallies.for(seqOfAction(speakers[index] as Node), action.time).addAction(action, sign);
+    }
+    if (movesSession(run)) this.sessions.add(run.session_id as string);
+  }
+}

@@ -1,0 +1,127 @@
+import type { ActionDetail, ContentPart } from '../actions/action.js';
+import type { AssembledRun } from '../actions/assemble.js';
+import { contentIn, detailOf, reportsByAction } from '../actions/detail.js';
+import { hashTraceId } from '../actions/hash.js';
+import type { Report } from '../actions/report.js';
+import type { Place } from './content.js';
+import type { Dossier } from './dossiers.js';
+import { cursorOf, findRuns, limitOf, runsOfTrace } from './find-runs.js';
+import type { Ledger } from './ledger.js';
+import { seqsNamed } from './names.js';
+import { newestFirst, runsAt, type StoredRun } from './run-rows.js';
+import type { Store } from './store.js';
+
+/** About how much content one run's answer holds. Each part gets an equal share, and never less than the minimum. */
+const RUN_CONTENT_CHARACTERS = 4_000_000;
+const MIN_PART_CHARACTERS = 200;
+const READ_BYTES = 4 << 20;
+
+interface Found {
+  readonly dossier: Dossier;
+  readonly assembled: AssembledRun;
+}
+
+async function findRun(store: Store, id: string): Promise<Found | undefined> {
+  const ofTrace = await runsOfTrace(store, id);
+  let stored: StoredRun | undefined = ofTrace.find(({ run }) => run.id === id.toLowerCase());
+  if (!stored) {
+    const named = await runsAt(store.database, await seqsNamed(store.database, [id]));
+    // A link that was made while the run was going may name a part that has since found its place in another run.
+    stored = named.sort(newestFirst).find(({ run }) => run.invocation_id === id) ?? ofTrace[0];
+  }
+  if (!stored) return undefined;
+  const { id: runId, trace_id: traceId } = stored.run;
+  const hash = hashTraceId(traceId);
+  const dossier = (await store.dossiers.load(store.database, [hash])).get(hash);
+  const assembled = dossier?.runs.find(({ run }) => run.id === runId);
+  return dossier && assembled && { dossier, assembled };
+}
+
+/** Reads the content of the wanted reports, neighbours on a shelf in one go. */
+async function* readContent(store: Store, { pieces }: Dossier, wanted: ReadonlySet<Report>) {
+  const expired = store.now() - store.storage.retention.content;
+  const stretches: { parcel: Place; offset: number; size: number; reports: Report[] }[] = [];
+  for (const { parcel, reports, receivedAt } of pieces) {
+    if (!parcel || receivedAt <= expired) continue;
+    let offset = 0;
+    for (const report of reports) {
+      if (report.contentBytes > 0 && wanted.has(report)) {
+        let last = stretches.at(-1);
+        if (last?.parcel !== parcel || last.offset + last.size !== offset || last.size > READ_BYTES) {
+          last = { parcel, offset, size: 0, reports: [] };
+          stretches.push(last);
+        }
+        last.size += report.contentBytes;
+        last.reports.push(report);
+      }
+      offset += report.contentBytes;
+    }
+  }
+  for (const { parcel, offset, size, reports } of stretches) {
+    const bytes = await store.shelves.read(store.database, parcel, offset, size);
+    let at = 0;
+    for (const report of bytes ? reports : []) {
+      yield { report, parts: contentIn((bytes as Buffer).subarray(at, at + report.contentBytes), report.source) };
+      at += report.contentBytes;
+    }
+  }
+}
+
+function cut(part: ContentPart, length: number): ContentPart {
+  if (part.text.length <= length) return part;
+  // Through bytes, so that the slice neither keeps the whole text alive nor ends in half a character.
+  return { ...part, text: Buffer.from(part.text.slice(0, length)).toString(), truncated: true };
+}
+
+/** The content of each list of reports. What two reports of one call both hold is given once. */
+async function contentOf(store: Store, dossier: Dossier, lists: readonly Report[][], length: number) {
+  const held = new Map<Report, ContentPart[]>();
+  for await (const { report, parts } of readContent(store, dossier, new Set(lists.flat()))) {
+    held.set(
+      report,
+      parts.map((part) => cut(part, length)),
+    );
+  }
+  return lists.map((reports) => {
+    const seen = new Set<string>();
+    const parts = reports.flatMap((report) => held.get(report) ?? []);
+    return parts.filter(({ role, key, text }) => reports.length === 1 || seen.size < seen.add(role + key + text).size);
+  });
+}
+
+export function runQueries(store: Store): Pick<Ledger, 'runs' | 'run' | 'content'> {
+  return {
+    async runs(query = {}) {
+      const limit = limitOf(query.limit);
+      const found: StoredRun[] = [];
+      for await (const slice of findRuns(store, query, limit + 1)) if (found.push(...slice) > limit) break;
+      const page = found.slice(0, limit);
+      return {
+        runs: page.map(({ run }) => run),
+        next: found.length > limit ? cursorOf(page.at(-1) as StoredRun) : null,
+      };
+    },
+
+    async run(id) {
+      const found = await findRun(store, id);
+      if (!found) return undefined;
+      const { run, actions } = found.assembled;
+      const lists = reportsByAction(found.assembled);
+      const holders = lists.flat().filter((report) => report.contentBytes > 0).length;
+      const share = Math.max(MIN_PART_CHARACTERS, Math.floor(RUN_CONTENT_CHARACTERS / (3 * holders)));
+      const content = await contentOf(store, found.dossier, lists, share);
+      const details = actions.map(
+        (action, index): ActionDetail => detailOf(action, lists[index] ?? [], content[index] ?? []),
+      );
+      return { ...run, actions: details };
+    },
+
+    async content(runId, actionId) {
+      const found = await findRun(store, runId);
+      const index = found?.assembled.actions.findIndex((action) => action.id === actionId) ?? -1;
+      if (!found || index < 0) return undefined;
+      const reports = reportsByAction(found.assembled)[index] ?? [];
+      return (await contentOf(store, found.dossier, [reports], Number.POSITIVE_INFINITY))[0];
+    },
+  };
+}

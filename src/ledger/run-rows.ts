@@ -1,0 +1,72 @@
+// The table `runs`: each run's summary, for lists and sessions.
+import type { Run } from '../actions/action.js';
+import type { AssembledRun } from '../actions/assemble.js';
+import { OUTCOMES, type Outcome } from '../conventions.js';
+import { seqsNamed } from './names.js';
+import type { Sql, SqlValue } from './sql.js';
+
+export interface StoredRun {
+  /** That of its newest report. */
+  readonly seq: number;
+  readonly run: Run;
+}
+
+export const RUN_COLUMNS = ['seq', 'time', 'marks', 'run'];
+
+/** Bits of the column `marks`, which the index holds, so that these filters read no rows in vain. */
+export const MARK = { escalated: 1, inSession: 2, outcome: (outcome: Outcome) => 4 << OUTCOMES.indexOf(outcome) };
+
+/** The order in which a row holds a run's values: change it only with the format's version. */
+// biome-ignore format: a list of names
+const KEYS = [
+  'id', 'trace_id', 'invocation_id', 'session_id', 'user_id', 'service', 'agent', 'outcome', 'in_progress', 'time',
+  'duration_ms', 'action_count', 'model_calls', 'model_errors', 'input_tokens', 'output_tokens', 'cache_read_tokens',
+  'cache_write_tokens', 'reasoning_tokens', 'cost_usd', 'unpriced_calls', 'tool_calls', 'tool_errors', 'blocked',
+  'escalations', 'handoffs', 'agents', 'models', 'escalation_reasons', 'steps', 'pending_tools', 'tool_results',
+] as const satisfies (keyof Run)[];
+
+export const encodeRun = (run: Run): string => JSON.stringify(KEYS.map((key) => run[key]));
+
+export function decodeRun(text: string): Run {
+  const values = JSON.parse(text) as unknown[];
+  const run: Record<string, unknown> = {};
+  for (const [index, key] of KEYS.entries()) run[key] = values[index] ?? undefined;
+  return run as unknown as Run;
+}
+
+export function seqOfRun({ nodes }: AssembledRun): number {
+  let seq = 0;
+  for (const { report } of nodes) seq = Math.max(seq, report.seq);
+  return seq;
+}
+
+export function runRow(run: Run, seq: number, text: string): SqlValue[] {
+  const marks =
+    MARK.outcome(run.outcome) |
+    (run.escalations > 0 ? MARK.escalated : 0) |
+    (run.session_id === undefined ? 0 : MARK.inSession);
+  return [seq, Math.floor(run.time), marks, text];
+}
+
+export const toStoredRun = (row: { seq: number; run: string }): StoredRun => ({
+  seq: row.seq,
+  run: decodeRun(row.run),
+});
+
+export const newestFirst = (left: StoredRun, right: StoredRun): number =>
+  Math.floor(right.run.time) - Math.floor(left.run.time) || right.seq - left.seq;
+
+export async function runsAt(sql: Sql, seqs: readonly number[]): Promise<StoredRun[]> {
+  const rows = await sql.all<{ seq: number; run: string }>('SELECT seq, run FROM runs WHERE seq IN (?)', [seqs]);
+  return rows.map(toStoredRun);
+}
+
+/** The runs of each session, oldest first. */
+export async function runsOfSessions(sql: Sql, ids: readonly string[]): Promise<Map<string, StoredRun[]>> {
+  const sessions = new Map(ids.map((id): [string, StoredRun[]] => [id, []]));
+  const runs = await runsAt(sql, await seqsNamed(sql, ids));
+  for (const stored of runs.sort((left, right) => left.run.time - right.run.time || left.seq - right.seq)) {
+    if (stored.run.session_id !== undefined) sessions.get(stored.run.session_id)?.push(stored);
+  }
+  return sessions;
+}

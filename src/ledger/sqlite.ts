@@ -1,0 +1,113 @@
+import { closeSync, fdatasync, openSync } from 'node:fs';
+import { promisify } from 'node:util';
+import Sqlite from 'better-sqlite3';
+import type { Database, Sql, SqlParameter, SqlValue } from './sql.js';
+
+/** Rows in one statement. Each call into SQLite costs about as much as a row. */
+const ROWS_AT_ONCE = 32;
+const MAX_STATEMENTS = 512;
+const OWNER_ONLY = 0o600;
+
+const PRAGMAS = [
+  // Both must come before the first table. With the first, the disk cap can hand space back.
+  'auto_vacuum = INCREMENTAL',
+  'page_size = 4096',
+  // One process, so no shared-memory file and no lock for each transaction.
+  'locking_mode = EXCLUSIVE',
+  'journal_mode = WAL',
+  // A commit does not wait for the disk: `sync` does, off the main thread.
+  'synchronous = NORMAL',
+  'wal_autocheckpoint = 8000',
+  'journal_size_limit = 67108864',
+  'cache_size = -32000',
+  'temp_store = MEMORY',
+  'secure_delete = ON',
+];
+
+function connect(path: string | undefined): Sqlite.Database {
+  // SQLite gives its log the permissions of the database's file.
+  if (path !== undefined) closeSync(openSync(path, 'a', OWNER_ONLY));
+  const connection = new Sqlite(path ?? ':memory:', { timeout: 0 });
+  try {
+    for (const pragma of PRAGMAS) connection.pragma(pragma);
+    connection.exec('BEGIN EXCLUSIVE; COMMIT');
+    return connection;
+  } catch (error) {
+    connection.close();
+    const busy = error instanceof Sqlite.SqliteError && error.code === 'SQLITE_BUSY';
+    const reason = busy ? 'another collector is using it' : (error as Error).message;
+    throw new Error(`cannot open the ledger ${path}: ${reason}`, { cause: error });
+  }
+}
+
+function createSql(connection: Sqlite.Database): Sql {
+  const statements = new Map<string, Sqlite.Statement>();
+  function prepare(text: string): Sqlite.Statement {
+    let statement = statements.get(text);
+    if (!statement) {
+      if (statements.size === MAX_STATEMENTS) statements.clear();
+      statement = connection.prepare(text.replaceAll('IN (?)', 'IN (SELECT value FROM json_each(?))'));
+      statements.set(text, statement);
+    }
+    return statement;
+  }
+  const bind = (parameters: readonly SqlParameter[]) =>
+    parameters.map((value) => (Array.isArray(value) ? JSON.stringify(value) : value));
+
+  return {
+    all: async <Row>(text: string, parameters: readonly SqlParameter[] = []) =>
+      prepare(text).all(...bind(parameters)) as Row[],
+    run: async (text, parameters = []) => prepare(text).run(...bind(parameters)).changes,
+    async insert(table, columns, rows, onConflict = '') {
+      const tuple = `(${columns.map(() => '?').join()})`;
+      for (let done = 0, size = ROWS_AT_ONCE; done < rows.length; size = 1) {
+        if (rows.length - done < size) continue;
+        const tuples = new Array(size).fill(tuple).join();
+        const statement = prepare(`INSERT INTO ${table} (${columns.join()}) VALUES ${tuples} ${onConflict}`);
+        for (; done + size <= rows.length; done += size) {
+          const values: SqlValue[] = [];
+          for (let index = done; index < done + size; index++)
+            for (const value of rows[index] ?? []) values.push(value);
+          statement.run(...values);
+        }
+      }
+    },
+  };
+}
+
+/** Without a path, the database lives in memory. */
+export function openSqlite(path?: string): Database {
+  const connection = connect(path);
+  const sql = createSql(connection);
+  // There is one connection, so whatever is no part of a transaction waits for its end.
+  let last: Promise<unknown> = Promise.resolve();
+  function inTurn<Result>(work: () => Promise<Result>): Promise<Result> {
+    const result = last.then(work);
+    last = result.catch(() => {});
+    return result;
+  }
+
+  return {
+    dialect: 'sqlite',
+    all: (text, parameters) => inTurn(() => sql.all(text, parameters)),
+    run: (text, parameters) => inTurn(() => sql.run(text, parameters)),
+    insert: (...row) => inTurn(() => sql.insert(...row)),
+    transaction: (work) =>
+      inTurn(async () => {
+        await sql.run('BEGIN');
+        try {
+          const result = await work(sql);
+          await sql.run('COMMIT');
+          return result;
+        } finally {
+          if (connection.inTransaction) await sql.run('ROLLBACK');
+        }
+      }),
+    async sync() {
+      if (path === undefined) return;
+      const log = openSync(`${path}-wal`, 'r+');
+      await promisify(fdatasync)(log).finally(() => closeSync(log));
+    },
+    close: () => inTurn(async () => void connection.close()),
+  };
+}

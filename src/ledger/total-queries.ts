@@ -1,0 +1,92 @@
+import { setImmediate as nextTurn } from 'node:timers/promises';
+import type { Point } from '../actions/action.js';
+import { hashTraceId } from '../actions/hash.js';
+import { Tally } from '../actions/tally.js';
+import { findRuns } from './find-runs.js';
+import { BadQuery, type Filter, type Ledger } from './ledger.js';
+import type { Store } from './store.js';
+import { MINUTE_MS, MINUTES, minuteOf, readTotals } from './totals.js';
+
+const MAX_POINTS = 2000;
+const RUNS_AT_ONCE = 200;
+const CHARACTERS_AT_ONCE = 1_000_000;
+const DAY_MINUTES = 1440;
+
+const clamp = (minute: number): number => Math.max(0, Math.min(MINUTES - 1, minute));
+
+/** Hands everything that matches to the tally that `tallyAt` gives for its minute. */
+async function gather(store: Store, filter: Filter, step: number, tallyAt: (minute: number) => Tally): Promise<void> {
+  const { service, agent, since, until } = filter;
+  const { session, user, tool, model, outcome, escalated, search } = filter;
+  if ([session, user, tool, model, outcome, escalated, search].some((condition) => condition !== undefined)) {
+    return gatherRuns(store, filter, tallyAt);
+  }
+  const from = clamp(Math.floor((since ?? 0) / MINUTE_MS));
+  const to = clamp(Math.ceil((until ?? Number.POSITIVE_INFINITY) / MINUTE_MS));
+  let characters = 0;
+  for (const { slot, tally } of await readTotals(store.database, from, Math.max(from, to), step)) {
+    tallyAt(minuteOf(slot)).addText(tally, { service, agent });
+    characters += tally.length;
+    if (characters < CHARACTERS_AT_ONCE) continue;
+    characters = 0;
+    await nextTurn();
+  }
+}
+
+/** The stored totals know services, agents and times. Any other filter picks runs, which are added up one by one. */
+async function gatherRuns(store: Store, filter: Filter, tallyAt: (minute: number) => Tally): Promise<void> {
+  const at = (time: number): Tally => tallyAt(Math.floor(time / MINUTE_MS));
+  for await (const slice of findRuns(store, filter, RUNS_AT_ONCE)) {
+    const hashes = slice.map(({ run }) => hashTraceId(run.trace_id));
+    const dossiers = await store.dossiers.load(store.database, hashes);
+    for (const [index, { run }] of slice.entries()) {
+      const assembled = dossiers.get(hashes[index] as number)?.runs.find((other) => other.run.id === run.id);
+      if (!assembled) continue;
+      at(run.time).addRun(assembled.run);
+      for (const action of assembled.actions) {
+        const other =
+          (action.kind === 'model_call' && (filter.model ?? action.model) !== action.model) ||
+          (action.kind === 'tool_call' && (filter.tool ?? action.tool) !== action.tool) ||
+          (filter.agent ?? action.agent) !== (action.agent ?? filter.agent);
+        if (!other) at(action.time).addAction(action);
+      }
+    }
+    await nextTurn();
+  }
+}
+
+export function totalQueries(store: Store): Pick<Ledger, 'summary' | 'series' | 'report'> {
+  async function total(filter: Filter = {}): Promise<Tally> {
+    const tally = new Tally();
+    await gather(store, filter, DAY_MINUTES, () => tally);
+    return tally;
+  }
+
+  return {
+    summary: async (filter) => (await total(filter)).summary(),
+
+    async report(filter) {
+      const lines = (await total(filter)).report();
+      const name = ({ service, agent }: (typeof lines)[number]): string => `${agent} ${service}`;
+      return lines.sort((left, right) => right.invocations - left.invocations || name(left).localeCompare(name(right)));
+    },
+
+    async series(query) {
+      const step = Math.max(1, Math.ceil(query.stepMs / MINUTE_MS));
+      const steps = new Map<number, Tally>();
+      await gather(store, query, step, (minute) => {
+        const start = minute - (minute % step);
+        const tally = steps.get(start) ?? new Tally();
+        if (steps.set(start, tally).size <= MAX_POINTS) return tally;
+        throw new BadQuery(`step: this would give over ${MAX_POINTS} points; take a longer step or a shorter time`);
+      });
+      return [...steps]
+        .sort(([left], [right]) => left - right)
+        .flatMap(([minute, tally]): Point[] => {
+          const time = minute * MINUTE_MS;
+          if (query.by) return tally.split(query.by).map(([group, summary]) => ({ time, group, ...summary }));
+          return tally.isEmpty() ? [] : [{ time, ...tally.summary() }];
+        });
+    },
+  };
+}
