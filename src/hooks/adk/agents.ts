@@ -1,0 +1,101 @@
+// ADK never calls a plugin's agent callbacks, tells it of no error that an agent throws, and runs an AgentTool without
+// plugins. So each agent gets a before-callback of ours, and a wrapper around its implementation. Both do nothing
+// under a Runner without the plugin.
+import { trace } from '@opentelemetry/api';
+import { type Ending, infoOf, runAfter, runBefore, takeVerdict } from '../callbacks.js';
+import { isRecord } from '../content/serialize.js';
+import { noteVerdict } from '../outcome.js';
+import { safely } from '../safely.js';
+import { guessPolicy, type Plugin, pluginOf, putFirst } from './plugins.js';
+import { activeAdkSpan, spanOf } from './runs.js';
+import type { AdkSpan } from './spans.js';
+import type { CallbackContext, InvocationContext, Override, Tool } from './types.js';
+
+interface Agent {
+  readonly rootAgent: Agent;
+  readonly subAgents: readonly Agent[];
+  beforeAgentCallback: ((context: CallbackContext) => unknown)[];
+  runAsyncImpl(context: InvocationContext): AsyncGenerator<unknown, void, void>;
+}
+
+const AGENT = Symbol.for('google.adk.baseAgent');
+const AGENT_TOOL = Symbol.for('google.adk.agentTool');
+
+const isAgent = (value: unknown): value is Agent => isRecord(value) && AGENT in value;
+
+const watched = new WeakSet<Agent>();
+/** The plugin whose run last called an agent as a tool, and the app name that such a sub-run has. */
+const callers = new WeakMap<Agent, { readonly plugin: Plugin; readonly appName: string }>();
+
+function pluginOfCaller(agent: Agent, context: InvocationContext): Plugin | undefined {
+  const caller = callers.get(agent.rootAgent);
+  if (caller?.appName !== context.session.appName) return undefined;
+  // Only the spans tell which run is calling. Without them nothing is recorded, but the guardrails still apply.
+  return trace.getActiveSpan()?.isRecording() ? activeAdkSpan()?.run.plugin : caller.plugin;
+}
+
+async function enter(agent: Agent, { invocationContext: context }: CallbackContext): Promise<Override> {
+  const plugin = pluginOf(context) ?? pluginOfCaller(agent, context);
+  if (!plugin) return undefined;
+  putFirst(plugin, context);
+  const { options } = plugin;
+  const span = spanOf(plugin, context);
+  span.onClose = () => {
+    if (context.endInvocation) span.blockedBy = { policy: guessPolicy(context, 'Agent'), ...span.verdict };
+  };
+  const override = await runBefore(options.beforeAgent, infoOf(span), span);
+  if (override !== undefined) runAfter(options.afterAgent, { ...infoOf(span), outcome: 'blocked', result: override });
+  return asContent(override);
+}
+
+/** Plain text is taken as the agent's answer. */
+export const asContent = (override: unknown): Override =>
+  typeof override === 'string' ? { role: 'model', parts: [{ text: override }] } : (override as Override);
+
+async function* observe(
+  span: AdkSpan,
+  events: AsyncGenerator<unknown, void, void>,
+): AsyncGenerator<unknown, void, void> {
+  // The agent is running, so nothing overrode it.
+  span.onClose = undefined;
+  const verdict = takeVerdict(span);
+  if (verdict) safely(() => noteVerdict(span, verdict));
+  try {
+    yield* events;
+  } catch (error) {
+    span.failure = error;
+    if (span.parent && !span.parent.parent) span.parent.failure = error;
+    throw error;
+  } finally {
+    runAfter(span.run.plugin.options.afterAgent, { ...infoOf(span), ...endingOf(span) });
+  }
+}
+
+export function endingOf({ blockedBy, failure }: AdkSpan): Ending {
+  if (blockedBy) return { outcome: 'blocked' };
+  return failure === undefined ? { outcome: 'ok' } : { outcome: 'error', error: failure };
+}
+
+function watchTree(agent: Agent): void {
+  if (watched.has(agent)) return;
+  watched.add(agent);
+  const agentcol = (context: CallbackContext): Promise<Override> => enter(agent, context);
+  agent.beforeAgentCallback = [agentcol, ...agent.beforeAgentCallback];
+  const run = agent.runAsyncImpl.bind(agent);
+  agent.runAsyncImpl = (context) => {
+    const plugin = pluginOf(context);
+    return plugin ? observe(spanOf(plugin, context), run(context)) : run(context);
+  };
+  for (const child of agent.subAgents) watchTree(child);
+}
+
+export function watchAgent(agent: unknown): void {
+  if (isAgent(agent)) watchTree(agent.rootAgent);
+}
+
+export function watchAgentTool(plugin: Plugin, tool: Tool): void {
+  const { agent } = tool as { agent?: unknown };
+  if (!(AGENT_TOOL in tool) || !isAgent(agent)) return;
+  callers.set(agent.rootAgent, { plugin, appName: tool.name });
+  watchAgent(agent);
+}

@@ -1,0 +1,66 @@
+import { randomUUID } from 'node:crypto';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { context } from '@opentelemetry/api';
+import type { EventsAnswer } from '../../alerts/answers.js';
+import { ATTR } from '../../conventions.js';
+import { MAX_CONTENT_LENGTH, serialize } from '../content/serialize.js';
+import { environmentMode } from '../mode.js';
+import { warnOnce } from '../safely.js';
+import { scopeIn } from '../scope.js';
+import { callCollector, variable } from './connection.js';
+
+export interface AgentEvent {
+  readonly agent_id: string;
+  readonly event_type: 'llm_call' | 'tool_call' | 'agent_start' | 'agent_end';
+  readonly model?: string;
+  readonly input_tokens?: number;
+  readonly output_tokens?: number;
+  readonly tool_name?: string;
+  /** `run_id`, `session_id`, `user_id`, `event_id` and `error` have a meaning. All else is content. */
+  readonly metadata?: Readonly<Record<string, unknown>>;
+}
+
+/** `ok: false` when the collector refused the event or could not be reached. */
+export type EventAnswer = EventsAnswer | { readonly ok: false; readonly paused: false; readonly error: string };
+
+const TIMEOUT_MS = 3000;
+const RETRY_DELAY_MS = 200;
+const ID_KEYS = ['run_id', 'session_id', 'user_id', 'event_id'];
+
+function bodyOf({ metadata = {}, ...event }: AgentEvent): string {
+  const run = scopeIn(context.active())?.run;
+  const mode = run?.mode ?? environmentMode();
+  const options = { maxLength: MAX_CONTENT_LENGTH, tempTexts: run?.tempTexts };
+  const content: object = mode === 'NO_CONTENT' ? {} : JSON.parse(serialize(metadata, options));
+  const ids = Object.fromEntries(ID_KEYS.map((key) => [key, metadata[key] == null ? undefined : `${metadata[key]}`]));
+  const { agent_id, event_type, model, input_tokens, output_tokens, tool_name } = event;
+  return JSON.stringify({
+    ...{ agent_id, event_type, model, input_tokens, output_tokens, tool_name },
+    metadata: { ...(metadata.error ? { error: true } : {}), ...content, ...ids, [ATTR.captureMode]: mode },
+  });
+}
+
+async function post(event: AgentEvent): Promise<EventAnswer> {
+  const headers = { 'content-type': 'application/json', 'idempotency-key': randomUUID() };
+  const call = { path: '/events', timeoutMs: TIMEOUT_MS, body: bodyOf(event), headers };
+  const first = await callCollector(call).catch(() => undefined);
+  const isFinal = first !== undefined && first.status < 500 && first.status !== 429;
+  if (!isFinal) await Promise.all([first?.body?.cancel(), sleep(RETRY_DELAY_MS)]);
+  const response = isFinal ? first : await callCollector(call);
+  if (!response.ok) throw new Error(`status ${response.status}: ${await response.text()}`);
+  return (await response.json()) as EventsAnswer;
+}
+
+/** Reports one event without an SDK. It tries twice under one idempotency key, and never rejects. */
+export async function sendEvent(event: AgentEvent): Promise<EventAnswer> {
+  if (variable('OTEL_SDK_DISABLED')?.toLowerCase() === 'true') {
+    return { ok: false, paused: false, error: 'OTEL_SDK_DISABLED is set' };
+  }
+  try {
+    return await post(event);
+  } catch (cause) {
+    const error = cause instanceof Error ? cause.message : 'unreadable event';
+    warnOnce(`POST /events failed (${error}).`);
+    return { ok: false, paused: false, error };
+  }
+}

@@ -1,0 +1,127 @@
+import { TEMP_PREFIX } from '../../conventions.js';
+
+/** Characters of one piece of content. A batch of spans has to fit a collector's request limit. */
+export const MAX_CONTENT_LENGTH = 64 * 1024;
+const MAX_DEPTH = 32;
+/** What a value costs besides its text, so that a million empty ones also run out of room. */
+const VALUE_COST = 4;
+const CUT = '[cut]';
+const TEMP_MASK = '[temp]';
+
+const MAX_TEMP_TEXTS = 64;
+/** Shorter texts are ordinary words too often. */
+const MIN_TEMP_TEXT_LENGTH = 8;
+
+export interface SerializeOptions {
+  readonly maxLength: number;
+  readonly tempTexts?: ReadonlySet<string> | undefined;
+  readonly sortKeys?: boolean;
+}
+
+interface Walk {
+  readonly options: SerializeOptions;
+  readonly ancestors: object[];
+  room: number;
+}
+
+export const isTempKey = (key: string): boolean => key.startsWith(TEMP_PREFIX);
+
+export const isRecord = (value: unknown): value is Record<string, unknown> =>
+  typeof value === 'object' && value !== null;
+
+/** Valid JSON of bounded size for any value, without its `temp:` keys. It changes nothing and never throws. */
+export function serialize(value: unknown, options: SerializeOptions): string {
+  return JSON.stringify(copy(value, { options, ancestors: [], room: options.maxLength })) ?? 'null';
+}
+
+/** The same for text that is to stay text. */
+export function cleanText(text: string, options: SerializeOptions): string {
+  return copyText(text, { options, ancestors: [], room: options.maxLength });
+}
+
+/** Notes the texts under a state delta's `temp:` keys, since a prompt or a result may repeat them without the key. */
+export function noteTempTexts(delta: Readonly<Record<string, unknown>>, texts: Set<string>): void {
+  for (const key of Object.keys(delta)) {
+    if (!isTempKey(key)) continue;
+    JSON.parse(serialize(delta[key], { maxLength: MAX_CONTENT_LENGTH }), (_key, value: unknown) => {
+      if (typeof value === 'string' && value.length >= MIN_TEMP_TEXT_LENGTH) texts.add(value.replace(/\[cut\]$/, ''));
+      return value;
+    });
+  }
+  for (const oldest of texts) {
+    if (texts.size <= MAX_TEMP_TEXTS) break;
+    texts.delete(oldest);
+  }
+}
+
+function copy(value: unknown, walk: Walk): unknown {
+  walk.room -= VALUE_COST;
+  if (typeof value === 'string') return copyText(value, walk);
+  if (typeof value === 'bigint') return String(value);
+  if (!isRecord(value)) return typeof value === 'function' ? undefined : value;
+  if (walk.ancestors.includes(value)) return '[circular]';
+  if (walk.ancestors.length >= MAX_DEPTH) return CUT;
+  walk.ancestors.push(value);
+  try {
+    return copyObject(value, walk);
+  } catch {
+    return '[unreadable]';
+  } finally {
+    walk.ancestors.pop();
+  }
+}
+
+function copyText(original: string, walk: Walk): string {
+  let text = original.includes(TEMP_PREFIX) ? withoutTempEntries(original, walk) : original;
+  for (const temp of walk.options.tempTexts ?? []) text = text.replaceAll(temp, TEMP_MASK);
+  // One long text leaves room for what follows it.
+  const share = Math.max(0, Math.ceil(walk.room * 0.75));
+  if (text.length > share) text = text.slice(0, share) + CUT;
+  walk.room -= text.length;
+  return text;
+}
+
+const TEMP_ENTRY = /["']temp:[^"']{1,200}["']\s*:/;
+
+function withoutTempEntries(text: string, walk: Walk): string {
+  try {
+    const parsed: unknown = JSON.parse(text);
+    return parsed === text ? text : JSON.stringify(copy(parsed, { ...walk }));
+  } catch {
+    // In broken JSON there is no telling where the value ends.
+    const start = text.search(TEMP_ENTRY);
+    return start < 0 ? text : text.slice(0, start) + CUT;
+  }
+}
+
+function copyObject(value: Record<string, unknown>, walk: Walk): unknown {
+  if (Array.isArray(value) || value instanceof Set) return copyList(value, walk);
+  if (ArrayBuffer.isView(value) || value instanceof ArrayBuffer) return `[${value.byteLength} bytes]`;
+  if (value instanceof Map) return copyFields(Object.fromEntries(value), walk);
+  if (value instanceof Error) return copyFields({ name: value.name, message: value.message }, walk);
+  if (typeof value.toJSON !== 'function') return copyFields(value, walk);
+  const plain: unknown = value.toJSON();
+  return plain === value ? copyFields(value, walk) : copy(plain, walk);
+}
+
+function copyList(items: Iterable<unknown>, walk: Walk): unknown[] {
+  const list = [];
+  for (const item of items) {
+    if (walk.room <= 0) return [...list, CUT];
+    list.push(copy(item, walk));
+  }
+  return list;
+}
+
+function copyFields(value: Record<string, unknown>, walk: Walk): Record<string, unknown> {
+  const fields: Record<string, unknown> = {};
+  const keys = Object.keys(value);
+  if (walk.options.sortKeys) keys.sort();
+  for (const key of keys) {
+    if (isTempKey(key)) continue;
+    walk.room -= key.length;
+    if (walk.room <= 0) return { ...fields, [CUT]: true };
+    fields[key] = copy(value[key], walk);
+  }
+  return fields;
+}

@@ -1,0 +1,102 @@
+// Reads the responses and stream chunks of the OpenAI, Anthropic, Gemini and Vercel AI clients.
+import { ATTR, CONTENT } from '../../conventions.js';
+import { capture, captureMessage, capturesContent, partsOf } from '../content/capture.js';
+import { isRecord, MAX_CONTENT_LENGTH } from '../content/serialize.js';
+import type { Scope } from '../scope.js';
+import { mergeUsage, noteUsage, readUsage, type Usage } from '../usage.js';
+
+/** What a response or a stream chunk says about its call. */
+export interface ModelReport {
+  readonly id?: string | undefined;
+  readonly model?: string | undefined;
+  /** In a stream, the totals so far. */
+  readonly usage?: Usage | undefined;
+  readonly finishReason?: string | undefined;
+  /** In a stream, the new text. */
+  readonly output?: unknown;
+}
+
+const fieldsOf = (value: unknown): Record<string, unknown> | undefined => (isRecord(value) ? value : undefined);
+const firstOf = (list: unknown): Record<string, unknown> | undefined => fieldsOf(fieldsOf(list)?.[0]);
+const textOf = (value: unknown): string | undefined => (typeof value === 'string' && value ? value : undefined);
+
+function outputOf(response: Record<string, unknown>): unknown {
+  const choice = firstOf(response.choices);
+  const message = fieldsOf(choice?.message ?? choice?.delta ?? response.message);
+  if (message) return message.tool_calls ? [message] : message.content;
+  if (typeof response.delta === 'string') return response.type === 'response.output_text.delta' ? response.delta : '';
+  if (response.type === 'reasoning-delta') return '';
+  const parts = fieldsOf(firstOf(response.candidates)?.content)?.parts;
+  return parts ?? fieldsOf(response.delta)?.text ?? response.content ?? response.text ?? response.output;
+}
+
+export function readResponse(response: unknown, withOutput: boolean): ModelReport {
+  if (!isRecord(response)) return { output: response };
+  // Anthropic's and OpenAI's stream events wrap the response.
+  const body = (typeof response.type === 'string' && fieldsOf(response.message ?? response.response)) || response;
+  const choice = firstOf(body.choices ?? body.candidates) ?? fieldsOf(body.delta) ?? body;
+  return {
+    id: response.type === 'text-delta' ? undefined : textOf(body.id ?? body.responseId),
+    model: textOf(body.model ?? body.modelVersion),
+    usage: fieldsOf(body.totalUsage ?? body.usage ?? body.usageMetadata),
+    finishReason: textOf(choice.finish_reason ?? choice.finishReason ?? choice.stop_reason),
+    output: withOutput ? outputOf(response) : undefined,
+  };
+}
+
+const MAX_STREAMED_PARTS = 1024;
+
+/** Adds up the reports of one call. */
+export class ModelReports {
+  private usage: Readonly<Record<string, unknown>> | undefined;
+  private text = '';
+  private readonly parts: unknown[] = [];
+
+  constructor(private readonly scope: Scope) {}
+
+  add({ id, model, usage, finishReason, output }: ModelReport): void {
+    const { span, run } = this.scope;
+    run.answered = true;
+    if (id) span.setAttribute(ATTR.responseId, id);
+    if (model) span.setAttribute(ATTR.responseModel, model);
+    if (finishReason) span.setAttribute('gen_ai.response.finish_reasons', [finishReason.toLowerCase()]);
+    this.usage = mergeUsage(this.usage, usage);
+    if (output == null || !capturesContent(this.scope)) return;
+    if (typeof output !== 'string')
+      this.parts.push(...partsOf(output).slice(0, MAX_STREAMED_PARTS - this.parts.length));
+    else if (this.text.length < MAX_CONTENT_LENGTH) this.text += output;
+  }
+
+  close(): void {
+    if (this.usage) noteUsage(this.scope.span, readUsage(this.usage));
+    if (this.text) this.parts.unshift(...partsOf(this.text));
+    if (this.parts.length > 0) captureMessage(this.scope, 'assistant', this.parts);
+  }
+}
+
+const roleOf = (message: unknown): unknown => fieldsOf(message)?.role;
+const isInstruction = (message: unknown): boolean => roleOf(message) === 'system' || roleOf(message) === 'developer';
+const isAnswer = (message: unknown): boolean =>
+  roleOf(message) === 'assistant' || roleOf(message) === 'model' || fieldsOf(message)?.type === 'function_call';
+
+function inConventionalForm(message: unknown): unknown {
+  if (!isRecord(message)) return { role: 'user', parts: partsOf(message) };
+  const { content, ...rest } = message;
+  return content == null ? message : { ...rest, parts: partsOf(content) };
+}
+
+/**
+ * Records only the messages that are new to the model. The rest of the history is either on this run's earlier calls
+ * already, or comes from earlier runs, which may have captured nothing.
+ */
+export function captureRequest(scope: Scope, system: unknown, messages: unknown): void {
+  if (!capturesContent(scope)) return;
+  const all: readonly unknown[] = [messages ?? []].flat();
+  const instructions = [system ?? [], ...all.filter(isInstruction).map((message) => fieldsOf(message)?.content)];
+  const parts = instructions.flatMap(partsOf);
+  if (parts.length > 0) capture(scope, CONTENT.system, parts);
+  const history = all.filter((message) => !isInstruction(message));
+  const lastAnswer = scope.run.answered ? history.findLastIndex(isAnswer) : -1;
+  const fresh = lastAnswer < 0 ? history.slice(-1).filter((last) => !isAnswer(last)) : history.slice(lastAnswer + 1);
+  if (fresh.length > 0) capture(scope, CONTENT.input, fresh.map(inConventionalForm));
+}

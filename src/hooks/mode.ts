@@ -1,0 +1,32 @@
+import { CAPTURE_MODES, CAPTURE_VARIABLES, type CaptureMode, parseCaptureMode } from '../conventions.js';
+import { warnOnce } from './safely.js';
+
+export interface TelemetryConfig {
+  /** Where this run's prompts, arguments and results may appear. It beats the environment. */
+  readonly captureMessageContent?: CaptureMode | undefined;
+}
+
+export interface RunConfig {
+  readonly telemetry?: TelemetryConfig | undefined;
+}
+
+function parse(value: unknown, source: string): CaptureMode {
+  const mode = parseCaptureMode(String(value));
+  if (!mode) warnOnce(`${source} is none of ${CAPTURE_MODES.join(', ')}, so no content is captured.`);
+  return mode ?? 'NO_CONTENT';
+}
+
+export function environmentMode(): CaptureMode {
+  for (const variable of CAPTURE_VARIABLES) {
+    const value = process.env[variable]?.trim();
+    if (value) return parse(value, variable);
+  }
+  return 'NO_CONTENT';
+}
+
+const isLocked = (): boolean => /^(true|1)$/i.test(process.env.ADK_TELEMETRY_IGNORE_RUN_CONFIG?.trim() ?? '');
+
+export function modeOf(runConfig: RunConfig | undefined): CaptureMode {
+  const asked = runConfig?.telemetry?.captureMessageContent;
+  return asked == null || isLocked() ? environmentMode() : parse(asked, 'telemetry.captureMessageContent');
+}

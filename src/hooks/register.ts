@@ -1,0 +1,4 @@
+// `node --import agentcol/register app.js`
+import { startTelemetry } from './sdk/telemetry.js';
+
+startTelemetry();

@@ -1,0 +1,116 @@
+// Gives other instrumentations' spans and log records their run's mode, and withholds what it forbids.
+import { type Attributes, type Context, context as contexts, type HrTime, type Span } from '@opentelemetry/api';
+import { ATTR, type CaptureMode, capturesInEvents, capturesInSpans, HOOKS_SCOPE } from '../../conventions.js';
+import { ADK_SCOPE, keepFactsOfContent } from '../adk/native.js';
+import { AdkSpan } from '../adk/spans.js';
+import { now, toHrTime } from '../clock.js';
+import { type Allowance, framesOf, withhold, withoutTempState } from '../content/withhold.js';
+import { environmentMode } from '../mode.js';
+import { safely } from '../safely.js';
+import { attachScope, identityOf, newRun, type Run, scopeIn, scopeOfSpan } from '../scope.js';
+
+/** What the processor needs of an SDK's span, in any 2.x release. */
+interface EndedSpan {
+  readonly instrumentationScope: { readonly name: string };
+  readonly attributes: Attributes;
+  readonly events: readonly { readonly name: string; readonly attributes?: Attributes }[];
+  readonly status: { message?: string };
+}
+
+interface OpenSpan extends Span, EndedSpan {
+  readonly name: string;
+  readonly startTime: HrTime;
+}
+
+interface LogRecord {
+  readonly attributes: Record<string, unknown>;
+  readonly eventName?: string;
+  body?: unknown;
+}
+
+const modeOfRun = (run: Run | undefined): CaptureMode => run?.mode ?? environmentMode();
+
+const isGenAi = (attributes: Record<string, unknown>): boolean =>
+  ATTR.operation in attributes || ATTR.requestModel in attributes || 'gen_ai.system' in attributes;
+
+function enter(span: OpenSpan, context: Context): void {
+  const parent = scopeIn(context);
+  const isAdk = span.instrumentationScope.name === ADK_SCOPE;
+  if (!parent && !isAdk) return;
+  if (isAdk) Object.assign(span, { startTime: toHrTime(now()) });
+  if (isAdk && parent?.adopt) return void parent.adopt(span, span.name);
+  const run = parent?.run ?? newRun({});
+  attachScope(span, { run, agent: parent?.agent, span, adopt: parent?.adopt?.bind(parent) });
+  // A span may know its own agent, session or user better.
+  span.setAttributes({ ...identityOf(run, undefined), ...span.attributes, [ATTR.captureMode]: run.mode });
+}
+
+/** A provider's error often echoes the prompt. */
+function withholdErrorText({ status, events }: EndedSpan, inSpan: Allowance, inEvents: Allowance): void {
+  if (status.message) status.message = inSpan.allowed ? withoutTempState(status.message, inSpan) : undefined;
+  for (const { name, attributes } of events) {
+    if (name !== 'exception' || !attributes) continue;
+    const { 'exception.message': message = '', 'exception.stacktrace': stack } = attributes;
+    if (stack) attributes['exception.stacktrace'] = framesOf(String(stack), String(message));
+    if (inEvents.allowed) attributes['exception.message'] = withoutTempState(message, inEvents);
+    else delete attributes['exception.message'];
+  }
+}
+
+function leave(span: EndedSpan): void {
+  const run = scopeOfSpan(span)?.run;
+  const mode = modeOfRun(run);
+  const inSpan = { allowed: capturesInSpans(mode), tempTexts: run?.tempTexts };
+  const inEvents = { allowed: capturesInEvents(mode), tempTexts: run?.tempTexts };
+  withhold(span.attributes, inSpan);
+  for (const { name, attributes } of span.events) if (attributes) withhold(attributes, inEvents, name);
+  if (span.instrumentationScope.name === ADK_SCOPE || isGenAi(span.attributes)) {
+    withholdErrorText(span, inSpan, inEvents);
+  }
+}
+
+const isOwn = (span: EndedSpan): boolean => span.instrumentationScope.name === HOOKS_SCOPE;
+
+/** It changes spans as they end, so it has to come before the processors that export them. */
+export class AgentcolSpanProcessor {
+  onStart(span: OpenSpan, context: Context): void {
+    if (!isOwn(span)) safely(() => enter(span, context));
+  }
+
+  onEnding(span: OpenSpan): void {
+    if (span.instrumentationScope.name !== ADK_SCOPE) return;
+    const scope = scopeOfSpan(span);
+    if (scope && !(scope instanceof AdkSpan)) safely(() => keepFactsOfContent(scope));
+  }
+
+  onEnd(span: EndedSpan): void {
+    if (!isOwn(span)) safely(() => leave(span));
+  }
+
+  async forceFlush(): Promise<void> {}
+  async shutdown(): Promise<void> {}
+}
+
+function emitLog(record: LogRecord, context: Context): void {
+  const run = scopeIn(context)?.run;
+  const mode = modeOfRun(run);
+  const allowance = { allowed: capturesInEvents(mode), tempTexts: run?.tempTexts };
+  const eventName = String(record.eventName ?? record.attributes['event.name'] ?? '');
+  withhold(record.attributes, allowance, eventName);
+  if (record.body != null && eventName.startsWith('gen_ai.')) {
+    record.body = allowance.allowed ? withoutTempState(record.body, allowance) : undefined;
+  }
+  if (!run) return;
+  record.attributes[ATTR.captureMode] = mode;
+  if (run.id) record.attributes[ATTR.invocationId] = run.id;
+}
+
+/** It has to come before the processors that export log records. */
+export class AgentcolLogProcessor {
+  onEmit(record: LogRecord, context: Context = contexts.active()): void {
+    safely(() => emitLog(record, context));
+  }
+
+  async forceFlush(): Promise<void> {}
+  async shutdown(): Promise<void> {}
+}
