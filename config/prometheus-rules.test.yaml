@@ -262,3 +262,29 @@ tests:
         exp_alerts:
           - exp_labels: { severity: critical }
             exp_annotations: { summary: "The queue or its disk is full or failing, so senders are told to retry." }
+
+  - name: refused requests, unless they will be retried
+    input_series:
+      - series: agentcol_receiver_refused_requests_total{reason="too_large"}
+        values: 0+1x10
+      - series: agentcol_receiver_refused_requests_total{reason="unavailable"}
+        values: 0+1x10
+    alert_rule_test:
+      - eval_time: 5m
+        alertname: CollectorRejectingRequests
+        exp_alerts:
+          - exp_labels: { severity: warning, reason: too_large }
+            exp_annotations: { summary: "A sender's requests are refused for good: too_large." }
+
+  - name: a ledger that keeps failing, but not one that failed once
+    input_series:
+      - series: agentcol_ledger_failures_total{instance="broken"}
+        values: 0+12x10
+      - series: agentcol_ledger_failures_total{instance="mended"}
+        values: 0 0 1x10
+    alert_rule_test:
+      - eval_time: 5m
+        alertname: CollectorLedgerFailing
+        exp_alerts:
+          - exp_labels: { severity: critical, instance: broken }
+            exp_annotations: { summary: "The ledger cannot be written, so metrics, alerts and budgets stand still." }

@@ -111,6 +111,21 @@ groups:
         annotations:
           summary: 'A sender has invalid records in its {{ $labels.signal }}, and they are left out.'
 
+      # Senders retry after `unavailable`, and `forbidden` is what a web page gets.
+      - alert: CollectorRejectingRequests
+        expr: |
+          sum by (instance, reason) (increase(agentcol_receiver_refused_requests_total{reason!~"unavailable|forbidden"}[10m])) > 0
+        labels: { severity: warning }
+        annotations:
+          summary: "A sender's requests are refused for good: {{ $labels.reason }}."
+
+      - alert: CollectorLedgerFailing
+        expr: increase(agentcol_ledger_failures_total[2m]) > 0
+        for: 3m
+        labels: { severity: critical }
+        annotations:
+          summary: 'The ledger cannot be written, so metrics, alerts and budgets stand still.'
+
       - alert: CollectorBackedUp
         expr: agentcol_exporter_backlog_age_seconds > 300
         for: 2m
