@@ -13,12 +13,20 @@ export interface Agentcol extends Server {
   scrape(): Promise<string>;
 }
 
+type Command = [program: string, ...args: string[]];
+
 export interface Settings {
   exporters?: object;
   [block: string]: unknown;
 }
 
-export async function startAgentcol(settings: Settings, nodeFlags: string[] = []): Promise<Agentcol> {
+/** The command line of this checkout's `agentcol`. */
+export const builtCommand = (...nodeFlags: string[]): Command => [process.execPath, ...nodeFlags, MAIN];
+
+export async function startAgentcol(
+  settings: Settings,
+  [program, ...args]: Command = builtCommand(),
+): Promise<Agentcol> {
   const { http, grpc, metrics, ui } = await freeAddresses('http', 'grpc', 'metrics', 'ui');
   const config = {
     ...settings,
@@ -28,12 +36,13 @@ export async function startAgentcol(settings: Settings, nodeFlags: string[] = []
   };
   const uiUrl = `http://${ui}`;
   const server = await startServer({
-    program: process.execPath,
-    args: [...nodeFlags, MAIN, 'run', '--config', 'collector.yaml'],
+    program,
+    args: [...args, 'run', '--config', 'collector.yaml'],
     files: { 'collector.yaml': stringify(config) },
     readyUrl: `${uiUrl}/readyz`,
   });
-  return { ...server, http, grpc, uiUrl, scrape: async () => (await fetch(`http://${metrics}/metrics`)).text() };
+  const scrape = async () => (await fetch(`http://${metrics}/metrics`)).text();
+  return { ...server, http, grpc, uiUrl, scrape };
 }
 
 /** The sum of a metric's series in the text of /metrics. */

@@ -2,16 +2,20 @@
 import { availableParallelism, cpus } from 'node:os';
 import { Command, InvalidArgumentError, Option } from 'commander';
 import { OTELCOL_VERSION } from '../test/interop/programs/otelcol.js';
+import { measureInterfaces } from './interfaces/measure.js';
 import { CELLS, type Cell, selectCells } from './throughput/cells.js';
 import { measureCell, type Schedule, type Starters } from './throughput/measure.js';
 import { type OurOptions, startOurs } from './throughput/ours.js';
 import { startPeer, startRelay } from './throughput/peer.js';
 import { type CellResult, rate, SUBJECTS, type SubjectName, throughputReport } from './throughput/report.js';
 
+const STORE_SIZES = [10_000, 10_000_000];
+
 interface Options extends Schedule, OurOptions {
   cells?: string[];
   subjects?: SubjectName[];
   interfaces?: boolean;
+  stored?: string[];
 }
 
 function positive(text: string): number {
@@ -49,12 +53,16 @@ async function run(options: Options): Promise<void> {
   const machine = `${availableParallelism()} cores of ${cpus()[0]?.model}`;
   console.log(`${machine}, Node ${process.version}, OpenTelemetry Collector ${OTELCOL_VERSION}.\n`);
   if (options.cells || !options.interfaces) console.log(`${await measureThroughput(cells, options)}\n`);
+  if (options.interfaces || !(options.cells || options.subjects)) {
+    console.log(await measureInterfaces(options.stored?.map(positive) ?? STORE_SIZES));
+  }
 }
 
 const program = new Command('npm run bench --')
   .option('--cells <names...>', 'cells (strip/grpc), workloads (strip) or variants (grpc)')
   .addOption(new Option('--subjects <names...>', 'what to run').choices(SUBJECTS))
   .option('--interfaces', 'start-up, /metrics, alerts and the live stream')
+  .option('--stored <spans...>', 'the sizes of the store on which those are timed')
   .option('--rounds <count>', 'measured rounds', positive, 3)
   .option('--seconds <seconds>', 'the length of a round', positive, 3)
   .option('--warm-up-seconds <seconds>', 'the length of the round before them', positive, 2)

@@ -1,6 +1,6 @@
 // agentcol as a subject of the benchmark.
 import { resolve } from 'node:path';
-import { metricTotal, startAgentcol } from '../agentcol.js';
+import { builtCommand, metricTotal, startAgentcol } from '../agentcol.js';
 import { WORKLOADS } from '../traffic.js';
 import type { Cell } from './cells.js';
 import type { Sent, Subject } from './subject.js';
@@ -19,14 +19,15 @@ export async function startOurs(cell: Cell, sinkUrl: string, { workers, profile 
       exporters: { 'otlp_http/sink': { endpoint: sinkUrl, compression: 'none' } },
       ...(workers && { workers: workers === 'auto' ? workers : Number(workers) }),
     },
-    profile ? ['--cpu-prof', `--cpu-prof-dir=${resolve(profile, cell.name.replace('/', '-'))}`] : [],
+    builtCommand(...(profile ? ['--cpu-prof', `--cpu-prof-dir=${resolve(profile, cell.name.replace('/', '-'))}`] : [])),
   );
   async function caughtUp(sent: Sent): Promise<boolean> {
-    const counted = metricTotal(await collector.scrape(), 'agent_model_calls_total');
+    const text = await collector.scrape();
+    const counted = metricTotal(text, 'agent_model_calls_total');
     if (sent.modelCalls > 0 && counted > sent.modelCalls) {
       throw new Error(`the metrics count ${counted} model calls, not ${sent.modelCalls}`);
     }
-    return counted >= sent.modelCalls;
+    return counted >= sent.modelCalls && metricTotal(text, 'agentcol_ledger_records_total') >= sent.records;
   }
   return { ...collector, caughtUp, protects: true };
 }

@@ -13,6 +13,8 @@ const RETRY_AFTER_MS = 50;
 const GIVE_UP_MS = 30_000;
 const RETRYABLE_STATUSES = [429, 503];
 
+type Route = Pick<Cell, 'transport' | 'gzip' | 'signal'>;
+
 export interface Sender {
   /** Resolves to the milliseconds that the acknowledgement took, retries included. */
   send(body: Buffer): Promise<number>;
@@ -25,9 +27,9 @@ interface Connection {
   close(): void;
 }
 
-function httpConnection(address: string, cell: Cell, traffic: Traffic): Connection {
+function httpConnection(address: string, route: Route, traffic: Traffic): Connection {
   const client = new HttpClient(`http://${address}`);
-  const headers = { 'content-type': traffic.contentType, ...(cell.gzip && { 'content-encoding': 'gzip' }) };
+  const headers = { 'content-type': traffic.contentType, ...(route.gzip && { 'content-encoding': 'gzip' }) };
   return {
     async offer(body) {
       const response = await client.request({ method: 'POST', path: traffic.httpPath, headers, body });
@@ -40,7 +42,7 @@ function httpConnection(address: string, cell: Cell, traffic: Traffic): Connecti
   };
 }
 
-function grpcConnection(address: string, cell: Cell): Connection {
+function grpcConnection(address: string, route: Route): Connection {
   // Without a pool of its own, every client would share one connection.
   const options = { 'grpc.use_local_subchannel_pool': 1, 'grpc.enable_http_proxy': 0, 'grpc.enable_retries': 0 };
   const client = new GrpcClient(address, credentials.createInsecure(), options);
@@ -48,7 +50,7 @@ function grpcConnection(address: string, cell: Cell): Connection {
   return {
     offer: (body) =>
       new Promise((resolve, reject) => {
-        client.makeUnaryRequest(PROTOCOL[cell.signal ?? 'traces'].grpcPath, asIs, asIs, body, (error) => {
+        client.makeUnaryRequest(PROTOCOL[route.signal ?? 'traces'].grpcPath, asIs, asIs, body, (error) => {
           if (error && error.code !== status.UNAVAILABLE) reject(error);
           else resolve(!error);
         });
@@ -57,12 +59,12 @@ function grpcConnection(address: string, cell: Cell): Connection {
   };
 }
 
-export function connect(doors: Doors, cell: Cell, traffic: Traffic): Sender {
+export function connect(doors: Doors, route: Route, traffic: Traffic): Sender {
   const connection =
-    cell.transport === 'grpc' ? grpcConnection(doors.grpc, cell) : httpConnection(doors.http, cell, traffic);
+    route.transport === 'grpc' ? grpcConnection(doors.grpc, route) : httpConnection(doors.http, route, traffic);
   return {
     async send(plain) {
-      const body = cell.gzip ? await promisify(gzip)(plain, { level: constants.Z_BEST_SPEED }) : plain;
+      const body = route.gzip ? await promisify(gzip)(plain, { level: constants.Z_BEST_SPEED }) : plain;
       const startedAt = performance.now();
       while (!(await connection.offer(body))) {
         if (performance.now() - startedAt > GIVE_UP_MS) throw new Error('the collector keeps refusing a request');

@@ -78,12 +78,16 @@ export async function startTrial(cell: Cell, start: (cell: Cell, sinkUrl: string
     if (!sink.sawRequired) throw new Error('the sink got none of the content that the mode keeps');
   }
 
+  // A round is charged from the end of the last, so that work which a subject puts off is counted too.
+  let lastEnd = clocks();
+
   return {
     async round(seconds) {
       const recordsBefore = sent.records;
-      const start = clocks();
+      const start = { ...lastEnd, wallMs: performance.now() };
       const latencies = await sendUntil(start.wallMs + seconds * 1000);
       const end = await finished();
+      lastEnd = end;
       checkDelivery();
       const records = sent.records - recordsBefore;
       return {
