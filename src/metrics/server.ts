@@ -1,9 +1,11 @@
 import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
 import { createServer as createTlsServer } from 'node:https';
 import { listen } from '../access/listen.js';
+import { createHostCheck } from '../access/site.js';
 import { serverTlsOptions } from '../access/tls.js';
 import type { PrometheusSettings } from '../config/metrics.js';
 import type { Endpoint } from '../config/scalars.js';
+import { Refusal } from '../otlp/refusal.js';
 import { CONTENT_TYPES } from './exposition.js';
 import { createMetrics, type MetricsDependencies } from './metrics.js';
 
@@ -25,11 +27,13 @@ function refuse(response: ServerResponse, status: number, message: string): void
 /** Serves `GET /metrics`. Start it before the ledger follows the queue, so that it sees every commit. */
 export async function startMetrics(
   settings: PrometheusSettings,
-  dependencies: MetricsDependencies,
+  dependencies: MetricsDependencies & { readonly allowedHosts?: readonly string[] },
 ): Promise<MetricsServer> {
   const metrics = createMetrics(settings, dependencies);
+  const checkHost = createHostCheck(settings.endpoint.host, dependencies.allowedHosts ?? []);
 
   async function answer(request: IncomingMessage, response: ServerResponse): Promise<void> {
+    checkHost(request.headers.host);
     if (request.url?.split('?')[0] !== '/metrics') return refuse(response, 404, 'The metrics are at /metrics.');
     if (request.method !== 'GET' && request.method !== 'HEAD') {
       return refuse(response.setHeader('allow', 'GET, HEAD'), 405, 'Use GET.');
@@ -44,6 +48,7 @@ export async function startMetrics(
   const server = settings.tls ? createTlsServer(serverTlsOptions(settings.tls)) : createServer();
   server.on('request', (request, response) =>
     answer(request, response).catch((error: unknown) => {
+      if (error instanceof Refusal) return refuse(response, 403, error.message);
       dependencies.log.error({ err: error }, 'Could not gather the metrics');
       refuse(response, 500, "Could not gather the metrics; see the collector's log.");
     }),

@@ -1,0 +1,45 @@
+// The `action` that rules see. docs/alerts.md lists these fields.
+import type { Action, Evaluation, Scalar, TrackedState } from '../actions/action.js';
+
+export type FieldValue = Scalar | readonly Scalar[] | ReadonlyMap<string, Scalar | readonly Scalar[]>;
+/** Undefined where the action has no such field. */
+export type ReadField = (action: Action) => FieldValue | undefined;
+
+export const NO_STATE: ReadonlyMap<string, Scalar> = new Map();
+
+const toMap = (record: TrackedState | Evaluation): ReadonlyMap<string, Scalar | readonly Scalar[]> =>
+  new Map(Object.entries(record).filter(([, value]) => value !== undefined));
+
+export const tokensOf = (action: Action): number | undefined =>
+  action.input_tokens === undefined ? action.output_tokens : action.input_tokens + (action.output_tokens ?? 0);
+
+export const ACTION_FIELDS: ReadonlyMap<string, ReadField> = new Map<string, ReadField>([
+  ['kind', (action) => action.kind],
+  ['outcome', (action) => action.outcome],
+  ['service', (action) => action.service],
+  ['agent', (action) => action.agent],
+  ['duration_ms', (action) => action.duration_ms],
+  ['error_type', (action) => action.error_type],
+  ['policy', (action) => action.policy],
+  ['reason', (action) => action.reason],
+  ['provider', (action) => action.provider],
+  ['model', (action) => action.model],
+  ['tokens', tokensOf],
+  ['input_tokens', (action) => action.input_tokens],
+  ['output_tokens', (action) => action.output_tokens],
+  ['cache_read_tokens', (action) => action.cache_read_tokens],
+  ['cache_write_tokens', (action) => action.cache_write_tokens],
+  ['reasoning_tokens', (action) => action.reasoning_tokens],
+  ['cost_usd', (action) => action.cost_usd],
+  ['unpriced', (action) => action.unpriced ?? false],
+  ['time_to_first_chunk_ms', (action) => action.time_to_first_chunk_ms],
+  ['tool', (action) => action.tool],
+  ['argument_types', (action) => action.argument_types],
+  ['waits_for', (action) => action.waits_for],
+  ['to', (action) => action.to],
+  ['state', (action) => (action.state ? toMap(action.state) : NO_STATE)],
+  ['state_keys', (action) => action.state_keys],
+  ['evaluation', (action) => action.evaluation && toMap(action.evaluation)],
+]);
+
+export const EVALUATION_FIELDS: readonly (keyof Evaluation)[] = ['name', 'score', 'label'];

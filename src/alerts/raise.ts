@@ -1,0 +1,143 @@
+// From findings to stored alerts: each key once, the first few of a name singly, and a storm as counts.
+import { hash } from 'node:crypto';
+import { type AlertSettings, SEVERITIES, type Severity } from '../config/alerts.js';
+import {
+  type AlertRow,
+  addDeliveries,
+  alertsSince,
+  type KeyRow,
+  knownKeys,
+  nextAlertId,
+  saveAlerts,
+  saveKeys,
+} from '../ledger/alerts.js';
+import type { Sql } from '../ledger/sql.js';
+import type { Finding } from './alert.js';
+import { printable } from './findings.js';
+
+/** A storm's first count is sent this soon. Later ones wait a whole interval. */
+const FIRST_COUNT_MS = 5000;
+/** How many agents' bursts of one name are sent singly in an interval. */
+const BURSTS_PER_NAME = 2;
+
+export interface Routing extends Pick<AlertSettings, 'burst' | 'group_interval' | 'resolve_after'> {
+  readonly destinations: readonly { readonly id: string; readonly minSeverity: Severity }[];
+}
+
+type Draft = { -readonly [Column in keyof AlertRow]: AlertRow[Column] };
+
+/** Keys name sessions and runs. As digests they are short and need no erasing. */
+export const digestOf = (name: string, key: string): string =>
+  hash('sha256', `${name}\n${key}`, 'base64url').slice(0, 22);
+
+const nameOf = (name: string | undefined): string | null => (name === undefined ? null : printable(name));
+
+function toRow(finding: Finding, id: number, now: number): Draft {
+  return {
+    id,
+    name: finding.name,
+    severity: finding.severity,
+    summary: finding.summary,
+    labels: JSON.stringify(finding.labels),
+    occurrences: 0,
+    raised_at: now,
+    gathers_until: null,
+    ends_at: null,
+    lasts: finding.lasts ? 1 : 0,
+    service: nameOf(finding.service),
+    agent: nameOf(finding.agent),
+    run_id: finding.run_id ?? null,
+    trace_id: finding.trace_id ?? null,
+    action_id: finding.action_id ?? null,
+    session_id: finding.session_id ?? null,
+  };
+}
+
+/** `recent` are the alerts of this name that were sent in the last interval, or are still gathering. */
+function goesSingly(service: string | null, agent: string | null, recent: readonly AlertRow[], burst: number): boolean {
+  let singles = 0;
+  let ownSingles = 0;
+  for (const alert of recent) {
+    const isOwn = alert.service === service && alert.agent === agent;
+    if (alert.gathers_until === null) {
+      singles++;
+      if (isOwn) ownSingles++;
+    } else if (isOwn || (alert.agent === null && (alert.service ?? service) === service)) return false;
+  }
+  return ownSingles < burst && singles < burst * BURSTS_PER_NAME;
+}
+
+async function withoutKnown(sql: Sql, findings: readonly Finding[]): Promise<[Finding, string | undefined][]> {
+  const digests = findings.map(({ name, key }) => (key === undefined ? undefined : digestOf(name, key)));
+  const asked = digests.filter((digest) => digest !== undefined);
+  const known = asked.length > 0 ? await knownKeys(sql, asked) : new Set<string>();
+  return findings.flatMap((finding, index) => {
+    const digest = digests[index];
+    if (digest !== undefined && known.has(digest)) return [];
+    if (digest !== undefined) known.add(digest);
+    return [[finding, digest]];
+  });
+}
+
+/** Resolves with the findings that were new. `watch` names the periodic check that will resolve them. */
+export async function raiseAlerts(
+  sql: Sql,
+  findings: readonly Finding[],
+  routing: Routing,
+  now: number,
+  watch: string | null = null,
+): Promise<Finding[]> {
+  const fresh = await withoutKnown(sql, findings);
+  if (fresh.length === 0) return [];
+  const interval = Math.ceil(routing.group_interval);
+  const firstId = await nextAlertId(sql, now);
+  const recentByName = new Map<string, Draft[]>();
+  for (const name of new Set(fresh.map(([finding]) => finding.name))) {
+    const alerts = await alertsSince(sql, name, now - 2 * interval);
+    recentByName.set(
+      name,
+      alerts.filter((alert) => (alert.gathers_until ?? alert.raised_at) > now - interval),
+    );
+  }
+
+  const created: Draft[] = [];
+  function alertFor(finding: Finding): Draft {
+    const recent = recentByName.get(finding.name) as Draft[];
+    const [service, agent] = [nameOf(finding.service), nameOf(finding.agent)];
+    const single = goesSingly(service, agent, recent, routing.burst);
+    const gathering = single ? undefined : recent.find((alert) => (alert.gathers_until ?? 0) > now);
+    if (gathering) {
+      if (gathering.service !== service) gathering.service = null;
+      if (gathering.agent !== agent) gathering.agent = null;
+      return gathering;
+    }
+    const alert = toRow(finding, firstId + created.length, now);
+    const stormGoesOn = recent.some((earlier) => earlier.gathers_until !== null);
+    if (!single) alert.gathers_until = now + (stormGoesOn ? interval : Math.min(FIRST_COUNT_MS, interval));
+    created.push(alert);
+    recent.push(alert);
+    return alert;
+  }
+
+  const changed = new Set<Draft>();
+  const keys: KeyRow[] = [];
+  for (const [finding, digest] of fresh) {
+    const alert = alertFor(finding);
+    alert.occurrences++;
+    alert.ends_at = finding.lasts ? null : (alert.gathers_until ?? now) + Math.ceil(routing.resolve_after);
+    changed.add(alert);
+    if (digest !== undefined) keys.push({ digest, alert_id: alert.id, watch });
+  }
+
+  await saveAlerts(sql, [...changed]);
+  await saveKeys(sql, keys, now);
+  await addDeliveries(
+    sql,
+    created.flatMap((alert) =>
+      routing.destinations
+        .filter(({ minSeverity }) => SEVERITIES.indexOf(alert.severity as Severity) >= SEVERITIES.indexOf(minSeverity))
+        .map(({ id }) => [id, alert.id, alert.gathers_until ?? now] as const),
+    ),
+  );
+  return fresh.map(([finding]) => finding);
+}

@@ -1,0 +1,82 @@
+// The conditions that no action announces, since they arise from time passing: stalled sessions and exporter backlogs.
+import type { WaitingSession } from '../actions/action.js';
+import type { BuiltinSettings } from '../config/alerts.js';
+import type { ExporterHealth } from '../exporters/destination.js';
+import type { Ledger } from '../ledger/ledger.js';
+import type { Finding } from './alert.js';
+import { finding, sentence } from './findings.js';
+
+type StallSettings = BuiltinSettings['SessionStalled'];
+export type Backlog = Pick<ExporterHealth, 'name' | 'queueShare' | 'oldestPendingAt'>;
+
+/** For each step with a limit of its own, and for the rest together. */
+const MAX_STALLED = 10_000;
+const CHECKS_PER_LIMIT = 10;
+const LONGEST_CHECK_INTERVAL_MS = 30_000;
+const UNITS = [
+  ['d', 86_400_000],
+  ['h', 3_600_000],
+  ['m', 60_000],
+  ['s', 1000],
+] as const;
+
+/** In the largest unit that divides it, as the configuration would have it. */
+export function formatDuration(ms: number): string {
+  const [unit, size] = UNITS.find(([, length]) => ms % length === 0) ?? ['ms', 1];
+  return `${ms / size}${unit}`;
+}
+
+export const stallCheckInterval = ({ after, steps }: StallSettings): number =>
+  Math.min(Math.min(after, ...Object.values(steps)) / CHECKS_PER_LIMIT, LONGEST_CHECK_INTERVAL_MS);
+
+function stalled(session: WaitingSession, limit: number, settings: StallSettings): Finding {
+  const { service, agent, session_id, run_id, trace_id, step, tool } = session;
+  const awaited = tool === undefined ? 'a signal' : sentence`the tool ${tool}`;
+  const where = step === undefined ? '' : sentence` at the step ${step}`;
+  const summary = `${sentence`A session of ${agent ?? service}`} has waited over ${formatDuration(limit)} for ${awaited}${where}.`;
+  const key = JSON.stringify([session_id, step, tool]);
+  return finding('SessionStalled', settings, summary, {
+    service,
+    agent,
+    session_id,
+    run_id,
+    trace_id,
+    key,
+    lasts: true,
+  });
+}
+
+export async function findStalledSessions(
+  settings: StallSettings,
+  ledger: Pick<Ledger, 'waitingSessions'>,
+  now: number,
+): Promise<Finding[]> {
+  if (!settings.enabled) return [];
+  const waitedOver = (limit: number, step?: string): Promise<WaitingSession[]> =>
+    ledger.waitingSessions({ before: Math.floor(now - limit), step, limit: MAX_STALLED });
+  const findings = (await waitedOver(settings.after))
+    .filter(({ step }) => step === undefined || !Object.hasOwn(settings.steps, step))
+    .map((session) => stalled(session, settings.after, settings));
+  for (const [step, limit] of Object.entries(settings.steps)) {
+    for (const session of await waitedOver(limit, step)) findings.push(stalled(session, limit, settings));
+  }
+  return findings;
+}
+
+export function findBacklogs(
+  settings: BuiltinSettings['ExporterBacklog'],
+  exporters: readonly Backlog[],
+  instance: string,
+  now: number,
+): Finding[] {
+  if (!settings.enabled) return [];
+  return exporters.flatMap(({ name, queueShare, oldestPendingAt }) => {
+    const isLarge = queueShare >= settings.queue_share;
+    if (oldestPendingAt === undefined || (!isLarge && now - oldestPendingAt < settings.age)) return [];
+    const summary = isLarge
+      ? sentence`The backlog of the exporter ${name} fills ${Math.round(queueShare * 100)}% of the queue.`
+      : sentence`The exporter ${name} is more than ${formatDuration(settings.age)} behind.`;
+    const labels = { ...settings.labels, exporter: name };
+    return [finding('ExporterBacklog', { ...settings, labels }, summary, { key: `${instance} ${name}`, lasts: true })];
+  });
+}
