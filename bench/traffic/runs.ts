@@ -86,7 +86,7 @@ export class RunWriter {
     );
     const totalMs = steps.reduce((sum, ms) => sum + ms);
     const agentSpanId = this.id(16);
-    const history: object[] = [{ role: 'user', parts: [this.textPart(30, 90)] }];
+    const history: object[] = [{ role: 'user', parts: [this.textPart(35, 110)] }];
     let agoMs = totalMs;
     const nextStep = (): Placement => {
       const startAgoMs = agoMs;
