@@ -26,7 +26,8 @@ const RETRYABLE = new Set([
   status.DATA_LOSS,
 ]);
 /** grpc-js gives a broken stream the codes that a server uses for a bad request. Only its text tells them apart. */
-const BROKEN_STREAM = /RST_STREAM|Bandwidth exhausted|Received HTTP status code (?!404)|Write error|Failed to start/;
+const BROKEN_STREAM =
+  /RST_STREAM|Bandwidth exhausted|Received HTTP status code (?!404)|Write error|Failed to (?:start|write)|No status information/;
 const TOO_LARGE = /larger than|too large|decompresses to/i;
 /** The part of a connection failure's text that can be logged. */
 const CONNECTION_FAULT = /\b(?:ECONN[A-Z]+|ETIMEDOUT|E[A-Z]+UNREACH|ERR_[A-Z_]+|Name resolution failed|certificate)\b/;

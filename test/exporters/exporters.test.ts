@@ -1,6 +1,7 @@
 import { once } from 'node:events';
 import { appendFile, readFile, stat } from 'node:fs/promises';
 import { createServer } from 'node:http';
+import { constants, createServer as createHttp2Server } from 'node:http2';
 import { connect } from 'node:net';
 import { join } from 'node:path';
 import { PassThrough } from 'node:stream';
@@ -20,6 +21,7 @@ import {
   traceId,
 } from '../queue/support.js';
 import { startBackend } from '../support/backend.js';
+import { makeCertificate } from '../support/certificate.js';
 
 const QUICK = { retry_on_failure: { initial_interval: '10ms', max_interval: '50ms' } };
 const never = () => new Promise<undefined>(() => {});
@@ -177,6 +179,23 @@ describe.each([
     expect(backend.text()).not.toContain('secret');
   });
 
+  test('speaks mutual TLS, and keeps its data while either side is not trusted', async () => {
+    const directory = await temporaryDirectory();
+    const [server, client] = [makeCertificate(directory), makeCertificate(directory)];
+    const backend = await backendFor({ tls: { cert: server.cert, key: server.key, ca: client.cert } });
+    const ca_file = server.files.cert_file;
+    const settings = (tls) => ({ [type]: { endpoint: backend[urlKey], tls, ...QUICK } });
+    for (const tls of [client.files, { ca_file }]) {
+      const { append, health, stop } = await start(settings(tls), { directory });
+      await append(named('a'));
+      await expect.poll(() => health().problem).toBeDefined();
+      await stop();
+    }
+    expect(backend.attempts).toBe(0);
+    await (await start(settings({ ca_file, ...client.files }), { directory })).delivered();
+    expect(names(backend)).toEqual(['a', 'a']);
+  });
+
   test('drains on close', async () => {
     const { backend, append, stop } = await exportTo();
     await append(named('a'));
@@ -266,6 +285,34 @@ describe('otlp_http', () => {
     await append(named('a'));
     await delivered();
     expect(backend.accepted[0].headers.host).toBe('backend.invalid');
+  });
+});
+
+describe('otlp_grpc', () => {
+  test.each([
+    ['an internal error', constants.NGHTTP2_INTERNAL_ERROR],
+    ['a call for calm', constants.NGHTTP2_ENHANCE_YOUR_CALM],
+    ['no error', constants.NGHTTP2_NO_ERROR],
+  ])('does not take a stream that is reset with %s for a refusal', async (_, code) => {
+    let streams = 0;
+    const server = createHttp2Server().on('stream', (stream) => {
+      streams++;
+      stream.on('error', () => {}).close(code);
+    });
+    await once(server.listen(0, '127.0.0.1'), 'listening');
+    onTestFinished(() => void server.close());
+    const { append, health } = await start({
+      otlp: { endpoint: `http://127.0.0.1:${server.address().port}`, timeout: '300ms', ...QUICK },
+    });
+    await append(named('a'));
+    await expect.poll(() => streams).toBeGreaterThan(2);
+    expect(health().droppedRecords).toBe(0);
+  });
+
+  test('names the remedy when the backend has no TLS', async () => {
+    const { append, health } = await start({ otlp: { endpoint: new URL((await backendFor()).grpcUrl).host } });
+    await append(named('a'));
+    await expect.poll(() => health().problem).toContain('tls.insecure');
   });
 });
 
