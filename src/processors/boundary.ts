@@ -37,6 +37,8 @@ export interface Boundary {
   process(raw: RawBatch, byKey?: boolean): Processed;
   /** The batch as it would be had no record been allowed more than `mode`. */
   narrow(batch: SafeBatch, mode: CaptureMode): SafeBatch;
+  /** Counts, by key, all the content in a batch and all that the scrubber finds in it, whatever its mode. */
+  inspect(batch: RawBatch | SafeBatch): readonly Tallied[];
 }
 
 export const MAX_RECORDS = 1_000_000;
@@ -84,8 +86,8 @@ class Pass {
     private readonly signal: Signal,
     private readonly bytes: Buffer,
     private readonly tally: Tally,
-    /** Set when a safe batch is narrowed. */
-    private readonly cap: CaptureMode | undefined,
+    /** The mode of every record, when a batch is narrowed or inspected. */
+    private readonly forcedMode: CaptureMode | undefined,
   ) {
     this.policy = tools.policies.common;
     // Room for the added attributes, so that the buffer seldom has to grow.
@@ -145,7 +147,7 @@ class Pass {
         writeMember(field);
         continue;
       }
-      this.tally.isAgentTelemetry = false;
+      this.tally.isAction = false;
       if (field.tag === SCOPE_GROUP.schemaUrl) enforcer.writeText(field);
       else if (field.tag === SCOPE_GROUP.scope) {
         enforcer.write(field.tag, readMessage(head, field, policy), policy.strict ? STRICT : undefined);
@@ -172,18 +174,18 @@ class Pass {
 
   /** Recognises and normalises agent telemetry, and gives its mode. Other telemetry gets no guard, unless `strict`. */
   private guardOf(message: Message, scope: ScopeEntry): Guard | undefined {
-    const { policy, cap, tally } = this;
-    tally.isAgentTelemetry = false;
+    const { policy, forcedMode, tally } = this;
+    tally.isAction = false;
     if (this.signal === 'metrics') return policy.strict ? STRICT : undefined;
     const record = new TelemetryRecord(message, scope, policy);
     if (record.dialects !== 0) {
-      tally.isAgentTelemetry = true;
       normalise(record, this.tools.secret);
+      tally.isAction = record.kind !== 'step' && record.kind !== 'run';
     } else if (!policy.strict && !holdsKeptContent(message)) {
       return undefined;
     }
     // What a safe batch holds was allowed when it arrived, whatever the settings have become since.
-    const mode = cap ?? intersectModes(askedMode(message) ?? this.resourceMode, policy.maxMode);
+    const mode = forcedMode ?? intersectModes(askedMode(message) ?? this.resourceMode, policy.maxMode);
     return { record, mode };
   }
 }
@@ -199,9 +201,9 @@ export function createBoundary({ processors, defaultMode, hashKey }: BoundarySet
     keepsReasoning: capture.reasoning,
   };
 
-  function run({ signal, bytes }: RawBatch | SafeBatch, byKey: boolean, cap?: CaptureMode): Processed {
+  function run({ signal, bytes }: RawBatch | SafeBatch, byKey: boolean, forcedMode?: CaptureMode): Processed {
     const tally = new Tally(byKey);
-    const pass = new Pass(tools, signal, bytes, tally, cap);
+    const pass = new Pass(tools, signal, bytes, tally, forcedMode);
     pass.run();
     const written = pass.output.writer.finish();
     // The queue holds on to a batch, which must not pin the room that its removed content took.
@@ -213,6 +215,7 @@ export function createBoundary({ processors, defaultMode, hashKey }: BoundarySet
 
   return {
     process: (raw, byKey = false) => run(raw, byKey),
+    inspect: (batch) => run(batch, true, 'SPAN_AND_EVENT').tallied,
     narrow: (batch, mode) => (batch.hasContent && mode !== 'SPAN_AND_EVENT' ? run(batch, false, mode).batch : batch),
   };
 }

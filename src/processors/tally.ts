@@ -8,7 +8,8 @@ export interface Tallied {
   /** The attribute's key, scrubbed. Empty unless the tally goes by key. */
   readonly key: string;
   readonly what: Removal | 'kept';
-  readonly isAgentTelemetry: boolean;
+  /** Whether it was found on an action, which then carries the news itself. */
+  readonly isAction: boolean;
   count: number;
 }
 
@@ -16,7 +17,7 @@ export interface Tallied {
 export class Tally {
   readonly rows: Tallied[] = [];
   service = '';
-  isAgentTelemetry = false;
+  isAction = false;
   private readonly rowsById = new Map<string, Tallied>();
   private last: Tallied | undefined;
 
@@ -24,21 +25,16 @@ export class Tally {
 
   add(what: Tallied['what'], attributeKey: string): void {
     if (what === 'kept' && !this.byKey) return;
-    const { service, isAgentTelemetry, last } = this;
+    const { service, isAction, last } = this;
     const key = this.byKey ? attributeKey : '';
-    if (
-      last?.what === what &&
-      last.service === service &&
-      last.key === key &&
-      last.isAgentTelemetry === isAgentTelemetry
-    ) {
+    if (last?.what === what && last.service === service && last.key === key && last.isAction === isAction) {
       last.count++;
       return;
     }
-    const id = `${what} ${isAgentTelemetry} ${key.length} ${key}${service}`;
+    const id = `${what} ${isAction} ${key.length} ${key}${service}`;
     let row = this.rowsById.get(id);
     if (row === undefined) {
-      row = { service, key, what, isAgentTelemetry, count: 0 };
+      row = { service, key, what, isAction, count: 0 };
       this.rowsById.set(id, row);
       this.rows.push(row);
     }
