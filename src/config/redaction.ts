@@ -1,3 +1,5 @@
+import { createRequire } from 'node:module';
+import type { RE2JS } from 're2js';
 import { z } from 'zod';
 
 /** The detectors that find credentials. The others find personal data, or what the user has listed. */
@@ -28,6 +30,21 @@ const action = (finds: string) =>
 
 const entries = (description: string) => z.array(z.string().trim().min(1)).default([]).describe(description);
 
+/** Loads the engine on first use, since most configurations have no pattern. */
+export function compilePattern(source: string): RE2JS {
+  const engine: { RE2JS: typeof RE2JS } = createRequire(import.meta.url)('re2js');
+  return engine.RE2JS.compile(source);
+}
+
+const pattern = z.string().superRefine((source, context) => {
+  try {
+    if (compilePattern(source).matches(''))
+      context.addIssue('the pattern matches empty text; make it need a character');
+  } catch (error) {
+    context.addIssue(`not RE2 syntax, which has no look-around or back-references (${(error as Error).message})`);
+  }
+});
+
 export const redactionSchema = z
   .strictObject({
     detectors: z
@@ -50,7 +67,7 @@ export const redactionSchema = z
       .describe('What to do with each kind of finding. A hash is keyed, and equal for equal values.'),
     keys: entries('More key names whose values are secret. Letter case and separators do not matter.'),
     words: entries('Words and phrases to redact wherever they stand as whole words, in any letter case.'),
-    patterns: entries('Regular expressions, in RE2 syntax, whose matches are redacted.'),
+    patterns: z.array(pattern).default([]).describe('Regular expressions, in RE2 syntax, whose matches are redacted.'),
   })
   .prefault({});
 

@@ -13,3 +13,6 @@ export const CREDENTIAL_FINDINGS: ReadonlySet<Finding> = new Set(CREDENTIAL_DETE
  * - `identity`: a user or session id. Personal data in it is hashed, never masked, so that sessions stay apart.
  */
 export type Use = 'content' | 'metadata' | 'identity';
+
+/** Thrown inside the scrubber for a text that nests too deep to be read in linear time. The whole text then goes. */
+export class TooComplex extends Error {}

@@ -1,5 +1,12 @@
 import type { RedactionSettings } from '../../config/redaction.js';
-import type { Findings, Use } from './findings.js';
+import { createByteMemo } from '../../otlp/byte-memo.js';
+import { ValueScrubber } from './any-value.js';
+import { createCustomDetector } from './detectors/custom.js';
+import type { Finding, Findings, Use } from './findings.js';
+import { createKeyReader, type Key } from './keys.js';
+import { createMasker } from './markers.js';
+import type { Policy } from './policy.js';
+import { TextScrubber } from './text.js';
 
 export { CREDENTIAL_FINDINGS, type Finding, type Findings, type Use } from './findings.js';
 
@@ -15,6 +22,9 @@ export interface KeyTraits {
   readonly name: string;
   /** The attribute is `temp:` state and must go, key and all. */
   readonly temp: boolean;
+  /** The hits in the key itself, to be counted each time that it is used. */
+  readonly findings: readonly Finding[];
+  readonly meaning: Key;
 }
 
 /** Each result is undefined when nothing changed, and otherwise only good until the next call. */
@@ -26,4 +36,27 @@ export interface Scrubber {
   text(bytes: Buffer, start: number, end: number, use: Use, findings: Findings): Buffer | undefined;
 }
 
-export declare function createScrubber(redaction: RedactionSettings, options: ScrubOptions): Scrubber;
+export function createScrubber(redaction: RedactionSettings, options: ScrubOptions): Scrubber {
+  const readKey = createKeyReader(redaction.keys);
+  const policy: Policy = {
+    mask: createMasker(redaction.detectors, options.hashKey),
+    keyAt: createByteMemo((bytes, start, end) => readKey(bytes.toString('utf8', start, end))),
+    custom: createCustomDetector(redaction),
+    keepReasoning: options.keepReasoning,
+    maxValueBytes: options.maxValueBytes,
+  };
+  const texts = new TextScrubber(policy);
+  const values = new ValueScrubber(policy, texts);
+
+  return {
+    key(name) {
+      const bytes = Buffer.from(name);
+      const findings: Finding[] = [];
+      const scrubbed = texts.text(bytes, 0, bytes.length, 'metadata', 'none', (what) => findings.push(what));
+      const meaning = readKey(name);
+      return { name: scrubbed?.toString() ?? name, temp: meaning.role === 'temp', findings, meaning };
+    },
+    value: (bytes, start, end, key, use, findings) => values.scrub(bytes, start, end, key.meaning, use, findings),
+    text: (bytes, start, end, use, findings) => texts.text(bytes, start, end, use, 'none', findings),
+  };
+}

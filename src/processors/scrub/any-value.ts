@@ -1,0 +1,291 @@
+// Scrubs an OTLP AnyValue. What is written back holds only the fields that a decoder would keep.
+import { isUtf8 } from 'node:buffer';
+import { ANY_VALUE, KEY_VALUE, LIST } from '../../otlp/fields.js';
+import { Refusal } from '../../otlp/refusal.js';
+import { MAX_VALUE_DEPTH, readValue, writeValue } from '../../otlp/values.js';
+import { Fields, Writer } from '../../otlp/wire.js';
+import { hasWord, type Range } from './ascii.js';
+import type { Findings, Use } from './findings.js';
+import { type Hint, type Key, PLAIN_KEY } from './keys.js';
+import { blobMarker, TRUNCATED_MARKER } from './markers.js';
+import { type Member, Siblings, type Verdict } from './members.js';
+import type { Policy } from './policy.js';
+import type { TextScrubber } from './text.js';
+import { truncate } from './truncate.js';
+
+const KNOWN_TAGS: ReadonlySet<number> = new Set(Object.values(ANY_VALUE));
+const NO_TAG = 0;
+const ONE_BYTE_VARINT = 0x80;
+/** Such a number has too few digits for any detector. */
+const SMALL_INT_BYTES = 2;
+const MIN_SENSITIVE_NUMBER = 1e6;
+const MIN_CARD_NUMBER = 1e11;
+const WRITER_BYTES = 1 << 16;
+
+/** The one field of an AnyValue that counts. */
+interface Field extends Range {
+  readonly tag: number;
+  readonly from: number;
+}
+
+interface Entry {
+  readonly name: Range;
+  readonly key: Key;
+  readonly hint: Hint;
+  readonly value: Field;
+}
+
+function fieldOf(bytes: Buffer, start: number, end: number): Field {
+  let field: Field = { bytes, start, end: start, tag: NO_TAG, from: start };
+  for (const fields = new Fields(bytes, start, end); fields.next(); ) {
+    if (KNOWN_TAGS.has(fields.tag))
+      field = { bytes, start: fields.start, end: fields.end, tag: fields.tag, from: fields.from };
+  }
+  return field;
+}
+
+function itemsOf(list: Field): Field[] {
+  const items: Field[] = [];
+  for (const fields = new Fields(list.bytes, list.start, list.end); fields.next(); ) {
+    if (fields.tag === LIST.values) items.push(fieldOf(list.bytes, fields.start, fields.end));
+  }
+  return items;
+}
+
+function scalarText({ bytes, from, end, tag }: Field): string {
+  const fields = new Fields(bytes, from, end);
+  if (!fields.next()) return 'null';
+  if (tag === ANY_VALUE.bool) return String(fields.number() !== 0);
+  return String(tag === ANY_VALUE.int ? fields.int64() : fields.double());
+}
+
+export class ValueScrubber {
+  private out = new Writer(WRITER_BYTES);
+  private use: Use = 'metadata';
+  private findings: Findings = () => {};
+
+  constructor(
+    private readonly policy: Policy,
+    private readonly texts: TextScrubber,
+  ) {}
+
+  /** The replacement, good until the next call, or undefined if nothing changed. */
+  scrub(bytes: Buffer, start: number, end: number, key: Key, use: Use, findings: Findings): Buffer | undefined {
+    if (key.role === 'plain' || key.role === 'name' || key.role === 'type') {
+      // Nearly every value is one short string or one small number.
+      const tag = bytes[start];
+      const size = end - start - 2;
+      if (tag === ANY_VALUE.string && size < ONE_BYTE_VARINT && bytes[start + 1] === size) {
+        return this.stringValue(this.texts.text(bytes, start + 2, end, use, key.hint, findings));
+      }
+      if ((tag === ANY_VALUE.int || tag === ANY_VALUE.bool) && isSmallVarint(bytes, start + 1, end)) return undefined;
+    }
+    const field = fieldOf(bytes, start, end);
+    const isWhole = field.from === start && field.end === end;
+    if (isWhole && field.tag === ANY_VALUE.string && key.role === 'plain') {
+      return this.stringValue(this.texts.text(bytes, field.start, end, use, key.hint, findings));
+    }
+    this.use = use;
+    this.findings = findings;
+    const out = this.emptyWriter();
+    this.member(new Siblings(this.policy, use, PLAIN_KEY, 'none'), key, key.hint, field, 0);
+    const isContainer = field.tag === ANY_VALUE.array || field.tag === ANY_VALUE.map;
+    if (isContainer && out.length > this.policy.maxValueBytes) return this.shrink(key);
+    return sameBytes(out, bytes, start, end) ? undefined : out.finish();
+  }
+
+  private emptyWriter(): Writer {
+    // One huge value must not pin its memory.
+    if (this.out.bytes.length > WRITER_BYTES) this.out = new Writer(WRITER_BYTES);
+    this.out.length = 0;
+    return this.out;
+  }
+
+  private stringValue(text: Buffer | undefined): Buffer | undefined {
+    if (text === undefined) return undefined;
+    const out = this.emptyWriter();
+    out.delimited(ANY_VALUE.string, text);
+    return out.finish();
+  }
+
+  /** Writes the value of a key, or what stands in for it. */
+  private member(siblings: Siblings, key: Key, hint: Hint, value: Field, depth: number): void {
+    if (depth > MAX_VALUE_DEPTH) throw new Refusal('malformed', `a value nests deeper than ${MAX_VALUE_DEPTH} levels`);
+    // Under a credential's key a list stays a list, as HTTP headers are.
+    const isJudged = key.role !== 'plain' && key.role !== 'temp' && !(key.direct && value.tag === ANY_VALUE.array);
+    const verdict = isJudged ? siblings.judge(this.memberOf(key, value)) : undefined;
+    if (verdict?.text) this.writeVerdict(verdict);
+    else if (value.tag === ANY_VALUE.array) this.list(siblings, key, hint, value, depth + 1);
+    else if (value.tag === ANY_VALUE.map) this.map(key, hint, value, depth + 1);
+    else if (value.tag === ANY_VALUE.string) this.string(ANY_VALUE.string, value, this.use, hint);
+    else if (value.tag === ANY_VALUE.bytes) this.binary(value, hint);
+    else this.scalar(value, hint);
+  }
+
+  private writeVerdict({ finding, text }: Verdict): void {
+    this.findings(finding);
+    this.out.text(ANY_VALUE.string, text);
+  }
+
+  private memberOf(key: Key, value: Field): Member {
+    const { bytes, start, end, tag } = value;
+    if (tag === ANY_VALUE.string) return { bytes, start, end, key, form: 'string', inner: undefined };
+    if (tag === ANY_VALUE.bytes) return { bytes, start, end, key, form: 'binary', inner: undefined };
+    if (tag === ANY_VALUE.array) return { bytes, start, end, key, form: 'list', inner: undefined };
+    if (tag === ANY_VALUE.map) {
+      const inner = new Siblings(this.policy, this.use, key, 'none');
+      if (key.role !== 'body') this.entriesOf(value, inner);
+      return { bytes, start, end, key, form: 'map', inner };
+    }
+    const text = Buffer.from(scalarText(value));
+    return { bytes: text, start: 0, end: text.length, key, form: 'scalar', inner: undefined };
+  }
+
+  private string(tag: number, { bytes, start, end }: Range, use: Use, hint: Hint): void {
+    const text = this.texts.text(bytes, start, end, use, hint, this.findings);
+    if (text === undefined) this.out.delimited(tag, bytes, start, end);
+    else this.out.delimited(tag, text);
+  }
+
+  private binary({ bytes, start, end }: Field, hint: Hint): void {
+    const data = bytes.subarray(start, end);
+    const isText = isUtf8(data);
+    if (!isText && (this.use === 'content' || data.length > this.policy.maxValueBytes)) {
+      this.writeVerdict({ finding: 'blob', text: blobMarker('', data.length) });
+    } else {
+      this.out.delimited(ANY_VALUE.bytes, this.texts.bytes(bytes, start, end, this.use, hint, this.findings) ?? data);
+    }
+  }
+
+  private scalar(value: Field, hint: Hint): void {
+    const text =
+      value.tag === ANY_VALUE.int || value.tag === ANY_VALUE.double ? this.sensitiveNumber(value, hint) : undefined;
+    if (text === undefined) this.out.copy(value.bytes, value.from, value.end);
+    else this.out.delimited(ANY_VALUE.string, text);
+  }
+
+  private sensitiveNumber(value: Field, hint: Hint): Buffer | undefined {
+    const fields = new Fields(value.bytes, value.from, value.end);
+    fields.next();
+    const number = value.tag === ANY_VALUE.int ? fields.number() : fields.double();
+    const least = hint === 'phone' || hint === 'ssn' ? MIN_SENSITIVE_NUMBER : MIN_CARD_NUMBER;
+    if (!Number.isInteger(number) || (number < least && this.policy.custom === undefined)) return undefined;
+    const digits = Buffer.from(scalarText(value));
+    return this.texts.bytes(digits, 0, digits.length, this.use, hint, this.findings);
+  }
+
+  private list(siblings: Siblings, key: Key, hint: Hint, list: Field, depth: number): void {
+    const { out } = this;
+    const mark = out.open(ANY_VALUE.array, list.end - list.start);
+    let flag: Key | undefined;
+    for (const item of itemsOf(list)) {
+      const pair = item.tag === ANY_VALUE.array ? this.pairKey(item) : undefined;
+      if (pair?.role === 'temp') {
+        this.findings('temp');
+        continue;
+      }
+      const itemMark = out.open(LIST.values, item.end - item.from);
+      if (pair === undefined) this.member(siblings, flag ?? (key.direct ? key : PLAIN_KEY), hint, item, depth);
+      else this.pair(siblings, pair, item, depth + 1);
+      out.close(itemMark);
+      // `["--password", "x"]`
+      flag = item.tag === ANY_VALUE.string && hasWord(item, item.start, '--') ? this.secretKey(item) : undefined;
+    }
+    out.close(mark);
+  }
+
+  private secretKey(name: Field): Key | undefined {
+    const key = this.policy.keyAt(name.bytes, name.start, name.end);
+    return key.direct && !/[\s=]/.test(name.bytes.toString('latin1', name.start, name.end)) ? key : undefined;
+  }
+
+  /** For `["Cookie", "..."]` in a list, its key. */
+  private pairKey(list: Field): Key | undefined {
+    const [name, value, third] = itemsOf(list);
+    return name?.tag === ANY_VALUE.string && value && !third ? this.secretKey(name) : undefined;
+  }
+
+  private pair(siblings: Siblings, key: Key, list: Field, depth: number): void {
+    const mark = this.out.open(ANY_VALUE.array);
+    for (const [index, item] of itemsOf(list).entries()) {
+      const itemMark = this.out.open(LIST.values);
+      this.member(siblings, index === 0 ? PLAIN_KEY : key, 'none', item, depth);
+      this.out.close(itemMark);
+    }
+    this.out.close(mark);
+  }
+
+  private entriesOf(map: Field, siblings: Siblings): Entry[] {
+    const { bytes } = map;
+    const entries: Entry[] = [];
+    for (const fields = new Fields(bytes, map.start, map.end); fields.next(); ) {
+      if (fields.tag !== LIST.values) continue;
+      let value = fieldOf(bytes, 0, 0);
+      let name: Range = value;
+      for (const pair = fields.inner(); pair.next(); ) {
+        if (pair.tag === KEY_VALUE.key) name = { bytes, start: pair.start, end: pair.end };
+        else if (pair.tag === KEY_VALUE.value) value = fieldOf(bytes, pair.start, pair.end);
+      }
+      const key = this.policy.keyAt(bytes, name.start, name.end);
+      entries.push({ name, key, hint: siblings.noteKey(key), value });
+      if (key.role === 'plain') continue;
+      const isNested = value.tag === ANY_VALUE.map || value.tag === ANY_VALUE.array;
+      siblings.note(isNested ? { ...value, key, form: 'list', inner: undefined } : this.memberOf(key, value));
+    }
+    return entries;
+  }
+
+  private map(owner: Key, ownerHint: Hint, map: Field, depth: number): void {
+    const { out } = this;
+    const siblings = new Siblings(this.policy, this.use, owner, ownerHint);
+    const mark = out.open(ANY_VALUE.map, map.end - map.start);
+    for (const { name, key, hint, value } of this.entriesOf(map, siblings)) {
+      if (siblings.isTemp(key)) {
+        this.findings('temp');
+        continue;
+      }
+      const entryMark = out.open(LIST.values, value.end - name.start);
+      this.string(KEY_VALUE.key, name, this.use, 'none');
+      const valueMark = out.open(KEY_VALUE.value, value.end - value.from);
+      this.member(siblings, key, hint, value, depth);
+      out.close(valueMark);
+      out.close(entryMark);
+    }
+    out.close(mark);
+  }
+
+  /** Cuts the list or map in the writer the way that JSON is cut. */
+  private shrink(key: Key): Buffer {
+    const { use, findings } = this;
+    const limit = this.policy.maxValueBytes;
+    findings('truncated');
+    const json = Buffer.from(JSON.stringify(readValue(this.out.bytes, 0, this.out.length)));
+    for (let room = Math.min(limit, json.length); ; room = Math.floor(room * 0.8)) {
+      const wrapped = new Writer();
+      writeValue(
+        wrapped,
+        LIST.values,
+        room > TRUNCATED_MARKER.length ? JSON.parse(truncate(json, room).toString()) : TRUNCATED_MARKER,
+      );
+      const value = new Fields(wrapped.finish());
+      value.next();
+      if (value.end - value.start > limit && room > TRUNCATED_MARKER.length) continue;
+      return (
+        this.scrub(value.bytes, value.start, value.end, key, use, findings) ??
+        value.bytes.subarray(value.start, value.end)
+      );
+    }
+  }
+}
+
+function isSmallVarint(bytes: Buffer, start: number, end: number): boolean {
+  const size = end - start;
+  if (size === 0 || size > SMALL_INT_BYTES || (bytes[end - 1] as number) >= ONE_BYTE_VARINT) return false;
+  return size === 1 || (bytes[start] as number) >= ONE_BYTE_VARINT;
+}
+
+function sameBytes(out: Writer, bytes: Buffer, start: number, end: number): boolean {
+  if (out.length !== end - start) return false;
+  for (let index = 0; index < out.length; index++) if (out.bytes[index] !== bytes[start + index]) return false;
+  return true;
+}

@@ -1,0 +1,73 @@
+import { ZERO } from '../ascii.js';
+import { type Passage, wordsAfter, wordsBefore } from './passage.js';
+
+export const MIN_CARD_DIGITS = 12;
+const MAX_CARD_DIGITS = 19;
+
+/** Prefixes at the lengths that are really issued. Other lengths would take one long id in thirty for a card. */
+const ISSUED = new RegExp(
+  `^(?:${Object.values({
+    visa: '4\\d{15}',
+    mastercard: '(?:5[1-5]\\d\\d|222[1-9]|22[3-9]\\d|2[3-6]\\d\\d|27[01]\\d|2720)\\d{12}',
+    amex: '3[47]\\d{13}',
+    discover: '(?:6011|64[4-9]\\d|65\\d\\d)\\d{12}',
+    diners: '3(?:0[0-5]|[689]\\d)\\d{11}',
+    jcb: '35(?:2[89]|[3-8]\\d)\\d{12}',
+    unionPay: '62\\d{14,17}',
+    maestro: '(?:5018|5020|5038|5893|6304|6759|676[1-3])\\d{8,15}',
+    mir: '220[0-4]\\d{12}',
+    ruPay: '(?:60\\d|508)\\d{13}',
+    oldVisa: '4\\d{12}',
+  }).join('|')})$`,
+);
+/** Issuers whose rarer lengths count when the number is written in groups. */
+const ISSUED_IN_GROUPS = /^[3-6]\d{15,18}$/;
+const GROUPED = /^\d{4}([ .+-])\d{4,6}(?:\1\d{4,6})*(?:\1\d{1,3})?$/;
+/** Milliseconds, microseconds or nanoseconds from 2001 to 2039, and `20270102093000`. */
+const TIMESTAMP = /^(?:1\d|2[01])\d{11}(?:\d{3}){0,2}$|^20\d\d(?:0[1-9]|1[0-2])[0-3]\d[0-2]\d[0-5]\d/;
+const CONTEXT =
+  /\b(?:(?:credit|debit)?cards?|cc|ccn|pan|visa|master ?card|amex|maestro|discover|diners|jcb|karte|kreditkarte|carte|tarjeta)\b/;
+const OTHER_NUMBER =
+  /\b(?:order|invoice|tracking|trace|span|request|transaction|serial|imei|seed)(?: ?(?:id|number|no))?\W{0,4}$/;
+const CONTEXT_AFTER = /^\W{1,3}(?:is (?:my|the) )?(?:credit |debit )?card\b/;
+const CANDIDATE = /^\d+(?:(?:[ .+-]| - | {2}|\xc2\xa0|\xe2\x80[\x89\x91\x93\xaf])\d+)*/;
+
+function passesLuhn(digits: string): boolean {
+  let sum = 0;
+  for (let index = digits.length - 1, doubled = false; index >= 0; index--, doubled = !doubled) {
+    const digit = (digits.charCodeAt(index) - ZERO) * (doubled ? 2 : 1);
+    sum += digit > 9 ? digit - 9 : digit;
+  }
+  return sum % 10 === 0;
+}
+
+function isCard(passage: Passage, start: number, written: string): boolean {
+  const digits = written.replace(/\D/g, '');
+  if (digits.length < MIN_CARD_DIGITS || digits.length > MAX_CARD_DIGITS || !passesLuhn(digits)) return false;
+  const isPlain = digits === written;
+  if (/^0+$/.test(digits)) return false;
+  if (isPlain && TIMESTAMP.test(digits)) return false;
+  const hint = passage.hintAt(start);
+  if (hint === 'card') return true;
+  const before = wordsBefore(passage, start);
+  if (isPlain && (hint === 'technical' || OTHER_NUMBER.test(before))) return false;
+  const isGrouped = GROUPED.test(written.replace(/\D{2,}/g, ' '));
+  if (isPlain ? ISSUED.test(digits) : isGrouped && (ISSUED.test(digits) || ISSUED_IN_GROUPS.test(digits))) return true;
+  if (!isPlain && !isGrouped && !ISSUED.test(digits)) return false;
+  return CONTEXT.test(before) || CONTEXT_AFTER.test(wordsAfter(passage, start + written.length));
+}
+
+/** At a number, of which `text` is the start. An expiry date or an amount may follow, so shorter parts are tried too. */
+export function findCard(passage: Passage, start: number, text: string): number {
+  for (let written = CANDIDATE.exec(text)?.[0] ?? ''; written.length >= MIN_CARD_DIGITS; ) {
+    const rest = text.slice(written.length);
+    // A float that holds a card ends in `.0`.
+    const isWhole =
+      !/^(?:[a-zA-Z]|-\d|\.(?!0(?![\deE]))\d)/.test(rest) || (written.includes(' ') && !/^[a-zA-Z]/.test(rest));
+    if (isWhole && !/^\d+\.\d+$/.test(written) && isCard(passage, start, written)) {
+      return passage.redact('card', start, start + written.length + (/^\.0(?!\d)/.test(rest) ? 2 : 0));
+    }
+    written = written.replace(/(?:^|\D+)\d+$/, '');
+  }
+  return 0;
+}

@@ -1,0 +1,33 @@
+import type { Detector } from '../../../config/redaction.js';
+import { excerpt, type Range } from '../ascii.js';
+import type { Finding, Use } from '../findings.js';
+import type { Hint } from '../keys.js';
+
+/**
+ * A text with its escapes taken off, as a detector sees it. A detector is called at a place where its kind could
+ * stand, and returns where scanning goes on, or 0 if it found nothing. It reads a bounded stretch or one that it then
+ * skips, so that time stays linear.
+ */
+export interface Passage extends Range {
+  readonly use: Use;
+  /** What the key of the value at `at` says of it. */
+  hintAt(at: number): Hint;
+  /** Masks or hashes, as the detector is set to. Returns `end`. */
+  redact(detector: Detector, start: number, end: number): number;
+  /** Returns `end`. */
+  replace(finding: Finding, start: number, end: number, text: string): number;
+}
+
+const CONTEXT_BYTES = 64;
+
+/** The words before a position, in lower case. They begin after any marker, whose own words are no context. */
+export function wordsBefore(passage: Passage, at: number): string {
+  const text = excerpt(passage, at - CONTEXT_BYTES, at);
+  return text
+    .replace(/^.*(?:[A-Z]{4}:[^\]]*|^[^[]*)\]/s, '')
+    .replace(/_|(?<=[a-z])(?=[A-Z][a-z])/g, ' ')
+    .toLowerCase();
+}
+
+export const wordsAfter = (passage: Passage, at: number): string =>
+  excerpt(passage, at, at + CONTEXT_BYTES / 2).toLowerCase();

@@ -1,0 +1,188 @@
+// Takes one layer of escapes off a text, and carries edits to the result back to where they belong in the original.
+import { APOSTROPHE, BACKSLASH, FIRST_NON_ASCII, PERCENT, PLUS, QUOTE, type Range, SPACE } from './ascii.js';
+import type { Edit } from './edits.js';
+
+/** Bytes with a view on them, for reading four at a time. */
+export interface Source {
+  readonly bytes: Buffer;
+  readonly view: DataView;
+}
+
+export const sourceOf = (bytes: Buffer): Source => ({
+  bytes,
+  view: new DataView(bytes.buffer, bytes.byteOffset, bytes.length),
+});
+
+/** An escape's length, and the bytes that it stands for. Reused, since texts are full of escapes. */
+const current = { length: 0, size: 0, bytes: Buffer.alloc(4) };
+
+export interface Encoding {
+  /** The two bytes that can begin an escape. They may be the same. */
+  readonly leads: readonly [number, number];
+  /** Fills in `current` if an escape stands at `at`. */
+  read(bytes: Buffer, at: number, end: number): boolean;
+  /** How a double quote in a replacement is written. */
+  escape(text: string): string;
+}
+
+const SIMPLE_ESCAPES = new Uint8Array(256);
+for (const [letter, meaning] of Object.entries({ n: '\n', r: '\r', t: '\t', b: '\b', f: '\f' })) {
+  SIMPLE_ESCAPES[letter.charCodeAt(0)] = meaning.charCodeAt(0);
+}
+for (const itself of `"'\\/`) SIMPLE_ESCAPES[itself.charCodeAt(0)] = itself.charCodeAt(0);
+
+const HEX_VALUES = Int8Array.from({ length: 256 }, (_, byte) => {
+  const value = Number.parseInt(String.fromCharCode(byte), 16);
+  return Number.isNaN(value) ? -1 : value;
+});
+const LETTER_U = 'u'.charCodeAt(0);
+const LETTER_X = 'x'.charCodeAt(0);
+const UNICODE_ESCAPE_BYTES = 6;
+const SURROGATE_MASK = 0xfc00;
+const HIGH_SURROGATE = 0xd800;
+const LOW_SURROGATE = 0xdc00;
+
+/** Negative unless there are that many hex digits. */
+function hexAt(bytes: Buffer, at: number, digits: number, end: number): number {
+  if (at + digits > end) return -1;
+  let value = 0;
+  for (let index = 0; index < digits; index++)
+    value = (value << 4) | (HEX_VALUES[bytes[at + index] as number] as number);
+  return value;
+}
+
+function standsForByte(byte: number, length: number): boolean {
+  current.length = length;
+  current.size = 1;
+  current.bytes[0] = byte;
+  return byte >= 0;
+}
+
+function standsForText(text: string, length: number): boolean {
+  current.length = length;
+  current.size = current.bytes.write(text);
+  return true;
+}
+
+const unicodeAt = (bytes: Buffer, at: number, end: number): number =>
+  bytes[at] === BACKSLASH && bytes[at + 1] === LETTER_U ? hexAt(bytes, at + 2, 4, end) : -1;
+
+function readBackslash(bytes: Buffer, at: number, end: number): boolean {
+  if (at + 1 >= end) return false;
+  const letter = bytes[at + 1] as number;
+  if (SIMPLE_ESCAPES[letter] !== 0) return standsForByte(SIMPLE_ESCAPES[letter] as number, 2);
+  const isByte = letter === LETTER_X;
+  const unit = isByte ? hexAt(bytes, at + 2, 2, end) : unicodeAt(bytes, at, end);
+  const length = isByte ? 4 : UNICODE_ESCAPE_BYTES;
+  if (unit < FIRST_NON_ASCII) return standsForByte(unit, length);
+  const next = (unit & SURROGATE_MASK) === HIGH_SURROGATE ? unicodeAt(bytes, at + length, end) : 0;
+  if ((next & SURROGATE_MASK) === LOW_SURROGATE) return standsForText(String.fromCharCode(unit, next), 2 * length);
+  return standsForText(String.fromCharCode(unit), length);
+}
+
+const backslashes = (quotes: RegExp): Encoding => ({
+  leads: [BACKSLASH, BACKSLASH],
+  read: readBackslash,
+  escape: (text) => text.replace(quotes, '\\$&'),
+});
+
+export const DOUBLE_QUOTED = backslashes(/["\\]/g);
+export const SINGLE_QUOTED = backslashes(/\\/g);
+export const PERCENT_ENCODED: Encoding = {
+  leads: [PERCENT, PLUS],
+  read: (bytes, at, end) =>
+    bytes[at] === PLUS ? standsForByte(SPACE, 1) : standsForByte(hexAt(bytes, at + 1, 2, end), 3),
+  escape: (text) => text.replace(/["\\]/g, encodeURIComponent),
+};
+
+const EVERY_BYTE = 0x0101_0101;
+const HIGH_BITS = 0x8080_8080 | 0;
+const WORD_BYTES = 4;
+
+/** Whether any of a word's four bytes equals the byte that `pattern` repeats. */
+const hasByte = (word: number, pattern: number): number =>
+  (((word ^ pattern) - EVERY_BYTE) | 0) & ~(word ^ pattern) & HIGH_BITS;
+
+/** The first position of either byte, or `end`. */
+export function findEither(source: Source, first: number, second: number, from: number, end: number): number {
+  const { bytes, view } = source;
+  const firsts = Math.imul(first, EVERY_BYTE);
+  const seconds = Math.imul(second, EVERY_BYTE);
+  let at = from;
+  for (; at + WORD_BYTES <= end; at += WORD_BYTES) {
+    const word = view.getInt32(at, true);
+    if ((hasByte(word, firsts) | hasByte(word, seconds)) !== 0) break;
+  }
+  while (at < end && bytes[at] !== first && bytes[at] !== second) at++;
+  return at;
+}
+
+/** Writes the decoded text, which is never the longer one, to the start of `target`. Returns its length. */
+export function decode(encoding: Encoding, source: Source, start: number, end: number, target: Source): number {
+  const [first, second] = encoding.leads;
+  const { bytes, view } = source;
+  const { bytes: out, view: outView } = target;
+  let at = start;
+  let to = 0;
+  while (at < end) {
+    const lead = findEither(source, first, second, at, end);
+    for (; at + WORD_BYTES <= lead; at += WORD_BYTES, to += WORD_BYTES)
+      outView.setInt32(to, view.getInt32(at, true), true);
+    while (at < lead) out[to++] = bytes[at++] as number;
+    if (at === end) break;
+    if (encoding.read(bytes, at, end)) {
+      for (let index = 0; index < current.size; index++) out[to++] = current.bytes[index] as number;
+      at += current.length;
+    } else out[to++] = bytes[at++] as number;
+  }
+  return to;
+}
+
+/** Moves ordered edits of the decoded text onto the encoded one. An escape is never split. */
+export function encodeEdits(encoding: Encoding, source: Source, start: number, end: number, edits: Edit[]): void {
+  const [first, second] = encoding.leads;
+  let at = start;
+  let decoded = 0;
+  const advanceTo = (position: number): number => {
+    while (decoded < position) {
+      const lead = findEither(source, first, second, at, at + position - decoded);
+      decoded += lead - at;
+      at = lead;
+      if (decoded === position) break;
+      const isEscape = encoding.read(source.bytes, at, end);
+      decoded += isEscape ? current.size : 1;
+      at += isEscape ? current.length : 1;
+    }
+    return at;
+  };
+  for (const edit of edits) {
+    edit.start = advanceTo(edit.start);
+    edit.end = advanceTo(edit.end);
+    if (edit.text.endsWith('"') || edit.text.endsWith('%22')) edit.text = encoding.escape(edit.text);
+  }
+}
+
+/** Whether a backslash or percent sign begins an escape. */
+export const beginsEscape = (encoding: Encoding, range: Range, at: number): boolean =>
+  encoding.read(range.bytes, at, range.end);
+
+/** A string literal: where its closing quote is (`end` of the text if it is cut off), and how to read it. */
+export interface Literal {
+  close: number;
+  encoding: Encoding | undefined;
+}
+
+/** Reads the string literal whose text begins at `from` into `literal`. */
+export function readLiteral(source: Source, quote: number, from: number, end: number, literal: Literal): void {
+  let escaped = false;
+  // Python never writes \" between single quotes. A shell does, and takes nothing between them for an escape.
+  let verbatim = false;
+  let at = findEither(source, quote, BACKSLASH, from, end);
+  while (at < end && source.bytes[at] === BACKSLASH) {
+    escaped = true;
+    verbatim ||= quote === APOSTROPHE && source.bytes[at + 1] === QUOTE;
+    at = findEither(source, quote, BACKSLASH, Math.min(at + 2, end), end);
+  }
+  literal.close = at;
+  literal.encoding = !escaped || verbatim ? undefined : quote === QUOTE ? DOUBLE_QUOTED : SINGLE_QUOTED;
+}

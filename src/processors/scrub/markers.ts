@@ -1,0 +1,60 @@
+// What stands in for removed text. The scanner steps over these, which is why a second run changes nothing.
+import { createHmac } from 'node:crypto';
+import { DETECTORS, type Detector, type RedactionSettings } from '../../config/redaction.js';
+import { byteSet, excerpt, isAt, type Range } from './ascii.js';
+import type { Use } from './findings.js';
+
+const HASH_DIGITS = 16;
+const MAX_MARKER_BYTES = 128;
+const BASE64_BYTES_PER_CHARACTER = 3 / 4;
+
+// Narrow, so that nothing sensitive can pass for a marker.
+const MEDIA_TYPE = '(?:image|audio|video|text|font|application)/[a-z](?:[a-z.+-]|\\d{1,3}(?!\\d)){0,72}';
+const NAME = `(?:${DETECTORS.join('|')})`;
+const MARKER = new RegExp(
+  `^\\[(?:REDACTED:(?:${NAME}|reasoning)|HASH:${NAME}:[\\da-f]{${HASH_DIGITS}}|` +
+    `BLOB:(?:${MEDIA_TYPE}|binary) \\d{1,10} bytes|TRUNCATED)\\]`,
+);
+const WHOLE_MEDIA_TYPE = new RegExp(`^${MEDIA_TYPE}$`);
+const INITIALS = byteSet(/[RHBT]/);
+
+export const REASONING_MARKER = '[REDACTED:reasoning]';
+export const TRUNCATED_MARKER = '[TRUNCATED]';
+
+export const blobMarker = (mediaType: string, bytes: number): string =>
+  `[BLOB:${WHOLE_MEDIA_TYPE.test(mediaType) ? mediaType : 'binary'} ${bytes} bytes]`;
+
+export const decodedSize = (base64Digits: number): number => Math.floor(base64Digits * BASE64_BYTES_PER_CHARACTER);
+
+/** The end of the marker whose `[` is at `at`, or 0. */
+export function markerEnd(range: Range, at: number): number {
+  if (!isAt(INITIALS, range, at + 1)) return 0;
+  const marker = MARKER.exec(excerpt(range, at, at + MAX_MARKER_BYTES));
+  return marker === null ? 0 : at + marker[0].length;
+}
+
+const digitsOnly = (text: string): string => text.replace(/\D/g, '');
+const lowerCase = (text: string): string => text.toLowerCase();
+
+/** Ways of writing one value get one hash. */
+const CANONICAL: Partial<Record<Detector, (text: string) => string>> = {
+  email: lowerCase,
+  ip: lowerCase,
+  card: digitsOnly,
+  ssn: digitsOnly,
+  phone: digitsOnly,
+  iban: (text) => text.replace(/\W/g, '').toUpperCase(),
+};
+
+/** The stand-in for what a detector found, or undefined if that detector is off. */
+export type Masker = (detector: Detector, use: Use, bytes: Buffer, start: number, end: number) => string | undefined;
+
+export function createMasker(actions: RedactionSettings['detectors'], hashKey: Uint8Array): Masker {
+  return (detector, use, bytes, start, end) => {
+    const action = actions[detector];
+    if (action === 'off') return undefined;
+    if (action === 'mask' && use !== 'identity') return `[REDACTED:${detector}]`;
+    const value = CANONICAL[detector]?.(bytes.toString('utf8', start, end)) ?? bytes.subarray(start, end);
+    return `[HASH:${detector}:${createHmac('sha256', hashKey).update(value).digest('hex').slice(0, HASH_DIGITS)}]`;
+  };
+}

@@ -1,0 +1,209 @@
+// Pairs each key that the scanner passes with its value, and hands the two to the outline.
+import * as ascii from './ascii.js';
+import { byteSet, hasWord, isAt, peek, type Range, skip, skipBack } from './ascii.js';
+import {
+  bareKeyStart,
+  bareSecretEnd,
+  bareValueEnd,
+  callOpener,
+  isMerePunctuation,
+  tempKeySeparator,
+} from './bare-pairs.js';
+import { type Hint, type Key, PLAIN_KEY } from './keys.js';
+import { markerEnd } from './markers.js';
+import type { Opening, Outline } from './outline.js';
+import type { Policy } from './policy.js';
+
+const QUOTES = byteSet(/["']/);
+const OPENERS = byteSet(/[[{(]/);
+const LITERAL_PREFIXES = byteSet(/[burf]/);
+const SCALAR_BYTES = byteSet(/[^\0- ,)\]}"]/);
+const ANGLED_BYTES = byteSet(/[^<>\n"]/);
+const FLAG_BYTES = byteSet(/[\w-]/);
+const SEPARATOR_TAILS = byteSet(/[=>]/);
+const QUOTED_KEY_BYTES = byteSet(/[^"'\n\\]/);
+const MAX_KEY_BYTES = 128;
+const LETTER_B = 'b'.charCodeAt(0);
+const NOWHERE = -1;
+
+/** How a key is written. An `item` comes first in a pair, and a `flag` is a quoted `--name` in a list. */
+type Style = 'bare' | 'quoted' | 'item' | 'flag';
+
+export class Pairs {
+  private key = PLAIN_KEY;
+  private hint: Hint = 'none';
+  private opening: Opening | undefined;
+  /** Where the latest key's value begins, or its bracket if it is a call. */
+  private valueAt = NOWHERE;
+  /** Pairs within a bare secret go with it. */
+  private coveredUntil = 0;
+
+  constructor(
+    private readonly policy: Policy,
+    private readonly text: Range,
+    private readonly outline: Outline,
+  ) {}
+
+  reset(): void {
+    this.valueAt = NOWHERE;
+    this.coveredUntil = 0;
+  }
+
+  awaits(at: number): boolean {
+    return at === this.valueAt;
+  }
+
+  hintAt(at: number): Hint {
+    return at === this.valueAt ? this.hint : this.outline.hint;
+  }
+
+  /** At an opening bracket. */
+  open(at: number): void {
+    if (this.awaits(at)) this.outline.open(at, this.key, this.hint, this.opening);
+    else this.outline.open(at, PLAIN_KEY, this.outline.hint, undefined);
+  }
+
+  /** After a string literal, which may be a value, a key, or both. Returns where scanning goes on, or 0. */
+  literal(start: number, textStart: number, close: number, decoded: Buffer | undefined): number {
+    const { text, outline } = this;
+    const { bytes } = text;
+    const isValue = this.awaits(start);
+    if (isValue && this.opening !== undefined) {
+      const form = bytes[start] === LETTER_B && this.key.role === 'body' ? 'binary' : 'string';
+      outline.addMember(this.opening, form, textStart, close, Math.min(close + 1, text.end));
+    }
+    let next = skip(ascii.WHITESPACE, bytes, close + 1, text.end);
+    // `state["temp:x"] = 1`
+    if (hasWord(text, next, '] =') || hasWord(text, next, ']=')) {
+      outline.close(next);
+      next = skip(ascii.BLANKS, bytes, next + 1, text.end);
+    }
+    const separator = peek(text, next);
+    if (separator === ascii.COLON || separator === ascii.EQUALS) {
+      const key = decoded ? this.policy.keyAt(decoded, 0, decoded.length) : this.policy.keyAt(bytes, textStart, close);
+      this.pair(key, start, next, 'quoted');
+      return next + 1;
+    }
+    if (isValue) return 0;
+    const isFlag = separator === ascii.COMMA && hasWord(text, textStart, '--');
+    if (isFlag || (separator === ascii.COMMA && outline.beginsPair(start))) {
+      const key = this.policy.keyAt(bytes, textStart, close);
+      const isOneWord = skip(FLAG_BYTES, bytes, textStart, close) === close || key.role === 'temp';
+      if (key.direct && isOneWord) this.pair(key, start, next, isFlag ? 'flag' : 'item');
+    } else if (next >= text.end && outline.closer === ascii.CLOSE_BRACE && hasWord(text, textStart, 'temp:')) {
+      // The text was cut within the key.
+      this.pair(this.policy.keyAt(bytes, textStart, close), start, text.end - 1, 'quoted');
+    }
+    return 0;
+  }
+
+  /** After a quoted value that other text runs on from, as in `password='it's'`. */
+  unevenLiteral(start: number, textStart: number, close: number): void {
+    if (!this.awaits(start) || !this.opening?.key.direct) return;
+    const end = bareValueEnd(this.text, close + 1, this.outline.closer !== 0);
+    this.outline.addMember(this.opening, 'string', textStart, end, isAt(QUOTES, this.text, end) ? end + 1 : end);
+  }
+
+  /** At a colon or equals sign that follows no literal. Returns where scanning goes on, or 0. */
+  separator(at: number): number {
+    const { text } = this;
+    const { bytes } = text;
+    const isColon = bytes[at] === ascii.COLON;
+    if (at < this.coveredUntil || (isColon && peek(text, at + 1) === ascii.COLON)) return 0;
+    const keyEnd = skipBack(ascii.BLANKS, bytes, at, text.start);
+    if (isAt(QUOTES, text, keyEnd - 1)) return this.quotedInProse(keyEnd - 1, at);
+    const keyStart = bareKeyStart(text, keyEnd);
+    // Times, ports and ids: a key worth knowing has no two digits before a colon.
+    if (keyStart === keyEnd || (isColon && endsInDigits(text, keyEnd))) return 0;
+    const tempSeparator = isColon && hasWord(text, at - 'temp'.length, 'temp') ? tempKeySeparator(text, at) : 0;
+    const separator = tempSeparator || at;
+    this.pair(this.policy.keyAt(bytes, keyStart, tempSeparator || keyEnd), keyStart, separator, 'bare');
+    return this.key.role === 'temp' ? separator + 1 : 0;
+  }
+
+  /** At `--password value`. */
+  flag(at: number): void {
+    const { text } = this;
+    if (isAt(FLAG_BYTES, text, at - 1) || at < this.coveredUntil) return;
+    const end = skip(FLAG_BYTES, text.bytes, at, text.end);
+    if (peek(text, end) !== ascii.SPACE || peek(text, end + 1) === ascii.HYPHEN) return;
+    const key = this.policy.keyAt(text.bytes, at, end);
+    if (key.direct && !key.folded.startsWith('no_')) this.pair(key, at, end, 'bare');
+  }
+
+  /** `... with "api_key": "x"`, where the first quote opened no literal. */
+  private quotedInProse(close: number, separator: number): number {
+    const { text } = this;
+    const start = skipBack(QUOTED_KEY_BYTES, text.bytes, close, Math.max(text.start, close - MAX_KEY_BYTES));
+    const hasOpener = peek(text, start - 1) === text.bytes[close];
+    if (!hasOpener && start > text.start) return 0;
+    this.pair(this.policy.keyAt(text.bytes, start, close), hasOpener ? start - 1 : start, separator, 'quoted');
+    return 0;
+  }
+
+  private pair(key: Key, keyStart: number, separator: number, style: Style): void {
+    const { text } = this;
+    const { bytes } = text;
+    const isQuoted = style !== 'bare';
+    // `==`, `:=` and `=>` pair too.
+    const afterSeparator = skip(SEPARATOR_TAILS, bytes, separator + 1, Math.min(text.end, separator + 3));
+    const isTight = !isQuoted && bytes[separator] === ascii.EQUALS && !isAt(ascii.BLANKS, text, separator - 1);
+    let valueStart = skip(isQuoted ? ascii.WHITESPACE : ascii.BLANKS, bytes, afterSeparator, text.end);
+    // In `token= user=ann` the token is empty.
+    if (isTight && !isAt(QUOTES, text, valueStart)) valueStart = afterSeparator;
+    this.key = key;
+    this.hint = this.outline.noteKey(key);
+    this.valueAt = valueStart;
+    this.opening = undefined;
+    if (key.role === 'plain') return;
+
+    const opening: Opening = { key, keyStart, valueStart, isQuoted, isItem: style === 'item' };
+    const isLiteral = isAt(QUOTES, text, isAt(LITERAL_PREFIXES, text, valueStart) ? valueStart + 1 : valueStart);
+    const marker = peek(text, valueStart) === ascii.OPEN_BRACKET ? markerEnd(text, valueStart) : 0;
+    if (isLiteral || (marker === 0 && isAt(OPENERS, text, valueStart))) {
+      // "Reasoning: (1) ..." in prose is no field.
+      const isProse = !isQuoted && bytes[separator] === ascii.COLON && this.outline.closer === 0 && !key.direct;
+      if (!isProse) this.opening = opening;
+    } else if (marker > 0 && key.role !== 'temp') {
+      this.valueAt = NOWHERE;
+    } else {
+      this.unquotedValue(opening, separator, marker);
+    }
+  }
+
+  private unquotedValue(opening: Opening, separator: number, marker: number): void {
+    const { text, outline } = this;
+    const { key, keyStart, valueStart: start, isQuoted } = opening;
+    const isSecret = key.direct || key.role === 'credential';
+    const isColon = text.bytes[separator] === ascii.COLON;
+    if (
+      isSecret &&
+      !isQuoted &&
+      isColon &&
+      key.role !== 'temp' &&
+      isMerePunctuation(text, key, keyStart, separator, start)
+    )
+      return;
+    // The value's quote is escaped, so it is read where the escapes are taken off.
+    if (peek(text, start) === ascii.BACKSLASH) return;
+    const opener = callOpener(text, start);
+    if (opener > 0) {
+      this.valueAt = opener;
+      this.opening = opening;
+      return;
+    }
+    let end: number;
+    if (marker > 0) end = marker;
+    else if (peek(text, start) === ascii.LESS)
+      end = Math.min(skip(ANGLED_BYTES, text.bytes, start + 1, text.end) + 1, text.end);
+    else if (isSecret && !(isQuoted && outline.closer !== 0))
+      end = bareSecretEnd(text, key, separator, start, outline.closer !== 0);
+    else end = skip(SCALAR_BYTES, text.bytes, start, isSecret ? text.end : Math.min(text.end, start + MAX_KEY_BYTES));
+    if (isSecret) this.coveredUntil = end;
+    // Unquoted, `name: token` and `value: 5` in prose are unrelated.
+    if (isSecret || isQuoted || !isColon || outline.closer !== 0) outline.addMember(opening, 'scalar', start, end, end);
+  }
+}
+
+const endsInDigits = (text: Range, end: number): boolean =>
+  isAt(ascii.DIGITS, text, end - 1) && isAt(ascii.DIGITS, text, end - 2);
