@@ -14,9 +14,9 @@ export const isLoopback = (host: string): boolean => LOOPBACK.test(host);
 /** Throws a `Refusal` for a Host header that a stranger's name server could have pointed here. */
 export type CheckHost = (header: string | undefined) => void;
 
-/** Beyond loopback a server goes by names that it cannot know, and tokens guard it instead. */
+/** Beyond loopback a server goes by names that it cannot know, unless it is told them. */
 export function createHostCheck(listeningOn: string, allowedHosts: readonly string[]): CheckHost {
-  if (!isLoopback(listeningOn)) return () => {};
+  if (!isLoopback(listeningOn) && allowedHosts.length === 0) return () => {};
   const names = new Set(
     [...allowedHosts, ...CONTAINER_HOSTS, hostname().toLowerCase()].map((name) => name.replace(PORT, '')),
   );

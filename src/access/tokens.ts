@@ -1,4 +1,4 @@
-import { hash } from 'node:crypto';
+import { createHmac, hash } from 'node:crypto';
 import type { TokenSettings } from '../config/access.js';
 import { Refusal } from '../otlp/refusal.js';
 import { type Caller, GRANTS, ROLES, type Role } from './roles.js';
@@ -11,30 +11,34 @@ export interface Credentials {
   readonly 'x-api-key'?: string | string[] | undefined;
 }
 
-/** Gives the caller, who holds the role, or throws a `Refusal`. */
-export type Authorize = (headers: Credentials, role: Role) => Caller;
+/** Gives the caller, who holds the role, or throws a `Refusal`. `pass` is what a browser holds in place of a token. */
+export type Authorize = (headers: Credentials, role: Role, pass?: string) => Caller;
 
 /** Tokens are looked up by digest, so that the time taken says nothing about them. */
 const digest = (token: string): string => hash('sha256', token);
+
+/** Stands for the token in a cookie. It does not give the token away, and dies with it. */
+export const passOf = (token: string): string => createHmac('sha256', token).update('agentcol page').digest('hex');
 
 /** Senders need a token once one is meant for sending, and readers once one is meant for anything else. */
 export const needsToken = (tokens: readonly TokenSettings[], side: 'senders' | 'readers'): boolean =>
   tokens.some(({ roles }) => roles.some((role) => (role === 'ingest') === (side === 'senders')));
 
+function callerOf({ name, roles }: TokenSettings): Caller {
+  return { name, roles: [...new Set(roles.flatMap((role) => GRANTS[role]))] };
+}
+
+const find = (callers: Map<string, Caller>, secret: unknown): Caller | undefined =>
+  typeof secret === 'string' ? callers.get(digest(secret)) : undefined;
+
 export function createAuthorizer(tokens: readonly TokenSettings[], side: 'senders' | 'readers'): Authorize {
   if (!needsToken(tokens, side)) return () => ANONYMOUS;
-  const callers = new Map<string, Caller>(
-    tokens.map(({ name, token, roles }) => [
-      digest(token),
-      { name, roles: [...new Set(roles.flatMap((role) => GRANTS[role]))] },
-    ]),
-  );
-  const find = (token: unknown): Caller | undefined =>
-    typeof token === 'string' ? callers.get(digest(token)) : undefined;
+  const byToken = new Map(tokens.map((entry) => [digest(entry.token), callerOf(entry)]));
+  const byPass = new Map(tokens.map((entry) => [digest(passOf(entry.token)), callerOf(entry)]));
 
-  return ({ authorization, 'x-api-key': apiKey }, role) => {
+  return ({ authorization, 'x-api-key': apiKey }, role, pass) => {
     const bearer = authorization && BEARER.exec(authorization)?.[1];
-    const caller = find(bearer) ?? find(apiKey);
+    const caller = find(byToken, bearer) ?? find(byToken, apiKey) ?? find(byPass, pass);
     if (caller === undefined) {
       const missing = 'a token is needed: send it as "Authorization: Bearer TOKEN" or "x-api-key: TOKEN"';
       throw new Refusal('unauthenticated', bearer || apiKey ? 'the token is not known' : missing);

@@ -3,7 +3,8 @@ import { z } from 'zod';
 import { parseDuration } from '../config/scalars.js';
 import { ACTION_KINDS, OUTCOMES } from '../conventions.js';
 
-const TIME_REMEDY = 'write a time such as 2027-01-31T09:00:00Z or 2027-01-31, an age such as 24h, or epoch milliseconds';
+const TIME_REMEDY =
+  'write a time such as 2027-01-31T09:00:00Z or 2027-01-31, an age such as 24h, or epoch milliseconds';
 const EPOCH_MS = /^(?:0|\d{12,15})$/;
 /** A plus that was not escaped in the URL arrives as a space. */
 const ISO_TIME = /^(\d{4}-\d\d-\d\d)(?:[T ](\d\d:\d\d(?::\d\d(?:\.\d+)?)?)(Z|[+ -]\d\d:?\d\d)?)?$/i;
@@ -15,13 +16,18 @@ function parseTime(text: string): number {
   return z.iso.date().safeParse(date).success ? Date.parse(`${date}T${clock}${zone.replace(' ', '+')}`) : Number.NaN;
 }
 
-const time = z.string().transform(parseTime).pipe(z.number({ error: TIME_REMEDY }).transform(Math.round));
+const time = z
+  .string()
+  .transform(parseTime)
+  .pipe(z.number({ error: TIME_REMEDY }).transform(Math.round));
 const text = (description: string) => z.string().optional().describe(description);
 const lowerCase = <Values extends readonly [string, ...string[]]>(values: Values) =>
   z.preprocess((value) => String(value).toLowerCase(), z.enum(values));
 
 export const timeRange = {
-  since: time.optional().describe('From this time: ISO 8601 (UTC unless it says otherwise), epoch milliseconds, or an age such as `24h`.'),
+  since: time
+    .optional()
+    .describe('From this time: ISO 8601 (UTC unless it says otherwise), epoch milliseconds, or an age such as `24h`.'),
   until: time.optional().describe('Before this time.'),
 };
 

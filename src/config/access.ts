@@ -30,7 +30,7 @@ export const accessSchema = z
     allowed_hosts: z
       .array(z.string().toLowerCase())
       .default([])
-      .describe("More host names to answer to on loopback, such as a reverse proxy's."),
+      .describe('Host names to answer to besides `localhost` and IP addresses. Beyond loopback, empty allows all.'),
   })
   .prefault({});
 

@@ -111,7 +111,7 @@ function handleOrigin({ cors }: HttpSettings, { headers, method }: IncomingMessa
   if (method !== 'OPTIONS') return false;
   response.writeHead(204, {
     'access-control-allow-headers': headers['access-control-request-headers'] ?? '',
-    'access-control-max-age': cors.max_age,
+    'access-control-max-age': String(cors.max_age),
     vary: 'origin',
   });
   response.end();

@@ -1,0 +1,65 @@
+import { listen, urlOf } from '../access/listen.js';
+import type { Config } from '../config/schema.js';
+import type { Observability } from '../observability.js';
+import { type EraseDependencies, eraseRoute } from './erase.js';
+import { createGate, loginRoutes } from './gate.js';
+import { openApiRoute } from './openapi.js';
+import { recordRoutes } from './record.js';
+import type { Route } from './route.js';
+import { createServer } from './server.js';
+import { type StatusDependencies, statusRoutes } from './status.js';
+import { createStreams } from './stream.js';
+
+/** How long answers under way may take once the collector is stopping. */
+const GRACE_MS = 1000;
+
+export type ApiDependencies = Pick<Observability, 'log'> &
+  StatusDependencies &
+  /** A collector without a ledger serves only its status. */
+  (EraseDependencies | { readonly ledger?: undefined }) & { readonly routes?: readonly Route[] };
+
+export interface Api {
+  readonly url: string;
+  /** Takes new tokens and allowed hosts. Throws, and changes nothing, if they would leave the page unguarded. */
+  reload(config: Config): void;
+  close(): Promise<void>;
+}
+
+/** Serves the page, /api, /healthz and /readyz. */
+export async function startApi(initial: Config, dependencies: ApiDependencies): Promise<Api> {
+  const { log } = dependencies;
+  // Who read content or erased is logged at every level.
+  const audit = log.child({ audit: true }, { level: log.level === 'silent' ? 'silent' : 'info' });
+  let config = initial;
+  let gate = createGate(config);
+  const streams = dependencies.ledger && createStreams(dependencies.ledger, log);
+
+  const routes = [
+    ...(dependencies.ledger ? [...recordRoutes(dependencies.ledger, audit), eraseRoute(dependencies, audit)] : []),
+    ...(streams ? [streams.route] : []),
+    ...(dependencies.routes ?? []),
+    ...statusRoutes(() => config, dependencies),
+    ...loginRoutes(() => gate),
+  ];
+  const server = await createServer(config.ui, [...routes, openApiRoute(routes)], () => gate, log);
+  const address = await listen(server, config.ui.endpoint, 'ui.endpoint');
+
+  return {
+    url: urlOf(address, config.ui.tls !== undefined),
+    reload(next) {
+      // The server stays where it is, and the data too, whatever the new settings say of them.
+      const { endpoint, tls } = initial.ui;
+      const applied = { ...next, ui: { ...next.ui, endpoint, tls }, storage: initial.storage };
+      gate = createGate(applied);
+      config = applied;
+      streams?.endAll();
+    },
+    async close() {
+      const closed = new Promise((resolve) => server.close(resolve));
+      streams?.endAll();
+      const cutOff = setTimeout(() => server.closeAllConnections(), GRACE_MS);
+      await closed;
+      clearTimeout(cutOff);
+    },
+  };
+}

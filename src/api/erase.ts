@@ -1,0 +1,50 @@
+import type { Logger } from 'pino';
+import { z } from 'zod';
+import type { Exporters } from '../exporters/exporters.js';
+import type { Ledger } from '../ledger/ledger.js';
+import { Refusal } from '../otlp/refusal.js';
+import type { Queue } from '../queue/types.js';
+import type { EraseAnswer } from './answers.js';
+import { type Route, route } from './route.js';
+import { SHAPES } from './shapes.js';
+
+const CATCH_UP_MS = 60_000;
+
+export interface EraseDependencies {
+  readonly ledger: Ledger;
+  readonly queue: Pick<Queue, 'head' | 'erase'>;
+  readonly follower: { reached(position: number, timeoutMs: number): Promise<boolean> };
+  readonly exporters: Pick<Exporters, 'health'>;
+}
+
+const id = z.string().min(1);
+const subject = z.union([z.strictObject({ user: id }), z.strictObject({ session: id })], {
+  error: 'send {"user": "ID"} or {"session": "ID"}',
+});
+
+export function eraseRoute({ ledger, queue, follower, exporters }: EraseDependencies, audit: Logger): Route {
+  return route({
+    method: 'POST',
+    path: '/api/erase',
+    role: 'admin',
+    summary: 'Erase every trace of a user or session, and keep their late spans out.',
+    body: subject,
+    answer: SHAPES.erase,
+    async handle({ body, caller, request }): Promise<EraseAnswer> {
+      // Only the ledger knows whose a trace is, so it must have seen all that was acknowledged.
+      if (!(await follower.reached(queue.head(), CATCH_UP_MS))) {
+        throw new Refusal('unavailable', 'the ledger is behind the queue, so nothing was erased; try again');
+      }
+      const { traceIds, runs, actions } = await ledger.erase(body);
+      // The log does not keep the id that it was just asked to forget.
+      const [by] = Object.keys(body);
+      audit.info(
+        { caller: caller.name, from: request.ip, by, traces: traceIds.length, runs, actions },
+        'data was erased',
+      );
+      await queue.erase(traceIds);
+      const unreachable = exporters.health().map(({ name, address }) => ({ name, address }));
+      return { runs, actions, trace_ids: traceIds, unreachable };
+    },
+  });
+}

@@ -1,0 +1,126 @@
+// The endpoints that read the ledger.
+import type { Logger } from 'pino';
+import { z } from 'zod';
+import type { RunDetail } from '../actions/action.js';
+import { parseDuration } from '../config/scalars.js';
+import type { Ledger } from '../ledger/ledger.js';
+import type { ActionsPage, RunAnswer } from './answers.js';
+import { actionFilter, filter, paging } from './queries.js';
+import { type Route, route } from './route.js';
+import { SHAPES } from './shapes.js';
+
+const STEP_REMEDY = 'write a duration such as 5m, or milliseconds';
+const step = z
+  .string()
+  .transform((text) => parseDuration(text) ?? Number(text))
+  .pipe(z.number({ error: STEP_REMEDY }).positive(STEP_REMEDY))
+  .prefault('1h')
+  .describe('The width of a step, such as `5m`. It is rounded up to whole minutes.');
+
+function withoutContent(run: RunDetail): RunAnswer {
+  const actions = run.actions.map((action) =>
+    action.content.length === 0 ? action : { ...action, content: [], content_absent: 'not_permitted' as const },
+  );
+  return { ...run, actions, content_withheld: true };
+}
+
+export function recordRoutes(ledger: Ledger, audit: Logger): Route[] {
+  const read = { method: 'GET', role: 'view' } as const;
+  return [
+    route({
+      ...read,
+      path: '/api/summary',
+      summary: 'Totals of runs, calls, tokens and cost.',
+      query: z.strictObject(filter),
+      answer: SHAPES.summary,
+      handle: ({ query }) => ledger.summary(query),
+    }),
+    route({
+      ...read,
+      path: '/api/series',
+      summary: 'The same totals over time. Empty steps are left out.',
+      query: z.strictObject({
+        ...filter,
+        step,
+        by: z.enum(['agent', 'model']).optional().describe('Split each step.'),
+      }),
+      answer: SHAPES.series,
+      handle: async ({ query: { step: stepMs, ...query } }) => ({ points: await ledger.series({ ...query, stepMs }) }),
+    }),
+    route({
+      ...read,
+      path: '/api/report',
+      summary: 'The same totals for each agent, with latency and rates.',
+      query: z.strictObject(filter),
+      answer: SHAPES.report,
+      handle: async ({ query }) => ({ agents: await ledger.report(query) }),
+    }),
+    route({
+      ...read,
+      path: '/api/runs',
+      summary: 'Runs, newest first.',
+      query: z.strictObject({ ...filter, ...paging }),
+      answer: SHAPES.runs,
+      handle: ({ query }) => ledger.runs(query),
+    }),
+    route({
+      ...read,
+      path: '/api/runs/:id',
+      summary: 'One run with its actions in order, by run, invocation or trace id. Content needs `view_content`.',
+      answer: SHAPES.run,
+      async handle({ params: { id = '' }, caller, request }) {
+        const run = await ledger.run(id);
+        if (!run?.actions.some(({ content }) => content.length > 0)) return run;
+        if (!caller.roles.includes('view_content')) return withoutContent(run);
+        audit.info({ caller: caller.name, from: request.ip, run: run.id }, 'content was read');
+        return run;
+      },
+    }),
+    route({
+      method: 'GET',
+      role: 'view_content',
+      path: '/api/runs/:id/actions/:action/content',
+      summary: 'All the retained content of one action, uncut.',
+      answer: SHAPES.content,
+      async handle({ params: { id = '', action = '' }, caller, request }) {
+        const content = await ledger.content(id, action);
+        if (content?.length) audit.info({ caller: caller.name, from: request.ip, run: id, action }, 'content was read');
+        return content && { content };
+      },
+    }),
+    route({
+      ...read,
+      path: '/api/sessions',
+      summary: 'Sessions, most recently active first.',
+      query: z.strictObject({
+        ...filter,
+        ...paging,
+        waiting: z.stringbool().optional().describe('Those that wait for something.'),
+      }),
+      answer: SHAPES.sessions,
+      handle: ({ query }) => ledger.sessions(query),
+    }),
+    route({
+      ...read,
+      path: '/api/sessions/:id',
+      summary: 'One session with its path, waits and runs.',
+      answer: SHAPES.session,
+      handle: ({ params: { id = '' } }) => ledger.session(id),
+    }),
+    route({
+      ...read,
+      path: '/api/actions',
+      summary: 'Actions in order of arrival, without content. A page may be short or empty while `more` is true.',
+      query: z.strictObject({
+        ...actionFilter,
+        limit: paging.limit,
+        after: z.coerce.number().int().min(0).default(0).describe('The `next` of the page before.'),
+      }),
+      answer: SHAPES.actions,
+      async handle({ query }): Promise<ActionsPage> {
+        const { entries, next, more } = await ledger.feed({ ...query, limit: query.limit ?? 50 });
+        return { actions: entries.map(({ action }) => action), next, more };
+      },
+    }),
+  ];
+}

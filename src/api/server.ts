@@ -1,0 +1,93 @@
+import type { Server } from 'node:http';
+import fastify, { type FastifyError, type FastifyInstance, type FastifyReply, type FastifyRequest } from 'fastify';
+import type { Logger } from 'pino';
+import type { z } from 'zod';
+import type { Caller } from '../access/roles.js';
+import { serverTlsOptions } from '../access/tls.js';
+import type { UiSettings } from '../config/ui.js';
+import { BadQuery } from '../ledger/ledger.js';
+import { Refusal } from '../otlp/refusal.js';
+import { failureOf, httpHeadersOf, traceOf } from '../receivers/statuses.js';
+import type { Gate } from './gate.js';
+import { SECURITY_HEADERS, servePage } from './page.js';
+import type { Route } from './route.js';
+
+const MAX_BODY_BYTES = 64 * 1024;
+const MAX_ID_LENGTH = 4096;
+const REQUEST_TIMEOUT_MS = 30_000;
+const NOBODY: Caller = { name: 'anonymous', roles: [] };
+
+function parse<Value>(shape: z.ZodType<Value> | undefined, input: unknown): Value {
+  const result = shape?.safeParse(input);
+  if (!result?.error) return result?.data as Value;
+  const messages = result.error.issues.map(({ path, message }) =>
+    path.length > 0 ? `${path.join('.')}: ${message}` : message,
+  );
+  throw new Refusal('malformed', messages.join('; '));
+}
+
+/** A form sends its empty fields too. */
+const givenIn = (query: unknown): object =>
+  Object.fromEntries(Object.entries(query as object).filter(([, value]) => value !== ''));
+
+function addRoute(app: FastifyInstance, route: Route, gate: () => Gate): void {
+  const callerOf = (request: FastifyRequest): Caller =>
+    route.role === 'anyone' ? NOBODY : gate().authorize(request, route.role);
+  app.route({
+    method: route.method,
+    url: route.path,
+    // A HEAD request for the stream would never end.
+    exposeHeadRoute: route.role === 'anyone',
+    async handler(request, reply) {
+      const caller = callerOf(request);
+      const query = parse(route.query, givenIn(request.query));
+      const body = parse(route.body, request.body);
+      const params = request.params as Record<string, string>;
+      const answer = await route.handle({ query, body, params, caller, request, reply });
+      if (reply.sent) return reply;
+      return answer ?? reply.code(404).send({ error: 'nothing is recorded under this id' });
+    },
+  });
+}
+
+/** The server, ready but not yet listening. */
+export async function createServer(
+  ui: UiSettings,
+  routes: readonly Route[],
+  gate: () => Gate,
+  log: Logger,
+): Promise<Server> {
+  function answerError(error: FastifyError, _: FastifyRequest, reply: FastifyReply): void {
+    if (error.code?.startsWith('FST_') && error.statusCode !== undefined && error.statusCode < 500) {
+      reply.code(error.statusCode).send({ error: error.message });
+      return;
+    }
+    const failed = failureOf(error instanceof BadQuery ? new Refusal('malformed', error.message) : error);
+    if (failed.cause === 'internal') log.error({ error: traceOf(error) }, 'the API failed on a request');
+    reply.code(failed.http).headers(httpHeadersOf(failed)).send({ error: failed.message });
+  }
+
+  const noSchemas = () => () => {
+    throw new Error('routes are checked with zod');
+  };
+  const app: FastifyInstance = fastify({
+    ...(ui.tls && { https: serverTlsOptions(ui.tls) }),
+    bodyLimit: MAX_BODY_BYTES,
+    requestTimeout: REQUEST_TIMEOUT_MS,
+    routerOptions: { maxParamLength: MAX_ID_LENGTH, ignoreTrailingSlash: true },
+    frameworkErrors: answerError,
+    // Spares loading two compilers at start-up.
+    schemaController: { compilersFactory: { buildValidator: noSchemas, buildSerializer: noSchemas } },
+  });
+  app.removeContentTypeParser('text/plain');
+  app.setErrorHandler(answerError);
+  app.setNotFoundHandler((_, reply) => reply.code(404).send({ error: 'no such path: /api/openapi.json lists them' }));
+  app.addHook('onRequest', async (request, reply) => {
+    reply.raw.setHeaders(SECURITY_HEADERS);
+    gate().checkSite(request);
+  });
+  for (const route of routes) addRoute(app, route, gate);
+  servePage(app);
+  await app.ready();
+  return app.server;
+}

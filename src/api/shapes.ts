@@ -1,0 +1,232 @@
+// The answers' shapes, for the OpenAPI description. The compiler holds each to its type, field for field.
+import { z } from 'zod';
+import { ROLES } from '../access/roles.js';
+import type * as record from '../actions/action.js';
+import { ACTION_KINDS, CAPTURE_MODES, CONTENT_ROLES, OUTCOMES } from '../conventions.js';
+import type { ActionsPage, EraseAnswer, RunAnswer, Status } from './answers.js';
+
+type Fields<Type> = { [Key in keyof Required<Type>]: z.ZodType<Type[Key]> };
+
+const named = <Type>(id: string, fields: Fields<Type>) => z.strictObject(fields).meta({ id });
+
+const text = z.string();
+const texts = z.array(text);
+const number = z.number();
+const maybeText = text.optional();
+const maybeNumber = number.optional();
+const time = number.describe('Milliseconds since the epoch.');
+const counts = z.record(text, number);
+const scalar = z.union([text, number, z.boolean()]);
+const scalars = z.record(text, z.union([scalar, z.array(scalar)])).optional();
+const flag = z.literal(true).optional();
+const outcome = z.enum(OUTCOMES);
+const mode = z.enum(CAPTURE_MODES);
+
+const actionFields: Fields<record.Action> = {
+  id: text,
+  kind: z.enum(ACTION_KINDS),
+  outcome,
+  time,
+  duration_ms: maybeNumber,
+  service: text,
+  agent: maybeText,
+  author: text,
+  run_id: text,
+  trace_id: text,
+  span_id: maybeText,
+  parent_id: maybeText,
+  invocation_id: maybeText,
+  session_id: maybeText,
+  user_id: maybeText,
+  error_type: maybeText,
+  policy: maybeText,
+  reason: maybeText,
+  provider: maybeText,
+  model: maybeText,
+  input_tokens: maybeNumber.describe('Includes cache reads and writes.'),
+  output_tokens: maybeNumber.describe('Includes reasoning.'),
+  cache_read_tokens: maybeNumber,
+  cache_write_tokens: maybeNumber,
+  reasoning_tokens: maybeNumber,
+  cost_usd: maybeNumber,
+  unpriced: flag.describe('Tokens were used and no price is known.'),
+  time_to_first_chunk_ms: maybeNumber,
+  tool: maybeText,
+  tool_call_id: maybeText,
+  argument_types: texts.optional(),
+  argument_fingerprint: maybeText,
+  waits_for: maybeText,
+  untrusted_source: maybeText.describe("Where this action's third-party text came from."),
+  to: maybeText,
+  state_keys: texts.optional(),
+  state: scalars,
+  artifacts: z.array(z.strictObject({ name: text, version: scalar.optional() })).optional(),
+  role: maybeText,
+  evaluation: z.strictObject({ name: maybeText, score: maybeNumber, label: maybeText }).optional(),
+  credentials_masked: texts.optional(),
+};
+const action = named<record.Action>('Action', actionFields);
+
+const contentPart = named<record.ContentPart>('ContentPart', {
+  role: z.enum(CONTENT_ROLES),
+  key: text,
+  text,
+  truncated: flag,
+});
+
+const actionDetail = named<record.ActionDetail>('ActionDetail', {
+  ...actionFields,
+  response_id: maybeText,
+  settings: scalars,
+  capture_mode: mode.optional(),
+  content: z.array(contentPart),
+  content_absent: z.enum(['not_captured', 'expired', 'not_permitted']).optional(),
+  content_removed: texts.optional(),
+});
+
+const modelTotals: Fields<record.ModelTotals> = {
+  model_calls: number,
+  model_errors: number,
+  input_tokens: number,
+  output_tokens: number,
+  cost_usd: number.describe('Of the priced calls only.'),
+  unpriced_calls: number,
+};
+const totals: Fields<record.Totals> = {
+  ...modelTotals,
+  cache_read_tokens: number,
+  cache_write_tokens: number,
+  reasoning_tokens: number,
+  tool_calls: counts,
+  tool_errors: number,
+  blocked: number,
+  escalations: number,
+  handoffs: number,
+};
+
+const toolMark: Fields<record.ToolMark> = {
+  action_id: text,
+  time,
+  tool: maybeText,
+  tool_call_id: maybeText,
+  waits_for: maybeText,
+};
+const toolMarks = z.array(named<record.ToolMark>('ToolMark', toolMark));
+
+const runFields: Fields<record.Run> = {
+  id: text,
+  trace_id: text,
+  invocation_id: maybeText,
+  session_id: maybeText,
+  user_id: maybeText,
+  service: text,
+  agent: maybeText,
+  outcome,
+  in_progress: z.boolean(),
+  time,
+  duration_ms: number,
+  action_count: number,
+  agents: texts,
+  models: texts,
+  escalation_reasons: texts,
+  steps: z.array(z.strictObject({ step: text, time })),
+  pending_tools: toolMarks,
+  tool_results: toolMarks,
+  ...totals,
+};
+const run = named<record.Run>('Run', runFields);
+
+const sessionFields: Fields<record.Session> = {
+  id: text,
+  service: text,
+  agent: maybeText,
+  user_id: maybeText,
+  run_count: number,
+  time,
+  last_active: time,
+  active_ms: number,
+  dormant_ms: number,
+  current_step: maybeText,
+  path: z.array(z.strictObject({ step: text, time, run_id: text })),
+  waits: z.array(
+    named<record.Wait>('Wait', { ...toolMark, run_id: text, answered_at: time.optional(), answered_in_run: maybeText }),
+  ),
+  waiting: named<record.Waiting>('Waiting', {
+    since: time,
+    for: text,
+    step: maybeText,
+    tool: maybeText,
+    run_id: text,
+    trace_id: text,
+  }).optional(),
+  ...totals,
+};
+
+const summaryFields: Fields<record.Summary> = {
+  runs: number,
+  run_errors: number,
+  escalated_runs: number,
+  avg_duration_ms: maybeNumber,
+  p95_duration_ms: maybeNumber,
+  tool_errors_by_name: counts,
+  escalation_reasons: counts,
+  models: z.record(text, z.strictObject(modelTotals)),
+  ...totals,
+};
+
+const next = text.nullable().describe('The `cursor` of the following page. Null on the last.');
+
+export const SHAPES = {
+  summary: named<record.Summary>('Summary', summaryFields),
+  series: z.strictObject({
+    points: z.array(named<record.Point>('Point', { time, group: maybeText, ...summaryFields })),
+  }),
+  report: z.strictObject({
+    agents: z.array(
+      named<record.AgentReport>('AgentReport', {
+        service: text,
+        agent: text,
+        invocations: number,
+        error_rate: number,
+        escalation_rate: number,
+        ...summaryFields,
+      }),
+    ),
+  }),
+  runs: z.strictObject({ runs: z.array(run), next }),
+  run: named<RunAnswer>('RunDetail', { ...runFields, actions: z.array(actionDetail), content_withheld: flag }),
+  content: z.strictObject({ content: z.array(contentPart) }),
+  sessions: z.strictObject({ sessions: z.array(named<record.Session>('Session', sessionFields)), next }),
+  session: named<record.SessionDetail>('SessionDetail', { ...sessionFields, runs: z.array(run) }),
+  actions: named<ActionsPage>('ActionsPage', { actions: z.array(action), next: number, more: z.boolean() }),
+  erase: named<EraseAnswer>('Erasure', {
+    runs: number,
+    actions: number,
+    trace_ids: texts,
+    unreachable: z.array(z.strictObject({ name: text, address: text })),
+  }),
+  status: named<Status>('Status', {
+    version: text,
+    caller: z.strictObject({ name: text, roles: z.array(z.enum(ROLES)) }),
+    otlp: z.strictObject({ http: maybeText, grpc: maybeText, needs_token: z.boolean() }),
+    jaeger_url: maybeText,
+    queue: z.strictObject({ bytes: number, max_bytes: number, problem: maybeText }),
+    exporters: z.array(
+      z.strictObject({
+        name: text,
+        address: text,
+        problem: maybeText,
+        backlog_bytes: number,
+        queue_share: number,
+        oldest_pending_at: time.optional(),
+        sent_records: number,
+        dropped_records: number,
+      }),
+    ),
+    removed: z.array(z.strictObject({ service: text, detector: text, count: number })),
+    capture: z.strictObject({ default: mode, max: mode }),
+    retention: z.strictObject({ actions_ms: number, content_ms: number }),
+  }),
+  ok: z.strictObject({ ok: z.literal(true) }),
+  error: z.strictObject({ error: text }).meta({ id: 'Error' }),
+};

@@ -1,0 +1,72 @@
+import { needsToken } from '../access/tokens.js';
+import { defaultMode } from '../config/processors.js';
+import type { Config } from '../config/schema.js';
+import type { Exporters } from '../exporters/exporters.js';
+import { Refusal } from '../otlp/refusal.js';
+import type { Queue } from '../queue/types.js';
+import type { Receivers } from '../receivers/receivers.js';
+import { VERSION } from '../version.js';
+import type { Status } from './answers.js';
+import { type Route, route } from './route.js';
+import { SHAPES } from './shapes.js';
+
+export interface StatusDependencies {
+  readonly queue: Pick<Queue, 'health'>;
+  readonly exporters: Pick<Exporters, 'health'>;
+  /** Undefined while the receivers are not listening. */
+  otlp(): Receivers['addresses'] | undefined;
+  removed(): Promise<Status['removed']>;
+}
+
+async function statusOf(
+  config: Config,
+  { queue, exporters, otlp, removed }: StatusDependencies,
+): Promise<Omit<Status, 'caller'>> {
+  const { bytes, maxBytes, problem } = queue.health();
+  const { capture } = config.processors;
+  const { retention } = config.storage;
+  return {
+    version: VERSION,
+    otlp: { ...otlp(), needs_token: needsToken(config.access.tokens, 'senders') },
+    jaeger_url: config.ui.jaeger_url,
+    queue: { bytes, max_bytes: maxBytes, problem },
+    exporters: exporters.health().map((health) => ({
+      name: health.name,
+      address: health.address,
+      problem: health.problem,
+      backlog_bytes: health.backlogBytes,
+      queue_share: health.queueShare,
+      oldest_pending_at: health.oldestPendingAt,
+      sent_records: health.sentRecords,
+      dropped_records: health.droppedRecords,
+    })),
+    removed: await removed(),
+    capture: { default: defaultMode(capture, process.env), max: capture.max },
+    retention: { actions_ms: retention.actions, content_ms: retention.content },
+  };
+}
+
+export function statusRoutes(config: () => Config, dependencies: StatusDependencies): Route[] {
+  const probe = { method: 'GET', role: 'anyone', answer: SHAPES.ok } as const;
+  return [
+    route({ ...probe, path: '/healthz', summary: 'The process is alive.', handle: () => ({ ok: true }) }),
+    route({
+      ...probe,
+      path: '/readyz',
+      summary: 'Telemetry is being taken. Else 503, with the cause.',
+      handle() {
+        const problem = dependencies.otlp() ? dependencies.queue.health().problem : 'the receivers are not listening';
+        if (problem !== undefined) throw new Refusal('unavailable', problem);
+        return { ok: true };
+      },
+    }),
+    route({
+      method: 'GET',
+      path: '/api/status',
+      role: 'view',
+      summary: "The collector's addresses, queue and exporters, and what privacy removed.",
+      answer: SHAPES.status,
+      handle: async ({ caller }): Promise<Status> => ({ ...(await statusOf(config(), dependencies)), caller }),
+    }),
+  ];
+}

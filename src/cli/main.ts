@@ -1,0 +1,16 @@
+#!/usr/bin/env node
+import { printError } from './output.js';
+import { createProgram } from './program.js';
+
+// A reader such as `head` that has seen enough is no failure.
+process.stdout.on('error', (error: NodeJS.ErrnoException) => {
+  if (error.code !== 'EPIPE') throw error;
+  process.exit(0);
+});
+
+try {
+  await createProgram().parseAsync();
+} catch (error) {
+  printError(error);
+  process.exitCode = 1;
+}

@@ -1,0 +1,94 @@
+// The commands and their options. Each command's code loads only when it runs, so that all of them start quickly.
+import { Command, InvalidArgumentError, Option } from 'commander';
+import { ACTION_KINDS, OUTCOMES } from '../conventions.js';
+import { VERSION } from '../version.js';
+
+function count(text: string): number {
+  if (!/^[1-9]\d*$/.test(text)) throw new InvalidArgumentError('Write a whole number above zero.');
+  return Number(text);
+}
+
+const configOption = (description: string): Option =>
+  new Option('-c, --config <file>', description).env('AGENTCOL_CONFIG');
+
+/** For a command that asks a running collector. */
+const remote = (command: Command): Command =>
+  command
+    .addOption(new Option('--url <url>', "the collector's page (default: http://127.0.0.1:4319)").env('AGENTCOL_URL'))
+    .addOption(new Option('--token <token>', 'a token, if the collector needs one').env('AGENTCOL_TOKEN'))
+    .addOption(configOption("take the address and a token from the collector's configuration"))
+    .option('--json', 'print JSON');
+
+const filtered = (command: Command): Command =>
+  remote(command)
+    .option('--service <name>', 'only this service')
+    .option('--agent <name>', 'only this agent')
+    .option('--session <id>', 'only this session')
+    .option('--user <id>', 'only this user')
+    .option('--tool <name>', 'only with this tool')
+    .option('--model <name>', 'only with this model')
+    .option('--outcome <outcome>', `only with this outcome: ${OUTCOMES.join(', ')}`)
+    .option(
+      '--since <time>',
+      'from this time, such as 2027-01-31, 2027-01-31T09:00+01:00 or 24h (ago); UTC unless it says',
+    )
+    .option('--until <time>', 'before this time');
+
+const limitOption = (): Option => new Option('-n, --limit <count>', 'how many to list').argParser(count).default(50);
+const kindOption = (): Option => new Option('--kind <kind>', `only this kind of action: ${ACTION_KINDS.join(', ')}`);
+
+export function createProgram(): Command {
+  const program = new Command('agentcol')
+    .description('An OpenTelemetry collector that understands AI agents')
+    .version(VERSION);
+
+  program
+    .command('run')
+    .description('start the collector')
+    .addOption(configOption('the configuration; without one, the defaults'))
+    .action(async (options) => (await import('./run.js')).run(options));
+
+  program
+    .command('validate')
+    .description('check a configuration without starting')
+    .argument('[file]', 'the configuration')
+    .addOption(configOption('the same as the argument'))
+    .action(async (file, options) => (await import('./validate.js')).validate(file ?? options.config));
+
+  filtered(program.command('runs').description('list runs, newest first'))
+    .option('--escalated', 'only runs with an escalation')
+    .addOption(limitOption())
+    .action(async (options) => (await import('./lists.js')).runs(options));
+
+  remote(program.command('show').description("show a run's timeline, or a session's path"))
+    .argument('<id>', 'an invocation, trace or session id')
+    .option('--plain', 'in sentences, for a reader who is no engineer')
+    .action(async (id, options) => (await import('./show.js')).show(id, options));
+
+  filtered(program.command('sessions').description('list sessions, most recently active first'))
+    .option('--waiting', 'only those that wait for something')
+    .addOption(limitOption())
+    .action(async (options) => (await import('./lists.js')).sessions(options));
+
+  filtered(
+    program.command('report').description('sum up each agent: latency, errors, escalations, tools, tokens, cost'),
+  ).action(async (options) => (await import('./report.js')).report(options));
+
+  filtered(program.command('tail').description('print actions as they arrive'))
+    .addOption(kindOption())
+    .action(async (options) => (await import('./tail.js')).tail(options));
+
+  filtered(program.command('export').description('print every recorded action, without content, in order of arrival'))
+    .addOption(kindOption())
+    .addOption(
+      new Option('--format <format>', 'JSON lines or CSV').choices(['jsonl', 'csv']).default('jsonl').conflicts('json'),
+    )
+    .action(async (options) => (await import('./export.js')).exportActions(options));
+
+  remote(program.command('erase').description('erase every trace of a user or session, at once and for good'))
+    .addOption(new Option('--user <id>', 'the user').conflicts('session'))
+    .option('--session <id>', 'the session')
+    .action(async (options) => (await import('./erase.js')).erase(options));
+
+  return program;
+}

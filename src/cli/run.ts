@@ -1,0 +1,78 @@
+import { type Collector, startCollector } from '../collector.js';
+import type { LoadedConfig } from '../config/load.js';
+import { printBanner } from './banner.js';
+import { loadChecked } from './check.js';
+import { print, printError } from './output.js';
+
+/** Every part bounds its own draining. This is for one that hangs, and comes before Kubernetes' kill at 30 s. */
+const STOP_LIMIT_MS = 20_000;
+const STOP_SIGNALS = ['SIGTERM', 'SIGINT'] as const;
+/** npm passes Ctrl-C on to a child that has already had it from the terminal. */
+const SAME_KEYPRESS_MS = 1000;
+const PRIVATE_FILES = 0o077;
+
+async function reload(collector: Collector, file: string | undefined): Promise<void> {
+  try {
+    const loaded = await loadChecked(file);
+    try {
+      await collector.reload(loaded.config);
+    } catch (error) {
+      throw loaded.explain(error);
+    }
+    print('The configuration is reloaded.');
+  } catch (error) {
+    printError(error);
+    printError('the configuration is not reloaded; the old settings stay');
+  }
+}
+
+function giveUp(): never {
+  printError('stopped before draining was done; all that was acknowledged is on disk');
+  process.exit(1);
+}
+
+/** Resolves at the first signal to stop. A second one, or the time limit, ends the process. */
+function stopRequested(): Promise<void> {
+  let askedAt: number | undefined;
+  return new Promise((resolve) => {
+    for (const signal of STOP_SIGNALS) {
+      process.on(signal, () => {
+        askedAt ??= performance.now();
+        if (signal === 'SIGINT' && performance.now() - askedAt > SAME_KEYPRESS_MS) giveUp();
+        setTimeout(giveUp, STOP_LIMIT_MS).unref();
+        resolve();
+      });
+    }
+  });
+}
+
+/** Starts the collector and says where. `stopped` resolves once a signal has stopped it. */
+export async function serve(loaded: LoadedConfig): Promise<{ collector: Collector; stopped: Promise<void> }> {
+  process.umask(PRIVATE_FILES);
+  const stop = stopRequested();
+  const starting = startCollector(loaded.config);
+  // Signals are handled one at a time, also those that come while it starts.
+  let busy = starting.catch(() => undefined);
+  const onHangUp = (): void => {
+    busy = busy.then(async (started) => {
+      if (started) await reload(started, loaded.file);
+      return started;
+    });
+  };
+  process.on('SIGHUP', onHangUp);
+  const collector = await starting.catch((error) => Promise.reject(loaded.explain(error)));
+  printBanner(loaded.config, collector.addresses);
+
+  const stopped = stop.then(async () => {
+    const last = busy;
+    busy = Promise.resolve(undefined);
+    await last;
+    await collector.close();
+  });
+  return { collector, stopped };
+}
+
+export async function run({ config }: { config?: string }): Promise<void> {
+  const { stopped } = await serve(await loadChecked(config));
+  await stopped;
+}
