@@ -1,3 +1,4 @@
+import { randomUUID } from 'node:crypto';
 import { join } from 'node:path';
 import type { Logger } from 'pino';
 import { z } from 'zod';
@@ -6,10 +7,10 @@ import { createInTurn } from './in-turn.js';
 import { FORMAT_VERSION } from './segment.js';
 import { refuseOtherFormat } from './segments.js';
 
-const savedSchema = z.object({ cursors: z.record(z.string(), z.int().nonnegative()) });
+const savedSchema = z.object({ queueId: z.string(), cursors: z.record(z.string(), z.int().nonnegative()) });
 
 /** Undefined when the file is missing or damaged. */
-async function load(path: string, log: Logger): Promise<Map<string, number> | undefined> {
+async function load(path: string, log: Logger): Promise<z.output<typeof savedSchema> | undefined> {
   const text = await readIfPresent(path);
   if (text === undefined) return undefined;
   let saved: { version?: unknown } | null = null;
@@ -21,7 +22,7 @@ async function load(path: string, log: Logger): Promise<Map<string, number> | un
   if (typeof saved?.version === 'number') refuseOtherFormat(saved.version, path);
   const { data } = savedSchema.safeParse(saved);
   if (data === undefined) log.error({ path }, 'The cursors are damaged, so all that is queued will be sent again');
-  return data && new Map(Object.entries(data.cursors));
+  return data;
 }
 
 /** How far each consumer has released the queue. */
@@ -33,6 +34,7 @@ export class Cursors {
 
   private constructor(
     private readonly path: string,
+    readonly queueId: string,
     private readonly positions: Map<string, number>,
     /** The consumers of the last run that are no longer configured. */
     readonly removed: ReadonlyMap<string, number>,
@@ -41,9 +43,11 @@ export class Cursors {
   /** A new consumer starts at `head`. Without the file nobody is known to be new, so all start at the beginning. */
   static async open(directory: string, names: readonly string[], head: number, log: Logger): Promise<Cursors> {
     const path = join(directory, 'cursors.json');
-    const saved = await load(path, log);
+    const file = await load(path, log);
+    const saved = file && new Map(Object.entries(file.cursors));
     const positions = new Map(names.map((name) => [name, saved ? (saved.get(name) ?? head) : 0]));
-    return new Cursors(path, positions, new Map([...(saved ?? [])].filter(([name]) => !positions.has(name))));
+    const removed = new Map([...(saved ?? [])].filter(([name]) => !positions.has(name)));
+    return new Cursors(path, file?.queueId ?? randomUUID(), positions, removed);
   }
 
   of(name: string): number {
@@ -65,7 +69,8 @@ export class Cursors {
 
   save(): Promise<void> {
     return this.inTurn(async () => {
-      const text = `${JSON.stringify({ version: FORMAT_VERSION, cursors: Object.fromEntries(this.positions) })}\n`;
+      const cursors = Object.fromEntries(this.positions);
+      const text = `${JSON.stringify({ version: FORMAT_VERSION, queueId: this.queueId, cursors })}\n`;
       if (text !== this.savedText) await replaceFile(this.path, Buffer.from(text));
       this.savedText = text;
       this.namesSaved = true;

@@ -85,6 +85,7 @@ async function openLocked(
     if (!names.includes(name)) throw new Error(`The queue has no consumer named ${name}`);
     const mayBeDropped = consumers.some((other) => other.name === name && other.onFull === 'drop_oldest');
     return {
+      queueId: cursors.queueId,
       read: async (after, options) => (await reader.read(after, options)).map(retention.refresh),
       release(position) {
         cursors.advance(name, Math.min(position, reader.head()));

@@ -31,6 +31,8 @@ export interface ReadOptions {
 }
 
 export interface Consumer {
+  /** Tells this queue from any other, whose positions mean something else. It survives a restart. */
+  readonly queueId: string;
   /**
    * The next batches behind the position `after`, in order, waiting until there is one. Empty only when `signal` has
    * aborted or the queue has closed. Positions have gaps and need 53 bits. What was erased or damaged may come as a

@@ -81,7 +81,8 @@ describe('appending and reading', () => {
     first.queue.consumer('fast').release(positions[449]);
     first.queue.consumer('slow').release(positions[199]);
     await first.queue.close();
-    const { readAll } = await openTestQueue({ directory: first.directory, consumers: ['fast', 'slow'] });
+    const { queue, readAll } = await openTestQueue({ directory: first.directory, consumers: ['fast', 'slow'] });
+    expect(queue.consumer('fast').queueId).toBe(first.queue.consumer('fast').queueId);
     expect(namesIn(await readAll('fast', 1))).toEqual(numbered(600).slice(450));
     expect(namesIn(await readAll('slow'))).toEqual(numbered(600).slice(200));
   });
