@@ -3,7 +3,6 @@ import type { Report } from '../actions/report.js';
 import { type Dossier, reportsOf } from './dossiers.js';
 import type { Erasure, Forget, Subject } from './ledger.js';
 import { seqsNamed } from './names.js';
-import { wipeFreedSpace } from './retention.js';
 import { Rewrite } from './rewrite.js';
 import type { Sql } from './sql.js';
 import type { Store } from './store.js';
@@ -65,7 +64,7 @@ export async function erase(store: Store, subject: Subject, forgets: readonly Fo
     at += TRACES_AT_ONCE;
   } while (at < seqs.length);
   store.dossiers.clear();
-  await wipeFreedSpace(database);
+  await database.wipe();
   const marks = await database.all<{ trace_id: string }>('SELECT trace_id FROM erased WHERE subject = ?', [
     subjectHash,
   ]);

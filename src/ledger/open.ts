@@ -1,5 +1,3 @@
-import { mkdir } from 'node:fs/promises';
-import { join } from 'node:path';
 import { Counter, Gauge } from 'prom-client';
 import type { RunChange } from '../actions/change.js';
 import { createPricer } from '../actions/price.js';
@@ -7,19 +5,16 @@ import type { PriceSettings } from '../config/prices.js';
 import type { StorageSettings } from '../config/storage.js';
 import type { Observability } from '../observability.js';
 import { createCommitter } from './commit.js';
-import { type Shelves, shelfSpanMs } from './content.js';
-import { noShelves, openContentFiles } from './content-files.js';
+import { shelfSpanMs } from './content.js';
 import { Dossiers } from './dossiers.js';
 import { erase } from './erase.js';
 import { feedQueries } from './feed.js';
 import type { Forget, Ledger, Review } from './ledger.js';
 import { sweep } from './retention.js';
 import { runQueries } from './run-queries.js';
-import { prepareSchema } from './schema.js';
 import { sessionQueries } from './session-queries.js';
 import { waitingQueries } from './session-states.js';
-import type { Database } from './sql.js';
-import { openSqlite } from './sqlite.js';
+import { openEmbedded, openInMemory, openShared, type Storage } from './storage.js';
 import type { Store } from './store.js';
 import { totalQueries } from './total-queries.js';
 
@@ -34,30 +29,15 @@ export interface LedgerDependencies extends Observability {
   readonly inMemory?: boolean;
 }
 
-export interface Storage {
-  readonly database: Database;
-  readonly shelves: Shelves;
-}
-
-export const LEDGER_FILE = 'ledger.db';
 /** Often enough for the disk cap under heavy traffic. */
 const MAX_SWEEP_INTERVAL_MS = 5000;
 
-async function prepare(storage: Storage): Promise<Storage> {
-  try {
-    await prepareSchema(storage.database);
-    await storage.shelves.trim?.(storage.database);
-    return storage;
-  } catch (error) {
-    await storage.database.close();
-    throw error;
-  }
-}
-
-export async function openEmbedded(directory: string): Promise<Storage> {
-  await mkdir(directory, { recursive: true, mode: 0o700 });
-  const shelves = await openContentFiles(join(directory, 'content'));
-  return prepare({ database: openSqlite(join(directory, LEDGER_FILE)), shelves });
+function openStorage(
+  { postgres, directory }: StorageSettings,
+  { inMemory, log }: LedgerDependencies,
+): Promise<Storage> {
+  if (inMemory) return openInMemory();
+  return postgres === undefined ? openEmbedded(directory) : openShared(postgres, directory, log);
 }
 
 function createMetrics({ registry }: Observability) {
@@ -86,9 +66,7 @@ function createMetrics({ registry }: Observability) {
 export async function openLedger(settings: LedgerSettings, dependencies: LedgerDependencies): Promise<Ledger> {
   const { storage } = settings;
   const { log, now = Date.now } = dependencies;
-  const { database, shelves } = await (dependencies.inMemory
-    ? prepare({ database: openSqlite(), shelves: noShelves })
-    : openEmbedded(storage.directory));
+  const { database, shelves, sourcePrefix } = await openStorage(storage, dependencies);
   const price = createPricer(settings.prices);
   const store: Store = { storage, database, shelves, dossiers: new Dossiers(price), price, now };
   const metrics = createMetrics(dependencies);
@@ -123,11 +101,13 @@ export async function openLedger(settings: LedgerSettings, dependencies: LedgerD
   return {
     database,
     async cursor(source) {
-      const [row] = await database.all<{ position: number }>('SELECT position FROM cursors WHERE source = ?', [source]);
+      const [row] = await database.all<{ position: number }>('SELECT position FROM cursors WHERE source = ?', [
+        sourcePrefix + source,
+      ]);
       return row?.position ?? 0;
     },
     async commit(source, batches) {
-      const { changes, ...counts } = await commit(source, batches).catch(async (error: unknown) => {
+      const { changes, ...counts } = await commit(sourcePrefix + source, batches).catch(async (error: unknown) => {
         if (shelves.trim) await database.transaction(shelves.trim).catch(() => {});
         throw error;
       });

@@ -7,7 +7,7 @@ import { SEQUENCED_TABLES } from './schema.js';
 import type { Database } from './sql.js';
 import type { Store } from './store.js';
 
-/** Rows, and pages, that one turn of the main thread deletes. */
+/** Rows that one turn of the main thread deletes. */
 const SLICE = 1000;
 const BYTES_PER_TRACE_SLICE = 2 << 20;
 
@@ -17,16 +17,6 @@ export interface Sweep {
   /** What went before its time, for the disk cap. */
   readonly shelvesOverCap: number;
   readonly periodsOverCap: number;
-}
-
-/** Leaves no old page in SQLite's log, and hands free pages back. Deleted rows are overwritten as they go. */
-export async function wipeFreedSpace(database: Database): Promise<void> {
-  if (database.dialect !== 'sqlite') return;
-  while ((await pragma(database, 'freelist_count')) > 0) {
-    await database.run(`PRAGMA incremental_vacuum(${SLICE})`);
-    await nextTurn();
-  }
-  await database.all('PRAGMA wal_checkpoint(TRUNCATE)');
 }
 
 async function pragma(database: Database, name: string): Promise<number> {
@@ -90,7 +80,7 @@ export async function sweep(store: Store): Promise<Sweep> {
   while (periods[0] && periods[0].ends_at + actions <= now) await dropPeriod(store, periods.shift() as Period);
   if (periods.length < held) {
     await database.run('DELETE FROM erased WHERE erased_at < ?', [now - Math.ceil(actions)]);
-    await wipeFreedSpace(database);
+    await database.wipe();
   }
 
   const result = { bytes: 0, shelvesOverCap: 0, periodsOverCap: 0 };
@@ -105,7 +95,7 @@ export async function sweep(store: Store): Promise<Sweep> {
   for (const period of periods) {
     if (result.bytes <= storage.max_size) return result;
     await dropPeriod(store, period);
-    await wipeFreedSpace(database);
+    await database.wipe();
     result.bytes = await fileBytes(database);
     result.periodsOverCap++;
   }

@@ -35,8 +35,8 @@ const REVIEW_TABLES: readonly string[] = [
     PRIMARY KEY (known_as, scope, service))`,
 ];
 
-/** Their rows are ordered by `seq`, the order of arrival, and retention takes whole ranges of it. */
-export const SEQUENCED_TABLES = ['pieces', 'runs', 'traces', 'names', 'calls'] as const;
+/** Retention takes whole ranges of `seq` out of them. In the order in which queries lock them, against deadlock. */
+export const SEQUENCED_TABLES = ['traces', 'pieces', 'runs', 'names', 'calls'] as const;
 
 function tablesOf(dialect: Database['dialect']): string[] {
   const postgres = dialect === 'postgres';
@@ -82,7 +82,7 @@ export function prepareSchema(database: Database): Promise<void> {
     const [format] = await sql.all<{ version: number }>('SELECT version FROM format');
     if (format && format.version !== FORMAT_VERSION) {
       throw new Error(
-        `the ledger is in format ${format.version} and this agentcol reads format ${FORMAT_VERSION}: ` +
+        `it is in format ${format.version} and this agentcol reads format ${FORMAT_VERSION}: ` +
           'run the newer agentcol that wrote it, or choose another place under `storage`',
       );
     }

@@ -28,5 +28,7 @@ export interface Database extends Sql {
   transaction<Result>(work: (sql: Sql) => Promise<Result>): Promise<Result>;
   /** Resolves once all that was committed would survive a loss of power. */
   sync(): Promise<void>;
+  /** Leaves nothing of deleted rows in the files, and hands their space back, where that is up to this process. */
+  wipe(): Promise<void>;
   close(): Promise<void>;
 }

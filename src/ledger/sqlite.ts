@@ -1,17 +1,20 @@
-import { closeSync, fdatasync, openSync } from 'node:fs';
+import { closeSync, constants, fdatasync, openSync } from 'node:fs';
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import { promisify } from 'node:util';
 import Sqlite from 'better-sqlite3';
 import type { Database, Sql, SqlParameter, SqlValue } from './sql.js';
+import { canTellPagesApart, PAGE_BYTES, zeroUnusedBytes } from './sqlite-wipe.js';
 
 /** Rows in one statement. Each call into SQLite costs about as much as a row. */
 const ROWS_AT_ONCE = 32;
+const PAGES_AT_ONCE = 2048;
 const MAX_STATEMENTS = 512;
 const OWNER_ONLY = 0o600;
 
 const PRAGMAS = [
-  // Both must come before the first table. With the first, the disk cap can hand space back.
+  // Both must come before the first table. With the second, the disk cap can hand space back.
+  `page_size = ${PAGE_BYTES}`,
   'auto_vacuum = INCREMENTAL',
-  'page_size = 4096',
   // One process, so no shared-memory file and no lock for each transaction.
   'locking_mode = EXCLUSIVE',
   'journal_mode = WAL',
@@ -24,9 +27,7 @@ const PRAGMAS = [
   'secure_delete = ON',
 ];
 
-function connect(path: string | undefined): Sqlite.Database {
-  // SQLite gives its log the permissions of the database's file.
-  if (path !== undefined) closeSync(openSync(path, 'a', OWNER_ONLY));
+function connect(path: string | undefined, file: number | undefined): Sqlite.Database {
   const connection = new Sqlite(path ?? ':memory:', { timeout: 0 });
   try {
     for (const pragma of PRAGMAS) connection.pragma(pragma);
@@ -34,6 +35,7 @@ function connect(path: string | undefined): Sqlite.Database {
     return connection;
   } catch (error) {
     connection.close();
+    if (file !== undefined) closeSync(file);
     const busy = error instanceof Sqlite.SqliteError && error.code === 'SQLITE_BUSY';
     const reason = busy ? 'another collector is using it' : (error as Error).message;
     throw new Error(`cannot open the ledger ${path}: ${reason}`, { cause: error });
@@ -77,7 +79,9 @@ function createSql(connection: Sqlite.Database): Sql {
 
 /** Without a path, the database lives in memory. */
 export function openSqlite(path?: string): Database {
-  const connection = connect(path);
+  // Made here, since SQLite gives its log the same permissions. Closing it earlier would give up SQLite's lock.
+  const file = path === undefined ? undefined : openSync(path, constants.O_RDWR | constants.O_CREAT, OWNER_ONLY);
+  const connection = connect(path, file);
   const sql = createSql(connection);
   // There is one connection, so whatever is no part of a transaction waits for its end.
   let last: Promise<unknown> = Promise.resolve();
@@ -85,6 +89,18 @@ export function openSqlite(path?: string): Database {
     const result = last.then(work);
     last = result.catch(() => {});
     return result;
+  }
+
+  const pragma = (text: string): number => connection.pragma(text, { simple: true }) as number;
+
+  async function handBackPages(): Promise<boolean> {
+    connection.exec(`PRAGMA incremental_vacuum(${PAGES_AT_ONCE})`);
+    return pragma('freelist_count') > 0;
+  }
+
+  async function clearPages(descriptor: number, firstPage: number, buffer: Buffer): Promise<boolean> {
+    connection.exec('PRAGMA wal_checkpoint(TRUNCATE); PRAGMA shrink_memory');
+    return canTellPagesApart(pragma('page_count')) && zeroUnusedBytes(descriptor, firstPage, buffer);
   }
 
   return {
@@ -108,6 +124,18 @@ export function openSqlite(path?: string): Database {
       const log = openSync(`${path}-wal`, 'r+');
       await promisify(fdatasync)(log).finally(() => closeSync(log));
     },
-    close: () => inTurn(async () => void connection.close()),
+    async wipe() {
+      if (file === undefined) return;
+      while (await inTurn(handBackPages)) await nextTurn();
+      const buffer = Buffer.allocUnsafe(PAGES_AT_ONCE * PAGE_BYTES);
+      for (let page = 1; await inTurn(() => clearPages(file, page, buffer)); page += PAGES_AT_ONCE) await nextTurn();
+      await promisify(fdatasync)(file);
+    },
+    close: () =>
+      inTurn(async () => {
+        if (!connection.open) return;
+        connection.close();
+        if (file !== undefined) closeSync(file);
+      }),
   };
 }

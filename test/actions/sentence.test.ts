@@ -1,0 +1,47 @@
+import { expect, test } from 'vitest';
+import { describeAction, describeRun } from '../../src/actions/sentence.js';
+
+const action = (kind, facts = {}) => ({ id: kind, kind, outcome: 'ok', author: 'support_agent', ...facts });
+const tool = (name, facts = {}) => action('tool_call', { tool: name, ...facts });
+
+test.each([
+  [tool('check_order_status'), 'Support agent checked order status.'],
+  [tool('lookupOrder'), 'Support agent looked up order.'],
+  [tool('weather'), 'Support agent used weather.'],
+  [
+    tool('charge_card', { outcome: 'error', error_type: 'CardDeclined' }),
+    'Support agent tried to charge card but it failed (card declined).',
+  ],
+  [
+    tool('process_refund', { outcome: 'blocked', policy: 'refund_limit' }),
+    'Support agent tried to process refund but was blocked by the refund limit policy.',
+  ],
+  [action('message', { author: 'user', role: 'user' }), 'The user sent a message.'],
+  [
+    action('state_change', { state: { current_step: 'WELCOME_SENT' } }),
+    'Support agent moved to the step welcome sent.',
+  ],
+])('an action is a sentence: %#', (given, sentence) => {
+  expect(describeAction(given)).toBe(sentence);
+});
+
+test('a run is its deeds', () => {
+  const actions = [
+    action('agent'),
+    action('model_call'),
+    tool('check_order_status'),
+    tool('transfer_to_agent', { tool_call_id: 'c' }),
+    action('handoff', { to: 'billing', tool_call_id: 'c' }),
+    action('escalation', { reason: 'high_value_refund' }),
+  ];
+  expect(describeRun(actions)).toBe(
+    'Checked order status → handed over to billing → escalated to a person (high value refund)',
+  );
+  expect(describeRun(actions.slice(0, 2))).toBe('Answered without using a tool');
+});
+
+test('a long run stays short', () => {
+  expect(describeRun(new Array(500).fill(tool('search')))).toBe('Searched (500 times)');
+  const phrases = describeRun(Array.from({ length: 10_000 }, (_, index) => tool(`get_${index}`))).split(' → ');
+  expect(phrases).toEqual(['Got 0', 'got 1', 'got 2', 'got 3', '9993 more steps', 'got 9997', 'got 9998', 'got 9999']);
+});

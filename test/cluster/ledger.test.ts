@@ -1,0 +1,110 @@
+import { afterAll, beforeAll, expect, test } from 'vitest';
+import { copyLedger } from '../../src/ledger/migrate.js';
+import { openEmbedded, openShared } from '../../src/ledger/storage.js';
+import { CAPTURE, DAY, ledgerSuite, smallRun } from '../ledger/suite.js';
+import { captureNames, loadCapture } from '../support/captures.js';
+import { contentsOf, newTrace, startLedger } from '../support/ledger.js';
+import { type Postgres, startPostgres } from './postgres.js';
+
+let postgres: Postgres;
+beforeAll(async () => {
+  postgres = await startPostgres();
+});
+afterAll(() => postgres?.stop());
+
+const newStorage = async () => ({ postgres: await postgres.createDatabase() });
+const recordings = () => captureNames.flatMap((name) => loadCapture(name).requests);
+
+ledgerSuite(newStorage);
+
+test('of collectors that commit the same spans at once, only one counts each action', async () => {
+  const storage = await newStorage();
+  const cores = await Promise.all([1, 2, 3].map(() => startLedger({ storage })));
+  const single = await startLedger({ inMemory: true });
+  const requests = recordings();
+  await single.commit(...requests);
+  let actions = 0;
+  await Promise.all(
+    cores.map(async ({ commit }, index) => {
+      for (const request of index === 0 ? requests.toReversed() : requests) {
+        for (const { revisions, absorbed } of await commit(request)) {
+          actions += revisions.filter(({ previous }) => !previous).length - absorbed.length;
+        }
+      }
+    }),
+  );
+  const expected = await contentsOf(single.ledger);
+  for (const { ledger } of cores) expect(await contentsOf(ledger)).toEqual(expected);
+  expect(actions).toBe(expected.details.flatMap((run) => run.actions).length);
+});
+
+test("a long run moves between collectors, and each keeps its own queue's cursor", async () => {
+  const storage = await newStorage();
+  const cores = [await startLedger({ storage }), await startLedger({ storage })];
+  const trace = newTrace();
+  const agent = trace.agent('a', { attributes: { 'user.id': 'olga' } });
+  for (let piece = 0; piece < 5; piece++) {
+    await cores[piece % 2].send([agent, ...Array.from({ length: 70 }, () => trace.tool('t', { parent: agent }))]);
+  }
+  for (const { ledger } of cores) expect((await ledger.run(trace.traceId)).tool_calls).toEqual({ t: 350 });
+  expect(await Promise.all(cores.map(({ ledger }) => ledger.cursor('test')))).toEqual([3, 2]);
+  await cores[0].ledger.erase({ user: 'olga' });
+  expect(await cores[1].ledger.run(trace.traceId)).toBeUndefined();
+});
+
+test('commits fail while the server is down, and nothing is lost or doubled after', async () => {
+  const { ledger, send } = await startLedger({ storage: await newStorage() });
+  const [before, during] = [smallRun(), smallRun()];
+  await send(before);
+  let restart: Promise<void> | undefined;
+  ledger.onReview(() => (restart ??= postgres.restart()));
+  await expect(send(during)).rejects.toThrow();
+  await send([...before, ...during]);
+  expect(await ledger.summary()).toMatchObject({ runs: 2, model_calls: 2 });
+});
+
+test('retention drops partitions', async () => {
+  const { ledger, send, clock } = await startLedger({ storage: await newStorage(), capture: CAPTURE });
+  const partitions = async () =>
+    (await ledger.database.all("SELECT relname FROM pg_class WHERE relispartition AND relkind = 'r'")).map(
+      (row) => row.relname,
+    );
+  await send(smallRun());
+  const first = await partitions();
+  expect(first).toEqual(expect.arrayContaining(['pieces_1', 'runs_1', expect.stringMatching(/^content_/)]));
+  clock.now += 92 * DAY;
+  await ledger.expire();
+  expect((await partitions()).filter((name) => first.includes(name))).toEqual([]);
+});
+
+test('a server that cannot be reached is named, and its password is not', async () => {
+  const url = new URL((await newStorage()).postgres);
+  Object.assign(url, { password: 'hunter2', pathname: '/missing' });
+  const error = await startLedger({ storage: { postgres: url.href } }).catch((thrown) => thrown);
+  expect(error.message).toBe(
+    `cannot open the ledger in PostgreSQL at ${url.host}/missing: database "missing" does not exist`,
+  );
+});
+
+test('an embedded ledger is copied whole, and only into an empty one', async () => {
+  const embedded = await startLedger({ capture: CAPTURE });
+  const { directory, observability } = embedded;
+  const erased = smallRun({ user: 'olga' });
+  await embedded.commit(...recordings());
+  await embedded.send([...erased, ...Array.from({ length: 600 }, () => smallRun()).flat()]);
+  await embedded.ledger.erase({ user: 'olga' });
+  const expected = await contentsOf(embedded.ledger);
+  const cursor = await embedded.ledger.cursor('test');
+  await embedded.ledger.close();
+
+  const storage = { ...(await newStorage()), directory };
+  const [from, to] = [await openEmbedded(directory), await openShared(storage.postgres, directory, observability.log)];
+  await copyLedger(from, to);
+  await expect(copyLedger(from, to)).rejects.toThrow('already holds actions');
+  for (const { database } of [from, to]) await database.close();
+
+  const { ledger, commit, send } = await startLedger({ storage, capture: CAPTURE });
+  expect(await contentsOf(ledger)).toEqual(expected);
+  expect(await ledger.cursor('test')).toBe(cursor);
+  expect([await commit(...recordings()), await send(erased)]).toEqual([[], []]);
+});

@@ -1,0 +1,88 @@
+import { randomBytes } from 'node:crypto';
+import { appendFileSync, readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { NOON, scratchDirectory, startLedger } from '../support/ledger.js';
+import { CAPTURE, DAY, ledgerSuite, MINUTE, smallRun } from './suite.js';
+
+ledgerSuite(async () => ({}));
+
+const pathsIn = (directory) => readdirSync(directory, { recursive: true }).map((name) => join(directory, name));
+const filesIn = (directory) => pathsIn(directory).filter((path) => statSync(path).isFile());
+const holding = (directory, text) => filesIn(directory).filter((path) => readFileSync(path).includes(text));
+
+test('expired content is in no file within ten minutes', async () => {
+  const { ledger, send, clock, directory } = await startLedger({ capture: CAPTURE });
+  await send(smallRun());
+  expect(holding(directory, 'question of')).toHaveLength(1);
+  clock.now += DAY + 9 * MINUTE;
+  await ledger.expire();
+  expect(holding(directory, 'question of')).toEqual([]);
+  expect((await ledger.summary()).runs).toBe(1);
+});
+
+test('an erased user is in no file, however their rows were moved about', async () => {
+  const { ledger, send, directory } = await startLedger({ capture: CAPTURE });
+  const users = Array.from({ length: 12 }, (_, index) => `person-${index}-x`);
+  const runs = Array.from({ length: 1200 }, (_, index) =>
+    smallRun({ user: users[index % 12], session: `of-${users[index % 12]}` }),
+  );
+  for (let at = 0; at < runs.length; at += 50) {
+    await send(runs.slice(at, at + 50).flatMap((run) => run.slice(1)));
+    await send(runs.slice(Math.max(0, at - 25), at + 25).map((run) => run[0]));
+  }
+  for (const user of users) {
+    expect(holding(directory, user)).not.toEqual([]);
+    await ledger.erase({ user });
+    expect(holding(directory, user)).toEqual([]);
+    expect(await ledger.database.all('PRAGMA integrity_check')).toEqual([{ integrity_check: 'ok' }]);
+  }
+});
+
+test('content of a commit that a crash cut short does not stay', async () => {
+  const first = await startLedger({ capture: CAPTURE });
+  await first.send(smallRun());
+  await first.ledger.close();
+  appendFileSync(holding(first.directory, 'question of')[0], 'never committed');
+  writeFileSync(join(first.directory, 'content', '99'), 'never committed');
+  await startLedger({ storage: { directory: first.directory } });
+  expect(holding(first.directory, 'never committed')).toEqual([]);
+  expect(holding(first.directory, 'question of')).toHaveLength(1);
+});
+
+test('the disk cap drops the oldest content first, and then the oldest actions', async () => {
+  const cap = 1_000_000;
+  const { ledger, send, directory } = await startLedger({ capture: CAPTURE, storage: { max_size: cap } });
+  const runs = Array.from({ length: 40 }, (_, index) => smallRun({ time: NOON + index }));
+  for (const run of runs) {
+    run[0].attributes['gen_ai.input.messages'] = 'word '.repeat(10_000);
+    await send(run);
+  }
+  await ledger.expire();
+  const absence = async ({ id }) => (await ledger.run(id)).actions[1].content_absent;
+  expect([await absence(runs[0]), await absence(runs.at(-1))]).toEqual(['expired', undefined]);
+
+  let last;
+  for (let batch = 0; batch < 40; batch++) {
+    last = Array.from({ length: 50 }, () => smallRun({ session: randomBytes(20).toString('hex') }));
+    await send(last.flat());
+  }
+  await ledger.expire();
+  expect(await ledger.run(runs[0].id)).toBeUndefined();
+  expect(await ledger.run(last[0].id)).toBeDefined();
+  expect(filesIn(directory).reduce((sum, path) => sum + statSync(path).size, 0)).toBeLessThanOrEqual(cap);
+});
+
+test('the files are private, and one collector has them at a time', async () => {
+  const directory = join(scratchDirectory(), 'data');
+  const { send } = await startLedger({ capture: CAPTURE, storage: { directory } });
+  await send(smallRun());
+  for (const path of [directory, ...pathsIn(directory)]) expect(statSync(path).mode & 0o077, path).toBe(0);
+  await expect(startLedger({ storage: { directory } })).rejects.toThrow('another collector is using it');
+});
+
+test('a file that is no ledger is named', async () => {
+  const directory = scratchDirectory();
+  writeFileSync(join(directory, 'ledger.db'), 'some other file, long enough to have a header');
+  await expect(startLedger({ storage: { directory } })).rejects.toThrow(/ledger\.db: file is not a database/);
+});
