@@ -3,17 +3,20 @@
 import { destination, type Logger, pino } from 'pino';
 import { Registry } from 'prom-client';
 import { createPricer } from './actions/price.js';
-import { startAlerts } from './alerts/alerts.js';
+import { type Alerts, startAlerts } from './alerts/alerts.js';
 import { alertRoutes } from './api/alerts.js';
 import { startApi } from './api/api.js';
 import { budgetRoutes } from './api/budgets.js';
+import type { Route } from './api/route.js';
+import type { EdgeSettings } from './config/kafka.js';
 import { defaultMode } from './config/processors.js';
 import { formatEndpoint } from './config/scalars.js';
 import type { Config } from './config/schema.js';
-import { exporterConsumers, startExporters } from './exporters/exporters.js';
-import { followQueue } from './ledger/follow.js';
+import { type Exporters, exporterConsumers, startExporters } from './exporters/exporters.js';
+import { type Follower, followQueue } from './ledger/follow.js';
+import type { Ledger } from './ledger/ledger.js';
 import { openLedger } from './ledger/open.js';
-import { startMetrics } from './metrics/server.js';
+import { type MetricsServer, startMetrics } from './metrics/server.js';
 import type { Observability } from './observability.js';
 import type { Ingest } from './otlp/batch.js';
 import type { BoundarySettings } from './processors/boundary.js';
@@ -21,6 +24,8 @@ import { loadHashKey } from './processors/hash-key.js';
 import { createProcessors } from './processors/processors.js';
 import { CREDENTIAL_FINDINGS, type Finding } from './processors/scrub/scrubber.js';
 import { openQueue } from './queue/queue.js';
+import type { Consumer } from './queue/types.js';
+import type { KafkaReceiver } from './receivers/kafka.js';
 import { type Receivers, startReceivers } from './receivers/receivers.js';
 
 export interface Collector {
@@ -37,10 +42,11 @@ export interface CollectorOptions {
   readonly now?: () => number;
 }
 
+type Common = Observability & { now: () => number };
 type Stage = { close(): Promise<void> };
 type Own = <Started extends Stage>(stage: Started) => Started;
 
-const LEDGER = 'ledger';
+const LEDGER = { name: 'ledger', onFull: 'refuse' } as const;
 const STANDARD_ERROR = 2;
 
 export const createLog = (level: string): Logger =>
@@ -59,71 +65,108 @@ async function boundarySettings({ processors, storage }: Config): Promise<Bounda
   return { processors, defaultMode: defaultMode(processors.capture, process.env), hashKey };
 }
 
-async function wire(
-  config: Config,
-  common: Observability & { now: () => number },
-  own: Own,
-): Promise<Omit<Collector, 'close'>> {
-  const { storage } = config;
+/** What counts: the ledger with its metrics and alerts, or on an edge a core. */
+interface Counting extends Pick<Alerts, 'answerEvents' | 'budgetState' | 'reportCredentials' | 'reload'> {
+  readonly metrics: MetricsServer;
+  readonly forApi: { ledger: Ledger; follower: Follower; routes: Route[] } | { ledger?: undefined };
+}
 
-  const processors = own(createProcessors(await boundarySettings(config), config.workers, common));
-  const { narrow } = processors;
-  const queue = own(
-    await openQueue(
-      {
-        directory: storage.directory,
-        maxBytes: storage.queue.max_size,
-        contentRetentionMs: storage.retention.content,
-        consumers: [{ name: LEDGER, onFull: 'refuse' }, ...exporterConsumers(config.exporters)],
-      },
-      { ...common, narrow },
-    ),
-  );
-  const ledger = own(await openLedger(config, common));
-  const exporters = own(
-    await startExporters(config.exporters, { ...common, queue, narrow, actions: ledger, directory: storage.directory }),
-  );
+interface CountingParts {
+  readonly ledger: Ledger;
+  readonly consumer: Consumer;
+  readonly exporters: Exporters;
+  readonly pageUrl: () => string;
+}
 
+async function countHere(config: Config, parts: CountingParts, common: Common, own: Own): Promise<Counting> {
+  const { ledger, consumer, exporters, pageUrl } = parts;
   // Metrics and alerts must see every commit, so they start before the ledger follows the queue.
   const metrics = own(await startMetrics(config.exporters.prometheus, { ...common, ledger }));
-  let pageUrl = '';
   const alerts = own(
     await startAlerts(config.alerts, {
       ...common,
       ledger,
       price: createPricer(config.prices),
       reached: (position, timeoutMs) => follower.reached(position, timeoutMs),
-      links: () => ({ page: config.ui.public_url ?? pageUrl, jaeger: config.ui.jaeger_url }),
+      links: () => ({ page: config.ui.public_url ?? pageUrl(), jaeger: config.ui.jaeger_url }),
       exporterHealth: exporters.health,
-      retentionMs: storage.retention.actions,
+      retentionMs: config.storage.retention.actions,
+      instance: consumer.queueId,
     }),
   );
-  const follower = own(followQueue(ledger, queue.consumer(LEDGER), common));
-
-  let receivers: Receivers | undefined;
+  const follower = own(followQueue(ledger, consumer, common));
   const routes = [...alertRoutes(alerts), ...budgetRoutes(alerts)];
-  const api = own(
-    await startApi(config, { ...common, ledger, queue, follower, exporters, routes, otlp: () => receivers?.addresses }),
+  return { ...alerts, metrics, forApi: { ledger, follower, routes } };
+}
+
+async function countOnCores(config: Config, edge: EdgeSettings, common: Common, own: Own): Promise<Counting> {
+  const { createRemoteGuard } = await import('./alerts/remote.js');
+  const guard = own(createRemoteGuard(edge, { ...common, price: createPricer(config.prices) }));
+  const ledger = { onCommit: () => () => {}, waitingByStep: async () => [] };
+  const metrics = own(await startMetrics(config.exporters.prometheus, { ...common, ledger }));
+  return { ...guard, metrics, forApi: {}, reportCredentials() {}, async reload() {} };
+}
+
+async function wire(config: Config, common: Common, own: Own): Promise<Omit<Collector, 'close'>> {
+  const { storage, edge } = config;
+  let receivers: Receivers | undefined;
+  let kafka: KafkaReceiver | undefined;
+
+  const processors = own(createProcessors(await boundarySettings(config), config.workers, common));
+  const { narrow, removed } = processors;
+  const queue = own(
+    await openQueue(
+      {
+        directory: storage.directory,
+        maxBytes: storage.queue.max_size,
+        contentRetentionMs: storage.retention.content,
+        consumers: [...(edge ? [] : [LEDGER]), ...exporterConsumers(config.exporters)],
+      },
+      { ...common, narrow },
+    ),
   );
+  // Kafka's offsets are committed last, once the ledger and the exporters have done what they can.
+  own({ close: async () => kafka?.close() });
+  const ledger = edge ? undefined : own(await openLedger(config, common));
+  const exporters = own(
+    await startExporters(config.exporters, { ...common, queue, narrow, actions: ledger, directory: storage.directory }),
+  );
+  let pageUrl = '';
+  const counting = ledger
+    ? await countHere(
+        config,
+        { ledger, consumer: queue.consumer(LEDGER.name), exporters, pageUrl: () => pageUrl },
+        common,
+        own,
+      )
+    : await countOnCores(config, edge as EdgeSettings, common, own);
+
+  const otlp = (): Receivers['addresses'] | undefined => receivers?.addresses;
+  const api = own(await startApi(config, { ...common, ...counting.forApi, queue, exporters, removed, otlp }));
   pageUrl = api.url;
 
   const ingest: Ingest = async (raw) => {
     const { batch, rejected, reason, tallied } = await processors.process(raw);
     const position = batch.records === 0 ? 0 : await queue.append(batch);
     for (const { service, what, count, isAction } of tallied) {
-      if (!isAction && CREDENTIAL_FINDINGS.has(what as Finding)) alerts.reportCredentials(service, what, count);
+      if (!isAction && CREDENTIAL_FINDINGS.has(what as Finding)) counting.reportCredentials(service, what, count);
     }
     return { rejected, reason, position };
   };
-  const { answerEvents, budgetState } = alerts;
+  const { answerEvents, budgetState, metrics } = counting;
   receivers = own(await startReceivers(config, { ...common, ingest, answerEvents, budgetState }));
+  if (config.receivers.kafka?.brokers.length) {
+    const { startKafkaReceiver } = await import('./receivers/kafka.js');
+    kafka = startKafkaReceiver(config.receivers.kafka, { ...common, ingest, released: queue.released });
+    own({ close: kafka.stopReading });
+  }
 
   const scheme = config.exporters.prometheus.tls ? 'https' : 'http';
   return {
     addresses: { ...receivers.addresses, prometheus: `${scheme}://${formatEndpoint(metrics.address)}`, ui: api.url },
     async reload(next) {
       const adoptProcessors = processors.prepareReload(await boundarySettings({ ...next, storage }));
-      await alerts.reload(next.alerts);
+      await counting.reload(next.alerts);
       receivers?.reload(next);
       api.reload(next);
       common.log.level = next.log.level;

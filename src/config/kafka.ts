@@ -94,3 +94,28 @@ export const edgeSchema = z
   })
   .describe('Makes this collector an edge: it keeps no ledger, and the cores behind its exporters do the counting.');
 export type EdgeSettings = z.output<typeof edgeSchema>;
+
+/** The parts of the configuration that must agree with `edge`. */
+interface AroundEdge {
+  readonly edge?: EdgeSettings | undefined;
+  readonly processors: { readonly hash_key?: string | undefined };
+  readonly exporters: { readonly targets?: readonly { readonly type: string }[] };
+  readonly alerts: Readonly<Record<'rules' | 'budgets' | 'notify', readonly unknown[]>>;
+  readonly storage: { readonly postgres?: string | undefined };
+}
+
+export function checkEdge(config: AroundEdge, context: z.RefinementCtx): void {
+  const { edge, processors, exporters, alerts, storage } = config;
+  if (edge === undefined) return;
+  const refuse = (path: string[], message: string): void => context.addIssue({ code: 'custom', path, message });
+  if (exporters.targets?.every(({ type }) => type !== 'kafka' && !type.startsWith('otlp'))) {
+    refuse(['edge'], 'an edge keeps nothing itself; add a kafka exporter with brokers, or an OTLP one to a core');
+  }
+  if (processors.hash_key === undefined) {
+    refuse(['edge'], 'set processors.hash_key, to the same value on all edges and cores, so that their hashes agree');
+  }
+  if (storage.postgres !== undefined) refuse(['storage', 'postgres'], 'an edge keeps no ledger; set this on the cores');
+  for (const key of ['rules', 'budgets', 'notify'] as const) {
+    if (alerts[key].length > 0) refuse(['alerts', key], 'an edge raises no alerts; set this on the cores');
+  }
+}

@@ -3,6 +3,7 @@ import { isLoopback } from '../access/site.js';
 import { accessSchema } from './access.js';
 import { alertsSchema } from './alerts.js';
 import { exportersSchema } from './exporters.js';
+import { checkEdge, edgeSchema, kafkaReceiverSchema } from './kafka.js';
 import { pricesSchema } from './prices.js';
 import { processorsSchema, workersSchema } from './processors.js';
 import { otlpReceiverSchema } from './receivers.js';
@@ -18,9 +19,10 @@ const logSchema = z.strictObject({
 
 export const configSchema = z
   .strictObject({
-    receivers: z.strictObject({ otlp: otlpReceiverSchema }).prefault({}),
+    receivers: z.strictObject({ otlp: otlpReceiverSchema, kafka: kafkaReceiverSchema.optional() }).prefault({}),
     processors: processorsSchema,
     exporters: exportersSchema,
+    edge: edgeSchema.optional(),
     alerts: alertsSchema.prefault({}),
     prices: pricesSchema,
     storage: storageSchema,
@@ -29,6 +31,7 @@ export const configSchema = z
     workers: workersSchema,
     log: logSchema.prefault({}),
   })
+  .superRefine(checkEdge)
   .superRefine(({ ui, access }, context) => {
     const guarded =
       access.generate_admin_token || access.tokens.some(({ roles }) => roles.some((role) => role !== 'ingest'));

@@ -21,8 +21,6 @@ export interface KafkaReceiverDependencies extends Observability {
 }
 
 export interface KafkaReceiver {
-  /** Why nothing can be read, while that is so. */
-  problem(): string | undefined;
   /** Reads no more, but stays in the group, so that what is under way can still be committed. */
   stopReading(): Promise<void>;
   /** Commits what is safe and leaves the group. */
@@ -43,13 +41,18 @@ function createReports({ log, registry }: Observability) {
     help: 'Messages in the partitions of this collector that it has not read yet.',
     registers,
   });
+  const up = new Gauge({ name: 'agentcol_kafka_up', help: '1 while this collector reads from Kafka.', registers });
   return {
-    fetched: (fetched: readonly Fetched[]): void => lag.set(fetched.reduce((sum, each) => sum + each.lag, 0)),
+    fetched(fetched: readonly Fetched[]): void {
+      up.set(1);
+      lag.set(fetched.reduce((sum, each) => sum + each.lag, 0));
+    },
     skipped(topic: string, reason: 'refused' | 'expired', messages: number, why: string): void {
       skipped.inc({ topic, reason }, messages);
       if (isDue(reason)) log.error({ topic, messages }, `Skipped Kafka messages: ${why}`);
     },
     failed(problem: string): void {
+      up.set(0);
       if (isDue('failed')) log.warn(`Cannot read: ${problem}. Trying again`);
     },
   };
@@ -75,7 +78,6 @@ export function startKafkaReceiver(
   const checkpoints = new Checkpoints();
   let position = 0;
   let member: Member | undefined;
-  let problem: string | undefined;
 
   async function take(fetched: readonly Fetched[]): Promise<void> {
     for (const signal of settings.signals) {
@@ -85,7 +87,6 @@ export function startKafkaReceiver(
     for (const { topic, partition, offset } of fetched) {
       readUpTo.set(placeKey({ topic, partition }), { topic, partition, offset });
     }
-    reports.fetched(fetched);
   }
 
   async function commit(): Promise<void> {
@@ -99,7 +100,7 @@ export function startKafkaReceiver(
     while (!stop.signal.aborted) {
       const fetched = await current.fetch();
       if (stop.signal.aborted) return;
-      problem = undefined;
+      reports.fetched(fetched);
       await (fetched.length > 0 ? take(fetched) : pause(IDLE_MS, stop.signal));
       if (performance.now() < commitAt) continue;
       commitAt = performance.now() + COMMIT_INTERVAL_MS;
@@ -114,8 +115,7 @@ export function startKafkaReceiver(
         await readAs(member);
       } catch (error) {
         if (stop.signal.aborted) return;
-        problem = `${clusterAddress(settings)} failed with ${reasonsOf(error).join(', ')}`;
-        reports.failed(problem);
+        reports.failed(`${clusterAddress(settings)} failed with ${reasonsOf(error).join(', ')}`);
         await member?.close();
         await pause(REJOIN_MS, stop.signal);
       }
@@ -131,7 +131,6 @@ export function startKafkaReceiver(
   }
 
   return {
-    problem: () => problem,
     stopReading,
     async close() {
       await stopReading();
