@@ -38,11 +38,13 @@ function readTool(record: RecordView): RecordKind {
 }
 
 /** Thoughts come before the answer, so of an assistant's text parts only one that ends the message is surely none. */
-function keepFinalText(message: Value): Value {
-  const parts = pick(message, 'parts');
-  if (pick(message, 'role') !== 'assistant' || !Array.isArray(parts)) return message;
-  const kept = parts.filter((part, index) => index === parts.length - 1 || pick(part, 'type') !== 'text');
-  return kept.length === parts.length ? message : { ...(message as Record<string, Value>), parts: kept };
+function keepFinalText(message: Record<string, Value>): Value {
+  const { parts } = message;
+  if (!Array.isArray(parts)) return message;
+  return {
+    ...message,
+    parts: parts.filter((part, index) => index === parts.length - 1 || pick(part, 'type') !== 'text'),
+  };
 }
 
 /** Google's Agent Development Kit, for JavaScript and for Python. */
@@ -68,13 +70,9 @@ export const adk: Dialect = {
     record.add(ATTR.operation, 'generate_content');
     return 'model_call';
   },
-  // ADK Python sends a thought as a plain text part. Our plugins, which set the invocation id, remove it in the agent.
+  // ADK Python sends a thought as a plain text part. Our plugins, which set the invocation id, have it marked or removed.
   unmarkedReasoning: {
     keysIn: (record) => (record.sent(ATTR.invocationId) ? [] : [CONTENT.input, CONTENT.output]),
-    remove(messages) {
-      if (!Array.isArray(messages)) return messages;
-      const kept = messages.map(keepFinalText);
-      return kept.every((message, index) => message === messages[index]) ? messages : kept;
-    },
+    removeFrom: keepFinalText,
   },
 };

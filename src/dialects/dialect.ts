@@ -61,10 +61,10 @@ export interface Dialect {
   read?(record: RecordView): RecordKind | undefined;
   /** Whether a model call's input count leaves the cached tokens out. */
   countsCacheApart?(record: RecordView): boolean;
-  /** For reasoning that is sent without a marker: the keys that may hold it, and their value without it. */
+  /** For reasoning that is sent without a marker: the keys of such message lists, and an assistant's message without it. */
   readonly unmarkedReasoning?: {
     keysIn(record: RecordView): readonly string[];
-    remove(value: Value): Value;
+    removeFrom(message: Record<string, Value>): Value;
   };
 }
 

@@ -1,5 +1,15 @@
-import { ATTR } from '../conventions.js';
-import type { Dialect } from './dialect.js';
+import { ATTR, CONTENT } from '../conventions.js';
+import type { Value } from '../otlp/values.js';
+import { type Dialect, pick } from './dialect.js';
+
+const TOOL_MARKER = /\[tool: [\w.-]{1,128}\]/g;
+
+/** In a step's history Mastra runs an assistant's reasoning, answer and `[tool: NAME]` markers together into one text. */
+function keepToolMarkers(part: Value): Value {
+  const content = pick(part, 'content');
+  if (typeof content !== 'string') return part;
+  return { ...(part as Record<string, Value>), content: content.match(TOOL_MARKER)?.join('') ?? '' };
+}
 
 /** Mastra. Its agent, model and tool spans follow the GenAI conventions; its error logs can dump a whole span. */
 export const mastra: Dialect = {
@@ -33,5 +43,12 @@ export const mastra: Dialect = {
     request: ['mastra.*.input'],
     response: ['mastra.*.output'],
     error: ['mastra.log.details', 'mastra.log.cause'],
+  },
+  unmarkedReasoning: {
+    keysIn: () => [CONTENT.input, 'mastra.model_step.input'],
+    removeFrom(message) {
+      const { parts } = message;
+      return Array.isArray(parts) ? { ...message, parts: parts.map(keepToolMarkers) } : keepToolMarkers(message);
+    },
   },
 };

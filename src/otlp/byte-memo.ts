@@ -1,12 +1,8 @@
 const WORD_BYTES = 4;
 const HASH_MULTIPLIER = 0x9e37_79b1 | 0;
+const HASH_STEP = 0x0100_0193;
 const PROBES = 4;
-
-interface Entry<Value> {
-  readonly size: number;
-  readonly words: Int32Array;
-  readonly value: Value;
-}
+const FREE = 0;
 
 let viewed: Buffer | undefined;
 let lastView: DataView = new DataView(new ArrayBuffer(0));
@@ -29,38 +25,50 @@ export function createByteMemo<Value>(
   slots = 4096,
   maxBytes = 256,
 ): (bytes: Buffer, start: number, end: number) => Value {
-  const entries = new Array<Entry<Value> | undefined>(slots).fill(undefined);
-  const words = new Int32Array(Math.ceil(maxBytes / WORD_BYTES) + 1);
+  // Flat tables, so that remembering something allocates nothing. A slot's words begin with its size.
+  const stride = Math.ceil(maxBytes / WORD_BYTES) + 2;
+  const hashes = new Int32Array(slots);
+  const words = new Int32Array(slots * stride);
+  const values = new Array<Value | undefined>(slots).fill(undefined);
   const mask = slots - 1;
+  let victim = 0;
 
   return (bytes, start, end) => {
     const size = end - start;
     if (size > maxBytes) return compute(bytes, start, end);
     const view = viewOf(bytes);
-    let hash = size;
-    let count = 0;
-    for (let at = start; at < end - WORD_BYTES; at += WORD_BYTES) {
-      const word = view.getInt32(at, true);
-      words[count++] = word;
-      hash = Math.imul(hash ^ word, HASH_MULTIPLIER) ^ (hash >>> 15);
-    }
     // The last word overlaps the one before it rather than reading past the end.
-    const last = size >= WORD_BYTES ? view.getInt32(end - WORD_BYTES, true) : shortWord(bytes, start, end);
-    words[count++] = last;
-    hash = Math.imul(hash ^ last, HASH_MULTIPLIER);
-    hash ^= hash >>> 16;
+    const lastAt = end - WORD_BYTES;
+    const last = size >= WORD_BYTES ? view.getInt32(lastAt, true) : shortWord(bytes, start, end);
+    let hash = size ^ last;
+    for (let at = start; at < lastAt; at += WORD_BYTES)
+      hash = (Math.imul(hash, HASH_STEP) + view.getInt32(at, true)) | 0;
+    hash = Math.imul(hash ^ (hash >>> 15), HASH_MULTIPLIER) | 1;
 
-    let slot = hash & mask;
+    let slot = (hash >>> 12) & mask;
     for (let probe = 1; ; probe++) {
-      const entry = entries[slot];
-      if (entry === undefined) break;
-      if (entry.size === size && sameWords(entry.words, words, count)) return entry.value;
-      if (probe === PROBES) break;
+      const found = hashes[slot];
+      if (found === hash) {
+        let word = slot * stride;
+        let differs = ((words[word++] as number) ^ size) | ((words[word++] as number) ^ last);
+        for (let at = start; at < lastAt; at += WORD_BYTES)
+          differs |= (words[word++] as number) ^ view.getInt32(at, true);
+        if (differs === 0) return values[slot] as Value;
+      }
+      if (found === FREE || probe === PROBES) break;
       slot = (slot + 1) & mask;
     }
-    const key = words.slice(0, count);
+
     const value = compute(bytes, start, end);
-    entries[slot] = { size, words: key, value };
+    // The victim varies, so that two frequent entries cannot keep pushing each other out.
+    victim = (victim + 1) % PROBES;
+    if (hashes[slot] !== FREE) slot = (slot - victim) & mask;
+    let word = slot * stride;
+    words[word++] = size;
+    words[word++] = last;
+    for (let at = start; at < lastAt; at += WORD_BYTES) words[word++] = view.getInt32(at, true);
+    hashes[slot] = hash;
+    values[slot] = value;
     return value;
   };
 }
@@ -69,9 +77,4 @@ function shortWord(bytes: Buffer, start: number, end: number): number {
   let word = 0;
   for (let at = start; at < end; at++) word = (word << 8) | (bytes[at] as number);
   return word;
-}
-
-function sameWords(left: Int32Array, right: Int32Array, count: number): boolean {
-  for (let index = 0; index < count; index++) if (left[index] !== right[index]) return false;
-  return true;
 }

@@ -2,7 +2,7 @@ import { createByteMemo } from '../otlp/byte-memo.js';
 import { ANY_VALUE, KEY_VALUE } from '../otlp/fields.js';
 import { readValue, type Value, writeValue } from '../otlp/values.js';
 import { Fields, Writer } from '../otlp/wire.js';
-import type { KeyRule, Policy } from './policy.js';
+import type { KeyRule, KeyRules } from './key-rules.js';
 
 /** Where one attribute's value lies. Nothing is decoded until someone asks. */
 export interface Attribute {
@@ -20,15 +20,14 @@ export interface Attribute {
   readonly origin: 'verbatim' | 'sent' | 'derived' | 'own';
 }
 
-/** Reads the KeyValue that `field` stands on. Of a repeated key or value the last counts, as in any protobuf reader. */
-export function readAttribute(field: Fields, policy: Policy): Attribute {
-  const { bytes } = field;
+/** Reads a KeyValue. Of a repeated key or value the last counts, as in any protobuf reader. */
+export function readAttribute(bytes: Buffer, from: number, to: number, rules: KeyRules): Attribute {
   let keyStart = 0;
   let keyEnd = 0;
   let start = 0;
   let end = 0;
   let parts = 0;
-  for (const pair = new Fields(bytes, field.start, field.end); pair.next(); parts++) {
+  for (const pair = new Fields(bytes, from, to); pair.next(); parts++) {
     if (pair.tag === KEY_VALUE.key) {
       keyStart = pair.start;
       keyEnd = pair.end;
@@ -37,17 +36,28 @@ export function readAttribute(field: Fields, policy: Policy): Attribute {
       end = pair.end;
     }
   }
-  const key = policy.ruleAt(bytes, keyStart, keyEnd);
+  const key = rules.ruleAt(bytes, keyStart, keyEnd);
   const isVerbatim = parts === 2 && keyEnd > 0 && end > 0 && key.isClean;
   return { key, bytes, start, end, origin: isVerbatim ? 'verbatim' : 'sent' };
 }
 
+const SLAB_BYTES = 16 * 1024;
+let slab = new Writer(2 * SLAB_BYTES);
+
 export function makeAttribute(key: KeyRule, value: Value, origin: Attribute['origin']): Attribute {
-  const out = new Writer(64);
-  writeValue(out, KEY_VALUE.value, value);
-  const field = new Fields(out.finish());
+  // Values share a slab, since a buffer apiece would cost more than the writing. One that is full is left to its values.
+  if (slab.length > SLAB_BYTES) slab = new Writer(2 * SLAB_BYTES);
+  const from = slab.length;
+  writeValue(slab, KEY_VALUE.value, value);
+  const field = new Fields(slab.bytes, from, slab.length);
   field.next();
   return { key, bytes: field.bytes, start: field.start, end: field.end, origin };
+}
+
+/** A copy to keep for long: it pins no slab, and is copied whole. */
+export function detached({ key, bytes, start, end, origin }: Attribute): Attribute {
+  const value = Buffer.alloc(end - start);
+  return { key, bytes: value, start: 0, end: bytes.copy(value, 0, start, end), origin };
 }
 
 const MAX_REMEMBERED_VALUE_BYTES = 96;
@@ -61,7 +71,8 @@ export function decode({ bytes, start, end }: Attribute): Value {
 
 export function textOf(attribute: Attribute): string | undefined {
   const value = decode(attribute);
-  return typeof value === 'object' || value === '' ? undefined : String(value);
+  if (typeof value === 'string') return value === '' ? undefined : value;
+  return typeof value === 'object' ? undefined : String(value);
 }
 
 const JSON_START = /^\s*[[{"]/;
@@ -93,3 +104,8 @@ const MAX_PLACEHOLDER_BYTES = 20;
 /** Whether the sender put this where it left content out. */
 export const isPlaceholder = (attribute: Attribute): boolean =>
   attribute.end - attribute.start <= MAX_PLACEHOLDER_BYTES && PLACEHOLDERS.has(decode(attribute));
+
+export function stringsOf(attribute: Attribute): string[] {
+  const value = decode(attribute);
+  return (Array.isArray(value) ? value : [value]).filter((item) => typeof item === 'string');
+}

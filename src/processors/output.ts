@@ -7,7 +7,7 @@ export class Output {
   private to = 0;
 
   constructor(
-    private readonly source: Buffer,
+    readonly source: Buffer,
     capacity: number,
   ) {
     this.out = new Writer(capacity);
@@ -15,6 +15,7 @@ export class Output {
 
   /** Forwards a part of the raw batch. */
   keep(from: number, to: number): void {
+    if (from === to) return;
     if (from !== this.to) {
       this.flush();
       this.from = from;

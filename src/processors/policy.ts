@@ -1,113 +1,33 @@
 import type { CaptureSettings } from '../config/processors.js';
 import { ATTR, type CaptureMode } from '../conventions.js';
-import { createByteMemo } from '../otlp/byte-memo.js';
-import { ANY_VALUE, KEY_VALUE, LIST } from '../otlp/fields.js';
-import { Writer } from '../otlp/wire.js';
-import { createGlobSet } from './glob.js';
-import { describeKey, isIdentity, type KeyEntry } from './recognise/catalogue.js';
-import type { KeyTraits, Scrubber, Use } from './scrub/scrubber.js';
+import { type Attribute, detached } from './attribute.js';
+import { keyList } from './key-lists.js';
+import { createKeyRules, type KeyRules } from './key-rules.js';
+import type { Scrubber } from './scrub/scrubber.js';
+import { createSettled, type Settled } from './settled.js';
 import { createTextMemo } from './text-memo.js';
 
-/**
- * - `temp` and `dropped` always go, and `kept` stays because a `keep` glob names it.
- * - `names` is a list of keys, and `mark` an attribute that the processors write themselves.
- * - `judged` is metadata or content, by its record and its value.
- */
-export type Treatment = 'temp' | 'dropped' | 'kept' | 'names' | 'mark' | 'judged';
-
-/** All that follows from an attribute's key, worked out once. */
-export interface KeyRule extends KeyEntry {
-  readonly name: string;
-  readonly treatment: Treatment;
-  readonly traits: KeyTraits;
-  /** How the value is scrubbed when it is no content. */
-  readonly use: Use;
-  /** For the key that gives the type or role of one part of a flattened list, what that part's keys start with. */
-  readonly partPrefix: string | undefined;
-  /** Whether the key as it was sent may be forwarded. */
-  readonly isClean: boolean;
-  /** The scrubbed key as the first field of a KeyValue. */
-  readonly keyField: Buffer;
-  /** The scrubbed key as lists of keys show it, and that as an item of an ArrayValue. */
-  readonly shownName: string;
-  readonly listItem: Buffer;
-}
-
 /** The capture settings of one service. */
-export interface Policy {
+export interface Policy extends KeyRules, Settled {
   readonly defaultMode: CaptureMode;
   readonly maxMode: CaptureMode;
   readonly strict: boolean;
-  readonly ruleNamed: (key: string) => KeyRule;
-  readonly ruleAt: (bytes: Buffer, start: number, end: number) => KeyRule;
+  /** The attribute for a tool's `name:type` entries, which are given one a line. Most calls repeat an earlier one's. */
+  readonly argumentTypes: (lines: string) => Attribute;
 }
-
-/** A longer key is more likely data than a name. */
-const MAX_SHOWN_KEY_LENGTH = 128;
-const PART_TYPE = /^(.*\.\d+\.(?:\w+\.)?)(?:type|role)$/;
-const REPLACEMENT_CHARACTER = '\ufffd';
-const MARKS: ReadonlySet<string> = new Set([ATTR.contentKept, ATTR.contentRemoved, ATTR.credentialsMasked]);
-const NAME_LISTS: ReadonlySet<string> = new Set([ATTR.argumentTypes, ATTR.stateKeys]);
-
-export function listItemOf(text: string): Buffer {
-  const out = new Writer(text.length + 8);
-  const item = out.open(LIST.values);
-  out.text(ANY_VALUE.string, text);
-  out.close(item);
-  return Buffer.from(out.finish());
-}
-
-function keyFieldOf(key: string): Buffer {
-  const out = new Writer(key.length + 16);
-  out.text(KEY_VALUE.key, key);
-  return Buffer.from(out.finish());
-}
-
-/** The engine keeps one copy of each property name, so comparing such a string with a constant costs no scan. */
-const interned = (text: string): string => Object.keys({ [text]: true })[0] ?? text;
 
 function createPolicy(settings: CaptureSettings, defaultMode: CaptureMode, scrubber: Scrubber): Policy {
-  const keeps = createGlobSet(settings.keep);
-  const drops = createGlobSet(settings.drop);
-
-  function treatmentOf(key: string, traits: KeyTraits): Treatment {
-    if (traits.temp) return 'temp';
-    if (MARKS.has(key)) return 'mark';
-    // Without its kind a record would not be known for agent telemetry when it is narrowed.
-    if (drops(key) && key !== ATTR.kind) return 'dropped';
-    if (NAME_LISTS.has(key)) return 'names';
-    return keeps(key) ? 'kept' : 'judged';
-  }
-
-  const ruleNamed = createTextMemo((key): KeyRule => {
-    const { shape, bareIn, dialects, canonical, role } = describeKey(key);
-    const traits = scrubber.key(key);
-    const treatment = treatmentOf(key, traits);
-    const shownName = traits.name.length > MAX_SHOWN_KEY_LENGTH ? '[long key]' : traits.name;
-    return {
-      name: interned(key),
-      shape,
-      bareIn,
-      dialects,
-      canonical: treatment === 'dropped' ? undefined : canonical,
-      role,
-      treatment,
-      traits,
-      use: isIdentity(canonical ?? key) ? 'identity' : 'metadata',
-      partPrefix: key.length > MAX_SHOWN_KEY_LENGTH ? undefined : PART_TYPE.exec(key)?.[1],
-      isClean: traits.name === key && !key.includes(REPLACEMENT_CHARACTER),
-      keyField: keyFieldOf(traits.name),
-      shownName,
-      listItem: listItemOf(shownName),
-    };
-  });
-
+  const rules = createKeyRules(settings, scrubber);
+  const argumentTypes = createTextMemo((lines) =>
+    detached(keyList(rules.ruleNamed(ATTR.argumentTypes), lines.split('\n'), rules)),
+  );
   return {
+    argumentTypes,
     defaultMode,
     maxMode: settings.max,
     strict: settings.strict,
-    ruleNamed,
-    ruleAt: createByteMemo((bytes, start, end) => ruleNamed(bytes.toString('utf8', start, end))),
+    ...rules,
+    ...createSettled(rules, scrubber),
   };
 }
 

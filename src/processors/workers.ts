@@ -1,4 +1,5 @@
 import { availableParallelism } from 'node:os';
+import { performance } from 'node:perf_hooks';
 import type { Piscina } from 'piscina';
 import type { Observability } from '../observability.js';
 import type { RawBatch } from '../otlp/batch.js';

@@ -1,40 +1,29 @@
 import { ATTR, type CaptureMode, capturesInEvents, capturesInSpans, PLACE } from '../../conventions.js';
 import type { DeclaredRole } from '../../dialects/dialect.js';
-import { KEY_VALUE, SPAN_ID_BYTES, TRACE_ID_BYTES } from '../../otlp/fields.js';
-import { Refusal } from '../../otlp/refusal.js';
-import { Fields } from '../../otlp/wire.js';
+import { KEY_VALUE } from '../../otlp/fields.js';
 import { type Attribute, isPlaceholder, makeAttribute, textOf } from '../attribute.js';
+import { scrubKeyList } from '../key-lists.js';
+import type { KeyRule } from '../key-rules.js';
 import { FIELD } from '../layouts.js';
-import { isId, type Message } from '../message.js';
+import type { Message, OpenField } from '../message.js';
 import type { Output } from '../output.js';
-import type { KeyRule, Policy } from '../policy.js';
+import type { Policy } from '../policy.js';
 import type { TelemetryRecord } from '../recognise/record.js';
 import type { Finding, Scrubber, Use } from '../scrub/scrubber.js';
 import type { Removal, Tally } from '../tally.js';
-import { Marks, scrubNames } from './marks.js';
-import { isMetadata, isProse, rebuildName } from './metadata.js';
+import { Marks } from './marks.js';
+import { isMetadata } from './metadata.js';
+import { isProse, rebuildName } from './names.js';
 import { isUnder, reasoningPrefixes, removeUnmarkedReasoning } from './reasoning.js';
 import { framesOf } from './stack-frames.js';
 
 const STACK_TRACE = 'exception.stacktrace';
-/** The longest varint, and the bit that says that another byte follows. */
-const MAX_VARINT_BYTES = 10;
-const MORE_BYTES = 0x80;
 
 /** Whose values fail closed, and under which mode. */
 export interface Guard {
   /** Undefined for a resource, scope or metric under `strict`. */
   readonly record: TelemetryRecord | undefined;
   readonly mode: CaptureMode;
-}
-
-/** A backend refuses a whole batch for one packed field that it cannot read. */
-function checkPacked(field: Fields, kind: number): void {
-  let unfinished = kind === FIELD.packedFixed64 ? (field.end - field.start) % 8 : 0;
-  for (let at = field.start; kind === FIELD.packedVarints && at < field.end && unfinished < MAX_VARINT_BYTES; at++) {
-    unfinished = (field.bytes[at] as number) >= MORE_BYTES ? unfinished + 1 : 0;
-  }
-  if (unfinished !== 0) throw new Refusal('malformed', "a data point's list of numbers is cut off");
 }
 
 /** Writes the messages of one batch, keeping or removing each value and scrubbing all that stays. */
@@ -65,16 +54,16 @@ export class Enforcer {
   write(tag: number, message: Message, guard: Guard | undefined): void {
     this.guard = guard;
     if (!this.recordMarks.isEmpty) this.recordMarks = new Marks();
-    if (guard?.record && !this.keepsReasoning && this.allows(message) && removeUnmarkedReasoning(guard.record)) {
-      this.tally.add('reasoning', '');
+    if (guard?.record && !this.keepsReasoning && this.allows(message)) {
+      for (const key of removeUnmarkedReasoning(guard.record)) this.tally.add('reasoning', key);
     }
     this.writeMessage(tag, message, this.recordMarks);
   }
 
-  /** Writes the string that `field` stands on, which is never content. */
-  writeText(field: Fields, use: Use = 'metadata', place = ''): void {
+  /** Writes a string of the raw batch, scrubbed. */
+  writeText(field: Omit<OpenField, 'kind' | 'index'>, use: Use = 'metadata', place = ''): void {
     this.keyName = place;
-    const scrubbed = this.scrubber.text(field.bytes, field.start, field.end, use, this.findings);
+    const scrubbed = this.scrubber.text(this.output.source, field.start, field.end, use, this.findings);
     if (scrubbed) this.output.writer.delimited(field.tag, scrubbed);
     else this.output.keep(field.from, field.end);
   }
@@ -92,46 +81,38 @@ export class Enforcer {
 
   private writeMessage(tag: number, message: Message, marks: Marks): void {
     const { output } = this;
-    const { layout, attributes, children } = message;
+    const { layout, attributes } = message;
     const reasoningParts = this.guard && !this.keepsReasoning ? reasoningPrefixes(message) : undefined;
     const mark = output.writer.open(tag, message.end - message.start);
-    let nextAttribute = 0;
-    let nextChild = 0;
-    this.enter(message, marks, reasoningParts);
-    for (const field = new Fields(message.bytes, message.start, message.end); field.next(); ) {
-      const kind = layout.kinds[field.tag];
-      if (kind === FIELD.attribute) {
-        this.writeAttribute(attributes[nextAttribute++] as Attribute, message, field.from, field.end);
-      } else if (kind === FIELD.message) {
-        const child = children[nextChild++] as Message;
-        // A status has no attributes, so what happens to its text is noted on its span.
-        this.writeMessage(field.tag, child, child.layout.attributeTag === 0 ? marks : new Marks());
-        this.enter(message, marks, reasoningParts);
-      } else {
-        this.writeField(field, kind, message);
-      }
+    let at = message.start;
+    for (const field of message.openFields) {
+      output.keep(at, field.from);
+      this.enter(message, marks, reasoningParts);
+      this.writeField(field, message);
+      at = field.end;
     }
-    while (nextAttribute < attributes.length)
-      this.writeAttribute(attributes[nextAttribute++] as Attribute, message, 0, 0);
+    output.keep(at, message.end);
+    this.enter(message, marks, reasoningParts);
+    for (let index = message.sentAttributes; index < attributes.length; index++) {
+      this.writeAttribute(attributes[index] as Attribute, message, 0, 0);
+    }
     // On a resource or a data point a mark would change the identity of its series.
     const takesMarks = layout.attributeTag !== 0 && layout.place !== 'elsewhere';
     if (takesMarks && this.guard && !marks.isEmpty) marks.write(output.writer, layout.attributeTag, this.policy);
     output.writer.close(mark);
   }
 
-  private writeField(field: Fields, kind: number | undefined, message: Message): void {
-    switch (kind) {
-      case FIELD.number:
-      case FIELD.statusCode:
-      case FIELD.parentId:
-        this.output.keep(field.from, field.end);
+  private writeField(field: OpenField, message: Message): void {
+    switch (field.kind) {
+      case FIELD.attribute:
+        this.writeAttribute(message.attributes[field.index] as Attribute, message, field.from, field.end);
         break;
-      // An invalid id on a link, log record or exemplar means that it has none.
-      case FIELD.traceId:
-      case FIELD.spanId:
-        if (isId(field, kind === FIELD.traceId ? TRACE_ID_BYTES : SPAN_ID_BYTES))
-          this.output.keep(field.from, field.end);
+      case FIELD.message: {
+        const child = message.children[field.index] as Message;
+        // A status has no attributes, so what happens to its text is noted on its span.
+        this.writeMessage(field.tag, child, child.layout.attributeTag === 0 ? this.marks : new Marks());
         break;
+      }
       case FIELD.name:
         if (field.from === message.nameFrom) this.writeName(field, message);
         break;
@@ -144,15 +125,10 @@ export class Enforcer {
       case FIELD.body:
         if (message.body?.start === field.start) this.writeBody(field, message.body, message);
         break;
-      case FIELD.packedFixed64:
-      case FIELD.packedVarints:
-        checkPacked(field, kind);
-        this.output.keep(field.from, field.end);
-        break;
     }
   }
 
-  private writeName(field: Fields, message: Message): void {
+  private writeName(field: OpenField, message: Message): void {
     const record = this.guard?.record;
     if (record === undefined || !isProse(message)) {
       this.writeText(field, 'metadata', PLACE.name);
@@ -164,14 +140,14 @@ export class Enforcer {
     }
   }
 
-  private writeStatusText(field: Fields, status: Message): void {
+  private writeStatusText(field: OpenField, status: Message): void {
     if (this.guard === undefined || field.start === field.end) this.writeText(field, 'metadata', PLACE.status);
     else if (this.keepsContent(this.policy.ruleNamed(PLACE.status), 'error', status)) {
       this.writeText(field, 'content', PLACE.status);
     }
   }
 
-  private writeBody(field: Fields, body: Attribute, log: Message): void {
+  private writeBody(field: OpenField, body: Attribute, log: Message): void {
     const name = this.guard?.record?.nameEntry;
     const isOnlyName = name !== undefined && name.dialects !== 0 && name.isPlain && isTextOf(body, name.text);
     const isContent = this.guard !== undefined && body.start !== body.end && !isOnlyName;
@@ -212,7 +188,7 @@ export class Enforcer {
         }
         break;
       case 'names':
-        this.writeValue(scrubNames(attribute, this.policy), key.use, part, from, to);
+        this.writeValue(origin === 'own' ? attribute : scrubKeyList(attribute, this.policy), key.use, part, from, to);
         break;
       case 'mark':
         (key.name === ATTR.credentialsMasked ? this.recordMarks : this.marks).inherit(attribute, this.policy);
@@ -263,7 +239,8 @@ export class Enforcer {
 
   private writeValue(attribute: Attribute, use: Use, part: Message, from: number, to: number): void {
     const { key, bytes, start, end, origin } = attribute;
-    if (!key.isClean) this.countFindingsIn(key);
+    this.keyName = key.shownName;
+    if (!key.isClean) key.traits.findings.forEach(this.findings);
     const scrubbed = origin === 'own' ? undefined : this.scrub(attribute, use);
     if (scrubbed === undefined && origin === 'verbatim') {
       this.output.keep(from, to);
@@ -275,13 +252,6 @@ export class Enforcer {
     if (scrubbed) out.delimited(KEY_VALUE.value, scrubbed);
     else out.delimited(KEY_VALUE.value, bytes, start, end);
     out.close(mark);
-  }
-
-  /** A key is scrubbed once and remembered, so what it held has to be counted apart. */
-  private countFindingsIn(key: KeyRule): void {
-    const name = Buffer.from(key.name);
-    this.keyName = key.shownName;
-    this.scrubber.text(name, 0, name.length, 'metadata', this.findings);
   }
 }
 

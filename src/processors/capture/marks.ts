@@ -1,20 +1,14 @@
 import { ATTR, type ContentRole } from '../../conventions.js';
 import { ANY_VALUE, KEY_VALUE } from '../../otlp/fields.js';
 import type { Writer } from '../../otlp/wire.js';
-import { type Attribute, decode, makeAttribute } from '../attribute.js';
-import { type KeyRule, listItemOf, type Policy } from '../policy.js';
+import { type Attribute, stringsOf } from '../attribute.js';
+import { type KeyRule, type KeyRules, listItemOf } from '../key-rules.js';
 import { CREDENTIAL_FINDINGS, type Finding } from '../scrub/scrubber.js';
 
 /** Enough for any framework's keys but flattened histories, whose further keys say nothing new. */
 const MAX_LISTED_KEYS = 128;
-const TYPE_SUFFIX = /:(?:string|number|boolean|array|object|null)$/;
 
 const keptItems = new WeakMap<KeyRule, Partial<Record<ContentRole, Buffer>>>();
-
-function stringsOf(attribute: Attribute): string[] {
-  const value = decode(attribute);
-  return (Array.isArray(value) ? value : [value]).filter((item) => typeof item === 'string');
-}
 
 /** What was done to one span, event, link or log record, to be written on it. */
 export class Marks {
@@ -45,11 +39,11 @@ export class Marks {
   }
 
   /** Takes over what an earlier pass noted. What is kept is found anew. */
-  inherit(mark: Attribute, policy: Policy): void {
+  inherit(mark: Attribute, rules: KeyRules): void {
     if (mark.key.name === ATTR.contentKept) return;
     for (const item of stringsOf(mark)) {
       if (mark.key.name === ATTR.credentialsMasked) this.noteFinding(item as Finding);
-      else if (!policy.ruleNamed(item).traits.temp) this.noteRemoved(policy.ruleNamed(item));
+      else if (!rules.ruleNamed(item).traits.temp) this.noteRemoved(rules.ruleNamed(item));
     }
   }
 
@@ -57,11 +51,11 @@ export class Marks {
     return this.removed === undefined && this.kept === undefined && this.credentials === undefined;
   }
 
-  write(out: Writer, tag: number, policy: Policy): void {
-    if (this.kept) writeList(out, tag, policy.ruleNamed(ATTR.contentKept), this.kept);
-    if (this.removed) writeList(out, tag, policy.ruleNamed(ATTR.contentRemoved), this.removed);
+  write(out: Writer, tag: number, rules: KeyRules): void {
+    if (this.kept) writeList(out, tag, rules.ruleNamed(ATTR.contentKept), this.kept);
+    if (this.removed) writeList(out, tag, rules.ruleNamed(ATTR.contentRemoved), this.removed);
     if (this.credentials)
-      writeList(out, tag, policy.ruleNamed(ATTR.credentialsMasked), [...this.credentials].map(listItemOf));
+      writeList(out, tag, rules.ruleNamed(ATTR.credentialsMasked), [...this.credentials].map(listItemOf));
   }
 }
 
@@ -76,17 +70,4 @@ function writeList(out: Writer, tag: number, key: KeyRule, items: readonly Buffe
   out.close(list);
   out.close(value);
   out.close(attribute);
-}
-
-/**
- * Scrubs a list of keys, each perhaps followed by `:type`, as keys. Scrubbed as text, `api_key:string` would be taken
- * for a credential and its value.
- */
-export function scrubNames(attribute: Attribute, policy: Policy): Attribute {
-  const names = stringsOf(attribute).flatMap((item) => {
-    const suffix = TYPE_SUFFIX.exec(item)?.[0] ?? '';
-    const { traits, shownName } = policy.ruleNamed(item.slice(0, item.length - suffix.length));
-    return traits.temp ? [] : [shownName + suffix];
-  });
-  return makeAttribute(attribute.key, names, 'own');
 }

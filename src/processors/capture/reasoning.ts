@@ -1,5 +1,8 @@
 // Reasoning that only a record's other attributes or its dialect give away. The scrubber finds the marked kind.
-import { type Attribute, decode, makeAttribute, structureOf, textOf } from '../attribute.js';
+import { isDeepStrictEqual } from 'node:util';
+import { type Dialect, pick } from '../../dialects/dialect.js';
+import type { Value } from '../../otlp/values.js';
+import { decode, makeAttribute, structureOf, textOf } from '../attribute.js';
 import type { Message } from '../message.js';
 import { dialectsIn } from '../recognise/catalogue.js';
 import type { TelemetryRecord } from '../recognise/record.js';
@@ -26,30 +29,33 @@ export function isUnder(key: string, prefixes: ReadonlySet<string>): boolean {
   return false;
 }
 
-/**
- * Takes unmarked reasoning out of the attributes where the record's dialect expects it, and says whether there was any.
- * JSON that was cut off cannot be sorted into reasoning and answer, so all of it goes.
- */
-export function removeUnmarkedReasoning(record: TelemetryRecord): boolean {
+type Remover = NonNullable<Dialect['unmarkedReasoning']>['removeFrom'];
+
+/** JSON that was cut off cannot be sorted into reasoning and answer, so it goes if an assistant speaks in it. */
+function withoutReasoning(messages: Value, removeFrom: Remover): Value {
+  if (typeof messages === 'string') return messages.startsWith('[') && messages.includes('"assistant"') ? [] : messages;
+  if (!Array.isArray(messages)) return messages;
+  return messages.map((message) =>
+    pick(message, 'role') === 'assistant' ? removeFrom(message as Record<string, Value>) : message,
+  );
+}
+
+/** Takes unmarked reasoning out of the attributes where the record's dialect expects it. Gives the keys that had some. */
+export function removeUnmarkedReasoning(record: TelemetryRecord): string[] {
   const { attributes } = record.message;
-  let found = false;
+  const changed: string[] = [];
   for (const { unmarkedReasoning } of dialectsIn(record.dialects)) {
-    for (const key of unmarkedReasoning?.keysIn(record) ?? []) {
-      attributes.forEach((attribute: Attribute, index) => {
-        if (attribute.key.name !== key) return;
-        const sent = decode(attribute);
-        const messages = structureOf(sent);
-        const isCutOff = typeof messages === 'string' && messages.startsWith('[{');
-        const kept = isCutOff ? [] : (unmarkedReasoning?.remove(messages) ?? messages);
-        if (kept === messages) return;
-        attributes[index] = makeAttribute(
-          attribute.key,
-          typeof sent === 'string' ? JSON.stringify(kept) : kept,
-          'sent',
-        );
-        found = true;
-      });
+    if (unmarkedReasoning === undefined) continue;
+    const keys = unmarkedReasoning.keysIn(record);
+    for (const [index, attribute] of attributes.entries()) {
+      if (!keys.includes(attribute.key.name)) continue;
+      const sent = decode(attribute);
+      const messages = structureOf(sent);
+      const kept = withoutReasoning(messages, unmarkedReasoning.removeFrom);
+      if (isDeepStrictEqual(kept, messages)) continue;
+      attributes[index] = makeAttribute(attribute.key, typeof sent === 'string' ? JSON.stringify(kept) : kept, 'sent');
+      changed.push(attribute.key.name);
     }
   }
-  return found;
+  return changed;
 }

@@ -61,8 +61,11 @@ export function describeArguments(record: TelemetryRecord, secret: string): void
   const names = isMap(args) ? Object.keys(args) : undefined;
   if (names?.length === 0) return;
   if (needsTypes && names) {
-    const types = names.slice(0, MAX_LISTED_ARGUMENTS).map((name) => `${name}:${typeOf(pick(args, name) ?? null)}`);
-    record.add(ATTR.argumentTypes, types);
+    let lines = '';
+    for (const name of names.slice(0, MAX_LISTED_ARGUMENTS)) {
+      lines += `${lines && '\n'}${name.replaceAll('\n', ' ')}:${typeOf((args as Record<string, Value>)[name])}`;
+    }
+    record.message.attributes.push(record.policy.argumentTypes(lines));
   }
   if (needsFingerprint) {
     // A digest that is cut short cannot be extended, so a key in front does what HMAC would at a third of the cost.

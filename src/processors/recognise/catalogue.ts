@@ -3,7 +3,6 @@ import { ATTR } from '../../conventions.js';
 import { DIALECTS } from '../../dialects/all.js';
 import { type DeclaredRole, type Dialect, isWord } from '../../dialects/dialect.js';
 import { genai } from '../../dialects/genai.js';
-import { createByteMemo } from '../../otlp/byte-memo.js';
 import { createGlobMap, createGlobSet } from '../glob.js';
 import { createTextMemo } from '../text-memo.js';
 
@@ -98,7 +97,6 @@ function isPlainName(name: string): boolean {
 export const describeName = createTextMemo(
   (text): NameEntry => ({ text, isPlain: isPlainName(text), dialects: namedBy(text), role: eventRoles.get(text) }),
 );
-export const describeNameAt = createByteMemo((bytes, start, end) => describeName(bytes.toString('utf8', start, end)));
 
 const scopedBy = dialectsListing((dialect) => dialect.scopes);
 

@@ -1,7 +1,7 @@
 import { ATTR, EVALUATION_EVENT, RECORD_KINDS, type RecordKind } from '../../conventions.js';
 import type { Dialect } from '../../dialects/dialect.js';
 import { providerNamed, providerOfModel } from '../../dialects/providers.js';
-import { type Attribute, makeAttribute } from '../attribute.js';
+import { type Attribute, detached, makeAttribute } from '../attribute.js';
 import { findAttribute, findText, type Message } from '../message.js';
 import type { Policy } from '../policy.js';
 import { createTextMemo } from '../text-memo.js';
@@ -24,7 +24,7 @@ function stampKind(message: Message, kind: RecordKind, policy: Policy): void {
   let attribute = kindAttributes.get(kind);
   if (attribute === undefined) {
     // No setting changes the rule of this key, so one attribute serves every policy.
-    attribute = makeAttribute(policy.ruleNamed(ATTR.kind), kind, 'own');
+    attribute = detached(makeAttribute(policy.ruleNamed(ATTR.kind), kind, 'own'));
     kindAttributes.set(kind, attribute);
   }
   const sent = findAttribute(message, ATTR.kind);
