@@ -34,6 +34,14 @@ const filtered = (command: Command): Command =>
     )
     .option('--until <time>', 'before this time');
 
+const pausable = (command: Command): Command =>
+  remote(command)
+    .argument('[agent]', "an agent's name")
+    .option('--agent <name>', 'the same as the argument')
+    .option('--session <id>', 'a session')
+    .option('--run <id>', 'a run, by its invocation or trace id')
+    .option('--service <name>', 'only in this service');
+
 const limitOption = (): Option => new Option('-n, --limit <count>', 'how many to list').argParser(count).default(50);
 const kindOption = (): Option => new Option('--kind <kind>', `only this kind of action: ${ACTION_KINDS.join(', ')}`);
 
@@ -54,6 +62,15 @@ export function createProgram(): Command {
     .argument('[file]', 'the configuration')
     .addOption(configOption('the same as the argument'))
     .action(async (file, options) => (await import('./validate.js')).validate(file ?? options.config));
+
+  program
+    .command('audit')
+    .description('show what recorded telemetry holds, and what the configuration would do to it')
+    .argument('<files...>', 'OTLP protobuf, JSON or JSON lines')
+    .addOption(configOption('the configuration; without one, the defaults'))
+    .option('--forwarded', 'only what would get past the collector')
+    .option('--json', 'print JSON')
+    .action(async (files, options) => (await import('./audit.js')).auditFiles(files, options));
 
   filtered(program.command('runs').description('list runs, newest first'))
     .option('--escalated', 'only runs with an escalation')
@@ -89,6 +106,24 @@ export function createProgram(): Command {
     .addOption(new Option('--user <id>', 'the user').conflicts('session'))
     .option('--session <id>', 'the session')
     .action(async (options) => (await import('./erase.js')).erase(options));
+
+  pausable(
+    program.command('pause').description('pause an agent, session or run; with none, list what is paused'),
+  ).action(async (agent, options) => (await import('./pause.js')).pause(agent, options));
+
+  pausable(
+    program.command('resume').description('lift a pause; a budget that had paused starts again from zero'),
+  ).action(async (agent, options) => (await import('./pause.js')).resume(agent, options));
+
+  program
+    .command('rules')
+    .description('work with alert rules')
+    .command('test')
+    .description('print the alerts that recorded telemetry would raise')
+    .argument('<files...>', 'OTLP requests as protobuf, JSON or JSON lines, gzipped or not')
+    .addOption(configOption('the configuration whose rules and budgets to try'))
+    .option('--json', 'print JSON')
+    .action(async (files, options) => (await import('./rules.js')).testRules(files, options));
 
   return program;
 }

@@ -1,10 +1,11 @@
 import { z } from 'zod';
 import { CAPTURE_MODES, CAPTURE_VARIABLES, type CaptureMode, parseCaptureMode } from '../conventions.js';
 import { redactionSchema } from './redaction.js';
-import { positiveByteSize } from './scalars.js';
+import { byteSize } from './scalars.js';
 import { SettingError } from './setting-error.js';
 
 const MODE_REMEDY = `write one of ${CAPTURE_MODES.join(', ')}`;
+const MIN_VALUE_BYTES = 1024;
 const MIN_KEY_LENGTH = 16;
 
 export const captureMode = z.preprocess(
@@ -39,7 +40,8 @@ export const processorsSchema = z
           .default(false)
           .describe('Treat all telemetry as agent telemetry: unknown values are content.'),
         reasoning: z.boolean().default(false).describe("Keep the model's reasoning text where content is kept."),
-        max_value_size: positiveByteSize
+        max_value_size: byteSize
+          .refine((bytes) => bytes >= MIN_VALUE_BYTES, 'write at least 1KiB')
           .prefault('2MiB')
           .describe('A longer value is cut, marked and left valid JSON.'),
         services: z.record(z.string(), serviceSchema).default({}).describe('Settings by `service.name`.'),

@@ -1,6 +1,6 @@
 import { DETECTORS } from '../config/redaction.js';
 import type { RawBatch } from '../otlp/batch.js';
-import { type BoundarySettings, createBoundary } from './boundary.js';
+import { type BoundarySettings, createBoundary, type Processed } from './boundary.js';
 import type { Tallied } from './tally.js';
 
 export interface Leak {
@@ -15,8 +15,8 @@ export interface Leak {
 }
 
 export interface Audit {
-  /** Returns the number of invalid records, which could not be audited. */
-  add(batch: RawBatch): number;
+  /** Tells of the invalid records, which could not be audited. */
+  add(batch: RawBatch): Pick<Processed, 'rejected' | 'reason'>;
   readonly records: () => number;
   leaks(): Leak[];
 }
@@ -69,12 +69,12 @@ export function createAudit(settings: BoundarySettings): Audit {
 
   return {
     add(raw) {
-      const { batch, rejected, tallied } = configured.process(raw, true);
+      const { batch, rejected, reason, tallied } = configured.process(raw, true);
       records += batch.records;
       count(scrubbed, tallied);
       count(before, probe.inspect(raw));
       count(after, probe.inspect(batch));
-      return rejected;
+      return { rejected, reason };
     },
     records: () => records,
     leaks: () => [...before].sort().map(([id, leak]) => ({ ...leak, fate: fateOf(id, leak) })),

@@ -1,0 +1,40 @@
+import { pino } from 'pino';
+import { Registry } from 'prom-client';
+import { expect, it, onTestFinished } from 'vitest';
+// From the build, since a worker thread loads its code without the test runner.
+import { createWorkers } from '../../dist/processors/workers.js';
+import { boundarySettings, makeBoundary } from '../support/boundary.js';
+import { captureNames, loadCapture } from '../support/captures.js';
+
+const processors = { capture: { default: 'SPAN_AND_EVENT' } };
+const spans = captureNames.flatMap((name) => loadCapture(name).requests).filter(({ signal }) => signal === 'traces');
+const large = { stage: 'raw', signal: 'traces', bytes: Buffer.concat(spans.map(({ bytes }) => bytes)) };
+
+function start(count) {
+  const workers = createWorkers(count, boundarySettings(processors), {
+    log: pino({ enabled: false }),
+    registry: new Registry(),
+  });
+  onTestFinished(workers.close);
+  return workers;
+}
+
+it('gives the same result in a worker as on the main thread', async () => {
+  const shared = await start(1).offer(large);
+  const here = makeBoundary(processors).process(large);
+  expect(shared.batch.bytes.equals(here.batch.bytes)).toBe(true);
+  expect({ ...shared, batch: shared.batch.records }).toEqual({ ...here, batch: here.batch.records });
+});
+
+it('passes a worker’s refusal on', async () => {
+  const garbage = { ...large, bytes: Buffer.alloc(100_000, 0xff) };
+  await expect(start(1).offer(garbage)).rejects.toMatchObject({ kind: 'malformed', message: /invalid protobuf/ });
+});
+
+it('leaves small batches, and all that its threads have no time for, to the main thread', async () => {
+  expect(start(0).offer(large)).toBeUndefined();
+  const workers = start(1);
+  expect(workers.offer(spans[0])).toBeUndefined();
+  const offers = [workers.offer(large), workers.offer(large), workers.offer(large)];
+  expect((await Promise.all(offers)).map((result) => result !== undefined)).toEqual([true, true, false]);
+});
