@@ -5,11 +5,13 @@ import { Refusal } from '../../otlp/refusal.js';
 import { MAX_VALUE_DEPTH, readValue, writeValue } from '../../otlp/values.js';
 import { Fields, Writer } from '../../otlp/wire.js';
 import { hasWord, type Range } from './ascii.js';
+import { sourceFor } from './escapes.js';
 import type { Findings, Use } from './findings.js';
 import { type Hint, type Key, PLAIN_KEY } from './keys.js';
 import { blobMarker, TRUNCATED_MARKER } from './markers.js';
 import { type Member, Siblings, type Verdict } from './members.js';
 import type { Policy } from './policy.js';
+import { HEAD_BYTES, headOf, Recall } from './recall.js';
 import type { TextScrubber } from './text.js';
 import { truncate } from './truncate.js';
 
@@ -61,6 +63,7 @@ function scalarText({ bytes, from, end, tag }: Field): string {
 
 export class ValueScrubber {
   private out = new Writer(WRITER_BYTES);
+  private readonly unchanged = new Recall<true>();
   private use: Use = 'metadata';
   private findings: Findings = () => {};
 
@@ -71,15 +74,36 @@ export class ValueScrubber {
 
   /** The replacement, good until the next call, or undefined if nothing changed. */
   scrub(bytes: Buffer, start: number, end: number, key: Key, use: Use, findings: Findings): Buffer | undefined {
-    if (key.role === 'plain' || key.role === 'name' || key.role === 'type') {
-      // Nearly every value is one short string or one small number.
-      const tag = bytes[start];
-      const size = end - start - 2;
-      if (tag === ANY_VALUE.string && size < ONE_BYTE_VARINT && bytes[start + 1] === size) {
-        return this.stringValue(this.texts.text(bytes, start + 2, end, use, key.hint, findings));
-      }
-      if ((tag === ANY_VALUE.int || tag === ANY_VALUE.bool) && isSmallVarint(bytes, start + 1, end)) return undefined;
-    }
+    const size = end - start;
+    const isJudged = key.role !== 'plain' && key.role !== 'name' && key.role !== 'type';
+    if (isJudged || size > HEAD_BYTES) return this.rewrite(bytes, start, end, key, use, findings);
+    // Nearly every value is a small number, or a short one that has been seen before.
+    const tag = bytes[start];
+    if (
+      (tag === ANY_VALUE.int || tag === ANY_VALUE.bool) &&
+      isSmallVarint(bytes, start + 1, end) &&
+      !this.policy.custom
+    )
+      return undefined;
+    const source = sourceFor(bytes);
+    const head = headOf(source, start, end, size);
+    if (this.unchanged.find(head, source, start, end, use, key.hint)?.size === size) return undefined;
+    const result =
+      tag === ANY_VALUE.string && bytes[start + 1] === size - 2
+        ? this.stringValue(this.texts.text(bytes, start + 2, end, use, key.hint, findings))
+        : this.rewrite(bytes, start, end, key, use, findings);
+    if (result === undefined) this.unchanged.keep(head, source, start, end, use, key.hint, true);
+    return result;
+  }
+
+  private rewrite(
+    bytes: Buffer,
+    start: number,
+    end: number,
+    key: Key,
+    use: Use,
+    findings: Findings,
+  ): Buffer | undefined {
     const field = fieldOf(bytes, start, end);
     const isWhole = field.from === start && field.end === end;
     if (isWhole && field.tag === ANY_VALUE.string && key.role === 'plain') {

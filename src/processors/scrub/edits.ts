@@ -25,11 +25,14 @@ export function mergeEdits(edits: Edit[]): Edit[] {
   return merged;
 }
 
-/** `edits` are in order and do not overlap. */
-export function applyEdits(bytes: Buffer, start: number, end: number, edits: readonly Edit[]): Buffer {
+export const shiftEdits = (edits: readonly Edit[], by: number): Edit[] =>
+  edits.map(({ start, end, text, finding, settled }) => ({ start: start + by, end: end + by, text, finding, settled }));
+
+/** `edits` are in order and do not overlap. The result is written to `spare` if it fits. */
+export function applyEdits(bytes: Buffer, start: number, end: number, edits: readonly Edit[], spare?: Buffer): Buffer {
   let size = end - start;
   for (const edit of edits) size += edit.text.length - (edit.end - edit.start);
-  const result = Buffer.allocUnsafe(size);
+  const result = spare !== undefined && size <= spare.length ? spare.subarray(0, size) : Buffer.allocUnsafe(size);
   let from = start;
   let to = 0;
   for (const edit of edits) {

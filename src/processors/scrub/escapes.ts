@@ -13,10 +13,20 @@ export const sourceOf = (bytes: Buffer): Source => ({
   view: new DataView(bytes.buffer, bytes.byteOffset, bytes.length),
 });
 
+let latest = sourceOf(Buffer.alloc(0));
+
+/** Thousands of values in a row come from one buffer, so its view is kept. */
+export function sourceFor(bytes: Buffer): Source {
+  if (bytes !== latest.bytes) latest = sourceOf(bytes);
+  return latest;
+}
+
 /** An escape's length, and the bytes that it stands for. Reused, since texts are full of escapes. */
 const current = { length: 0, size: 0, bytes: Buffer.alloc(4) };
 
 export interface Encoding {
+  /** Small, above zero, and different for each. */
+  readonly id: number;
   /** The two bytes that can begin an escape. They may be the same. */
   readonly leads: readonly [number, number];
   /** Fills in `current` if an escape stands at `at`. */
@@ -80,15 +90,17 @@ function readBackslash(bytes: Buffer, at: number, end: number): boolean {
   return standsForText(String.fromCharCode(unit), length);
 }
 
-const backslashes = (quotes: RegExp): Encoding => ({
+const backslashes = (id: number, quotes: RegExp): Encoding => ({
+  id,
   leads: [BACKSLASH, BACKSLASH],
   read: readBackslash,
   escape: (text) => text.replace(quotes, '\\$&'),
 });
 
-export const DOUBLE_QUOTED = backslashes(/["\\]/g);
-export const SINGLE_QUOTED = backslashes(/\\/g);
+export const DOUBLE_QUOTED = backslashes(1, /["\\]/g);
+export const SINGLE_QUOTED = backslashes(2, /\\/g);
 export const PERCENT_ENCODED: Encoding = {
+  id: 3,
   leads: [PERCENT, PLUS],
   read: (bytes, at, end) =>
     bytes[at] === PLUS ? standsForByte(SPACE, 1) : standsForByte(hexAt(bytes, at + 1, 2, end), 3),
@@ -122,13 +134,17 @@ export function decode(encoding: Encoding, source: Source, start: number, end: n
   const [first, second] = encoding.leads;
   const { bytes, view } = source;
   const { bytes: out, view: outView } = target;
+  const firsts = Math.imul(first, EVERY_BYTE);
+  const seconds = Math.imul(second, EVERY_BYTE);
   let at = start;
   let to = 0;
   while (at < end) {
-    const lead = findEither(source, first, second, at, end);
-    for (; at + WORD_BYTES <= lead; at += WORD_BYTES, to += WORD_BYTES)
-      outView.setInt32(to, view.getInt32(at, true), true);
-    while (at < lead) out[to++] = bytes[at++] as number;
+    for (; at + WORD_BYTES <= end; at += WORD_BYTES, to += WORD_BYTES) {
+      const word = view.getInt32(at, true);
+      if ((hasByte(word, firsts) | hasByte(word, seconds)) !== 0) break;
+      outView.setInt32(to, word, true);
+    }
+    while (at < end && bytes[at] !== first && bytes[at] !== second) out[to++] = bytes[at++] as number;
     if (at === end) break;
     if (encoding.read(bytes, at, end)) {
       for (let index = 0; index < current.size; index++) out[to++] = current.bytes[index] as number;
@@ -170,6 +186,17 @@ export const beginsEscape = (encoding: Encoding, range: Range, at: number): bool
 export interface Literal {
   close: number;
   encoding: Encoding | undefined;
+}
+
+/** Python's triple quotes, within which a single one is text. */
+export function readLongLiteral(source: Source, quote: number, from: number, end: number, literal: Literal): void {
+  const { bytes } = source;
+  const isTriple = (at: number): boolean => at + 2 < end && bytes[at + 1] === quote && bytes[at + 2] === quote;
+  let at = findEither(source, quote, quote, from, end);
+  while (at < end && (!isTriple(at) || (at + 3 < end && isTriple(at + 1))))
+    at = findEither(source, quote, quote, at + 1, end);
+  literal.close = at;
+  literal.encoding = undefined;
 }
 
 /** Reads the string literal whose text begins at `from` into `literal`. */

@@ -1,6 +1,7 @@
 // What a key's name says of its value. Names are compared in snake case: `X-API-Key` and `xApiKey` are `x_api_key`.
 import { unescape as decodePercent } from 'node:querystring';
 import { ATTR } from '../../conventions.js';
+import { withoutMarkers } from './markers.js';
 
 /** What a number or an address under the key is likely to be. `technical` and `version` speak against masking. */
 export type Hint = 'none' | 'card' | 'ssn' | 'phone' | 'technical' | 'version';
@@ -138,7 +139,7 @@ export function createKeyReader(customKeys: readonly string[]): (name: string) =
   }
 
   return (written) => {
-    const name = written.includes('%') ? decodePercent(written) : written;
+    const name = withoutMarkers(written.includes('%') ? decodePercent(written) : written);
     const folded = fold(name.slice(-MAX_NAME_LENGTH));
     const role = roleOf(name, folded);
     return {

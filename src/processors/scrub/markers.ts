@@ -11,10 +11,12 @@ const BASE64_BYTES_PER_CHARACTER = 3 / 4;
 // Narrow, so that nothing sensitive can pass for a marker.
 const MEDIA_TYPE = '(?:image|audio|video|text|font|application)/[a-z](?:[a-z.+-]|\\d{1,3}(?!\\d)){0,72}';
 const NAME = `(?:${DETECTORS.join('|')})`;
-const MARKER = new RegExp(
-  `^\\[(?:REDACTED:(?:${NAME}|reasoning)|HASH:${NAME}:[\\da-f]{${HASH_DIGITS}}|` +
+const MARKERS = new RegExp(
+  `\\[(?:REDACTED:(?:${NAME}|reasoning)|HASH:${NAME}:[\\da-f]{${HASH_DIGITS}}|` +
     `BLOB:(?:${MEDIA_TYPE}|binary) \\d{1,10} bytes|TRUNCATED)\\]`,
+  'g',
 );
+const MARKER = new RegExp(`^${MARKERS.source}`);
 const WHOLE_MEDIA_TYPE = new RegExp(`^${MEDIA_TYPE}$`);
 const INITIALS = byteSet(/[RHBT]/);
 
@@ -25,6 +27,9 @@ export const blobMarker = (mediaType: string, bytes: number): string =>
   `[BLOB:${WHOLE_MEDIA_TYPE.test(mediaType) ? mediaType : 'binary'} ${bytes} bytes]`;
 
 export const decodedSize = (base64Digits: number): number => Math.floor(base64Digits * BASE64_BYTES_PER_CHARACTER);
+
+/** A key that was itself masked says nothing by the words in its marker. */
+export const withoutMarkers = (name: string): string => name.replace(MARKERS, ' x ');
 
 /** The end of the marker whose `[` is at `at`, or 0. */
 export function markerEnd(range: Range, at: number): number {

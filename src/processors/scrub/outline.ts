@@ -10,6 +10,7 @@ import {
   OPEN_BRACE,
   OPEN_BRACKET,
   peek,
+  QUOTE,
   type Range,
   skip,
   skipBack,
@@ -25,6 +26,9 @@ const MAX_OPEN_GROUPS = 100_000;
 const MAX_CLASS_NAME_BYTES = 40;
 const REASONING_CLASS = /(?:Thinking|Reasoning|Thought)(?:Part|Block|Item|Content)\w*$/;
 const CLASS_NAME_ENDS = byteSet(/[tkma]/);
+const BEFORE_JSON_MEMBER = byteSet(/[{,]/);
+const AFTER_JSON_MEMBER = byteSet(/[,}]/);
+const LAST = byteSet(/[\0)\]}]/);
 const BETWEEN_MEMBERS = byteSet(/[,&;]/);
 
 /** A key that has been read, and where its value begins. */
@@ -61,11 +65,18 @@ interface Outlined extends Range {
   readonly edits: Edit[];
 }
 
+/** Whether the member is set off as JSON does it, so that an edit cannot affect its neighbours. */
+const isJson = ({ bytes, opening, valueEnd, start, form }: Written): boolean =>
+  BEFORE_JSON_MEMBER[bytes[opening.keyStart - 1] as number] === 1 &&
+  bytes[opening.keyStart] === QUOTE &&
+  (form !== 'string' || bytes[start - 1] === QUOTE) &&
+  AFTER_JSON_MEMBER[bytes[valueEnd] as number] === 1;
+
 export class Outline {
   /** A brace or square bracket has been seen, so a number may be a JSON value. */
   hasOpenedJson = false;
   private top: Group | undefined;
-  private depth = 0;
+  depth = 0;
 
   constructor(
     private readonly policy: Policy,
@@ -171,22 +182,30 @@ export class Outline {
       const verdict = siblings.judge(member);
       if (verdict === undefined) continue;
       const { finding, text } = verdict;
-      const { opening, start, end, valueEnd } = member;
+      const { opening, start, end } = member;
       if (text === '') {
         removals ??= [];
-        this.remove(opening.keyStart, valueEnd, removals);
+        this.remove(member, removals);
         continue;
       }
       const isString = member.form === 'string' || member.form === 'binary';
       const written = opening.isQuoted && !isString ? `"${text}"` : text;
-      this.text.edits.push({ start, end, text: written, finding, settled: false });
+      this.text.edits.push({ start, end, text: written, finding, settled: isJson(member) });
     }
   }
 
   /** Takes a member out with the comma after it or, if it is the last, with the one before. */
-  private remove(start: number, valueEnd: number, removals: Edit[]): void {
+  private remove(member: Written, removals: Edit[]): void {
     const { text } = this;
-    const edit: Edit = { start, end: valueEnd, text: '', finding: 'temp', settled: false };
+    const { valueEnd } = member;
+    const start = member.opening.keyStart;
+    const edit: Edit = {
+      start,
+      end: valueEnd,
+      text: '',
+      finding: 'temp',
+      settled: isJson(member) && member.key.role === 'temp',
+    };
     const previous = removals.at(-1);
     if (previous !== undefined && previous.end !== start) removals.length = 0;
     removals.push(edit);
@@ -196,6 +215,7 @@ export class Outline {
       edit.end = skip(WHITESPACE, text.bytes, next + 1, text.end);
       return;
     }
+    if (!isAt(LAST, text, next)) return;
     const first = removals[0] as Edit;
     const comma = skipBack(WHITESPACE, text.bytes, first.start, text.start) - 1;
     if (isAt(BETWEEN_MEMBERS, text, comma)) first.start = comma;

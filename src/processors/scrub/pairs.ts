@@ -64,15 +64,15 @@ export class Pairs {
   }
 
   /** After a string literal, which may be a value, a key, or both. Returns where scanning goes on, or 0. */
-  literal(start: number, textStart: number, close: number, decoded: Buffer | undefined): number {
+  literal(start: number, textStart: number, close: number, end: number, decoded: Buffer | undefined): number {
     const { text, outline } = this;
     const { bytes } = text;
     const isValue = this.awaits(start);
     if (isValue && this.opening !== undefined) {
       const form = bytes[start] === LETTER_B && this.key.role === 'body' ? 'binary' : 'string';
-      outline.addMember(this.opening, form, textStart, close, Math.min(close + 1, text.end));
+      outline.addMember(this.opening, form, textStart, close, end);
     }
-    let next = skip(ascii.WHITESPACE, bytes, close + 1, text.end);
+    let next = skip(ascii.WHITESPACE, bytes, end, text.end);
     // `state["temp:x"] = 1`
     if (hasWord(text, next, '] =') || hasWord(text, next, ']=')) {
       outline.close(next);

@@ -1,7 +1,8 @@
 import { isUtf8 } from 'node:buffer';
-import { viewOf } from '../../otlp/byte-memo.js';
+
 import { FIRST_NON_ASCII } from './ascii.js';
 import { applyEdits, type Edit } from './edits.js';
+import { sourceFor } from './escapes.js';
 import { type Findings, TooComplex, type Use } from './findings.js';
 import type { Hint } from './keys.js';
 import { TRUNCATED_MARKER } from './markers.js';
@@ -12,6 +13,7 @@ import { truncate } from './truncate.js';
 /** Up to here a loop beats the fixed cost of a native check. */
 const SHORT_TEXT_BYTES = 96;
 const MAX_ROUNDS = 8;
+const SPARE_BYTES = 1 << 16;
 
 function isValidUtf8(bytes: Buffer, start: number, end: number): boolean {
   if (end - start <= SHORT_TEXT_BYTES) {
@@ -22,9 +24,10 @@ function isValidUtf8(bytes: Buffer, start: number, end: number): boolean {
   return isUtf8(new Uint8Array(bytes.buffer, bytes.byteOffset + start, end - start));
 }
 
-/** Each method returns undefined when nothing changed. */
+/** Each method returns undefined when nothing changed, and otherwise bytes that are good until the next call. */
 export class TextScrubber {
   private readonly scanner: Scanner;
+  private readonly spare = Buffer.allocUnsafeSlow(SPARE_BYTES);
 
   constructor(private readonly policy: Policy) {
     this.scanner = new Scanner(policy);
@@ -61,7 +64,7 @@ export class TextScrubber {
       result = truncate(bytes.subarray(start, end), limit);
     } else {
       for (const edit of edits) findings(edit.finding);
-      result = applyEdits(bytes, start, end, edits);
+      result = applyEdits(bytes, start, end, edits, round === 0 ? this.spare : undefined);
       if (result.length <= limit && edits.every((edit) => edit.settled)) return result;
     }
     return this.bytes(result, 0, result.length, use, hint, findings, round + 1) ?? result;
@@ -69,7 +72,7 @@ export class TextScrubber {
 
   private scan(bytes: Buffer, start: number, end: number, use: Use, hint: Hint): Edit[] | 'too complex' | undefined {
     try {
-      return this.scanner.scan(bytes, viewOf(bytes), start, end, use, hint);
+      return this.scanner.scan(sourceFor(bytes), start, end, use, hint);
     } catch (error) {
       if (error instanceof TooComplex) return 'too complex';
       throw error;

@@ -22,7 +22,7 @@ const MAX_DATA_URL_HEAD = 160;
 const SAMPLE_BYTES = 256;
 const MAX_SEPARATORS_IN_SAMPLE = 20;
 
-const BASE64 = byteSet(/[\w+/-]/);
+export const BASE64 = byteSet(/[\w+/-]/);
 const PADDING = byteSet(/=/);
 const DATA_URL_HEAD = /^:([\w.+-]+\/[\w.+-]+)?(?:;[\w-]+=[\w.-]+)*;base64(?=,)/i;
 const ESCAPED_BREAKS = byteSet(/[nr]/);

@@ -49,12 +49,11 @@ function isCard(passage: Passage, start: number, written: string): boolean {
   if (isPlain && TIMESTAMP.test(digits)) return false;
   const hint = passage.hintAt(start);
   if (hint === 'card') return true;
-  const before = wordsBefore(passage, start);
-  if (isPlain && (hint === 'technical' || OTHER_NUMBER.test(before))) return false;
+  if (isPlain && (hint === 'technical' || OTHER_NUMBER.test(wordsBefore(passage, start)))) return false;
   const isGrouped = GROUPED.test(written.replace(/\D{2,}/g, ' '));
   if (isPlain ? ISSUED.test(digits) : isGrouped && (ISSUED.test(digits) || ISSUED_IN_GROUPS.test(digits))) return true;
   if (!isPlain && !isGrouped && !ISSUED.test(digits)) return false;
-  return CONTEXT.test(before) || CONTEXT_AFTER.test(wordsAfter(passage, start + written.length));
+  return CONTEXT.test(wordsBefore(passage, start)) || CONTEXT_AFTER.test(wordsAfter(passage, start + written.length));
 }
 
 /** At a number, of which `text` is the start. An expiry date or an amount may follow, so shorter parts are tried too. */

@@ -22,7 +22,7 @@ const isIsoDate = (passage: Passage, start: number): boolean =>
 export function findNumber(passage: Passage, start: number, groupEnd: number): number {
   const { bytes } = passage;
   const before = peek(passage, start - 1);
-  const followsDigit = isAt(DIGITS, passage, start - 2);
+  const followsDigit = start - 2 >= passage.contextStart && isAt(DIGITS, passage, start - 2);
   if (followsDigit && before === DOT) return 0;
   if ((before === HYPHEN || before === PLUS) && isAt(EXPONENT, passage, start - 2) && isAt(DIGITS, passage, start - 3))
     return 0;

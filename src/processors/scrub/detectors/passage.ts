@@ -10,6 +10,8 @@ import type { Hint } from '../keys.js';
  */
 export interface Passage extends Range {
   readonly use: Use;
+  /** The end of the latest literal, marker or finding. What stands before it is no context. */
+  readonly contextStart: number;
   /** What the key of the value at `at` says of it. */
   hintAt(at: number): Hint;
   /** Masks or hashes, as the detector is set to. Returns `end`. */
@@ -20,14 +22,11 @@ export interface Passage extends Range {
 
 const CONTEXT_BYTES = 64;
 
-/** The words before a position, in lower case. They begin after any marker, whose own words are no context. */
-export function wordsBefore(passage: Passage, at: number): string {
-  const text = excerpt(passage, at - CONTEXT_BYTES, at);
-  return text
-    .replace(/^.*(?:[A-Z]{4}:[^\]]*|^[^[]*)\]/s, '')
+/** The words before a position, in lower case. */
+export const wordsBefore = (passage: Passage, at: number): string =>
+  excerpt(passage, Math.max(at - CONTEXT_BYTES, Math.min(at, passage.contextStart)), at)
     .replace(/_|(?<=[a-z])(?=[A-Z][a-z])/g, ' ')
     .toLowerCase();
-}
 
 export const wordsAfter = (passage: Passage, at: number): string =>
   excerpt(passage, at, at + CONTEXT_BYTES / 2).toLowerCase();
