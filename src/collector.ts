@@ -2,6 +2,7 @@
 // Each stage starts before the one that feeds it, and stops after it.
 import { destination, type Logger, pino } from 'pino';
 import { Registry } from 'prom-client';
+import { urlOf } from './access/listen.js';
 import { createPricer } from './actions/price.js';
 import { type Alerts, startAlerts } from './alerts/alerts.js';
 import { alertRoutes } from './api/alerts.js';
@@ -81,7 +82,9 @@ interface CountingParts {
 async function countHere(config: Config, parts: CountingParts, common: Common, own: Own): Promise<Counting> {
   const { ledger, consumer, exporters, pageUrl } = parts;
   // Metrics and alerts must see every commit, so they start before the ledger follows the queue.
-  const metrics = own(await startMetrics(config.exporters.prometheus, { ...common, ledger }));
+  const metrics = own(
+    await startMetrics(config.exporters.prometheus, { ...common, ledger, allowedHosts: config.access.allowed_hosts }),
+  );
   const alerts = own(
     await startAlerts(config.alerts, {
       ...common,
@@ -103,7 +106,9 @@ async function countOnCores(config: Config, edge: EdgeSettings, common: Common, 
   const { createRemoteGuard } = await import('./alerts/remote.js');
   const guard = own(createRemoteGuard(edge, { ...common, price: createPricer(config.prices) }));
   const ledger = { onCommit: () => () => {}, waitingByStep: async () => [] };
-  const metrics = own(await startMetrics(config.exporters.prometheus, { ...common, ledger }));
+  const metrics = own(
+    await startMetrics(config.exporters.prometheus, { ...common, ledger, allowedHosts: config.access.allowed_hosts }),
+  );
   return { ...guard, metrics, forApi: {}, reportCredentials() {}, async reload() {} };
 }
 
@@ -131,7 +136,8 @@ async function wire(config: Config, common: Common, own: Own): Promise<Omit<Coll
   const exporters = own(
     await startExporters(config.exporters, { ...common, queue, narrow, actions: ledger, directory: storage.directory }),
   );
-  let pageUrl = '';
+  // Alerts from the queue's backlog may be sent before the page listens.
+  let pageUrl = urlOf(config.ui.endpoint, config.ui.tls !== undefined);
   const counting = ledger
     ? await countHere(
         config,

@@ -8,6 +8,7 @@ import type { Sql } from '../ledger/sql.js';
 import type { Pause } from './alert.js';
 import type { AnswerEvents, BudgetQuery, BudgetState, EventSpend, ListedPause, Scope } from './answers.js';
 import { type Budget, covers, usesOf } from './budgets.js';
+import { type PricedEvent, priceEvents } from './event-costs.js';
 import { AGENT_DAY } from './spending.js';
 
 const LEDGER_WAIT_MS = 1000;
@@ -23,11 +24,6 @@ export interface GuardDependencies {
   readonly reached: (position: number, timeoutMs: number) => Promise<boolean>;
   readonly budgets: () => readonly Budget[];
   readonly now: () => number;
-}
-
-interface PricedEvent extends EventSpend {
-  readonly usd: number | undefined;
-  readonly tokens: number;
 }
 
 interface Known {
@@ -108,14 +104,6 @@ export function createGuard({ sql, price, reached, budgets, now }: GuardDependen
     return (await Promise.race([reading.catch(() => undefined), late])) ?? remembered(events);
   }
 
-  function withPrice(event: EventSpend): PricedEvent {
-    const { model, inputTokens = 0, outputTokens = 0 } = event.call ?? {};
-    const tokens = inputTokens + outputTokens;
-    const usd =
-      tokens === 0 ? 0 : price({ model, time: now(), input_tokens: inputTokens, output_tokens: outputTokens });
-    return { ...event, usd, tokens };
-  }
-
   return {
     async budgetState(query) {
       const { paused, total } = await read([query]);
@@ -124,15 +112,7 @@ export function createGuard({ sql, price, reached, budgets, now }: GuardDependen
     },
 
     async answerEvents(events, position) {
-      const priced = events.map(withPrice);
-      const cost = sum(priced.map(({ usd = 0 }) => usd));
-      const unpriced = priced.filter(({ usd }) => usd === undefined).length;
-      const own = {
-        ok: true,
-        cost_usd: unpriced > 0 && cost === 0 ? null : cost,
-        unpriced_calls: unpriced || undefined,
-      } as const;
-
+      const { priced, cost, own } = priceEvents(events, price, now());
       const before = (await reached(position, LEDGER_WAIT_MS))
         ? undefined
         : await orRemembered(estimate(priced), events);

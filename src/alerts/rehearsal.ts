@@ -1,0 +1,101 @@
+// Plays recorded telemetry through the boundary, the ledger and the alerts, all in memory and sending nothing.
+import { randomBytes } from 'node:crypto';
+import { pino } from 'pino';
+import { Registry } from 'prom-client';
+import { createPricer } from '../actions/price.js';
+import { defaultMode } from '../config/processors.js';
+import type { Config } from '../config/schema.js';
+import { openLedger } from '../ledger/open.js';
+import { readBatches } from '../otlp/files.js';
+import { Refusal } from '../otlp/refusal.js';
+import { createBoundary } from '../processors/boundary.js';
+import { CREDENTIAL_FINDINGS, type Finding } from '../processors/scrub/scrubber.js';
+import type { Alert } from './alert.js';
+import { type Alerts, startAlerts } from './alerts.js';
+
+const PAGE = 1000;
+
+export interface Rehearsal {
+  readonly actions: number;
+  readonly runs: number;
+  /** Oldest first, and none grouped. */
+  readonly alerts: Omit<Alert, 'id' | 'links' | 'ends_at' | 'status' | 'count'>[];
+  /** Rules that failed on some action, or read an untracked key. */
+  readonly problems: string[];
+}
+
+async function listAll(alerts: Alerts): Promise<Rehearsal['alerts']> {
+  const all: Alert[] = [];
+  let cursor: string | undefined;
+  do {
+    const page = await alerts.list({ cursor, limit: PAGE });
+    all.push(...page.alerts);
+    cursor = page.next ?? undefined;
+  } while (cursor !== undefined);
+  return all.reverse().map(({ id, links, ends_at, status, count, ...alert }) => alert);
+}
+
+/** The clock follows the recording, so that old spend still lies within a budget's window. */
+export async function rehearse(config: Config, files: readonly string[]): Promise<Rehearsal> {
+  const { processors } = config;
+  const boundary = createBoundary({
+    processors,
+    defaultMode: defaultMode(processors.capture, process.env),
+    hashKey: randomBytes(32),
+  });
+  const problems = new Set<string>();
+  function noteProblem(line: string): void {
+    const { rule, msg } = JSON.parse(line) as { rule?: string; msg: string };
+    if (rule !== undefined) problems.add(msg);
+  }
+  const observability = { log: pino({ level: 'warn' }, { write: noteProblem }), registry: new Registry() };
+  const ledger = await openLedger(config, { ...observability, inMemory: true });
+
+  let recordedTime = 0;
+  let actions = 0;
+  ledger.onReview(async (changes) => {
+    for (const { run, revisions, absorbed } of changes) {
+      recordedTime = Math.max(recordedTime, run.time + run.duration_ms);
+      actions += revisions.filter(({ previous }) => !previous).length - absorbed.length;
+    }
+  });
+  const alerts = await startAlerts(
+    { ...config.alerts, notify: [], burst: Number.POSITIVE_INFINITY, group_interval: 1 },
+    {
+      ...observability,
+      ledger,
+      price: createPricer(config.prices),
+      reached: async () => true,
+      links: () => ({ page: '' }),
+      exporterHealth: () => [],
+      retentionMs: Date.now(),
+      now: () => recordedTime,
+    },
+  );
+
+  try {
+    let position = 0;
+    for (const file of files) {
+      for await (const raw of readBatches(file)) {
+        const { batch, tallied } = namingFile(file, () => boundary.process(raw));
+        await ledger.commit('rehearsal', [{ ...batch, position: ++position, receivedAt: Date.now() }]);
+        for (const { service, what, isAction } of tallied) {
+          if (!isAction && CREDENTIAL_FINDINGS.has(what as Finding)) alerts.reportCredentials(service, what);
+        }
+        await alerts.check();
+      }
+    }
+    return { actions, runs: (await ledger.summary()).runs, alerts: await listAll(alerts), problems: [...problems] };
+  } finally {
+    await alerts.close();
+    await ledger.close();
+  }
+}
+
+function namingFile<Result>(file: string, work: () => Result): Result {
+  try {
+    return work();
+  } catch (cause) {
+    throw cause instanceof Refusal ? new Refusal(cause.kind, `${file}: ${cause.message}`, { cause }) : cause;
+  }
+}

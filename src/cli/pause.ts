@@ -1,0 +1,45 @@
+import type { Pause } from '../alerts/alert.js';
+import { connect, type RemoteOptions } from './client.js';
+import { formatTime } from './format.js';
+import { print, printJson, printTable } from './output.js';
+
+type Options = RemoteOptions & { agent?: string; session?: string; run?: string; service?: string };
+
+/** Undefined when nothing is named. */
+function targetOf(argument: string | undefined, { agent = argument, session, run, service }: Options) {
+  const [named, ...more] = Object.entries({ agent, session, run }).filter(([, id]) => id !== undefined);
+  if (more.length > 0 || (argument !== undefined && argument !== agent)) {
+    throw new Error('name one agent, one --session or one --run');
+  }
+  return named && { body: { agent, session, run, service }, words: `The ${named[0]} ${named[1]}` };
+}
+
+async function listPauses(options: Options): Promise<void> {
+  const { pauses } = await (await connect(options)).get<{ pauses: Pause[] }>('/api/budgets');
+  if (options.json) return printJson({ pauses });
+  if (pauses.length === 0) return print('Nothing is paused. To pause an agent: agentcol pause AGENT');
+  printTable([
+    ['PAUSED', 'ID', 'SERVICE', 'SINCE', 'REASON'],
+    ...pauses.map(({ scope, id, service, since, reason }) => [scope, id, service, formatTime(since), reason]),
+  ]);
+}
+
+export async function pause(agent: string | undefined, options: Options): Promise<void> {
+  const target = targetOf(agent, options);
+  if (!target) return listPauses(options);
+  const answer = await (await connect(options)).post('/api/pause', target.body);
+  if (options.json) return printJson(answer);
+  print(`${target.words} is paused. Where guarding is on, its next model call is refused.`);
+}
+
+export async function resume(agent: string | undefined, options: Options): Promise<void> {
+  const target = targetOf(agent, options);
+  if (!target) throw new Error('say what to resume: an agent, --session ID or --run ID; `agentcol pause` lists them');
+  const answer = await (await connect(options)).post<{ resumed: boolean }>('/api/resume', target.body);
+  if (options.json) return printJson(answer);
+  print(
+    answer.resumed
+      ? `${target.words} is resumed.`
+      : `${target.words} has no such pause; \`agentcol pause\` lists them.`,
+  );
+}

@@ -1,0 +1,24 @@
+import { rehearse } from '../alerts/rehearsal.js';
+import { loadChecked } from './check.js';
+import { formatTime, plural } from './format.js';
+import { print, printJson, printTable } from './output.js';
+
+export async function testRules(files: string[], options: { config?: string; json?: boolean }): Promise<void> {
+  const { config } = await loadChecked(options.config);
+  const rehearsal = await rehearse(config, files);
+  if (options.json) return printJson(rehearsal);
+
+  const { actions, runs, alerts, problems } = rehearsal;
+  if (alerts.length > 0) {
+    printTable([
+      ['TIME', 'ALERT', 'SEVERITY', 'RUN', 'SUMMARY'],
+      ...alerts.map(({ time, name, severity, run_id, summary }) => [formatTime(time), name, severity, run_id, summary]),
+    ]);
+    print('');
+  }
+  print(`${plural(alerts.length, 'alert')} would fire on ${plural(actions, 'action')} in ${plural(runs, 'run')}.`);
+  const silent = config.alerts.rules.filter((rule) => !alerts.some(({ name }) => name === rule.name));
+  if (silent.length > 0) print(`Rules that matched nothing: ${silent.map(({ name }) => name).join(', ')}.`);
+  if (options.config === undefined) print('Only the built-in alerts ran. Name your rules with --config FILE.');
+  print(...problems);
+}
