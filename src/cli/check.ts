@@ -1,6 +1,6 @@
 import { createSecureContext } from 'node:tls';
 import { clientTlsOptions, serverTlsOptions } from '../access/tls.js';
-import { compileRules, compileRules } from '../alerts/rules.js';
+import { compileRules } from '../alerts/rules.js';
 import { type LoadedConfig, loadConfig } from '../config/load.js';
 import { defaultMode } from '../config/processors.js';
 import { type ClientTls, type Endpoint, formatEndpoint, type ServerTls } from '../config/scalars.js';
@@ -56,7 +56,6 @@ export async function loadChecked(file: string | undefined): Promise<LoadedConfi
     checkPorts(loaded.config);
     checkCertificates(loaded.config);
     defaultMode(loaded.config.processors.capture, process.env);
-    await compileRules(loaded.config.alerts.rules);
     await compileRules(loaded.config.alerts.rules);
   } catch (error) {
     throw loaded.explain(error);
