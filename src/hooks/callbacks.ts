@@ -98,7 +98,7 @@ export async function runBefore<Info>(callbacks: Before<Info>, step: Info, scope
         return override;
       }
     } catch (error) {
-      warnOfFailure(`The before-callback ${callback.name}`, error);
+      warnOfFailure(`The before-callback ${callback.name}`.trim(), error);
     }
     scope.verdict ??= allowedBy;
   }
@@ -108,6 +108,6 @@ export async function runBefore<Info>(callbacks: Before<Info>, step: Info, scope
 export function runAfter<Info>(callbacks: After<Info>, step: Info & Ending): void {
   for (const callback of listOf(callbacks)) {
     const observe = async (): Promise<unknown> => callback(step);
-    observe().catch((error: unknown) => warnOfFailure(`The after-callback ${callback.name}`, error));
+    observe().catch((error: unknown) => warnOfFailure(`The after-callback ${callback.name}`.trim(), error));
   }
 }

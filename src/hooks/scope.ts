@@ -43,7 +43,7 @@ export interface Scope {
   readonly span: Span;
   verdict?: Verdict | undefined;
   /** Lets a framework's plugin take charge of a child span that its framework has just started. */
-  adopt?(span: Span, name: string): Scope;
+  adopt?(span: Span, name: string): Scope | undefined;
 }
 
 export function newRun({ id, session, user, runConfig, trackState }: RunIdentity): Run {

@@ -11,11 +11,14 @@ import { activeAdkSpan, spanOf } from './runs.js';
 import type { AdkSpan } from './spans.js';
 import type { CallbackContext, InvocationContext, Override, Tool } from './types.js';
 
+type Events = AsyncGenerator<unknown, void, void>;
+
 interface Agent {
   readonly rootAgent: Agent;
   readonly subAgents: readonly Agent[];
   beforeAgentCallback: ((context: CallbackContext) => unknown)[];
-  runAsyncImpl(context: InvocationContext): AsyncGenerator<unknown, void, void>;
+  runAsyncImpl(context: InvocationContext): Events;
+  runLiveImpl?(context: InvocationContext): Events;
 }
 
 const AGENT = Symbol.for('google.adk.baseAgent');
@@ -52,10 +55,7 @@ async function enter(agent: Agent, { invocationContext: context }: CallbackConte
 export const asContent = (override: unknown): Override =>
   typeof override === 'string' ? { role: 'model', parts: [{ text: override }] } : (override as Override);
 
-async function* observe(
-  span: AdkSpan,
-  events: AsyncGenerator<unknown, void, void>,
-): AsyncGenerator<unknown, void, void> {
+async function* observe(span: AdkSpan, events: Events): Events {
   // The agent is running, so nothing overrode it.
   span.onClose = undefined;
   const verdict = takeVerdict(span);
@@ -81,11 +81,14 @@ function watchTree(agent: Agent): void {
   watched.add(agent);
   const agentcol = (context: CallbackContext): Promise<Override> => enter(agent, context);
   agent.beforeAgentCallback = [agentcol, ...agent.beforeAgentCallback];
-  const run = agent.runAsyncImpl.bind(agent);
-  agent.runAsyncImpl = (context) => {
-    const plugin = pluginOf(context);
-    return plugin ? observe(spanOf(plugin, context), run(context)) : run(context);
-  };
+  for (const method of ['runAsyncImpl', 'runLiveImpl'] as const) {
+    const run = agent[method]?.bind(agent);
+    if (!run) continue;
+    agent[method] = (context) => {
+      const plugin = pluginOf(context);
+      return plugin ? observe(spanOf(plugin, context), run(context)) : run(context);
+    };
+  }
   for (const child of agent.subAgents) watchTree(child);
 }
 
@@ -93,9 +96,11 @@ export function watchAgent(agent: unknown): void {
   if (isAgent(agent)) watchTree(agent.rootAgent);
 }
 
-export function watchAgentTool(plugin: Plugin, tool: Tool): void {
+/** Whether it is one. */
+export function watchAgentTool(plugin: Plugin, tool: Tool): boolean {
   const { agent } = tool as { agent?: unknown };
-  if (!(AGENT_TOOL in tool) || !isAgent(agent)) return;
+  if (!(AGENT_TOOL in tool) || !isAgent(agent)) return false;
   callers.set(agent.rootAgent, { plugin, appName: tool.name });
   watchAgent(agent);
+  return true;
 }

@@ -6,21 +6,22 @@ import { CONFIRMATION_REQUEST, CREDENTIAL_REQUEST, INPUT_REQUEST, spokenParts } 
 import type { AdkRun, AdkSpan } from './spans.js';
 import type { Event, EventActions, FunctionCall, FunctionResponse } from './types.js';
 
-/** The actions of events with which the plugin itself stops a paused agent. */
-export const ownStops = new WeakSet<EventActions>();
+/** The `errorCode` of the event with which the plugin itself stops a paused agent. */
+export const AGENT_PAUSED = 'AGENT_PAUSED';
 
-/** Streamed responses of one model call share one `actions` object. */
-const recorded = new WeakMap<EventActions, Map<string, unknown>>();
+/** By delta, since the events of one streamed model call all share one. */
+const recorded = new WeakMap<object, Map<string, unknown>>();
 
 /** The entries that no event has reported before. An AgentTool's call repeats the changes of its sub-run. */
 function freshEntries<T>(invocation: AdkSpan, actions: EventActions, field: 'stateDelta' | 'artifactDelta') {
   const { echoes } = invocation.run;
   const fresh: Record<string, T> = Object.create(null);
-  for (const [name, value] of Object.entries<unknown>(actions[field] ?? {})) {
+  const delta = actions[field] ?? {};
+  for (const [name, value] of Object.entries<unknown>(delta)) {
     const key = `${field} ${name}`;
-    const own = recorded.get(actions) ?? new Map<string, unknown>();
+    const own = recorded.get(delta) ?? new Map<string, unknown>();
     const isRepeat = [own, echoes].some((known) => known.has(key) && Object.is(known.get(key), value));
-    recorded.set(actions, own.set(key, value));
+    recorded.set(delta, own.set(key, value));
     if (invocation.parent) echoes.set(key, value);
     else echoes.delete(key);
     if (!isRepeat) fresh[name] = value as T;
@@ -62,7 +63,7 @@ export function recordEvent(invocation: AdkSpan, event: Event): void {
   const agent = invocation.findAgent(event.author);
   const model = agent?.openModel;
   if (model) model.yielded = true;
-  if (event.partial || ownStops.has(event.actions)) return;
+  if (event.partial || event.errorCode === AGENT_PAUSED) return;
 
   const author = agent ?? { run, agent: event.author, span: invocation.span };
   const parts = event.content?.parts ?? [];

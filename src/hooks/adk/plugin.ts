@@ -1,3 +1,4 @@
+import { ATTR } from '../../conventions.js';
 import { type HookOptions, infoOf, type ModelInfo, runAfter, runBefore, takeVerdict } from '../callbacks.js';
 import { now } from '../clock.js';
 import { AgentPausedError, findPause } from '../collector/budget.js';
@@ -7,7 +8,7 @@ import { noteVerdict } from '../outcome.js';
 import { safely } from '../safely.js';
 import { joinSdk } from '../sdk/join.js';
 import { asContent, endingOf, watchAgent, watchAgentTool } from './agents.js';
-import { ownStops, recordEvent, recordUserEvent } from './events.js';
+import { AGENT_PAUSED, recordEvent, recordUserEvent } from './events.js';
 import { newMessages } from './messages.js';
 import { guessPolicy, PLUGIN_NAME, putFirst } from './plugins.js';
 import { activeAdkSpan, beginRun, rootOf, spanOf } from './runs.js';
@@ -50,12 +51,16 @@ export class AgentcolPlugin {
   }
 
   async onUserMessageCallback({ invocationContext }: RunParams): Promise<undefined> {
-    safely(() => putFirst(this, invocationContext));
+    safely(() => this.#beginRun(invocationContext));
   }
 
   async beforeRunCallback({ invocationContext: context }: RunParams): Promise<Override> {
-    const root = safely(() => this.#beginRun(context));
+    const root = rootOf(context) ?? safely(() => this.#beginRun(context));
     if (!root) return undefined;
+    // By now the Runner has chosen the agent that resumes the session.
+    root.agent = context.agent?.name;
+    root.run.outermostAgent = root.agent;
+    root.span.setAttributes({ [ATTR.agent]: root.agent });
     safely(() => recordUserEvent(root, context.session.events));
     const override = await runBefore(this.options.beforeRun, infoOf(root), root);
     if (override !== undefined) root.blockedBy = takeVerdict(root);
@@ -135,7 +140,7 @@ export class AgentcolPlugin {
     const caller = spanOf(this, params.toolContext.invocationContext);
     const call: ToolCall = { caller, startedAt: now(), overridden: false };
     this.#toolCalls.set(params.toolContext, call);
-    safely(() => watchAgentTool(this, params.tool));
+    caller.callsAgentTool = safely(() => watchAgentTool(this, params.tool)) ?? false;
     if (!this.options.beforeTool) return undefined;
     const override = await runBefore(this.options.beforeTool, toolInfo(call, params), caller);
     call.overridden = override !== undefined;
@@ -175,7 +180,6 @@ async function refuseIfPaused(span: AdkSpan, { actions }: CallbackContext): Prom
   span.blockedBy = pause;
   // Nothing else ends a LoopAgent, which would ask again at once.
   actions.escalate = true;
-  ownStops.add(actions);
   const { message } = new AgentPausedError(pause);
-  return { content: { role: 'model', parts: [{ text: message }] }, errorCode: 'AGENT_PAUSED', errorMessage: message };
+  return { content: { role: 'model', parts: [{ text: message }] }, errorCode: AGENT_PAUSED, errorMessage: message };
 }

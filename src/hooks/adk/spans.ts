@@ -31,28 +31,34 @@ export class AdkSpan implements Scope {
   failure: unknown;
   /** The span of the tool that ADK ran last under this one. */
   lastTool: ToolSpan | undefined;
+  /** Whether the tool that is running under this span is an AgentTool whose agent the plugin watches. */
+  callsAgentTool = false;
   /** Runs just before the repair. */
   onClose: (() => void) | undefined;
   readonly startedAt = now();
+  readonly isSampled: boolean;
   protected endedAt: number | undefined;
   private readonly open = new Set<AdkSpan>();
   private endSpan: Span['end'] | undefined;
 
   constructor(
     readonly run: AdkRun,
-    readonly agent: string | undefined,
+    public agent: string | undefined,
     readonly span: Span,
     readonly parent?: AdkSpan,
     kind?: RecordKind,
   ) {
     parent?.open.add(this);
+    this.isSampled = span.isRecording();
     attachScope(span, this);
     span.setAttributes({ ...identityOf(run, agent), [ATTR.kind]: kind });
     this.endSpan = span.end.bind(span);
     span.end = () => this.onEnd();
   }
 
-  adopt(span: Span, name: string): Scope {
+  adopt(span: Span, name: string): Scope | undefined {
+    // Any other Runner that a tool starts makes no callbacks to this run.
+    if (name === 'invocation' && !this.parent?.callsAgentTool) return undefined;
     const [operation, target] = name.split(/ (.*)/);
     if (operation === 'call_llm') return new ModelSpan(this.run, this.agent, span, this, 'model_call');
     if (operation === 'invoke_agent') {
@@ -90,16 +96,20 @@ export class AdkSpan implements Scope {
 
   /** Also ends the spans below, which ADK leaves open when the caller stops reading events. */
   close(): void {
+    for (const child of this.open) child.close();
+    this.parent?.open.delete(this);
+    this.lastTool = undefined;
+    this.send();
+  }
+
+  protected send(): void {
     const { endSpan } = this;
     if (!endSpan) return;
     this.endSpan = undefined;
-    for (const child of this.open) child.close();
-    this.parent?.open.delete(this);
     safely(() => this.onClose?.());
     safely(() => this.repair());
     // The span waits in the exporter's queue, and must not keep the session alive.
     this.onClose = undefined;
-    this.lastTool = undefined;
     removeNativeContent(this.span);
     endSpan(toHrTime(this.endedAt ?? now()));
   }
@@ -127,8 +137,9 @@ export class ModelSpan extends AdkSpan {
   private defaultPolicy: (() => string) | undefined;
   private abortSignal: AbortSignal | undefined;
   private answeredAt: number | undefined;
-  /** Time in which ADK ran tools between two responses of one stream. */
+  /** Time in which ADK ran tools, and the part of it that lies between two responses of one stream. */
   private toolTime = 0;
+  private pausedTime = 0;
   private usage: Readonly<Record<string, unknown>> | undefined;
   private whole: Part[] = [];
   private chunks: Part[] = [];
@@ -139,13 +150,20 @@ export class ModelSpan extends AdkSpan {
     this.span.setAttributes({ [ATTR.operation]: 'generate_content', [ATTR.requestModel]: model });
   }
 
+  override adopt(span: Span, name: string): Scope | undefined {
+    // ADK would end the span after the agent that takes over, so agents that hand off in a circle would spend unseen.
+    if (name.startsWith('invoke_agent') && this.usage) this.send();
+    return super.adopt(span, name);
+  }
+
   addToolTime(milliseconds: number): void {
     this.toolTime += milliseconds;
   }
 
-  /** The call's own time ends here for now. ADK's span goes on through the tools and agents that follow. */
+  /** The call's own time ends here for now. ADK lets its span go on through the tools and agents that follow. */
   stopClock(): void {
-    this.answeredAt = now() - this.toolTime;
+    this.answeredAt = now();
+    this.pausedTime = this.toolTime;
   }
 
   respond({ content, partial, usageMetadata, modelVersion, errorCode, errorMessage }: LlmResponse): void {
@@ -172,7 +190,8 @@ export class ModelSpan extends AdkSpan {
       this.blockedBy ??= { policy: this.defaultPolicy?.(), ...this.verdict };
     }
     super.repair();
-    this.span.setAttribute(ATTR.duration, ((this.answeredAt ?? now()) - this.startedAt) / 1000);
+    this.endedAt = this.answeredAt ?? now();
+    this.span.setAttribute(ATTR.duration, (this.endedAt - this.startedAt - this.pausedTime) / 1000);
     if (this.usage) completeUsage(this.span, this.usage);
     const output = convertParts([...this.whole, ...this.chunks]);
     if (output.length > 0) captureMessage(this, 'assistant', output);

@@ -79,7 +79,7 @@ export function endToolCall(call: ToolCall, params: ToolParams, result: unknown)
   const ran = caller.lastTool;
   caller.lastTool = undefined;
   if (caller instanceof ModelSpan) caller.addToolTime(now() - call.startedAt);
-  call.overridden ||= !ran && caller.span.isRecording();
+  call.overridden ||= !ran && caller.isSampled;
   const span =
     ran ?? new ToolSpan(caller.run, caller.agent, startMissingSpan(call, params.tool.name), caller, 'tool_call');
   try {

@@ -1,14 +1,14 @@
 import { hash } from 'node:crypto';
+import { context, ROOT_CONTEXT } from '@opentelemetry/api';
 import type { BudgetAnswer, ListedPause } from '../../alerts/answers.js';
 import { ATTR } from '../../conventions.js';
 import { warnOnce } from '../safely.js';
 import type { Scope, Verdict } from '../scope.js';
 import { callCollector, serviceName } from './connection.js';
 
-/** How old an answer may be before the next model call starts a poll, which it does not wait for. */
 const POLL_INTERVAL_MS = 1000;
-/** After this long without a poll, a model call waits for one: a pause may have begun or ended since. */
-const STALE_AFTER_MS = 3000;
+/** Polling stops when no guarded call has been made for this long. */
+const IDLE_AFTER_MS = 300_000;
 const TIMEOUT_MS = 1000;
 
 /** What the wrappers throw in place of a model call that the collector has paused. */
@@ -34,38 +34,35 @@ function concerns({ scope, id }: ListedPause, { run, agent, span }: Scope): bool
 }
 
 let pauses: readonly ListedPause[] = [];
-let polledAt = Number.NEGATIVE_INFINITY;
-let polling: Promise<void> | undefined;
-let reachable = true;
+/** While polling goes on: its first round. */
+let firstPoll: Promise<void> | undefined;
+let lastAskedAt = 0;
 
-async function poll(service: string): Promise<void> {
+async function fetchPauses(service: string): Promise<ListedPause[]> {
   try {
-    const response = await callCollector({
-      path: `/budget?${new URLSearchParams({ service })}`,
-      timeoutMs: TIMEOUT_MS,
-    });
+    const path = `/budget?${new URLSearchParams({ service })}`;
+    const response = await callCollector({ path, timeoutMs: TIMEOUT_MS });
     const body = await response.text();
     if (!response.ok) throw new Error(`status ${response.status}`);
-    pauses = (JSON.parse(body) as BudgetAnswer).pauses.map(({ scope, id, reason }) => ({ scope, id, reason }));
-    reachable = true;
+    return (JSON.parse(body) as BudgetAnswer).pauses.map(({ scope, id, reason }) => ({ scope, id, reason }));
   } catch (error) {
-    pauses = [];
-    reachable = false;
     warnOnce(`GET /budget failed (${(error as Error).message}). The agent carries on without its budget.`);
-  } finally {
-    polledAt = performance.now();
-    polling = undefined;
+    return [];
   }
 }
 
-/**
- * Why the next model call is refused, if it is. One poll serves the whole process, and model calls drive it, so an
- * idle agent sends nothing and no timer outlives its work.
- */
+async function poll(service: string): Promise<void> {
+  pauses = await fetchPauses(service);
+  if (performance.now() - lastAskedAt > IDLE_AFTER_MS) firstPoll = undefined;
+  else setTimeout(poll, POLL_INTERVAL_MS, service).unref();
+}
+
+/** Why the next model call is refused, if it is. One poll serves the whole process, and only its first is waited for. */
 export async function findPause(scope: Scope): Promise<Verdict | undefined> {
-  const age = performance.now() - polledAt;
-  if (age >= POLL_INTERVAL_MS) polling ??= poll(serviceOf(scope));
-  if (age >= STALE_AFTER_MS && reachable) await polling;
+  lastAskedAt = performance.now();
+  // Timers keep their context, and polling belongs to no run.
+  firstPoll ??= context.with(ROOT_CONTEXT, poll, undefined, serviceOf(scope));
+  await firstPoll;
   const pause = pauses.find((listed) => concerns(listed, scope));
   return pause && { policy: 'budget', reason: pause.reason };
 }

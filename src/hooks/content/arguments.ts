@@ -38,7 +38,7 @@ function parsed(text: string): unknown {
 
 /** What a tool call tells of its arguments in every mode: names, types, and a fingerprint that shows repeats. */
 export function describeArguments({ run, span }: Scope, given: unknown): void {
-  if (given === undefined) return;
+  if (given === undefined || !span.isRecording()) return;
   const args = typeof given === 'string' ? parsed(given) : given;
   const salt = SECRET + (run.id ?? span.spanContext().traceId);
   const fingerprint = hash('sha256', salt + serialize(args, CANONICAL), 'hex').slice(0, FINGERPRINT_LENGTH);

@@ -81,16 +81,16 @@ function copyText(original: string, walk: Walk): string {
   return text;
 }
 
-const TEMP_ENTRY = /["']temp:[^"']{1,200}["']\s*:/;
+const TEMP_ENTRY = /"temp:[^"]{0,200}"\s*:|'temp:[^']{0,200}'\s*:/;
 
 function withoutTempEntries(text: string, walk: Walk): string {
+  const start = text.search(TEMP_ENTRY);
+  if (start < 0) return text;
   try {
-    const parsed: unknown = JSON.parse(text);
-    return parsed === text ? text : JSON.stringify(copy(parsed, { ...walk }));
+    return JSON.stringify(copy(JSON.parse(text), { ...walk }));
   } catch {
     // In broken JSON there is no telling where the value ends.
-    const start = text.search(TEMP_ENTRY);
-    return start < 0 ? text : text.slice(0, start) + CUT;
+    return text.slice(0, start) + CUT;
   }
 }
 

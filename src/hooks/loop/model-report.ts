@@ -20,14 +20,24 @@ const fieldsOf = (value: unknown): Record<string, unknown> | undefined => (isRec
 const firstOf = (list: unknown): Record<string, unknown> | undefined => fieldsOf(fieldsOf(list)?.[0]);
 const textOf = (value: unknown): string | undefined => (typeof value === 'string' && value ? value : undefined);
 
+/** Gemini's parts, as one text when that is all they hold, so that a stream's chunks join up. */
+function geminiOutput(parts: unknown[]): unknown {
+  const texts = parts.map((part) => (fieldsOf(part)?.thought ? undefined : textOf(fieldsOf(part)?.text)));
+  return texts.includes(undefined) ? parts : texts.join('');
+}
+
+/** Typed stream events also announce, repeat and reason. These bring new text. */
+const TEXT_EVENTS: readonly unknown[] = ['content_block_delta', 'response.output_text.delta', 'text-delta'];
+
 function outputOf(response: Record<string, unknown>): unknown {
+  const { type, delta, content, text, output } = response;
+  if (TEXT_EVENTS.includes(type)) return textOf(fieldsOf(delta)?.text ?? delta ?? text);
+  if (type !== undefined && type !== 'message') return undefined;
   const choice = firstOf(response.choices);
   const message = fieldsOf(choice?.message ?? choice?.delta ?? response.message);
   if (message) return message.tool_calls ? [message] : message.content;
-  if (typeof response.delta === 'string') return response.type === 'response.output_text.delta' ? response.delta : '';
-  if (response.type === 'reasoning-delta') return '';
   const parts = fieldsOf(firstOf(response.candidates)?.content)?.parts;
-  return parts ?? fieldsOf(response.delta)?.text ?? response.content ?? response.text ?? response.output;
+  return Array.isArray(parts) ? geminiOutput(parts) : (content ?? textOf(text) ?? output);
 }
 
 export function readResponse(response: unknown, withOutput: boolean): ModelReport {
@@ -36,7 +46,8 @@ export function readResponse(response: unknown, withOutput: boolean): ModelRepor
   const body = (typeof response.type === 'string' && fieldsOf(response.message ?? response.response)) || response;
   const choice = firstOf(body.choices ?? body.candidates) ?? fieldsOf(body.delta) ?? body;
   return {
-    id: response.type === 'text-delta' ? undefined : textOf(body.id ?? body.responseId),
+    // Without a model beside it, an id is that of a part or a tool call.
+    id: body.model || body.modelVersion ? textOf(body.id ?? body.responseId) : undefined,
     model: textOf(body.model ?? body.modelVersion),
     usage: fieldsOf(body.totalUsage ?? body.usage ?? body.usageMetadata),
     finishReason: textOf(choice.finish_reason ?? choice.finishReason ?? choice.stop_reason),

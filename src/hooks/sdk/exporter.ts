@@ -1,15 +1,12 @@
 import { createRequire } from 'node:module';
 import type { tracing } from '@opentelemetry/sdk-node';
-import { type ConnectionOptions, joinUrl, traceProtocol, variable } from '../collector/connection.js';
+import { type ConnectionOptions, joinUrl, traceProtocol } from '../collector/connection.js';
 
 const PACKAGES: Readonly<Record<string, string>> = {
   'http/protobuf': '@opentelemetry/exporter-trace-otlp-proto',
   'http/json': '@opentelemetry/exporter-trace-otlp-http',
   grpc: '@opentelemetry/exporter-trace-otlp-grpc',
 };
-
-/** Retries keep the process alive, so this is also how long a dead collector can delay the end of a script. */
-const EXPORT_TIMEOUT_MS = 3000;
 
 /** The SDK takes half a second to load, which an application that runs its own should not pay. */
 export const load = createRequire(import.meta.url);
@@ -20,7 +17,6 @@ export interface ExporterRecipe {
   readonly config: {
     readonly url: string | undefined;
     readonly headers: ConnectionOptions['headers'];
-    readonly timeoutMillis: number | undefined;
   };
 }
 
@@ -28,11 +24,10 @@ export function exporterRecipe({ endpoint, headers }: ConnectionOptions): Export
   const protocol = traceProtocol();
   const name = PACKAGES[protocol];
   if (!name) throw new Error(`The OTLP protocol "${protocol}" is none of ${Object.keys(PACKAGES).join(', ')}.`);
-  const hasTimeout = variable('OTEL_EXPORTER_OTLP_TRACES_TIMEOUT') ?? variable('OTEL_EXPORTER_OTLP_TIMEOUT');
   const url = endpoint && protocol !== 'grpc' ? joinUrl(endpoint, '/v1/traces') : endpoint;
   return {
     path: load.resolve(name),
-    config: { url, headers, timeoutMillis: hasTimeout ? undefined : EXPORT_TIMEOUT_MS },
+    config: { url, headers },
   };
 }
 

@@ -1,98 +1,154 @@
-// Batches spans for export, and gets the last ones out when the process ends abruptly.
-import { spawnSync } from 'node:child_process';
-import type { tracing } from '@opentelemetry/sdk-node';
-import { type ConnectionOptions, variable } from '../collector/connection.js';
+// The span processor that exports. The SDK's own drops a batch when the collector is away for a few seconds, bounds
+// neither requests nor memory in bytes, and keeps a finished script alive while it works through a dead queue.
+import { type Attributes, context, ROOT_CONTEXT, TraceFlags } from '@opentelemetry/api';
+import type { core, tracing } from '@opentelemetry/sdk-node';
+import { variable } from '../collector/connection.js';
 import { safely, warnOnce } from '../safely.js';
-import { createExporter, type ExporterRecipe, exporterRecipe } from './exporter.js';
+import { createExporter, type ExporterRecipe } from './exporter.js';
+import { sendFromChild } from './last-send.js';
 
-/** The SDK waits five seconds, too long for alerts and budgets. */
+/** The SDK's default is five seconds, too long for alerts and budgets. */
 const BATCH_DELAY_MS = 200;
-const QUEUE_SIZE = 8192;
-/** With content a span can hold several times 64 KiB, and collectors limit a request's size. */
-const BATCH_SIZE = 256;
-const LAST_SEND_TIMEOUT_MS = 3000;
+const RETRY_DELAY_MS = 1000;
+const BATCH_SPANS = 512;
+const QUEUE_SPANS = 16_384;
+/** Sizes are in characters, each at most three bytes. gRPC servers take 4 MiB. */
+const BATCH_SIZE = 1024 * 1024;
+const QUEUE_SIZE = 32 * 1024 * 1024;
+/** DEADLINE_EXCEEDED, RESOURCE_EXHAUSTED and UNAVAILABLE. Any other numeric code, HTTP's too, is a final refusal. */
+const RETRYABLE_GRPC_CODES: readonly unknown[] = [4, 8, 14];
 
-export interface Outbox {
-  readonly processor: tracing.SpanProcessor;
-  /** Resolves when no export is under way. The SDK's own flush does not wait for those. */
-  settled(): Promise<void>;
-  isFailing(): boolean;
-  close(): void;
+interface Batch {
+  readonly spans: tracing.ReadableSpan[];
+  size: number;
 }
 
-const SEND_SCRIPT = `
-const { path, config, resource, spans } = JSON.parse(require('node:fs').readFileSync(0, 'utf8'));
-const { OTLPTraceExporter } = require(path);
-const restored = spans.map((span) => ({ ...span, resource, spanContext: () => span.context }));
-new OTLPTraceExporter(config).export(restored, () => process.exit());`;
+const setting = (name: string, fallback: number): number => {
+  const value = Number(variable(name));
+  return value >= 0 ? value : fallback;
+};
 
-const withoutTraceState = (context: object | undefined): object | undefined =>
-  context && { ...context, traceState: undefined };
+function sizeOfAttributes(attributes: Attributes | undefined): number {
+  let size = 0;
+  for (const key in attributes) {
+    const value = attributes[key];
+    size += key.length + (typeof value === 'string' ? value.length : 0);
+  }
+  return size;
+}
 
-function plainSpan(span: tracing.ReadableSpan): object {
-  const { name, kind, startTime, endTime, status, attributes, events, instrumentationScope } = span;
-  return {
-    ...{ name, kind, startTime, endTime, status, attributes, events, instrumentationScope },
-    context: withoutTraceState(span.spanContext()),
-    parentSpanContext: withoutTraceState(span.parentSpanContext),
-    links: span.links.map((link) => ({ ...link, context: withoutTraceState(link.context) })),
+const sizeOf = ({ attributes, events }: tracing.ReadableSpan): number =>
+  events.reduce((size, event) => size + sizeOfAttributes(event.attributes), sizeOfAttributes(attributes));
+
+export class Outbox implements tracing.SpanProcessor {
+  private readonly delayMs = setting('OTEL_BSP_SCHEDULE_DELAY', BATCH_DELAY_MS);
+  private readonly batchSpans = setting('OTEL_BSP_MAX_EXPORT_BATCH_SIZE', BATCH_SPANS);
+  private readonly queueSpans = setting('OTEL_BSP_MAX_QUEUE_SIZE', QUEUE_SPANS);
+  private readonly exporter: tracing.SpanExporter;
+  /** Oldest first. A batch stays here until the collector has taken or refused it. */
+  private readonly batches: Batch[] = [];
+  private filling: Batch | undefined;
+  private spans = 0;
+  private size = 0;
+  private timer: NodeJS.Timeout | undefined;
+  private sending: Promise<void> | undefined;
+  private isFailing = false;
+  private isShutDown = false;
+
+  constructor(
+    private readonly recipe: ExporterRecipe,
+    private readonly suppressTracing: typeof core.suppressTracing,
+  ) {
+    this.exporter = createExporter(recipe);
+    process.on('exit', this.onExit);
+  }
+
+  onStart(): void {}
+
+  onEnd(span: tracing.ReadableSpan): void {
+    if (this.isShutDown || !(span.spanContext().traceFlags & TraceFlags.SAMPLED)) return;
+    if (this.spans >= this.queueSpans || this.size >= QUEUE_SIZE) {
+      warnOnce('Spans are being dropped: too many are waiting for the collector.');
+      return;
+    }
+    const size = sizeOf(span);
+    if (!this.filling || this.filling.spans.length >= this.batchSpans || this.filling.size + size > BATCH_SIZE) {
+      this.filling = { spans: [], size: 0 };
+      this.batches.push(this.filling);
+    }
+    this.filling.spans.push(span);
+    this.filling.size += size;
+    this.spans++;
+    this.size += size;
+    if (this.batches.length > 1 && !this.isFailing) void this.send();
+    else this.schedule();
+  }
+
+  /** Ends when all that was waiting has been sent, or at the first failure. */
+  async forceFlush(): Promise<void> {
+    await this.sending;
+    await this.send();
+  }
+
+  async shutdown(): Promise<void> {
+    this.isShutDown = true;
+    await this.forceFlush();
+    process.off('exit', this.onExit);
+    await this.exporter.shutdown();
+  }
+
+  /** The batch under way goes again, since it may not have arrived. The collector counts a resent span once. */
+  private readonly onExit = (): void => {
+    const batches = this.batches.map(({ spans }) => spans);
+    if (batches.length > 0) safely(() => sendFromChild(this.recipe, batches));
   };
-}
 
-/** After `process.exit()` or an uncaught error nothing asynchronous runs, but a child process can be waited for. */
-function sendFromChild(recipe: ExporterRecipe, spans: readonly tracing.ReadableSpan[]): void {
-  const resource = { attributes: spans[0]?.resource.attributes };
-  spawnSync(process.execPath, ['--input-type=commonjs', '--eval', SEND_SCRIPT], {
-    input: JSON.stringify({ ...recipe, resource, spans: spans.map(plainSpan) }),
-    env: { ...process.env, NODE_OPTIONS: '' },
-    stdio: ['pipe', 'ignore', 'ignore'],
-    timeout: LAST_SEND_TIMEOUT_MS,
-  });
-}
+  private schedule(): void {
+    if (this.timer || this.sending || this.isShutDown) return;
+    this.timer = setTimeout(() => this.send(), this.isFailing ? RETRY_DELAY_MS : this.delayMs).unref();
+  }
 
-const unlessSet = (name: string, value: number): number | undefined => (variable(name) ? undefined : value);
-
-export function openOutbox({ BatchSpanProcessor }: typeof tracing, options: ConnectionOptions): Outbox {
-  const recipe = exporterRecipe(options);
-  const exporter = createExporter(recipe);
-  const underWay = new Map<readonly tracing.ReadableSpan[], Promise<void>>();
-  let isFailing = false;
-
-  const send: tracing.SpanExporter['export'] = (spans, done) => {
-    const sent = new Promise<Parameters<typeof done>[0]>((resolve) => exporter.export(spans, resolve));
-    const report = sent.then((result) => {
-      underWay.delete(spans);
-      isFailing = result.code !== 0;
-      const { code, message } = (result.error ?? {}) as NodeJS.ErrnoException;
-      if (isFailing) warnOnce(`Spans could not be sent to the collector (${code ?? message}).`);
-      done(result);
+  private send(): Promise<void> {
+    clearTimeout(this.timer);
+    this.timer = undefined;
+    this.sending ??= this.sendWaiting().finally(() => {
+      this.sending = undefined;
+      if (this.spans > 0) this.schedule();
     });
-    underWay.set(
-      spans,
-      report.catch(() => void underWay.delete(spans)),
-    );
-  };
-  const processor = new BatchSpanProcessor(
-    { export: send, shutdown: () => exporter.shutdown() },
-    {
-      scheduledDelayMillis: unlessSet('OTEL_BSP_SCHEDULE_DELAY', BATCH_DELAY_MS),
-      maxQueueSize: unlessSet('OTEL_BSP_MAX_QUEUE_SIZE', QUEUE_SIZE),
-      maxExportBatchSize: unlessSet('OTEL_BSP_MAX_EXPORT_BATCH_SIZE', BATCH_SIZE),
-    },
-  );
+    return this.sending;
+  }
 
-  const sendRest = (): void => {
-    const { _finishedSpans: waiting = [] } = processor as unknown as { _finishedSpans?: tracing.ReadableSpan[] };
-    // An export under way may have arrived. The collector counts a resent span once.
-    const spans = [...underWay.keys(), waiting].flat();
-    if (spans.length > 0 && !isFailing) safely(() => sendFromChild(recipe, spans));
-  };
-  process.on('exit', sendRest);
+  private async sendWaiting(): Promise<void> {
+    for (let count = this.batches.length; count > 0 || this.batches.length > 1; count--) {
+      const batch = this.batches[0] as Batch;
+      if (batch === this.filling) this.filling = undefined;
+      this.isFailing = !(await this.deliver(batch));
+      if (this.isFailing) return;
+      this.batches.shift();
+      this.spans -= batch.spans.length;
+      this.size -= batch.size;
+    }
+  }
 
-  return {
-    processor,
-    settled: async () => void (await Promise.all(underWay.values())),
-    isFailing: () => isFailing,
-    close: () => void process.off('exit', sendRest),
-  };
+  /** False when it is worth trying again. */
+  private async deliver({ spans }: Batch): Promise<boolean> {
+    try {
+      await spans[0]?.resource.waitForAsyncAttributes?.();
+      const { error } = await new Promise<core.ExportResult>((resolve) => {
+        context.with(this.suppressTracing(ROOT_CONTEXT), () => this.exporter.export(spans, resolve));
+      });
+      if (!error) return true;
+      const { code } = error as { code?: unknown };
+      const isFinal = typeof code === 'number' && !RETRYABLE_GRPC_CODES.includes(code);
+      warnOnce(
+        isFinal
+          ? `The collector refused spans with status ${code}.`
+          : 'The collector cannot be reached. Spans are waiting.',
+      );
+      return isFinal;
+    } catch {
+      warnOnce('Spans could not be encoded, and were dropped.');
+      return true;
+    }
+  }
 }

@@ -38,9 +38,9 @@ function enter(span: OpenSpan, context: Context): void {
   const isAdk = span.instrumentationScope.name === ADK_SCOPE;
   if (!parent && !isAdk) return;
   if (isAdk) Object.assign(span, { startTime: toHrTime(now()) });
-  if (isAdk && parent?.adopt) return void parent.adopt(span, span.name);
+  if (isAdk && parent?.adopt?.(span, span.name)) return;
   const run = parent?.run ?? newRun({});
-  attachScope(span, { run, agent: parent?.agent, span, adopt: parent?.adopt?.bind(parent) });
+  attachScope(span, { run, agent: parent?.agent, span, adopt: isAdk ? undefined : parent?.adopt?.bind(parent) });
   // A span may know its own agent, session or user better.
   span.setAttributes({ ...identityOf(run, undefined), ...span.attributes, [ATTR.captureMode]: run.mode });
 }

@@ -2,12 +2,12 @@ import { trace } from '@opentelemetry/api';
 import { logs } from '@opentelemetry/api-logs';
 import type * as Sdk from '@opentelemetry/sdk-node';
 import { ATTR } from '../../conventions.js';
-import { type ConnectionOptions, joinUrl, useConnection, variable } from '../collector/connection.js';
+import { type ConnectionOptions, useConnection, variable } from '../collector/connection.js';
 import { environmentMode } from '../mode.js';
 import { warnOnce } from '../safely.js';
-import { load } from './exporter.js';
+import { exporterRecipe, load } from './exporter.js';
 import { hasSdk, joinSdk } from './join.js';
-import { type Outbox, openOutbox } from './outbox.js';
+import { Outbox } from './outbox.js';
 import { AgentcolSpanProcessor } from './processors.js';
 
 export interface TelemetryOptions extends ConnectionOptions {
@@ -27,6 +27,9 @@ interface Flushable {
   forceFlush?(): Promise<unknown>;
 }
 
+/** An export keeps the process alive, so this is also how long a dead collector can delay the end of a script. */
+const EXPORT_TIMEOUT_MS = 2400;
+
 let started: Telemetry | undefined;
 
 async function flushProviders(): Promise<void> {
@@ -34,7 +37,7 @@ async function flushProviders(): Promise<void> {
   await Promise.allSettled(providers.map((provider) => (provider.getDelegate?.() ?? provider).forceFlush?.()));
 }
 
-/** `NodeSDK` takes its log exporter's settings only from the environment. */
+/** `NodeSDK` takes its exporters' settings only from the environment. */
 function withVariables<T>(variables: Record<string, string | undefined>, work: () => T): T {
   const before = Object.keys(variables).map((name) => [name, process.env[name]] as const);
   for (const [name, value] of Object.entries(variables)) if (value) process.env[name] = value;
@@ -48,57 +51,46 @@ function withVariables<T>(variables: Record<string, string | undefined>, work: (
   }
 }
 
-function startSdk(options: TelemetryOptions): { sdk: Sdk.NodeSDK; outbox: Outbox | undefined } {
-  const { NodeSDK, resources, tracing } = load('@opentelemetry/sdk-node') as typeof Sdk;
-  const exportsByOtlp = (variable('OTEL_TRACES_EXPORTER') ?? 'otlp') === 'otlp';
-  const outbox = exportsByOtlp ? openOutbox(tracing, options) : undefined;
+function variablesOf({ endpoint, headers = {} }: TelemetryOptions): Record<string, string | undefined> {
+  const pairs = Object.entries(headers).map(([name, value]) => `${name}=${encodeURIComponent(value)}`);
+  return {
+    OTEL_EXPORTER_OTLP_ENDPOINT: endpoint,
+    OTEL_EXPORTER_OTLP_HEADERS: [variable('OTEL_EXPORTER_OTLP_HEADERS') ?? [], pairs].flat().join(','),
+    OTEL_EXPORTER_OTLP_TIMEOUT: variable('OTEL_EXPORTER_OTLP_TIMEOUT') ?? String(EXPORT_TIMEOUT_MS),
+  };
+}
+
+function startSdk(options: TelemetryOptions): Sdk.NodeSDK {
+  const { NodeSDK, core, resources } = load('@opentelemetry/sdk-node') as typeof Sdk;
+  const own = resources.resourceFromAttributes({ [ATTR.captureMode]: environmentMode() });
+  const given = options.sdk?.spanProcessors;
   const sdk = new NodeSDK({
     serviceName: options.serviceName,
-    resource: resources
-      .defaultResource()
-      .merge(resources.resourceFromAttributes({ [ATTR.captureMode]: environmentMode() })),
+    resource: resources.defaultResource().merge(own),
     // The SDK's default detectors would add the command line, which is often the prompt.
     resourceDetectors: variable('OTEL_NODE_RESOURCE_DETECTORS') ? undefined : [resources.envDetector],
     metricReaders: variable('OTEL_METRICS_EXPORTER') ? undefined : [],
     ...options.sdk,
-    spanProcessors: outbox
-      ? [new AgentcolSpanProcessor(), outbox.processor, ...(options.sdk?.spanProcessors ?? [])]
-      : options.sdk?.spanProcessors,
+    spanProcessors:
+      (variable('OTEL_TRACES_EXPORTER') ?? 'otlp') === 'otlp'
+        ? [new AgentcolSpanProcessor(), new Outbox(exporterRecipe(options), core.suppressTracing), ...(given ?? [])]
+        : given,
   });
   sdk.start();
-  return { sdk, outbox };
+  return sdk;
 }
 
 function start(options: TelemetryOptions): Telemetry {
-  const { sdk, outbox } = withVariables(variablesOf(options), () => startSdk(options));
-  const flush = async (): Promise<void> => {
-    await flushProviders();
-    await outbox?.settled();
-  };
-  // Flushing is work, after which Node would ask again.
-  let isFlushing = false;
-  const flushAtEnd = (): void => {
-    isFlushing = !isFlushing;
-    if (isFlushing && !outbox?.isFailing()) void flush();
-  };
-  process.on('beforeExit', flushAtEnd);
+  const sdk = withVariables(variablesOf(options), () => startSdk(options));
+  process.once('beforeExit', flushProviders);
   let stopped: Promise<void> | undefined;
-  const stop = async (): Promise<void> => {
-    process.off('beforeExit', flushAtEnd);
-    await flush();
-    await sdk.shutdown().catch(() => {});
-    outbox?.close();
-  };
-  return { flush, shutdown: () => (stopped ??= stop()) };
-}
-
-function variablesOf({ endpoint, headers = {} }: TelemetryOptions): Record<string, string | undefined> {
-  const pairs = Object.entries(headers).map(([name, value]) => `${name}=${encodeURIComponent(value)}`);
   return {
-    OTEL_EXPORTER_OTLP_ENDPOINT: endpoint && joinUrl(endpoint, ''),
-    OTEL_EXPORTER_OTLP_HEADERS: [variable('OTEL_EXPORTER_OTLP_HEADERS') ?? [], pairs].flat().join(','),
-    OTEL_EXPORTER_OTLP_LOGS_TIMEOUT:
-      variable('OTEL_EXPORTER_OTLP_LOGS_TIMEOUT') ?? variable('OTEL_EXPORTER_OTLP_TIMEOUT') ?? '3000',
+    flush: flushProviders,
+    shutdown() {
+      process.off('beforeExit', flushProviders);
+      stopped ??= sdk.shutdown().catch(() => {});
+      return stopped;
+    },
   };
 }
 
