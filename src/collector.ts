@@ -20,6 +20,7 @@ import { openLedger } from './ledger/open.js';
 import { type MetricsServer, startMetrics } from './metrics/server.js';
 import type { Observability } from './observability.js';
 import type { Ingest } from './otlp/batch.js';
+import { Refusal } from './otlp/refusal.js';
 import type { BoundarySettings } from './processors/boundary.js';
 import { loadHashKey } from './processors/hash-key.js';
 import { createProcessors } from './processors/processors.js';
@@ -152,6 +153,9 @@ async function wire(config: Config, common: Common, own: Own): Promise<Omit<Coll
   pageUrl = api.url;
 
   const ingest: Ingest = async (raw) => {
+    // What cannot be stored is not worth processing.
+    const { problem } = queue.health();
+    if (problem !== undefined) throw new Refusal('unavailable', problem);
     const { batch, rejected, reason, tallied } = await processors.process(raw);
     const position = batch.records === 0 ? 0 : await queue.append(batch);
     for (const { service, what, count, isAction } of tallied) {

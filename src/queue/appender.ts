@@ -99,7 +99,7 @@ export function createAppender(firstPosition: number, maxGroupBytes: number, par
 
     /** A collector that is not ready gets no traffic, so it has to find out by itself that it could take some. */
     async recover(): Promise<void> {
-      if (problem === undefined || space.shortage(refusedBytes) !== undefined) return;
+      if (problem === undefined || (await space.makeRoom(refusedBytes)) !== undefined) return;
       await space.probe();
       setProblem(undefined);
     },

@@ -81,16 +81,21 @@ async function openLocked(
   const rewriteInTurn = createInTurn();
   const timers = [repeat(() => tidyInTurn(tidy)), repeat(() => rewriteInTurn(retention.expire))];
 
+  const readUpTo = new Map(names.map((name) => [name, cursors.of(name)]));
+
   function consumer(name: string): Consumer {
     if (!names.includes(name)) throw new Error(`The queue has no consumer named ${name}`);
     const mayBeDropped = consumers.some((other) => other.name === name && other.onFull === 'drop_oldest');
     return {
       queueId: cursors.queueId,
-      read: async (after, options) => (await reader.read(after, options)).map(retention.refresh),
-      release(position) {
-        cursors.advance(name, Math.min(position, reader.head()));
-        reader.forgetThrough(cursors.lowest());
+      async read(after, options) {
+        const batches = await reader.read(after, options);
+        readUpTo.set(name, batches.at(-1)?.position ?? after);
+        // Memory is freed long before the disk, while that is still cheap for the garbage collector.
+        reader.forgetThrough(Math.min(...readUpTo.values()));
+        return batches.map(retention.refresh);
       },
+      release: (position) => cursors.advance(name, Math.min(position, reader.head())),
       cursor: () => cursors.of(name),
       backlogBytes: () => segments.bytesBehind(cursors.of(name)),
       refresh: (batch) =>
@@ -120,10 +125,9 @@ async function openLocked(
     consumer,
     head: reader.head,
     released: () => Math.min(cursors.lowest(), reader.head()),
-    erase: (traceIds) =>
+    erase: (traceIds, subject) =>
       rewriteInTurn(async () => {
-        if (traceIds.length === 0) return;
-        await retention.erase(traceIds, appender.lastPosition());
+        await retention.erase(traceIds, subject, appender.lastPosition());
         reader.forgetThrough(reader.head());
         await erased.save();
       }),

@@ -4,6 +4,8 @@ import type { QueuedBatch, SafeBatch } from '../otlp/batch.js';
 
 export type Narrow = (batch: SafeBatch, mode: CaptureMode) => SafeBatch;
 
+export type Subject = { readonly user: string } | { readonly session: string };
+
 export interface ConsumerSettings {
   readonly name: string;
   /** Whether a full queue waits for this consumer, refusing new data, or takes its oldest backlog away. */
@@ -65,8 +67,11 @@ export interface Queue {
   head(): number;
   /** The position up to which every consumer has released. */
   released(): number;
-  /** Takes the spans and log records of these traces (hex ids) out of every file, and keeps late ones out. */
-  erase(traceIds: readonly string[]): Promise<void>;
+  /**
+   * Takes the spans and log records of these traces (hex ids) out of every file, and keeps late ones out. Log records
+   * without a trace go if they name the `subject`.
+   */
+  erase(traceIds: readonly string[], subject?: Subject): Promise<void>;
   /** Saves the cursors, deletes what is delivered and expires content. The queue does so every second by itself. */
   sweep(): Promise<void>;
   health(): QueueHealth;

@@ -250,6 +250,8 @@ describe('when full', () => {
     const { refusal, count } = await fill(queue);
     expect(refusal.message).toContain('waiting for reader');
     expect(namesIn(await readAll('lossy'))).toEqual(numbered(count));
+    queue.consumer('reader').release(queue.head());
+    await expect.poll(() => queue.health().problem).toBeUndefined();
   });
 
   test('calls a batch that can never fit too large', async () => {
@@ -305,6 +307,16 @@ describe('retention', () => {
     await queue.sweep();
     expect(await storedText(directory)).not.toContain('secret');
     expect(namesIn(await readAll())).toEqual(numbered(40).slice(1));
+  });
+
+  test('erases the log records that name the subject and have no trace', async () => {
+    const { queue, directory, readAll } = await openTestQueue();
+    const of = (user) => ({ attributes: [text('user.id', user)] });
+    await queue.append(batchOf('logs', [of('ann'), of('anna'), {}]));
+    const [held] = await readAll();
+    await queue.erase([], { user: 'ann' });
+    expect((await storedText(directory)).match(/anna?/g)).toEqual(['anna']);
+    expect(queue.consumer('reader').refresh(held).records).toBe(2);
   });
 
   test('erases whole traces from files and memory, and keeps late spans out after a restart', async () => {
