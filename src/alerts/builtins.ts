@@ -27,17 +27,24 @@ function blockedSummary(action: Action, run: Run): string {
   return `${policy}${sentence` blocked the ${what} of ${action.agent ?? run.agent ?? action.service}`}${bracketed(action.reason)}.`;
 }
 
+/** An agent that a blocked call brought to an end is no second block. */
+const endedByBlock = (action: Action, actions: readonly Action[]): boolean =>
+  action.kind === 'agent' &&
+  actions.some(
+    (other) => other.parent_id === action.id && other.outcome === 'blocked' && other.policy === action.policy,
+  );
+
 function checkAction(
   settings: BuiltinSettings,
   action: Action,
   previous: Action | undefined,
-  run: Run,
+  { run, actions }: RunChange,
   raise: Raise,
 ): void {
   if (action.kind === 'escalation' && !previous) {
     raise('Escalation', action, `${sentence`${whoDid(action, run)} escalated`}${bracketed(action.reason)}.`);
   }
-  if (action.outcome === 'blocked' && previous?.outcome !== 'blocked') {
+  if (action.outcome === 'blocked' && previous?.outcome !== 'blocked' && !endedByBlock(action, actions)) {
     raise('GuardrailBlocked', action, blockedSummary(action, run));
   }
   const limits = settings.LowEvaluationScore;
@@ -125,7 +132,7 @@ export function applyBuiltins(settings: BuiltinSettings, change: RunChange, find
   };
   let hasFailure = false;
   for (const { action, previous } of revisions) {
-    checkAction(settings, action, previous, run, raise);
+    checkAction(settings, action, previous, change, raise);
     hasFailure ||= isFailure(action);
   }
   if (hasFailure) checkFailure(change, raise);

@@ -39,14 +39,14 @@ test('AgentError fires once for a failure that ends several agents, and not for 
   expect(await listed()).toMatchObject([{ name: 'AgentError', summary: 'inner failed (Timeout).' }]);
 });
 
-test('GuardrailBlocked names the policy', async () => {
+test('GuardrailBlocked names the policy, once for a call and the agent that it ended', async () => {
   const { run, listed } = await startAlerting();
   const attributes = {
     'agentcol.action.outcome': 'blocked',
     'agentcol.policy.name': 'refund_cap',
     'agentcol.reason.code': 'too_high',
   };
-  await run((trace, parent) => [trace.tool('refund', { parent, attributes })]);
+  await run((trace, parent) => [trace.tool('refund', { parent, attributes })], { attributes });
   expect(await listed()).toMatchObject([
     { name: 'GuardrailBlocked', summary: 'The policy refund_cap blocked the call of refund of helper (too_high).' },
   ]);
