@@ -52,6 +52,6 @@ export interface Status {
   readonly exporters: readonly ExporterStatus[];
   /** What the privacy boundary removed or masked since the collector started. */
   readonly removed: readonly { readonly service: string; readonly detector: string; readonly count: number }[];
-  readonly capture: { readonly default: CaptureMode; readonly max: CaptureMode };
+  readonly capture: { readonly default: CaptureMode; readonly max: CaptureMode; readonly reasoning: boolean };
   readonly retention: { readonly actions_ms: number; readonly content_ms: number };
 }

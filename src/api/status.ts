@@ -13,6 +13,7 @@ import { SHAPES } from './shapes.js';
 export interface StatusDependencies {
   readonly queue: Pick<Queue, 'health'>;
   readonly exporters: Pick<Exporters, 'health'>;
+  readonly follower?: { problem(): string | undefined };
   /** Undefined while the receivers are not listening. */
   otlp(): Receivers['addresses'] | undefined;
   removed(): Promise<Status['removed']>;
@@ -41,7 +42,7 @@ async function statusOf(
       dropped_records: health.droppedRecords,
     })),
     removed: await removed(),
-    capture: { default: defaultMode(capture, process.env), max: capture.max },
+    capture: { default: defaultMode(capture, process.env), max: capture.max, reasoning: capture.reasoning },
     retention: { actions_ms: retention.actions, content_ms: retention.content },
   };
 }
@@ -55,7 +56,8 @@ export function statusRoutes(config: () => Config, dependencies: StatusDependenc
       path: '/readyz',
       summary: 'Telemetry is being taken. Else 503, with the cause.',
       handle() {
-        const problem = dependencies.otlp() ? dependencies.queue.health().problem : 'the receivers are not listening';
+        const { otlp, queue, follower } = dependencies;
+        const problem = otlp() ? (queue.health().problem ?? follower?.problem()) : 'the receivers are not listening';
         if (problem !== undefined) throw new Refusal('unavailable', problem);
         return { ok: true };
       },

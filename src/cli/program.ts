@@ -57,6 +57,11 @@ export function createProgram(): Command {
     .action(async (options) => (await import('./run.js')).run(options));
 
   program
+    .command('demo')
+    .description('play the example agents through a scratch collector, offline, and print the address of its page')
+    .action(async () => (await import('./demo.js')).demo());
+
+  program
     .command('validate')
     .description('check a configuration without starting')
     .argument('[file]', 'the configuration')

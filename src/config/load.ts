@@ -30,11 +30,14 @@ export interface LoadedConfig {
 /** Issues that the other reading of a value could mend. */
 const MISREADINGS = ['invalid_type', 'invalid_union', 'invalid_value'];
 
-function check(data: unknown): z.ZodSafeParseResult<Config> {
+function check(data: unknown): { data: Config; error?: undefined } | { error: z.ZodError } {
   // Set globally, since some sections parse their parts by themselves.
   z.config({ customError: remedyOf });
   try {
-    return configSchema.safeParse(data);
+    return { data: configSchema.parse(data) };
+  } catch (error) {
+    if (error instanceof z.ZodError) return { error };
+    throw error;
   } finally {
     z.config({ customError: undefined });
   }

@@ -20,9 +20,9 @@ function resolve(reference: string, environment: NodeJS.ProcessEnv): string {
   const file = FILE.exec(inside)?.[1];
   if (file !== undefined) return readFileSync(file, 'utf8').trim();
   const [, name, fallback] = VARIABLE.exec(inside) ?? [];
-  // biome-ignore lint/suspicious/noTemplateCurlyInString: this is the syntax of the configuration
-  if (name === undefined)
-    throw new Error('write ${env:NAME}, ${env:NAME:-default} or ${file:PATH}, or $$ for a dollar sign');
+  if (name === undefined) {
+    throw new Error(`write \${env:NAME}, \${env:NAME:-default} or \${file:PATH}, or $$ for a dollar sign`);
+  }
   const value = fallback === undefined ? environment[name] : environment[name] || fallback;
   if (value !== undefined) return value;
   throw new Error(`the variable ${name} is not set; set it, or give a default: \${env:${name}:-default}`);

@@ -3,6 +3,7 @@ import { createRequire } from 'node:module';
 import { fileURLToPath } from 'node:url';
 import type { Root, Type } from 'protobufjs';
 import type { Signal } from './batch.js';
+import { MAX_VALUE_DEPTH } from './values.js';
 
 /** What the protocol calls each signal's parts. `groups`, `scopes`, `records` and `rejected` are field names. */
 export const PROTOCOL = {
@@ -39,10 +40,14 @@ export const RETRY_INFO_URL = 'type.googleapis.com/google.rpc.RetryInfo';
 /** The gRPC trailer that carries a google.rpc.Status. */
 export const STATUS_DETAILS_KEY = 'grpc-status-details-bin';
 
+/** A level of a map takes three messages, so this is past the deepest value that the privacy boundary lets through. */
+export const MAX_MESSAGE_DEPTH = 3 * MAX_VALUE_DEPTH + 16;
+
 let root: Root | undefined;
 
 function load(): Root {
   const protobuf: typeof import('protobufjs') = createRequire(import.meta.url)('protobufjs');
+  protobuf.util.recursionLimit = protobuf.Reader.recursionLimit = MAX_MESSAGE_DEPTH + 1;
   const files = ['otlp', 'rpc'].map((name) => fileURLToPath(new URL(`../../proto/${name}.proto`, import.meta.url)));
   const loaded = protobuf.loadSync(files);
   loaded.resolveAll();

@@ -1,11 +1,9 @@
 import { ANY_VALUE } from '../fields.js';
-import { MAX_VALUE_DEPTH } from '../values.js';
+import { MAX_MESSAGE_DEPTH } from '../schema.js';
 import { Writer } from '../wire.js';
 import { isJsonObject, type JsonObject } from './parse.js';
 import { type FieldPlan, looseName, type MessagePlan } from './plan.js';
 
-/** A level of a map takes three messages. What is cut here is still too deep for the boundary, which refuses it. */
-const MAX_MESSAGE_DEPTH = 3 * MAX_VALUE_DEPTH + 16;
 /** Up to here a loop beats the fixed cost of a native write. */
 const SHORT_TEXT = 48;
 const MAX_SCALAR_BYTES = 10;
@@ -77,6 +75,7 @@ export class Transcoder extends Writer {
     if (kind === 'message') {
       if (!isJsonObject(value)) throw new Mismatch('an object');
       const mark = this.open(tag, field.lastSize);
+      // What is cut here is still too deep for the boundary, which refuses it.
       if (depth < MAX_MESSAGE_DEPTH) this.message(field.fields, value, depth + 1);
       field.lastSize = this.length - mark - 1;
       this.close(mark);

@@ -1,3 +1,4 @@
+import { ATTR, type CaptureMode, parseCaptureMode } from '../../conventions.js';
 import { isJsonObject, type JsonObject, parseJson } from '../../otlp/json/parse.js';
 import { looseName } from '../../otlp/json/plan.js';
 import { Refusal } from '../../otlp/refusal.js';
@@ -24,7 +25,9 @@ export interface AgentEvent {
   readonly user: string | undefined;
   readonly id: string | undefined;
   readonly failed: boolean;
-  /** All of it, as sent. */
+  /** The mode that the sender asks for. */
+  readonly mode: CaptureMode | undefined;
+  /** As sent, but for the mode. */
   readonly metadata: Record<string, Value>;
 }
 
@@ -76,6 +79,7 @@ function readEvent(value: unknown): AgentEvent {
   if (nestsDeeperThan(metadata, MAX_METADATA_DEPTH))
     throw invalid(`metadata nests deeper than ${MAX_METADATA_DEPTH} levels`);
   const known = fieldsOf(metadata, 'metadata.');
+  const { [ATTR.captureMode]: mode, ...rest } = metadata;
   return {
     agent,
     type,
@@ -88,7 +92,9 @@ function readEvent(value: unknown): AgentEvent {
     user: known.name('user_id'),
     id: known.name('event_id'),
     failed: Boolean(known.get('error')),
-    metadata: metadata as Record<string, Value>,
+    mode:
+      mode === undefined ? undefined : (parseCaptureMode(typeof mode === 'object' ? '' : String(mode)) ?? 'NO_CONTENT'),
+    metadata: rest as Record<string, Value>,
   };
 }
 

@@ -1,5 +1,6 @@
-import { ATTR, HOOKS_SCOPE } from '../../conventions.js';
+import { ATTR, CONTENT_EVENT, HOOKS_SCOPE } from '../../conventions.js';
 import {
+  EVENT,
   REQUEST,
   RESOURCE,
   RESOURCE_GROUP,
@@ -64,6 +65,18 @@ class SpanWriter extends Writer {
   }
 }
 
+function writeMetadata(out: SpanWriter, { mode, metadata }: AgentEvent, place: Place): void {
+  if (mode !== 'EVENT_ONLY') {
+    writeAttribute(out, SPAN.attributes, METADATA_KEY, metadata);
+    return;
+  }
+  out.nested(SPAN.events, () => {
+    out.time(EVENT.time, place.micros);
+    out.text(EVENT.name, CONTENT_EVENT);
+    writeAttribute(out, EVENT.attributes, METADATA_KEY, metadata);
+  });
+}
+
 function writeSpan(out: SpanWriter, event: AgentEvent, place: Place): void {
   const { operation, target, attributes } = describe(event);
   out.delimited(SPAN.traceId, place.traceId);
@@ -80,10 +93,11 @@ function writeSpan(out: SpanWriter, event: AgentEvent, place: Place): void {
     [ATTR.session]: event.session,
     [ATTR.user]: event.user,
     [ATTR.errorType]: event.failed ? OTHER_ERROR : undefined,
-    [METADATA_KEY]: Object.keys(event.metadata).length > 0 ? event.metadata : undefined,
+    [ATTR.captureMode]: event.mode,
   };
   for (const [key, value] of Object.entries(all))
     if (value !== undefined) writeAttribute(out, SPAN.attributes, key, value);
+  if (Object.keys(event.metadata).length > 0) writeMetadata(out, event, place);
   if (event.failed) out.nested(SPAN.status, () => out.number(STATUS.code, STATUS_CODE_ERROR));
 }
 

@@ -1,0 +1,99 @@
+import { once } from 'node:events';
+import { connect } from 'node:http2';
+import { status } from '@grpc/grpc-js';
+import { expect, onTestFinished, test } from 'vitest';
+import { SIGNALS } from '../../src/otlp/batch.js';
+import { Refusal } from '../../src/otlp/refusal.js';
+import { PROTOCOL, responseType, retryInfoType, STATUS_DETAILS_KEY, statusType } from '../../src/otlp/schema.js';
+import { traces } from '../support/otlp.js';
+import { exportGrpc, RECEIPT, startTestReceivers } from '../support/receivers.js';
+
+const BODY = traces([{ name: 'x'.repeat(5 * 2 ** 20) }]);
+const detailsOf = (error) => statusType().decode(error.metadata.get(STATUS_DETAILS_KEY)[0]).details;
+
+/** A call whose frames the test writes itself. */
+function beginCall(url: string, headers = {}) {
+  const session = connect(url).on('error', () => {});
+  onTestFinished(() => session.destroy());
+  const stream = session.request({
+    ':method': 'POST',
+    ':path': PROTOCOL.traces.grpcPath,
+    'content-type': 'application/grpc',
+    te: 'trailers',
+    ...headers,
+  });
+  stream.on('error', () => {});
+  return { stream, code: once(stream, 'response').then(([answer]) => Number(answer['grpc-status'])) };
+}
+
+test.each(SIGNALS)('takes an empty request for %s', async (signal) => {
+  const { grpc, taken } = await startTestReceivers();
+  expect(await exportGrpc(grpc, Buffer.alloc(0), { signal })).toEqual({ code: 0, body: Buffer.alloc(0) });
+  expect(taken).toMatchObject([{ signal }]);
+});
+
+test.each([false, true])('takes 5 MiB (gzip: %s)', async (gzip) => {
+  const { grpc, taken, inFlight } = await startTestReceivers();
+  expect((await exportGrpc(grpc, BODY, { gzip })).code).toBe(status.OK);
+  expect(taken[0].bytes.equals(BODY)).toBe(true);
+  expect(await inFlight()).toBe(0);
+});
+
+test.each([false, true])('refuses too much for good (gzip: %s)', async (gzip) => {
+  const { grpc, inFlight } = await startTestReceivers({ grpc: { max_recv_msg_size_mib: 1 } });
+  const error = await exportGrpc(grpc, BODY, { gzip });
+  expect(error).toMatchObject({
+    code: status.RESOURCE_EXHAUSTED,
+    details: expect.stringContaining('limit of 1048576 bytes'),
+  });
+  expect([detailsOf(error), await inFlight()]).toEqual([[], 0]);
+});
+
+test('reports a partial success, a bad request and when to retry', async () => {
+  const stand = await startTestReceivers();
+  const send = () => exportGrpc(stand.grpc, Buffer.alloc(0));
+  stand.answer = async () => ({ ...RECEIPT, rejected: 1, reason: 'bad id' });
+  expect(
+    responseType('traces')
+      .decode((await send()).body)
+      .toJSON(),
+  ).toEqual({ partialSuccess: { rejectedSpans: '1', errorMessage: 'bad id' } });
+  stand.answer = () => Promise.reject(new Refusal('malformed', 'invalid protobuf'));
+  expect(await send()).toMatchObject({ code: status.INVALID_ARGUMENT, details: 'invalid protobuf' });
+  stand.answer = () => Promise.reject(new Refusal('unavailable', 'the queue is full'));
+  const error = await send();
+  expect(error.code).toBe(status.UNAVAILABLE);
+  expect(retryInfoType().decode(detailsOf(error)[0].value).toJSON()).toEqual({ retryDelay: { seconds: '1' } });
+});
+
+test('counts bytes as they arrive, refuses others past the bound, and cuts a slow sender off', async () => {
+  const { grpc, inFlight } = await startTestReceivers({ otlp: { max_in_flight: 1000 }, grpc: { read_timeout: '3s' } });
+  const slow = beginCall(grpc);
+  slow.stream.write(Buffer.concat([Buffer.of(0, 0, 0, 9, 0), Buffer.alloc(900)]));
+  await expect.poll(inFlight).toBe(900);
+  expect((await exportGrpc(grpc, Buffer.alloc(200))).code).toBe(status.UNAVAILABLE);
+  expect(await slow.code).toBe(status.DEADLINE_EXCEEDED);
+  expect(await inFlight()).toBe(0);
+});
+
+test('a sender that goes away frees its room', async () => {
+  const { grpc, inFlight } = await startTestReceivers();
+  const { stream, code } = beginCall(grpc);
+  code.catch(() => {});
+  stream.write(Buffer.of(0, 0, 0, 0, 9, 1, 2));
+  await expect.poll(inFlight).toBe(2);
+  stream.session.destroy();
+  await expect.poll(inFlight).toBe(0);
+});
+
+test.each([
+  ['a message that is cut off', Buffer.of(0, 0, 0, 0, 9, 1), {}, status.INVALID_ARGUMENT],
+  ['two messages', Buffer.alloc(10), {}, status.INVALID_ARGUMENT],
+  ['damaged gzip', Buffer.of(1, 0, 0, 0, 3, 1, 2, 3), { 'grpc-encoding': 'gzip' }, status.INVALID_ARGUMENT],
+  ['another compression', Buffer.of(1, 0, 0, 0, 1, 1), { 'grpc-encoding': 'zstd' }, status.UNIMPLEMENTED],
+])('refuses %s', async (_, frames, headers, expected) => {
+  const { grpc, taken, inFlight } = await startTestReceivers();
+  const { stream, code } = beginCall(grpc, headers);
+  stream.end(frames);
+  expect([await code, taken, await inFlight()]).toEqual([expected, [], 0]);
+});
