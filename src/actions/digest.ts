@@ -1,7 +1,7 @@
 // Reads the reports out of a batch: one walk that copies the values that matter into a digest.
 import { ATTR, TRACKED_STATE_PREFIX } from '../conventions.js';
 import type { QueuedBatch } from '../otlp/batch.js';
-import { createByteMemo } from '../otlp/byte-memo.js';
+import { createByteMemo, viewOf } from '../otlp/byte-memo.js';
 import {
   EVENT,
   KEY_VALUE,
@@ -51,6 +51,7 @@ const NOTHING = new Set<number>();
 /** Every record of agent telemetry that matters here has a key that starts so. */
 const AGENT_MARK = Buffer.from('agentcol.');
 const EMPTY_HEAD = Buffer.alloc(HEAD.size);
+const EMPTY_VIEW: DataView = new DataView(new ArrayBuffer(HEAD.size));
 const TIME_BYTES = 8;
 /** Between 128 B and 16 KiB, as most reports are, the length takes two bytes. */
 const USUAL_REPORT_BYTES = 128;
@@ -62,11 +63,45 @@ const meaningOf = createByteMemo((bytes, start, end) => {
   return key.startsWith(TRACKED_STATE_PREFIX) ? TRACKED_STATE : (ATTRIBUTE_TAGS.get(key) ?? IGNORED);
 });
 
+/** Most values are a few words long, for which a loop is quicker than a native copy. */
+class DigestWriter extends Writer {
+  private viewed: Buffer | undefined;
+  private view = EMPTY_VIEW;
+
+  /** Makes room, and returns where it begins. */
+  skip(size: number): number {
+    this.reserve(size);
+    this.length += size;
+    return this.length - size;
+  }
+
+  value(tag: number, source: DataView, start: number, end: number): void {
+    this.varint(tag);
+    this.varint(end - start);
+    this.put(this.skip(end - start), source, start, end);
+  }
+
+  /** Overwrites what lies at `to`. */
+  put(to: number, source: DataView, start: number, end: number): void {
+    if (this.viewed !== this.bytes) {
+      this.viewed = this.bytes;
+      this.view = new DataView(this.bytes.buffer, this.bytes.byteOffset);
+    }
+    const { view } = this;
+    let from = start;
+    for (; from + 4 <= end; from += 4) view.setInt32(to + from - start, source.getInt32(from, true), true);
+    for (; from < end; from++) view.setUint8(to + from - start, source.getUint8(from));
+  }
+}
+
 class Digester {
-  readonly out = new Writer(1 << 16);
+  readonly out = new DigestWriter(1 << 16);
   /** The records that hold content, in the order of their reports. */
   contents: Buffer[] = [];
   private bytes: Buffer = EMPTY_HEAD;
+  private view = EMPTY_VIEW;
+  /** Moved from one attribute to the next, since a cursor for each would be most of what this walk allocates. */
+  private pair = new Fields(EMPTY_HEAD);
   private receivedAt = 0;
   private resourceHash = 0;
   /** Where the trace id that the digest last named lies in the batch. */
@@ -83,6 +118,8 @@ class Digester {
     this.out.length = 0;
     this.contents = [];
     this.bytes = batch.bytes;
+    this.view = viewOf(batch.bytes);
+    this.pair = new Fields(batch.bytes);
     this.receivedAt = batch.receivedAt;
     this.lastTrace = -1;
     if (batch.signal === 'metrics' || (batch.signal === 'logs' && !marked)) return;
@@ -97,7 +134,6 @@ class Digester {
         }
       }
     }
-    this.bytes = EMPTY_HEAD;
   }
 
   private readOrigin(resource: Fields | undefined, scopeGroup: Fields): void {
@@ -129,7 +165,7 @@ class Digester {
       else if (tag === SPAN.parentSpanId) this.put(HEAD.parent, field);
       else if (tag === SPAN.startTime) start = this.put(HEAD.start, field);
       else if (tag === SPAN.endTime) this.put(HEAD.end, field);
-      else if (tag === SPAN.status) failed = isError(field);
+      else if (tag === SPAN.status) failed = field.end > field.start && isError(field);
       else if (tag === SPAN.events) hasEvents = true;
     }
     const { hasKind, handsOff } = this;
@@ -208,16 +244,17 @@ class Digester {
   }
 
   private readAttribute(attribute: Fields, only?: ReadonlySet<number>): void {
-    const { bytes, out } = this;
+    const { bytes, out, pair } = this;
     let meaning = IGNORED;
     let start = 0;
     let end = 0;
-    for (const part = new Fields(bytes, attribute.start, attribute.end); part.next(); ) {
-      if (part.tag === KEY_VALUE.key) {
-        meaning = meaningOf(bytes, part.start, part.end);
+    for (pair.end = attribute.start; pair.end < attribute.end && pair.next(); ) {
+      if (pair.tag === KEY_VALUE.key) {
+        meaning = meaningOf(bytes, pair.start, pair.end);
         if (meaning === IGNORED) return;
-      } else if (part.tag === KEY_VALUE.value) {
-        ({ start, end } = part);
+      } else if (pair.tag === KEY_VALUE.value) {
+        start = pair.start;
+        end = pair.end;
       }
     }
     if (meaning === KIND) this.hasKind = true;
@@ -230,23 +267,25 @@ class Digester {
       out.delimited(LIST.values, bytes, attribute.start, attribute.end);
       out.close(mark);
     } else {
-      out.delimited(meaning, bytes, start, end);
+      out.value(meaning, this.view, start, end);
     }
   }
 
   private nameTrace(at: number): void {
-    const { bytes, lastTrace } = this;
+    const { view, lastTrace } = this;
     let same = lastTrace >= 0;
-    for (let index = 0; same && index < TRACE_ID_BYTES; index++) same = bytes[at + index] === bytes[lastTrace + index];
+    for (let word = 0; same && word < TRACE_ID_BYTES; word += 4) {
+      same = view.getInt32(at + word) === view.getInt32(lastTrace + word);
+    }
     if (same) return;
-    this.out.delimited(DIGEST.trace, bytes, at, at + TRACE_ID_BYTES);
+    this.out.value(DIGEST.trace, view, at, at + TRACE_ID_BYTES);
     this.lastTrace = at;
   }
 
   private open(source: number): number {
     const mark = this.out.open(DIGEST.report, USUAL_REPORT_BYTES);
-    this.head = this.out.length;
-    this.out.copy(EMPTY_HEAD);
+    this.head = this.out.skip(HEAD.size);
+    this.out.put(this.head, EMPTY_VIEW, 0, HEAD.size);
     this.out.bytes[this.head + HEAD.source] = source;
     this.hasKind = this.hasContent = this.handsOff = false;
     this.invocationHash = 0;
@@ -284,10 +323,7 @@ class Digester {
   }
 
   private putWord(offset: number, at: number): void {
-    if (at < 0) return;
-    const { bytes, out } = this;
-    const to = this.head + offset;
-    for (let index = 0; index < SPAN_ID_BYTES; index++) out.bytes[to + index] = bytes[at + index] as number;
+    if (at >= 0) this.out.put(this.head + offset, this.view, at, at + SPAN_ID_BYTES);
   }
 
   private putHash(at: number, hash: number): void {

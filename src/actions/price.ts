@@ -93,9 +93,10 @@ function ownTariff(prices: PriceSettings, provider: string | undefined, model: s
 
 /** A long context raises the rate of all of a call's tokens. */
 function rateFor(rate: ModelPrice[string], inputTokens: number): number | undefined {
-  return typeof rate === 'object'
-    ? (rate.tiers.findLast((tier) => inputTokens > tier.start)?.price ?? rate.base)
-    : rate;
+  if (typeof rate !== 'object') return rate;
+  let price = rate.base;
+  for (const tier of rate.tiers) if (inputTokens > tier.start) ({ price } = tier);
+  return price;
 }
 
 /** The library's own sum takes 30 microseconds, several times what a whole span may cost. */

@@ -160,25 +160,16 @@ function id({ bytes, start, end }: Fields): string | undefined {
   return isShortText ? bytes.toString('utf8', start + 2, end) || undefined : readText(bytes, start, end);
 }
 
-/** For an id that the next record is likely to repeat. */
-function repeatedId(): (field: Fields) => string | undefined {
-  const last = new Uint8Array(128);
-  let size = -1;
-  let text: string | undefined;
-  return (field) => {
-    const { bytes, start, end } = field;
-    let same = end - start === size;
-    for (let at = size - 1; same && at >= 0; at--) same = last[at] === bytes[start + at];
-    if (same) return text;
-    size = end - start <= last.length ? end - start : -1;
-    for (let at = 0; at < size; at++) last[at] = bytes[start + at] as number;
-    text = id(field);
-    return text;
-  };
-}
-const [invocationId, sessionId, userId] = [repeatedId(), repeatedId(), repeatedId()];
+/** For ids that the next records are likely to repeat. */
+const rememberedId = createByteMemo(readText, 64, 64);
+const repeatedId = (field: Fields) => rememberedId(field.bytes, field.start, field.end);
 
 function number(field: Fields): number | undefined {
+  const { bytes, start, end } = field;
+  // Most counts are whole numbers below 2^14, in one or two bytes.
+  if (bytes[start] === ANY_VALUE.int && end - start <= 3) {
+    return ((bytes[start + 1] as number) & 127) + (end - start === 3 ? (bytes[start + 2] as number) << 7 : 0);
+  }
   const sent = value(field);
   const found = typeof sent === 'string' && sent.trim() !== '' ? Number(sent) : sent;
   return typeof found === 'number' && Number.isFinite(found) ? found : undefined;
@@ -224,8 +215,8 @@ const SETTINGS = [
 const ATTRIBUTES: readonly (readonly [string, (facts: Facts, field: Fields) => unknown])[] = [
   [ATTR.kind, (facts, field) => (facts.kind = rememberedKind(field.bytes, field.start, field.end))],
   [ATTR.agent, (facts, field) => (facts.agent = name(field))],
-  [ATTR.session, (facts, field) => (facts.session = sessionId(field))],
-  [ATTR.invocationId, (facts, field) => (facts.invocation = invocationId(field))],
+  [ATTR.session, (facts, field) => (facts.session = repeatedId(field))],
+  [ATTR.invocationId, (facts, field) => (facts.invocation = repeatedId(field))],
   [ATTR.provider, (facts, field) => (facts.provider = name(field))],
   [ATTR.requestModel, (facts, field) => (facts.requestModel = name(field))],
   [ATTR.responseId, (facts, field) => (facts.responseId = id(field))],
@@ -237,7 +228,7 @@ const ATTRIBUTES: readonly (readonly [string, (facts: Facts, field: Fields) => u
   [ATTR.contentRemoved, readLater],
   ['gen_ai.response.finish_reasons', readLater],
   [ATTR.argumentFingerprint, (facts, field) => (facts.fingerprint = id(field))],
-  [ATTR.user, (facts, field) => (facts.user = userId(field))],
+  [ATTR.user, (facts, field) => (facts.user = repeatedId(field))],
   [ATTR.responseModel, (facts, field) => (facts.responseModel = name(field))],
   [ATTR.correctedProvider, (facts, field) => (facts.correctedProvider = name(field))],
   [ATTR.correctedInputTokens, (facts, field) => (facts.correctedInput = count(field))],

@@ -1,5 +1,6 @@
 // Totals that can be added, taken back and stored: rows of numbers by service, agent, facet and name.
 import { type Action, type AgentReport, type ModelTotals, type Run, type Summary, UNKNOWN } from './action.js';
+import { append } from './merge.js';
 import { roundUsd, UNSPECIFIED_REASON } from './summarise.js';
 
 const FACETS = ['model', 'tool', 'escalation', 'event', 'timing'] as const;
@@ -7,33 +8,48 @@ type Facet = (typeof FACETS)[number];
 type Cells = Record<Facet, Map<string, number[]>>;
 type StoredTally = [service: string, agent: string, facets: [string, number[]][][]][];
 
-/** A timing row: these three counts, then the count and the sum of microseconds for each bin of durations. */
+/** Every row begins with the first two. A timing row goes on with a count and microseconds for each bin. */
 const [COUNT, ERRORS, ESCALATED, FIRST_BIN] = [0, 1, 2, 3];
+const MODEL = { input: 2, output: 3, cacheRead: 4, cacheWrite: 5, reasoning: 6, cost: 7, unpriced: 8 };
 const LOG_BIN_RATIO = Math.log(1.06);
 /** Past this many rows, further names share one. */
 const MAX_CELLS = 20_000;
 const OTHER = '(other)';
 
-function addTo(row: number[], values: readonly number[], sign = 1): void {
-  while (row.length < values.length) row.push(0);
-  for (let index = 0; index < values.length; index++) {
-    row[index] = (row[index] as number) + sign * (values[index] as number);
-  }
+function addTo(row: number[], values: readonly number[]): void {
+  for (let index = values.length - 1; index >= 0; index--)
+    if (values[index] !== 0) add(row, index, values[index] as number);
 }
 
-function addTiming(row: number[], ms: number | undefined, failed: boolean, escalated: boolean, sign: number): void {
-  addTo(row, [1, Number(failed), Number(escalated)], sign);
+function add(row: number[], index: number, value: number): void {
+  while (row.length <= index) row.push(0);
+  row[index] = (row[index] as number) + value;
+}
+
+function addTiming(row: number[], ms: number | undefined, failed: boolean, sign: number): void {
+  add(row, COUNT, sign);
+  if (failed) add(row, ERRORS, sign);
   if (ms === undefined) return;
   const at = FIRST_BIN + 2 * Math.max(0, Math.ceil(Math.log(ms) / LOG_BIN_RATIO));
-  while (row.length < at + 2) row.push(0);
-  row[at] = (row[at] as number) + sign;
-  row[at + 1] = (row[at + 1] as number) + sign * Math.round(ms * 1000);
+  add(row, at, sign);
+  add(row, at + 1, sign * Math.round(ms * 1000));
+}
+
+function addModelCall(row: number[], call: Action, sign: number): void {
+  if (call.outcome !== 'blocked') addTiming(row, undefined, call.outcome === 'error', sign);
+  add(row, MODEL.input, sign * (call.input_tokens ?? 0));
+  add(row, MODEL.output, sign * (call.output_tokens ?? 0));
+  add(row, MODEL.cacheRead, sign * (call.cache_read_tokens ?? 0));
+  add(row, MODEL.cacheWrite, sign * (call.cache_write_tokens ?? 0));
+  add(row, MODEL.reasoning, sign * (call.reasoning_tokens ?? 0));
+  add(row, MODEL.cost, sign * (call.cost_usd ?? 0));
+  if (call.unpriced) add(row, MODEL.unpriced, sign);
 }
 
 /** The p95 is the mean of the bin that holds it, which is exact while durations are few. */
 function durationsOf(row: readonly number[]): Pick<Summary, 'avg_duration_ms' | 'p95_duration_ms'> {
   const bins: [count: number, sum: number][] = [];
-  for (let at = FIRST_BIN; at < row.length; at += 2) bins.push([row[at] as number, row[at + 1] as number]);
+  for (let at = FIRST_BIN; at < row.length; at += 2) bins.push([row[at] as number, row[at + 1] ?? 0]);
   const count = bins.reduce((total, bin) => total + bin[0], 0);
   if (count <= 0) return {};
   const meanMs = ([items, sum]: [number, number]): number => Math.round(sum / items) / 1000;
@@ -52,39 +68,29 @@ const isEmpty = (row: readonly number[]): boolean => row.every((value) => Math.a
 
 export class Tally {
   private readonly services = new Map<string, Map<string, Cells>>();
+  private last: { service: string; agent: string; cells: Cells } | undefined;
   private size = 0;
 
   /** `sign` is -1 to take an action back. */
   addAction(action: Action, sign = 1): void {
     const { kind, outcome, service, agent = UNKNOWN } = action;
-    const failed = Number(outcome === 'error');
-    const ran = Number(outcome !== 'blocked');
-    const row = (facet: Facet, name: string): number[] => this.row(service, agent, facet, name);
-    if (!ran) addTo(row('event', 'blocked'), [1], sign);
-    if (kind === 'model_call') {
-      const usage = [
-        ran,
-        failed,
-        action.input_tokens ?? 0,
-        action.output_tokens ?? 0,
-        action.cache_read_tokens ?? 0,
-        action.cache_write_tokens ?? 0,
-        action.reasoning_tokens ?? 0,
-        action.cost_usd ?? 0,
-        action.unpriced ? 1 : 0,
-      ];
-      addTo(row('model', action.model ?? UNKNOWN), usage, sign);
-    } else if (kind === 'agent') addTiming(row('timing', 'invocation'), action.duration_ms, failed > 0, false, sign);
-    else if (!ran) return;
-    else if (kind === 'tool_call') addTo(row('tool', action.tool ?? UNKNOWN), [1, failed], sign);
-    else if (kind === 'escalation') addTo(row('escalation', action.reason ?? UNSPECIFIED_REASON), [1], sign);
-    else if (kind === 'handoff') addTo(row('event', 'handoff'), [1], sign);
+    const ran = outcome !== 'blocked';
+    if (!ran) add(this.row(service, agent, 'event', 'blocked'), COUNT, sign);
+    if (kind === 'model_call') addModelCall(this.row(service, agent, 'model', action.model ?? UNKNOWN), action, sign);
+    else if (kind === 'agent') {
+      addTiming(this.row(service, agent, 'timing', 'invocation'), action.duration_ms, outcome === 'error', sign);
+    } else if (ran && kind === 'tool_call') {
+      addTiming(this.row(service, agent, 'tool', action.tool ?? UNKNOWN), undefined, outcome === 'error', sign);
+    } else if (ran && kind === 'escalation') {
+      add(this.row(service, agent, 'escalation', action.reason ?? UNSPECIFIED_REASON), COUNT, sign);
+    } else if (ran && kind === 'handoff') add(this.row(service, agent, 'event', 'handoff'), COUNT, sign);
   }
 
   /** Counts the run itself, not its actions. */
   addRun(run: Run, sign = 1): void {
     const row = this.row(run.service, run.agent ?? UNKNOWN, 'timing', 'run');
-    addTiming(row, run.in_progress ? undefined : run.duration_ms, run.outcome === 'error', run.escalations > 0, sign);
+    addTiming(row, run.in_progress ? undefined : run.duration_ms, run.outcome === 'error', sign);
+    if (run.escalations > 0) add(row, ESCALATED, sign);
   }
 
   /** Adds what `toText` wrote, or the part of it that is of one service or agent. */
@@ -117,10 +123,9 @@ export class Tally {
   /** One summary for each agent's name, or for each model. Those of models hold their calls alone. */
   split(by: 'agent' | 'model'): [string, Summary][] {
     const groups = new Map<string, Cells[]>();
-    const add = (name: string, cells: Cells) => groups.set(name, [...(groups.get(name) ?? []), cells]);
     for (const [, agent, cells] of this.agents()) {
-      if (by === 'agent') add(agent, cells);
-      else for (const entry of cells.model) add(entry[0], { ...noCells(), model: new Map([entry]) });
+      if (by === 'agent') append(groups, agent, cells);
+      else for (const entry of cells.model) append(groups, entry[0], { ...noCells(), model: new Map([entry]) });
     }
     return [...groups].filter(([, all]) => all.some(holdsAny)).map(([name, all]) => [name, summarise(all)]);
   }
@@ -151,7 +156,12 @@ export class Tally {
   }
 
   private row(service: string, agent: string, facet: Facet, name: string): number[] {
-    const found = this.services.get(service)?.get(agent)?.[facet].get(name);
+    // The actions of a run follow each other, and mostly have one agent.
+    if (this.last?.agent !== agent || this.last.service !== service) {
+      const cells = this.services.get(service)?.get(agent);
+      this.last = cells && { service, agent, cells };
+    }
+    const found = this.last?.cells[facet].get(name);
     if (found) return found;
     const shared = facet === 'event' || facet === 'timing' ? name : OTHER;
     if (this.size >= MAX_CELLS && (service !== OTHER || name !== shared)) return this.row(OTHER, OTHER, facet, shared);
@@ -189,16 +199,15 @@ function summarise(all: readonly Cells[]): Summary {
   const [models, tools, escalations, events] = [rowsOf('model'), rowsOf('tool'), rowsOf('escalation'), rowsOf('event')];
   const runs = rowsOf('timing').get('run') ?? [];
   const usage = total(models);
-  const [, , , , cacheRead = 0, cacheWrite = 0, reasoning = 0] = usage;
   return {
     runs: runs[COUNT] ?? 0,
     run_errors: runs[ERRORS] ?? 0,
     escalated_runs: runs[ESCALATED] ?? 0,
     ...durationsOf(runs),
     ...modelTotals(usage),
-    cache_read_tokens: cacheRead,
-    cache_write_tokens: cacheWrite,
-    reasoning_tokens: reasoning,
+    cache_read_tokens: usage[MODEL.cacheRead] ?? 0,
+    cache_write_tokens: usage[MODEL.cacheWrite] ?? 0,
+    reasoning_tokens: usage[MODEL.reasoning] ?? 0,
     tool_calls: column(tools, COUNT),
     tool_errors: total(tools)[ERRORS] ?? 0,
     tool_errors_by_name: column(tools, ERRORS),
@@ -211,13 +220,12 @@ function summarise(all: readonly Cells[]): Summary {
 }
 
 function modelTotals(row: readonly number[]): ModelTotals {
-  const [calls = 0, errors = 0, input = 0, output = 0, , , , cost = 0, unpriced = 0] = row;
   return {
-    model_calls: calls,
-    model_errors: errors,
-    input_tokens: input,
-    output_tokens: output,
-    cost_usd: Math.abs(roundUsd(cost)),
-    unpriced_calls: unpriced,
+    model_calls: row[COUNT] ?? 0,
+    model_errors: row[ERRORS] ?? 0,
+    input_tokens: row[MODEL.input] ?? 0,
+    output_tokens: row[MODEL.output] ?? 0,
+    cost_usd: Math.abs(roundUsd(row[MODEL.cost] ?? 0)),
+    unpriced_calls: row[MODEL.unpriced] ?? 0,
   };
 }

@@ -1,7 +1,8 @@
 // The loop from the queue to the ledger.
-import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
-import { Counter } from 'prom-client';
+import { setImmediate as nextTurn } from 'node:timers/promises';
+import { Counter, Gauge } from 'prom-client';
 import type { Observability } from '../observability.js';
+import { pause } from '../queue/pause.js';
 import type { Consumer } from '../queue/types.js';
 import type { Ledger } from './ledger.js';
 
@@ -14,7 +15,6 @@ export interface Follower {
   close(): Promise<void>;
 }
 
-const SOURCE = 'queue';
 /** A commit has a fixed cost, so under load it should be large; but it holds the main thread meanwhile. */
 const COMMIT_BYTES = 2 << 20;
 /** After a commit that was not full, the next waits this long for more, unless someone waits for it. */
@@ -35,7 +35,14 @@ export function followQueue(ledger: Ledger, queue: Consumer, { log, registry }: 
   let released = 0;
   let problem: string | undefined;
 
-  const pause = (ms: number, signal: AbortSignal) => sleep(ms, undefined, { signal }).catch(() => {});
+  new Gauge({
+    name: 'agentcol_ledger_backlog_bytes',
+    help: 'About how much of the queue the ledger has yet to record and sync; 0 when it has caught up.',
+    registers: [registry],
+    collect() {
+      this.set(queue.backlogBytes());
+    },
+  });
 
   function moveTo(position: number): void {
     committed = position;
@@ -57,11 +64,11 @@ export function followQueue(ledger: Ledger, queue: Consumer, { log, registry }: 
 
   /** False once the queue has nothing more to give. */
   async function step(): Promise<boolean> {
-    if (committed === 0) moveTo(Math.max(await ledger.cursor(SOURCE), queue.cursor()));
+    if (committed === 0) moveTo(Math.max(await ledger.cursor(queue.queueId), queue.cursor()));
     const batches = await queue.read(committed, { maxBytes: COMMIT_BYTES, signal: stop.signal });
     const last = batches.at(-1);
     if (!last) return false;
-    await ledger.commit(SOURCE, batches);
+    await ledger.commit(queue.queueId, batches);
     moveTo(last.position);
     const wasFull = batches.reduce((size, batch) => size + batch.bytes.length, last.bytes.length) > COMMIT_BYTES;
     hurry = new AbortController();

@@ -45,7 +45,6 @@ export function copyLedger(from: Storage, to: Storage): Promise<Map<string, numb
       // A collector that was started on the empty ledger may have left a cursor or an alert of its own.
       await sql.run(`DELETE FROM ${table}`);
       for await (const rows of rowsOf(from.database, table)) {
-        if (table === 'cursors') for (const row of rows) row.source = to.sourcePrefix + row.source;
         await sql.insert(table, Object.keys(rows[0] as Row), rows.map(Object.values));
         if (table === 'pieces') await copyContent(from, to, sql, rows as unknown as PieceRow[]);
         counts.set(table, (counts.get(table) ?? 0) + rows.length);

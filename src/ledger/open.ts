@@ -37,7 +37,7 @@ function openStorage(
   { inMemory, log }: LedgerDependencies,
 ): Promise<Storage> {
   if (inMemory) return openInMemory();
-  return postgres === undefined ? openEmbedded(directory) : openShared(postgres, directory, log);
+  return postgres === undefined ? openEmbedded(directory) : openShared(postgres, log);
 }
 
 function createMetrics({ registry }: Observability) {
@@ -66,7 +66,7 @@ function createMetrics({ registry }: Observability) {
 export async function openLedger(settings: LedgerSettings, dependencies: LedgerDependencies): Promise<Ledger> {
   const { storage } = settings;
   const { log, now = Date.now } = dependencies;
-  const { database, shelves, sourcePrefix } = await openStorage(storage, dependencies);
+  const { database, shelves } = await openStorage(storage, dependencies);
   const price = createPricer(settings.prices);
   const store: Store = { storage, database, shelves, dossiers: new Dossiers(price), price, now };
   const metrics = createMetrics(dependencies);
@@ -101,13 +101,11 @@ export async function openLedger(settings: LedgerSettings, dependencies: LedgerD
   return {
     database,
     async cursor(source) {
-      const [row] = await database.all<{ position: number }>('SELECT position FROM cursors WHERE source = ?', [
-        sourcePrefix + source,
-      ]);
+      const [row] = await database.all<{ position: number }>('SELECT position FROM cursors WHERE source = ?', [source]);
       return row?.position ?? 0;
     },
     async commit(source, batches) {
-      const { changes, ...counts } = await commit(sourcePrefix + source, batches).catch(async (error: unknown) => {
+      const { changes, ...counts } = await commit(source, batches).catch(async (error: unknown) => {
         if (shelves.trim) await database.transaction(shelves.trim).catch(() => {});
         throw error;
       });

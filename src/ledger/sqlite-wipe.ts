@@ -3,7 +3,7 @@
 // The layout of a page is in https://www.sqlite.org/fileformat2.html.
 import { readSync, writeSync } from 'node:fs';
 
-export const PAGE_BYTES = 4096;
+export const PAGE_BYTES = 8192;
 /** By a B-tree page's first byte. Overflow and free-list pages begin with a page number, and so with a zero. */
 const HEADER_BYTES = new Map([
   [2, 12],

@@ -7,9 +7,12 @@ import { canTellPagesApart, PAGE_BYTES, zeroUnusedBytes } from './sqlite-wipe.js
 
 /** Rows in one statement. Each call into SQLite costs about as much as a row. */
 const ROWS_AT_ONCE = 32;
-const PAGES_AT_ONCE = 2048;
+const PAGES_AT_ONCE = 1024;
+const CHECKPOINT_BYTES = 32 << 20;
 const MAX_STATEMENTS = 512;
 const OWNER_ONLY = 0o600;
+
+const syncData = promisify(fdatasync);
 
 const PRAGMAS = [
   // Both must come before the first table. With the second, the disk cap can hand space back.
@@ -20,7 +23,7 @@ const PRAGMAS = [
   'journal_mode = WAL',
   // A commit does not wait for the disk: `sync` does, off the main thread.
   'synchronous = NORMAL',
-  'wal_autocheckpoint = 8000',
+  'wal_autocheckpoint = 0',
   'journal_size_limit = 67108864',
   'cache_size = -32000',
   'temp_store = MEMORY',
@@ -66,10 +69,13 @@ function createSql(connection: Sqlite.Database): Sql {
         if (rows.length - done < size) continue;
         const tuples = new Array(size).fill(tuple).join();
         const statement = prepare(`INSERT INTO ${table} (${columns.join()}) VALUES ${tuples} ${onConflict}`);
+        const values = new Array<SqlValue>(size * columns.length).fill(null);
         for (; done + size <= rows.length; done += size) {
-          const values: SqlValue[] = [];
-          for (let index = done; index < done + size; index++)
-            for (const value of rows[index] ?? []) values.push(value);
+          for (let index = 0; index < size; index++) {
+            const row = rows[done + index] as readonly SqlValue[];
+            for (let column = 0; column < row.length; column++)
+              values[index * row.length + column] = row[column] ?? null;
+          }
           statement.run(...values);
         }
       }
@@ -93,6 +99,37 @@ export function openSqlite(path?: string): Database {
 
   const pragma = (text: string): number => connection.pragma(text, { simple: true }) as number;
 
+  async function syncLog(): Promise<void> {
+    if (path === undefined) return;
+    const log = openSync(`${path}-wal`, 'r+');
+    await syncData(log).finally(() => closeSync(log));
+  }
+
+  /** As SQLite would do it, but the main thread goes on while the disk works. No write comes between: it is one turn. */
+  async function checkpoint(descriptor: number): Promise<void> {
+    await syncLog();
+    connection.exec('PRAGMA synchronous = OFF');
+    try {
+      connection.exec('PRAGMA wal_checkpoint(RESTART)');
+    } finally {
+      connection.exec('PRAGMA synchronous = NORMAL');
+    }
+    await syncData(descriptor);
+  }
+
+  let checkpointing = false;
+  async function checkpointIfDue(): Promise<void> {
+    if (file === undefined || checkpointing) return;
+    const [{ log: frames }] = connection.pragma('wal_checkpoint(NOOP)') as [{ log: number }];
+    if (frames * PAGE_BYTES < CHECKPOINT_BYTES) return;
+    checkpointing = true;
+    // Most of the log is synced before the turn is taken. A failure, a full disk for one, fails the next commit too.
+    await syncLog()
+      .then(() => inTurn(() => checkpoint(file)))
+      .catch(() => {});
+    checkpointing = false;
+  }
+
   async function handBackPages(): Promise<boolean> {
     connection.exec(`PRAGMA incremental_vacuum(${PAGES_AT_ONCE})`);
     return pragma('freelist_count') > 0;
@@ -114,22 +151,19 @@ export function openSqlite(path?: string): Database {
         try {
           const result = await work(sql);
           await sql.run('COMMIT');
+          void checkpointIfDue();
           return result;
         } finally {
           if (connection.inTransaction) await sql.run('ROLLBACK');
         }
       }),
-    async sync() {
-      if (path === undefined) return;
-      const log = openSync(`${path}-wal`, 'r+');
-      await promisify(fdatasync)(log).finally(() => closeSync(log));
-    },
+    sync: syncLog,
     async wipe() {
       if (file === undefined) return;
       while (await inTurn(handBackPages)) await nextTurn();
       const buffer = Buffer.allocUnsafe(PAGES_AT_ONCE * PAGE_BYTES);
       for (let page = 1; await inTurn(() => clearPages(file, page, buffer)); page += PAGES_AT_ONCE) await nextTurn();
-      await promisify(fdatasync)(file);
+      await syncData(file);
     },
     close: () =>
       inTurn(async () => {

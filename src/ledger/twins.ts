@@ -30,7 +30,9 @@ export function groupCalls(lists: Iterable<readonly Report[]>): CallRow[] {
     for (const report of reports) {
       if (report.kind !== 'model_call' || report.responseId === undefined) continue;
       const { service } = report.origin;
-      const [reporter, start, end] = [reporterOf(report), startOf(report), endOf(report)];
+      const reporter = reporterOf(report);
+      const start = startOf(report);
+      const end = endOf(report);
       const stretch = Math.floor(end / STRETCH_MS);
       if (row?.service !== service || row.reporter !== reporter || row.stretch !== stretch) {
         const key = `${reporter} ${stretch} ${service}`;
@@ -95,16 +97,11 @@ export async function findTwins(sql: Sql, rows: readonly CallRow[]): Promise<Map
 export function storeCalls(sql: Sql, rows: readonly CallRow[]): Promise<void> {
   const values: SqlValue[][] = [];
   for (const { service, reporter, reports, numbers, lastEnd } of rows) {
-    const isNew = (index: number): boolean => (reports[Math.floor(index / CALL_NUMBERS)] as Report).seq > 0;
-    const seq = reports.find((report) => report.seq > 0)?.seq;
-    if (seq === undefined) continue;
-    values.push([
-      seq,
-      hashText(service),
-      reporter,
-      Math.ceil(lastEnd),
-      packNumbers(numbers.filter((_, at) => isNew(at))),
-    ]);
+    const fresh = reports.filter(({ seq }) => seq > 0);
+    if (fresh.length === 0) continue;
+    const isNew = (_: number, at: number): boolean => (reports[Math.floor(at / CALL_NUMBERS)] as Report).seq > 0;
+    const calls = packNumbers(fresh.length === reports.length ? numbers : numbers.filter(isNew));
+    values.push([(fresh[0] as Report).seq, hashText(service), reporter, Math.ceil(lastEnd), calls]);
   }
   return sql.insert('calls', ['seq', 'service', 'reporter', 'last_end', 'calls'], values);
 }

@@ -38,7 +38,7 @@ test('of collectors that commit the same spans at once, only one counts each act
   expect(actions).toBe(expected.details.flatMap((run) => run.actions).length);
 });
 
-test("a long run moves between collectors, and each keeps its own queue's cursor", async () => {
+test('a long run moves between collectors', async () => {
   const storage = await newStorage();
   const cores = [await startLedger({ storage }), await startLedger({ storage })];
   const trace = newTrace();
@@ -47,7 +47,6 @@ test("a long run moves between collectors, and each keeps its own queue's cursor
     await cores[piece % 2].send([agent, ...Array.from({ length: 70 }, () => trace.tool('t', { parent: agent }))]);
   }
   for (const { ledger } of cores) expect((await ledger.run(trace.traceId)).tool_calls).toEqual({ t: 350 });
-  expect(await Promise.all(cores.map(({ ledger }) => ledger.cursor('test')))).toEqual([3, 2]);
   await cores[0].ledger.erase({ user: 'olga' });
   expect(await cores[1].ledger.run(trace.traceId)).toBeUndefined();
 });
@@ -98,7 +97,7 @@ test('an embedded ledger is copied whole, and only into an empty one', async () 
   await embedded.ledger.close();
 
   const storage = { ...(await newStorage()), directory };
-  const [from, to] = [await openEmbedded(directory), await openShared(storage.postgres, directory, observability.log)];
+  const [from, to] = [await openEmbedded(directory), await openShared(storage.postgres, observability.log)];
   await copyLedger(from, to);
   await expect(copyLedger(from, to)).rejects.toThrow('already holds actions');
   for (const { database } of [from, to]) await database.close();
