@@ -50,3 +50,6 @@ export function metricTotal(text: string, name: string): number {
   const samples = text.matchAll(new RegExp(`^${name}(?:\\{.*?\\})? (\\S+)`, 'gm'));
   return Array.from(samples).reduce((sum, sample) => sum + Number(sample[1]), 0);
 }
+
+/** The bytes that the ledger has yet to read, from the text of /metrics. NaN if the text does not say. */
+export const ledgerBacklog = (text: string): number => Number(/^agentcol_ledger_backlog_bytes (\S+)/m.exec(text)?.[1]);

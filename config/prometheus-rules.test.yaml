@@ -288,3 +288,16 @@ tests:
         exp_alerts:
           - exp_labels: { severity: critical, instance: broken }
             exp_annotations: { summary: "The ledger cannot be written, so metrics, alerts and budgets stand still." }
+
+  - name: a ledger that stays behind, but not one that absorbs a burst
+    input_series:
+      - series: agentcol_ledger_backlog_bytes{instance="slow"}
+        values: 209715200x10
+      - series: agentcol_ledger_backlog_bytes{instance="burst"}
+        values: 0x4 209715200x2 0x3
+    alert_rule_test:
+      - eval_time: 6m
+        alertname: CollectorLedgerBehind
+        exp_alerts:
+          - exp_labels: { severity: warning, instance: slow }
+            exp_annotations: { summary: "The ledger is 200MiB behind, so metrics, alerts and budgets are late." }

@@ -126,6 +126,13 @@ groups:
         annotations:
           summary: 'The ledger cannot be written, so metrics, alerts and budgets stand still.'
 
+      - alert: CollectorLedgerBehind
+        expr: agentcol_ledger_backlog_bytes > 100 * 2^20
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: 'The ledger is {{ $value | humanize1024 }}B behind, so metrics, alerts and budgets are late.'
+
       - alert: CollectorBackedUp
         expr: agentcol_exporter_backlog_age_seconds > 300
         for: 2m

@@ -1,7 +1,7 @@
 // What the collector is fed while its other interfaces are timed.
 import { randomBytes } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { type Agentcol, metricTotal } from '../agentcol.js';
+import { type Agentcol, ledgerBacklog } from '../agentcol.js';
 import { connect } from '../throughput/sender.js';
 import { attributes } from '../traffic/runs.js';
 import type { Traffic } from '../traffic.js';
@@ -9,10 +9,8 @@ import type { Traffic } from '../traffic.js';
 const FILLING_CONNECTIONS = 4;
 const POLL_MS = 250;
 
-/** Resolves once the ledger has all that was acknowledged before the call. */
 export async function ledgerCaughtUp(collector: Agentcol): Promise<void> {
-  const acknowledged = metricTotal(await collector.scrape(), 'agentcol_processed_records_total');
-  while (metricTotal(await collector.scrape(), 'agentcol_ledger_records_total') < acknowledged) await sleep(POLL_MS);
+  while (ledgerBacklog(await collector.scrape()) > 0) await sleep(POLL_MS);
 }
 
 export async function fill(collector: Agentcol, traffic: Traffic, spans: number): Promise<void> {

@@ -14,9 +14,13 @@ export interface Listener {
 function listener(chunks: EventEmitter, close: () => void): Listener {
   async function arrivalOf(text: string): Promise<number> {
     let seen = '';
-    for await (const [chunk] of on(chunks, 'data', { signal: AbortSignal.timeout(WAIT_MS) })) {
-      seen = seen.slice(-text.length) + chunk;
-      if (seen.includes(text)) break;
+    try {
+      for await (const [chunk] of on(chunks, 'data', { signal: AbortSignal.timeout(WAIT_MS) })) {
+        seen = seen.slice(-text.length) + chunk;
+        if (seen.includes(text)) break;
+      }
+    } catch (cause) {
+      throw new Error(`${text} did not arrive within ${WAIT_MS} ms`, { cause });
     }
     return performance.now();
   }

@@ -42,10 +42,7 @@ const timeProbes = (collector: Agentcol, listener: Listener, label: string): Pro
     return Math.max(0, arrivedAt - acknowledgedAt);
   });
 
-async function timeScrapes(collector: Agentcol): Promise<number[]> {
-  const names = Array.from({ length: prometheusSchema.parse({}).series_limit + 1 }, (_, index) => `series_${index}`);
-  await sendNamed(collector, names, ['invoke_agent', 'chat', 'execute_tool']);
-  await ledgerCaughtUp(collector);
+function timeScrapes(collector: Agentcol): Promise<number[]> {
   return repeat(SAMPLES, async () => {
     const startedAt = performance.now();
     const text = await collector.scrape();
@@ -64,6 +61,8 @@ async function timeRunning(
   try {
     const traffic = createTraffic({ workload: 'metadata' });
     await fill(collector, traffic, stored);
+    const names = Array.from({ length: prometheusSchema.parse({}).series_limit + 1 }, (_, index) => `series_${index}`);
+    await sendNamed(collector, names, ['invoke_agent', 'chat', 'execute_tool']);
     await ledgerCaughtUp(collector);
     return await underIngest(collector, traffic, INGEST_SPANS_PER_SECOND, async () => {
       const toWebhook = await timeProbes(collector, webhook, 'alert');

@@ -29,7 +29,7 @@ export async function measureCell(cell: Cell, starters: Starters, schedule: Sche
     await attempt(name, async () => {
       const trial = await startTrial(cell, start);
       trials.set(name, trial);
-      await trial.round(schedule.warmUpSeconds);
+      await trial.warmUp(schedule.warmUpSeconds);
     });
   }
   for (let round = 0; round < schedule.rounds; round++) {

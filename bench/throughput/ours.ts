@@ -1,8 +1,9 @@
 // agentcol as a subject of the benchmark.
 import { resolve } from 'node:path';
-import { builtCommand, metricTotal, startAgentcol } from '../agentcol.js';
+import { builtCommand, ledgerBacklog, metricTotal, startAgentcol } from '../agentcol.js';
 import { WORKLOADS } from '../traffic.js';
 import type { Cell } from './cells.js';
+import { summariseProfiles } from './profile.js';
 import type { Sent, Subject } from './subject.js';
 
 export interface OurOptions {
@@ -13,13 +14,14 @@ export interface OurOptions {
 }
 
 export async function startOurs(cell: Cell, sinkUrl: string, { workers, profile }: OurOptions): Promise<Subject> {
+  const profiles = profile && resolve(profile, `${cell.name.replace('/', '-')}-${Date.now()}`);
   const collector = await startAgentcol(
     {
       processors: { capture: { default: WORKLOADS[cell.workload].mode } },
       exporters: { 'otlp_http/sink': { endpoint: sinkUrl, compression: 'none' } },
       ...(workers && { workers: workers === 'auto' ? workers : Number(workers) }),
     },
-    builtCommand(...(profile ? ['--cpu-prof', `--cpu-prof-dir=${resolve(profile, cell.name.replace('/', '-'))}`] : [])),
+    profiles ? builtCommand('--cpu-prof', `--cpu-prof-dir=${profiles}`) : builtCommand(),
   );
   async function caughtUp(sent: Sent): Promise<boolean> {
     const text = await collector.scrape();
@@ -27,7 +29,11 @@ export async function startOurs(cell: Cell, sinkUrl: string, { workers, profile 
     if (sent.modelCalls > 0 && counted > sent.modelCalls) {
       throw new Error(`the metrics count ${counted} model calls, not ${sent.modelCalls}`);
     }
-    return counted >= sent.modelCalls && metricTotal(text, 'agentcol_ledger_records_total') >= sent.records;
+    return counted >= sent.modelCalls && ledgerBacklog(text) === 0;
   }
-  return { ...collector, caughtUp, protects: true };
+  async function stop(): Promise<void> {
+    await collector.stop();
+    if (profiles) console.error(summariseProfiles(profiles));
+  }
+  return { ...collector, caughtUp, stop, protects: true };
 }

@@ -9,6 +9,8 @@ import type { Sent, Subject } from './subject.js';
 import { cpuSeconds, mainThreadSeconds, peakMegabytes } from './usage.js';
 
 const QUIET_MS = 100;
+const MAX_WARM_UP_ROUNDS = 3;
+const MIN_WARM_UP_SECONDS = 0.5;
 const CATCH_UP_TIMEOUT_MS = 90_000;
 
 export interface Round {
@@ -24,6 +26,8 @@ export interface Round {
 export interface Trial {
   /** Sends for this long, then waits for all the work that it caused. Throws if the round does not count. */
   round(seconds: number): Promise<Round>;
+  /** Runs rounds until the subject has worked for this much CPU time, in which Node compiles the hot code. */
+  warmUp(cpuSeconds: number): Promise<void>;
   stop(): Promise<void>;
 }
 
@@ -81,7 +85,7 @@ export async function startTrial(cell: Cell, start: (cell: Cell, sinkUrl: string
   // A round is charged from the end of the last, so that work which a subject puts off is counted too.
   let lastEnd = clocks();
 
-  return {
+  const trial: Trial = {
     async round(seconds) {
       const recordsBefore = sent.records;
       const start = { ...lastEnd, wallMs: performance.now() };
@@ -98,10 +102,17 @@ export async function startTrial(cell: Cell, start: (cell: Cell, sinkUrl: string
         peakMegabytes: peakMegabytes(subject.pid),
       };
     },
+    async warmUp(seconds) {
+      const goal = lastEnd.cpu + seconds;
+      for (let round = 0; round < MAX_WARM_UP_ROUNDS && lastEnd.cpu < goal; round++) {
+        await trial.round(Math.max(goal - lastEnd.cpu, MIN_WARM_UP_SECONDS));
+      }
+    },
     async stop() {
       for (const sender of senders) sender.close();
       await subject.stop();
       sink.close();
     },
   };
+  return trial;
 }
