@@ -1,0 +1,17 @@
+import { render } from 'preact';
+import { followLinks } from './address.js';
+import { App } from './app.js';
+import { signInFromLink } from './sign-in.js';
+import { restoreTheme } from './theme.js';
+import 'uplot/dist/uPlot.min.css';
+import './styles/base.css';
+import './styles/shell.css';
+import './styles/parts.css';
+import './styles/overview.css';
+import './styles/run.css';
+import './styles/session.css';
+
+restoreTheme();
+followLinks();
+await signInFromLink();
+render(<App />, document.body);

@@ -1,0 +1,156 @@
+// Sorts recorded content by who wrote it. Only what is plainly a person's or the model's text is a `text` piece. All
+// else, in any format that is not known here too, is a `folded` piece, which the page opens only on request.
+import type { ActionDetail, ContentPart } from '../../actions/action.js';
+import { count } from '../format.js';
+
+export type Piece =
+  | { readonly form: 'text'; readonly speaker: string; readonly text: string }
+  | { readonly form: 'call'; readonly tool: string }
+  /** `source` is undefined when the writer is not known. */
+  | { readonly form: 'folded'; readonly source?: string; readonly value: unknown };
+
+type Json = Readonly<Record<string, unknown>>;
+
+const REASONING_TYPE = /reasoning|thinking|thought/i;
+const REASONING_KEY = /^(reasoning|thinking|thoughts?)(_?(content|text|details|blocks|signature|summary))?$/i;
+/** Also one that was never closed. */
+const REASONING_TAGS = /<(think|thinking|reasoning)>[\s\S]*?(<\/\1>|$)/gi;
+const TOOL_CALL = /^(tool[_-]?(call|use)|function[_-]?call)$/i;
+const TOOL_RESULT = /^(tool[_-]?(call[_-])?(response|result|return)|function[_-]?(response|call_output))$/i;
+const MESSAGE_LISTS = ['messages', 'contents', 'choices', 'candidates'];
+const SPEAKERS = new Map(
+  Object.entries({
+    user: 'User',
+    human: 'User',
+    assistant: 'Model',
+    model: 'Model',
+    system: 'Instructions',
+    developer: 'Instructions',
+  }),
+);
+const MAX_DEPTH = 64;
+const MAX_NAMED_FIELDS = 5;
+/** Too short and plain to say anything of its own. */
+const FIELD_NAME = /^\w{1,24}$/;
+
+export const isObject = (value: unknown): value is Json =>
+  typeof value === 'object' && value !== null && !Array.isArray(value);
+
+const isReasoning = (value: unknown): boolean =>
+  isObject(value) &&
+  (value.thought === true ||
+    [value.type, value.part_kind].some((type) => typeof type === 'string' && REASONING_TYPE.test(type)));
+
+/** The collector removes reasoning unless it is told to keep it for an exporter. The page leaves it out even then. */
+function withoutReasoning(value: unknown): unknown {
+  if (typeof value === 'string') return value.replace(REASONING_TAGS, '');
+  if (isReasoning(value)) return undefined;
+  if (Array.isArray(value)) return value.map(withoutReasoning).filter((item) => item !== undefined);
+  if (!isObject(value)) return value;
+  return Object.fromEntries(
+    Object.entries(value).flatMap(([key, item]) => (REASONING_KEY.test(key) ? [] : [[key, withoutReasoning(item)]])),
+  );
+}
+
+const depthOf = (value: unknown, limit: number): number =>
+  typeof value === 'object' && value !== null && limit > 0
+    ? 1 + Object.values(value).reduce((deepest: number, item) => Math.max(deepest, depthOf(item, limit - 1)), 0)
+    : 0;
+
+/** The structure that the text holds. Else, and where it is nested too deep to walk, the text. */
+export function structureOf({ text }: ContentPart): unknown {
+  try {
+    const value: unknown = JSON.parse(text);
+    const depth = depthOf(value, MAX_DEPTH);
+    return depth > 0 && depth < MAX_DEPTH ? value : text;
+  } catch {
+    return text;
+  }
+}
+
+const nameIn = ({ name, toolName, tool_name }: Json): string | undefined =>
+  [name, toolName, tool_name].find((value) => typeof value === 'string');
+
+export const toolSource = (tool: string | undefined): string => (tool ? `the tool ${tool}` : 'a tool');
+
+/** `speaker` is undefined where bare text could be anybody's. */
+function piecesIn(value: unknown, speaker: string | undefined): Piece[] {
+  if (value === undefined || value === null || value === '') return [];
+  if (Array.isArray(value)) return value.flatMap((item) => piecesIn(item, speaker));
+  if (typeof value === 'string' && speaker) return [{ form: 'text', speaker, text: value }];
+  if (!isObject(value)) return [{ form: 'folded', value }];
+
+  // A part is named by its `type`, or, in Gemini's form, by its only key.
+  const [type = '', body] = typeof value.type === 'string' ? [value.type, value] : (Object.entries(value)[0] ?? []);
+  const part = isObject(body) ? body : value;
+  if (TOOL_CALL.test(type)) return [{ form: 'call', tool: nameIn(part) ?? 'a tool' }];
+  if (TOOL_RESULT.test(type)) {
+    return [
+      { form: 'folded', source: toolSource(nameIn(part)), value: part.response ?? part.result ?? part.content ?? part },
+    ];
+  }
+  if (typeof value.role === 'string') {
+    const said = value.parts ?? value.content;
+    const calls = [value.tool_calls].flat().filter(isObject);
+    const pieces = piecesIn(said, SPEAKERS.get(value.role));
+    const isTool = value.role === 'tool' || value.role === 'function';
+    return [
+      ...pieces.map((piece) =>
+        isTool && piece.form === 'folded' ? { source: toolSource(nameIn(value)), ...piece } : piece,
+      ),
+      ...calls.map(
+        (call): Piece => ({ form: 'call', tool: nameIn(isObject(call.function) ? call.function : call) ?? 'a tool' }),
+      ),
+    ];
+  }
+  const list = MESSAGE_LISTS.find((key) => Array.isArray(value[key]));
+  if (list) return piecesIn(value[list], undefined);
+  const message = [value.message, value.content].find((inner) => isObject(inner) && 'role' in inner);
+  if (message) return piecesIn(message, undefined);
+  const text = value.text ?? (type === 'text' ? value.content : undefined);
+  return typeof text === 'string' ? piecesIn(text, speaker) : [{ form: 'folded', value }];
+}
+
+function speakerOf({ kind }: ActionDetail, { role, truncated }: ContentPart): string | undefined {
+  if (truncated) return undefined;
+  if (role === 'system') return 'Instructions';
+  if (role === 'output') return 'Model';
+  // A model's input, flattened to text, may be a tool's result.
+  return role === 'input' && kind === 'message' ? 'User' : undefined;
+}
+
+/**
+ * The conversation in an action's content. Where the collector keeps reasoning, some frameworks leave it unmarked:
+ * as bare text, or as a text before the model's last. Then only what is surely an answer remains.
+ */
+export function conversationIn(action: ActionDetail, part: ContentPart, keepsReasoning: boolean): Piece[] {
+  const value = withoutReasoning(structureOf(part));
+  const pieces = piecesIn(value, keepsReasoning && part.role === 'output' ? undefined : speakerOf(action, part));
+  if (!keepsReasoning) return pieces;
+  const isModels = (piece?: Piece): boolean =>
+    piece?.form === 'call' || (piece?.form === 'text' && piece.speaker === 'Model');
+  return pieces.filter((piece, index) =>
+    piece.form === 'folded' ? piece.source : !(piece.form === 'text' && isModels(piece) && isModels(pieces[index + 1])),
+  );
+}
+
+/** Tells the shape of a value and none of its text. */
+export function summaryOf(value: unknown): string {
+  if (Array.isArray(value)) return `a list of ${count(value.length, 'item')}`;
+  if (!isObject(value)) return `${count(String(value).length, 'character')} of text`;
+  const names = Object.keys(value);
+  const areNamed = names.length > 0 && names.length <= MAX_NAMED_FIELDS && names.every((name) => FIELD_NAME.test(name));
+  return count(names.length, 'field') + (areNamed ? ` (${names.join(', ')})` : '');
+}
+
+/** Control characters, those that reorder text, and tag characters, which can spell out a hidden instruction. */
+const UNSEEN = /[^\P{Cc}\t\n\r]|[\u200b\u202a-\u202e\u2060-\u2069\u{e0000}-\u{e007f}]/gu;
+
+/** The value as text in which nothing is hidden. */
+export function plainText(value: unknown, indent = 2): string {
+  const text = typeof value === 'string' ? value : (JSON.stringify(value, null, indent) ?? '');
+  return text.replace(
+    UNSEEN,
+    (character) => `‹U+${character.codePointAt(0)?.toString(16).toUpperCase().padStart(4, '0')}›`,
+  );
+}

@@ -1,0 +1,89 @@
+import type { Action, RunDetail } from '../../actions/action.js';
+import { runPath } from '../address.js';
+import { cost, count, duration, whole } from '../format.js';
+import { ActionBadge } from '../parts/badge.js';
+import { Facts, Panel } from '../parts/layout.js';
+import { LongList } from '../parts/long-list.js';
+import { ABSENCE_WORDS, absenceIn } from './absence.js';
+import { tokenFacts } from './card.js';
+import { Content, hasContent, NoContent } from './content-view.js';
+import { isTool } from './kinds.js';
+
+const RESULT_HEIGHT = 44;
+
+/** The time in which at least one of the actions was going, so that parallel calls do not count twice. */
+function busyTime(actions: readonly Action[]): number {
+  let total = 0;
+  let reached = Number.NEGATIVE_INFINITY;
+  for (const { time, duration_ms = 0 } of actions) {
+    total += Math.max(0, time + duration_ms - Math.max(time, reached));
+    reached = Math.max(reached, time + duration_ms);
+  }
+  return total;
+}
+
+export function Response({ run }: { run: RunDetail }) {
+  const calls = run.actions.filter(({ kind }) => kind === 'model_call');
+  const tools = run.actions.filter(isTool);
+  const withOutput = run.actions.filter((action) => hasContent(action, 'output'));
+  const output = withOutput.findLast(({ kind }) => kind === 'message') ?? withOutput.at(-1);
+  const absence = absenceIn(run.actions);
+  const firstChunk = calls[0]?.time_to_first_chunk_ms;
+  return (
+    <div class="columns">
+      <div class="stack">
+        <Panel title="Output">
+          <div class="panel-body">
+            {output && <Content action={output} roles={['output']} />}
+            {absence && <NoContent>{ABSENCE_WORDS[absence]}.</NoContent>}
+            {!output && !absence && <p class="soft">No answer was recorded{run.in_progress && ' yet'}.</p>}
+          </div>
+        </Panel>
+        <Panel title="Tool results">
+          {tools.length === 0 && <p class="panel-body soft">No tool was called in this run.</p>}
+          <LongList rows={tools} rowHeight={RESULT_HEIGHT}>
+            {(action) => (
+              <div key={action.id} class="panel-body">
+                <div class="row">
+                  <a class="cut" href={runPath(run.id, action.id)}>
+                    <code>{action.tool ?? 'A tool'}</code>
+                  </a>
+                  <ActionBadge action={action} />
+                  <span class="soft end">{action.duration_ms !== undefined && duration(action.duration_ms)}</span>
+                </div>
+                <Content action={action} roles={['result', 'error']} />
+              </div>
+            )}
+          </LongList>
+        </Panel>
+      </div>
+      <div class="stack">
+        <Panel title="Timing">
+          <div class="panel-body">
+            <Facts
+              facts={[
+                ['Whole run', duration(run.duration_ms)],
+                ['In models', duration(busyTime(calls))],
+                ['In tools', duration(busyTime(tools))],
+                ['First chunk', firstChunk !== undefined && `after ${duration(firstChunk)}`],
+              ]}
+            />
+          </div>
+        </Panel>
+        <Panel title="Tokens and cost">
+          <div class="panel-body">
+            <Facts
+              facts={[
+                ['Models', run.models.join(', ')],
+                ['Model calls', whole(run.model_calls)],
+                ...tokenFacts(run),
+                ['Cost', cost(run)],
+                ['No price known', run.unpriced_calls > 0 && count(run.unpriced_calls, 'call')],
+              ]}
+            />
+          </div>
+        </Panel>
+      </div>
+    </div>
+  );
+}

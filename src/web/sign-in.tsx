@@ -1,0 +1,55 @@
+// A token is exchanged for a cookie that scripts cannot read, and the page keeps no copy of it.
+import type { TargetedSubmitEvent } from 'preact';
+import { useState } from 'preact/hooks';
+import { decode } from './address.js';
+import { post, type RequestFailed } from './data/request.js';
+
+const LINK_PREFIX = '#token=';
+
+const signIn = (token: string): Promise<unknown> => post('/api/login', { token });
+
+/** For the link that the collector prints. A wrong token leads to the form. */
+export async function signInFromLink(): Promise<void> {
+  if (!location.hash.startsWith(LINK_PREFIX)) return;
+  const token = decode(location.hash.slice(LINK_PREFIX.length));
+  history.replaceState(null, '', location.pathname + location.search);
+  await signIn(token).catch(() => undefined);
+}
+
+export function SignIn({ refusal, onDone }: { refusal?: RequestFailed; onDone: () => void }) {
+  const [problem, setProblem] = useState<string>();
+  function submit(event: TargetedSubmitEvent<HTMLFormElement>): void {
+    event.preventDefault();
+    signIn(String(new FormData(event.currentTarget).get('token')).trim()).then(onDone, (failure: RequestFailed) =>
+      setProblem(failure.status === 401 ? 'The collector does not know this token.' : failure.message),
+    );
+  }
+  return (
+    <form class="panel sign-in" onSubmit={submit}>
+      <h1>Sign in</h1>
+      <p class="soft">This collector shows its record only to those with a token. Whoever runs it can give you one.</p>
+      <label>
+        Token
+        <input name="token" type="password" autocomplete="current-password" required />
+      </label>
+      <p class="problem" role="alert">
+        {problem ?? (refusal?.status === 403 && refusal.message)}
+      </p>
+      <button type="submit" class="button primary">
+        Sign in
+      </button>
+    </form>
+  );
+}
+
+export const SignOut = ({ name }: { name: string }) =>
+  name === 'anonymous' ? null : (
+    <button
+      type="button"
+      class="quiet"
+      title={`Signed in as ${name}`}
+      onClick={() => post('/api/logout', {}).then(() => location.reload())}
+    >
+      Sign out
+    </button>
+  );
