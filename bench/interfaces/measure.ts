@@ -33,7 +33,6 @@ async function repeat(times: number, measure: (index: number) => Promise<number>
   return samples;
 }
 
-/** Each probe has an agent of its own, so that no alert is held back as part of a storm. */
 const timeProbes = (collector: Agentcol, listener: Listener, label: string): Promise<number[]> =>
   repeat(SAMPLES, async (index) => {
     const name = `${PROBE}_${label}_${index}_`;
@@ -83,7 +82,9 @@ async function timeInterfaces(stored: number): Promise<Timings> {
   const directory = await mkdtemp(join(tmpdir(), 'agentcol-bench-'));
   const webhook = await startWebhook();
   const rule = { name: 'Probe', when: `action.kind == "tool_call" && action.tool.startsWith("${PROBE}")` };
-  const settings = { storage: { directory }, alerts: { rules: [rule], notify: [{ webhook: webhook.url }] } };
+  // With the default `burst`, the later probes would be held back as part of a storm.
+  const alerts = { rules: [rule], notify: [{ webhook: webhook.url }], burst: SAMPLES };
+  const settings = { storage: { directory }, alerts };
   try {
     const running = await timeRunning(settings, webhook, stored);
     const starts = await repeat(STARTS, async () => {
