@@ -1,16 +1,19 @@
 // What the hooks add to a model or tool call, against a plain OpenTelemetry span with the same attributes.
 // Run `npm run build`, then `npx tsx bench/hooks.ts`. Figures are the agent process's CPU time, export included.
+// The ADK rows compare whole runs with and without the plugin.
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { setImmediate as turn } from 'node:timers/promises';
+import type { LlmRequest, LlmResponse } from '@google/adk';
 import { type Attributes, trace } from '@opentelemetry/api';
 import type { tracing } from '@opentelemetry/sdk-node';
-import { type CaptureMode, createHooks, startTelemetry } from 'agentcol/hooks';
+import { AgentcolPlugin, type CaptureMode, createHooks, type RunConfig, startTelemetry } from 'agentcol/hooks';
+import { figure, markdownTable, median } from './figures.js';
 
 const ROUNDS = 9;
 const CALLS = 4096;
 const CALLS_PER_TURN = 64;
-const GOAL = 1.5;
+const ADK_RUNS = 256;
 
 const SINK = `require('node:http').createServer((request, response) => request.resume().on('end', () => response.end()))
   .listen(0, '127.0.0.1', function () { console.log(this.address().port); });`;
@@ -44,8 +47,8 @@ const response = {
 };
 
 const CALLS_BY_NAME = {
-  model: () => hooks.model({ provider: 'openai', model: 'gpt-4o', system, messages }, async () => response),
-  tool: () => hooks.tool({ name: 'process_refund', args, callId: 'call-1' }, async () => result),
+  'Model call': () => hooks.model({ provider: 'openai', model: 'gpt-4o', system, messages }, async () => response),
+  'Tool call': () => hooks.tool({ name: 'process_refund', args, callId: 'call-1' }, async () => result),
 };
 
 /** The same span by hand. It gets its metadata ready-made, and only turns its content into JSON. */
@@ -66,46 +69,86 @@ function plainTwin({ name, kind, attributes }: tracing.ReadableSpan): () => Prom
     });
 }
 
-async function microsecondsPerCall(call: () => Promise<unknown>): Promise<number> {
+type Call = () => Promise<unknown>;
+
+async function microsecondsPerCall(call: Call, calls: number): Promise<number> {
   const before = process.cpuUsage();
-  for (let count = 1; count <= CALLS; count++) {
+  for (let count = 1; count <= calls; count++) {
     await call();
     if (count % CALLS_PER_TURN === 0) await turn();
   }
   await telemetry.flush();
   const { user, system: kernel } = process.cpuUsage(before);
-  return (user + kernel) / CALLS;
+  return (user + kernel) / calls;
 }
 
-const median = (values: number[]): number => values.toSorted((a, b) => a - b)[values.length >> 1] ?? Number.NaN;
-
-async function compare(call: () => Promise<unknown>): Promise<object> {
-  await call();
-  const plain = plainTwin(lastSpan as tracing.ReadableSpan);
+async function compare(plain: Call, hooked: Call, calls: number): Promise<string[]> {
   const rounds: [number, number][] = [];
   for (let round = 0; round < ROUNDS; round++) {
-    rounds.push([await microsecondsPerCall(plain), await microsecondsPerCall(call)]);
+    rounds.push([await microsecondsPerCall(plain, calls), await microsecondsPerCall(hooked, calls)]);
   }
-  const ratio = median(rounds.map(([base, own]) => own / base));
-  return {
-    'plain µs': Number(median(rounds.map(([base]) => base)).toFixed(1)),
-    'hooks µs': Number(median(rounds.map(([, own]) => own)).toFixed(1)),
-    ratio: Number(ratio.toFixed(2)),
-    [`at most ${GOAL}`]: ratio <= GOAL,
+  const columns = [rounds.map(([base]) => base), rounds.map(([, own]) => own), rounds.map(([base, own]) => own / base)];
+  return columns.map((column) => figure(median(column)));
+}
+
+const rows: string[][] = [];
+const MODES: CaptureMode[] = ['NO_CONTENT', 'SPAN_ONLY'];
+const configOf = (mode: CaptureMode): RunConfig => ({ telemetry: { captureMessageContent: mode } });
+for (const mode of MODES) {
+  for (const [name, call] of Object.entries(CALLS_BY_NAME)) {
+    await hooks.run({ agent: 'support', session: 'session-1', user: 'user-1', runConfig: configOf(mode) }, async () => {
+      await call();
+      rows.push([name, mode, ...(await compare(plainTwin(lastSpan as tracing.ReadableSpan), call, CALLS))]);
+    });
+  }
+}
+
+const adk = await import('@google/adk');
+adk.setLogLevel(adk.LogLevel.ERROR);
+
+class InstantModel extends adk.BaseLlm {
+  async *generateContentAsync({ contents }: LlmRequest): AsyncGenerator<LlmResponse, void> {
+    const part = contents.length === 1 ? { functionCall: { name: 'process_refund', args } } : { text: prose(80) };
+    yield {
+      content: { role: 'model', parts: [part] },
+      usageMetadata: { promptTokenCount: 900, candidatesTokenCount: 120 },
+    };
+  }
+
+  connect(): Promise<never> {
+    throw new Error('No live mode.');
+  }
+}
+
+/** Two model calls and a tool call. */
+function adkRun(plugins: AgentcolPlugin[], runConfig: RunConfig): Call {
+  const tools = [new adk.FunctionTool({ name: 'process_refund', description: 'Refunds.', execute: () => result })];
+  const agent = new adk.LlmAgent({
+    name: 'support',
+    instruction: system,
+    tools,
+    model: new InstantModel({ model: 'm' }),
+  });
+  const runner = new adk.InMemoryRunner({ agent, plugins });
+  return async () => {
+    for await (const _event of runner.runEphemeral({
+      userId: 'u',
+      newMessage: { parts: [{ text: prose(80) }] },
+      runConfig,
+    }));
   };
 }
 
-const rows: Record<string, object> = {};
-for (const mode of ['NO_CONTENT', 'SPAN_ONLY'] satisfies CaptureMode[]) {
-  const run = {
-    agent: 'support',
-    session: 'session-1',
-    user: 'user-1',
-    runConfig: { telemetry: { captureMessageContent: mode } },
-  };
-  for (const [name, call] of Object.entries(CALLS_BY_NAME))
-    rows[`${name}, ${mode}`] = await hooks.run(run, () => compare(call));
+for (const mode of MODES) {
+  process.env.OTEL_INSTRUMENTATION_GENAI_CAPTURE_CONTENT = mode;
+  const config = configOf(mode);
+  rows.push([
+    'ADK run',
+    mode,
+    ...(await compare(adkRun([], config), adkRun([new AgentcolPlugin()], config), ADK_RUNS)),
+  ]);
 }
-console.table(rows);
+
+console.log(markdownTable(['Step', 'Mode', 'Plain, µs', 'Hooks, µs', 'Ratio'], rows));
 await telemetry.shutdown();
 sink.kill();

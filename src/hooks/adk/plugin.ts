@@ -139,6 +139,8 @@ export class AgentcolPlugin {
   async beforeToolCallback(params: ToolParams): Promise<Record<string, unknown> | undefined> {
     const caller = spanOf(this, params.toolContext.invocationContext);
     const call: ToolCall = { caller, startedAt: now(), overridden: false };
+    // A verdict from the model's callbacks is not this call's.
+    takeVerdict(caller);
     this.#toolCalls.set(params.toolContext, call);
     caller.callsAgentTool = safely(() => watchAgentTool(this, params.tool)) ?? false;
     if (!this.options.beforeTool) return undefined;

@@ -8,7 +8,7 @@ const CONTENT_KEY = new RegExp(
     ...Object.values(CONTENT).map((key) => key.replaceAll('.', '\\.')),
     String.raw`gcp\.vertex\.agent\.(llm_request|llm_response|tool_call_args|tool_response|data)`,
     String.raw`gen_ai\.(prompt|completion)(\.\d.*)?`,
-    String.raw`gen_ai\.(tool\.definitions|retrieval\.(query\.text|documents))`,
+    String.raw`gen_ai\.((agent|tool)\.description|tool\.definitions|retrieval\.(query\.text|documents))`,
     String.raw`(input|output)\.value`,
     String.raw`llm\.(input_messages|output_messages|prompts|prompt_template)(\..*)?`,
     String.raw`traceloop\.entity\.(input|output)`,

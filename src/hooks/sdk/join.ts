@@ -2,11 +2,13 @@
 // the hooks put it into the SDK's own list rather than wait for the application to do so.
 import { trace } from '@opentelemetry/api';
 import { logs } from '@opentelemetry/api-logs';
+import { HOOKS_SCOPE } from '../../conventions.js';
 import { safely, warnOnce } from '../safely.js';
 import { AgentcolLogProcessor, AgentcolSpanProcessor } from './processors.js';
 
 interface TracerProvider {
   getDelegate?(): TracerProvider;
+  getDelegateTracer?(name: string): unknown;
   readonly _activeSpanProcessor?: { readonly _spanProcessors?: unknown[] };
 }
 
@@ -20,7 +22,10 @@ function tracerProvider(): TracerProvider {
 }
 
 /** Whether the application has registered a tracer provider. */
-export const hasSdk = (): boolean => tracerProvider().constructor.name !== 'NoopTracerProvider';
+export function hasSdk(): boolean {
+  const provider = trace.getTracerProvider() as TracerProvider;
+  return !provider.getDelegateTracer || provider.getDelegateTracer(HOOKS_SCOPE) !== undefined;
+}
 
 function putFirst(processors: unknown[], Processor: new () => object): void {
   if (processors[0] instanceof Processor) return;

@@ -30,8 +30,16 @@ interface LogRecord {
 
 const modeOfRun = (run: Run | undefined): CaptureMode => run?.mode ?? environmentMode();
 
-const isGenAi = (attributes: Record<string, unknown>): boolean =>
-  ATTR.operation in attributes || ATTR.requestModel in attributes || 'gen_ai.system' in attributes;
+const GEN_AI_MARKERS = [
+  ATTR.operation,
+  ATTR.requestModel,
+  'gen_ai.system',
+  'openinference.span.kind',
+  'traceloop.span.kind',
+  'ai.operationId',
+];
+
+const isGenAi = (attributes: Attributes): boolean => GEN_AI_MARKERS.some((key) => key in attributes);
 
 function enter(span: OpenSpan, context: Context): void {
   const parent = scopeIn(context);

@@ -82,12 +82,10 @@ function startSdk(options: TelemetryOptions): Sdk.NodeSDK {
 
 function start(options: TelemetryOptions): Telemetry {
   const sdk = withVariables(variablesOf(options), () => startSdk(options));
-  process.once('beforeExit', flushProviders);
   let stopped: Promise<void> | undefined;
   return {
     flush: flushProviders,
     shutdown() {
-      process.off('beforeExit', flushProviders);
       stopped ??= sdk.shutdown().catch(() => {});
       return stopped;
     },
@@ -108,5 +106,6 @@ export function startTelemetry(options: TelemetryOptions = {}): Telemetry {
     warnOnce(`Telemetry is off: ${(error as Error).message}`);
   }
   joinSdk();
+  process.once('beforeExit', started.flush);
   return started;
 }

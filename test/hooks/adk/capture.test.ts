@@ -33,7 +33,7 @@ function leakyAgent() {
     logs.getLogger('other').emit({ eventName: 'gen_ai.user.message', body: { content: 'CANARY_LOG' } });
     return { found: 'CANARY_RESULT', used: 'TEMP_SECRET_1', nested: JSON.stringify({ 'temp:key': 'TEMP_SECRET_2' }) };
   });
-  const fails = tool('fails', () => Promise.reject(new Error('CANARY_TOOL_ERROR')));
+  const fails = tool('fails', () => Promise.reject(new Error('CANARY_TOOL_ERROR')), { description: 'CANARY_HELP' });
   const helper = new AgentTool({ agent: agent('helper', [say('CANARY_SUB_REPLY')], { instruction: 'CANARY_SUB' }) });
   const calls = reply(
     { text: 'CANARY_THOUGHT', thought: true },
