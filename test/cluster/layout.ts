@@ -1,5 +1,4 @@
 import { randomUUID } from 'node:crypto';
-import type { Program } from '../faults/program.js';
 
 /** The settings of edges and cores that share a database, and topics of their own. */
 export function layout(kafka: { broker: string }, postgres: string) {
@@ -8,7 +7,7 @@ export function layout(kafka: { broker: string }, postgres: string) {
   const client = { brokers: [kafka.broker], ...topics };
   const processors = { hash_key: name };
   return {
-    edge: (core: Program, edge = {}) => ({
+    edge: (core: { httpUrl: string }, edge = {}) => ({
       processors,
       exporters: { kafka: client },
       edge: { core: core.httpUrl, ...edge },
