@@ -9,6 +9,7 @@ import { alertRoutes } from './api/alerts.js';
 import { startApi } from './api/api.js';
 import { budgetRoutes } from './api/budgets.js';
 import type { Route } from './api/route.js';
+import { jaegerPage } from './config/jaeger-page.js';
 import type { EdgeSettings } from './config/kafka.js';
 import { defaultMode } from './config/processors.js';
 import { formatEndpoint } from './config/scalars.js';
@@ -92,7 +93,7 @@ async function countHere(config: Config, parts: CountingParts, common: Common, o
       ledger,
       price: createPricer(config.prices),
       reached: (position, timeoutMs) => follower.reached(position, timeoutMs),
-      links: () => ({ page: config.ui.public_url ?? pageUrl(), jaeger: config.ui.jaeger_url }),
+      links: () => ({ page: config.ui.public_url ?? pageUrl(), jaeger: jaegerPage(config) }),
       exporterHealth: exporters.health,
       retentionMs: config.storage.retention.actions,
       instance: consumer.queueId,
@@ -158,8 +159,8 @@ async function wire(config: Config, common: Common, own: Own): Promise<Omit<Coll
     if (problem !== undefined) throw new Refusal('unavailable', problem);
     const { batch, rejected, reason, tallied } = await processors.process(raw);
     const position = batch.records === 0 ? 0 : await queue.append(batch);
-    for (const { service, what, count, isAction } of tallied) {
-      if (!isAction && CREDENTIAL_FINDINGS.has(what as Finding)) counting.reportCredentials(service, what, count);
+    for (const { service, what, isAction } of tallied) {
+      if (!isAction && CREDENTIAL_FINDINGS.has(what as Finding)) counting.reportCredentials(service, what);
     }
     return { rejected, reason, position };
   };

@@ -43,7 +43,7 @@ export interface Alerts extends Control {
   readonly answerEvents: AnswerEvents;
   readonly budgetState: BudgetState;
   /** For a credential masked in telemetry that is no action. */
-  reportCredentials(service: string, detector: string, count?: number): void;
+  reportCredentials(service: string, detector: string): void;
   /** Rejects with a `SettingError`, and then changes nothing. */
   reload(settings: AlertSettings): Promise<void>;
   /** Runs the timed checks and sends what is due, as happens by itself every second. */

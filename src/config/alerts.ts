@@ -28,7 +28,7 @@ const rule = z.strictObject({
   name: z.string().min(1).max(128).describe("The alert's name."),
   when: z.string().min(1).describe('A CEL condition on `action`.'),
   severity: severity.default('warning').describe('How urgent the alert is.'),
-  summary: z.string().optional().describe('One sentence for the reader of the alert.'),
+  summary: z.string().max(500).optional().describe('One sentence for the reader of the alert.'),
   labels,
 });
 
@@ -55,7 +55,7 @@ const builtins = z.strictObject({
     ignore: z.array(z.string()).default([]).describe('Tools that are meant to be polled.'),
   }),
   HandoffLoop: builtin('Two agents keep handing a run back and forth, or several pass it round.', 'critical', {
-    repeats: z.int().min(2).default(4).describe('Handoffs from one agent to the same other, in one run.'),
+    repeats: z.int().min(2).default(3).describe('Handoffs from one agent to the same other, in one run.'),
   }),
   CredentialInTelemetry: builtin('A credential was masked in what a service sent.', 'warning', {}),
   ExporterBacklog: builtin('An exporter is falling behind.', 'warning', {

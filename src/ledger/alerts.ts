@@ -51,10 +51,12 @@ export function saveAlerts(sql: Sql, alerts: readonly AlertRow[]): Promise<void>
   return sql.insert('alerts', COLUMNS, rows, REGROUP);
 }
 
+const IDS_PER_MS = 1000;
+
 /** Ids follow the clock, so that a receiver which remembers them never meets one again after a store was emptied. */
 export async function nextAlertId(sql: Sql, now: number): Promise<number> {
   const [newest] = await sql.all<{ id: number | null }>('SELECT MAX(id) AS id FROM alerts');
-  return Math.max((newest?.id ?? 0) + 1, Math.floor(now) * 1000);
+  return Math.max((newest?.id ?? 0) + 1, Math.floor(now) * IDS_PER_MS);
 }
 
 export const alertsSince = (sql: Sql, name: string, since: number): Promise<AlertRow[]> =>
@@ -170,7 +172,8 @@ export function addDeliveries(
 export const dueDeliveries = (sql: Sql, destination: string, now: number, limit: number): Promise<DueDelivery[]> =>
   sql.all(
     `SELECT alerts.*, announced, failures FROM alert_deliveries JOIN alerts ON id = alert_id
-     WHERE destination = ? AND due_at <= ? AND leased_until <= ? ORDER BY announced, due_at, id LIMIT ?`,
+     WHERE destination = ? AND announced IN (0, 1) AND due_at <= ? AND leased_until <= ?
+     ORDER BY announced, due_at, alert_id LIMIT ?`,
     [destination, now, now, limit],
   );
 
@@ -215,7 +218,11 @@ async function removeAlerts(sql: Sql, where: string, parameters: Parameters<Sql[
 
 export async function expireAlerts(sql: Sql, endedBefore: number, keysBefore: number): Promise<void> {
   await removeAlerts(sql, 'ends_at < ?', [endedBefore]);
-  await sql.run('DELETE FROM alert_keys WHERE alert_id IN (SELECT id FROM alerts WHERE ends_at < ?)', [keysBefore]);
+  await sql.run(
+    `DELETE FROM alert_keys WHERE alert_id < ?
+     AND EXISTS (SELECT 1 FROM alerts WHERE id = alert_id AND ends_at < ?)`,
+    [keysBefore * IDS_PER_MS, keysBefore],
+  );
 }
 
 /** An alert that also counts others' occurrences stays, without the ids of its first. */

@@ -1,14 +1,14 @@
 // When an action is counted: once its agent is known, or after `settle`. Later revisions only correct the count.
 import type { Action } from '../actions/action.js';
 import type { RunChange } from '../actions/change.js';
-import type { MeterOf } from './derived.js';
+import { type Measured, type MeterOf, measuredOf } from './derived.js';
 import type { Instruments } from './series.js';
 
 /** Past this many, the actions that have waited longest are counted early. */
-const MAX_HELD = 100_000;
+const MAX_HELD = 50_000;
 
 interface Held {
-  action: Action;
+  readonly action: Measured;
   readonly until: number;
 }
 
@@ -30,7 +30,7 @@ export function createCounting(
   const startedAt = now();
   let hasSettledAny = false;
 
-  function count(action: Action, at: number, counted?: Action): void {
+  function count(action: Measured, at: number, counted?: Action): void {
     const meter = meterOf(action);
     if (!meter) return;
     const labels = meter.labels(action);
@@ -40,7 +40,7 @@ export function createCounting(
 
   function admit(action: Action, at: number, until: number): void {
     if (action.agent !== undefined) count(action, at);
-    else if (meterOf(action)) held.set(keyOf(action), { action, until });
+    else if (meterOf(action)) held.set(keyOf(action), { action: measuredOf(action), until });
   }
 
   /** What was waiting when the process before this one ended is in nobody's metrics. */

@@ -12,27 +12,51 @@ const INVOCATION_SECONDS = [
 /** The conventions give none for scores. These suit scales that end at 1, 5, 10 and 100. */
 const SCORES = [0, 0.2, 0.4, 0.5, 0.6, 0.8, 0.9, 1, 2, 3, 4, 5, 7, 10, 50, 80, 100];
 
+/** All that the meters read of an action, which is a fraction of it. */
+export const measuredOf = (action: Action) => ({
+  kind: action.kind,
+  outcome: action.outcome,
+  service: action.service,
+  agent: action.agent,
+  trace_id: action.trace_id,
+  duration_ms: action.duration_ms,
+  provider: action.provider,
+  model: action.model,
+  input_tokens: action.input_tokens,
+  output_tokens: action.output_tokens,
+  cache_read_tokens: action.cache_read_tokens,
+  cache_write_tokens: action.cache_write_tokens,
+  reasoning_tokens: action.reasoning_tokens,
+  cost_usd: action.cost_usd,
+  unpriced: action.unpriced,
+  time_to_first_chunk_ms: action.time_to_first_chunk_ms,
+  tool: action.tool,
+  to: action.to,
+  evaluation: action.evaluation,
+});
+export type Measured = Pick<Action, keyof ReturnType<typeof measuredOf>>;
+
 export interface Meter {
-  labels(action: Action): LabelSet;
+  labels(action: Measured): LabelSet;
   /** Adds the action to the counters, or with a `sign` of -1 takes it out. */
-  count(action: Action, labels: LabelSet, sign: 1 | -1): void;
+  count(action: Measured, labels: LabelSet, sign: 1 | -1): void;
   /** Adds to the histograms what `counted`, the action as it was counted before, had not measured yet. */
-  observe?(action: Action, labels: LabelSet, at: number, counted: Action | undefined): void;
+  observe?(action: Measured, labels: LabelSet, at: number, counted: Measured | undefined): void;
 }
 
 /** Undefined for an action that no metric counts, or not yet. */
-export type MeterOf = (action: Action) => Meter | undefined;
+export type MeterOf = (action: Measured) => Meter | undefined;
 
 type LabelSets = (...moreNames: string[]) => ResolveLabels;
 
 /** A blocked call never ran, so its duration says nothing about the model or tool. */
-const durationOf = (action: Action): number | undefined =>
+const durationOf = (action: Measured): number | undefined =>
   action.outcome === 'blocked' || action.duration_ms === undefined ? undefined : action.duration_ms / 1000;
 
-const firstChunkOf = (action: Action): number | undefined =>
+const firstChunkOf = (action: Measured): number | undefined =>
   action.time_to_first_chunk_ms === undefined ? undefined : action.time_to_first_chunk_ms / 1000;
 
-function observing(histogram: Observe, measure: (action: Action) => number | undefined): Required<Meter>['observe'] {
+function observing(histogram: Observe, measure: (action: Measured) => number | undefined): Required<Meter>['observe'] {
   return (action, labels, at, counted) => {
     const value = measure(action);
     if (value === undefined || !Number.isFinite(value) || (counted && measure(counted) !== undefined)) return;
@@ -131,7 +155,7 @@ function evaluations({ counter, histogram }: Instruments, labelSets: LabelSets):
   };
 }
 
-const isUnderWay = (action: Action): boolean =>
+const isUnderWay = (action: Measured): boolean =>
   action.kind === 'agent' && action.outcome === 'pending' && action.duration_ms === undefined;
 
 export function createMeters(instruments: Instruments, labelSets: LabelSets): MeterOf {

@@ -8,6 +8,9 @@ export const CONTENT_TYPES = {
 } as const;
 export type Format = keyof typeof CONTENT_TYPES;
 
+/** Text that becomes bytes this soon is gone before the garbage collector has to move it. */
+const PIECE_LENGTH = 65_536;
+
 const formatNumber = (value: number): string =>
   Math.abs(value) === Number.POSITIVE_INFINITY ? `${value > 0 ? '+' : '-'}Inf` : String(value);
 
@@ -24,18 +27,22 @@ const formatBound = (bound: number): string => (Number.isInteger(bound) ? bound.
 
 function histogramLines(name: string, bucketEnds: string[], series: Series, format: Format): string {
   const bucketStart = `${name}_bucket{${series.labels}`;
-  let lines = '';
+  // Each line after the first starts alike, so the lines are their tails joined by that start.
+  const tails = [''];
   let count = 0;
-  bucketEnds.forEach((end, bucket) => {
+  for (let bucket = 0; bucket < bucketEnds.length; bucket++) {
     count += series.counts[bucket] ?? 0;
-    lines += `${bucketStart}${end}${count}${format === 'openmetrics' ? formatExemplar(series.exemplars[bucket]) : ''}\n`;
-  });
-  return `${lines}${name}_sum{${series.labels}} ${formatNumber(series.sum)}\n${name}_count{${series.labels}} ${count}\n`;
+    const exemplar = format === 'openmetrics' ? formatExemplar(series.exemplars[bucket]) : '';
+    tails.push(`${bucketEnds[bucket]}${count}${exemplar}\n`);
+  }
+  const totals = `${name}_sum{${series.labels}} ${formatNumber(series.sum)}\n${name}_count{${series.labels}} ${count}\n`;
+  return tails.join(bucketStart) + totals;
 }
 
 /** Series with a serial number above `shownUpTo` are written as zero. */
-export function writeFamily({ name, help, bounds, series }: Family, format: Format, shownUpTo: number): string {
+export function writeFamily({ name, help, bounds, series }: Family, format: Format, shownUpTo: number): Buffer[] {
   const bucketEnds = bounds && [...bounds.map(formatBound), '+Inf'].map((bound) => `,le="${bound}"} `);
+  const pieces: Buffer[] = [];
   let text = header(name, bounds ? 'histogram' : 'counter', help, format);
   for (const one of series) {
     const isNew = one.serial > shownUpTo;
@@ -45,8 +52,11 @@ export function writeFamily({ name, help, bounds, series }: Family, format: Form
       if (!isNew) one.shown = Math.max(one.shown, one.sum);
       text += `${name}{${one.labels}} ${isNew ? 0 : formatNumber(one.shown)}\n`;
     }
+    if (text.length < PIECE_LENGTH) continue;
+    pieces.push(Buffer.from(text));
+    text = '';
   }
-  return text;
+  return [...pieces, Buffer.from(text)];
 }
 
 /** The registry's own OpenMetrics output renames its counters for good, so it cannot serve both formats. */

@@ -17,7 +17,7 @@ export interface MetricsDependencies extends Observability {
 
 export interface Metrics {
   /** The exposition, in pieces. `scraper` names a Prometheus server, which is shown each new series as zero first. */
-  scrape(format: Format, scraper?: string): Promise<string[]>;
+  scrape(format: Format, scraper?: string): Promise<Buffer[]>;
   close(): void;
 }
 
@@ -45,15 +45,15 @@ export function createMetrics(
     counting.record(changes);
   });
 
-  async function scrape(format: Format, scraper?: string): Promise<string[]> {
+  async function scrape(format: Format, scraper?: string): Promise<Buffer[]> {
     // The collector's own metrics matter most when the database is away.
     await refreshWaiting().catch((error: unknown) => log.warn({ err: error }, 'Could not count the waiting sessions'));
     const own = await writeRegistry(registry, format);
     scrapers.mark();
     counting.settle();
     const shownUpTo = scraper === undefined ? instruments.newestSerial() : scrapers.visit(scraper);
-    const derived = [...instruments.families.values()].map((family) => writeFamily(family, format, shownUpTo));
-    return [...derived, own, format === 'openmetrics' ? '# EOF\n' : ''];
+    const derived = [...instruments.families.values()].flatMap((family) => writeFamily(family, format, shownUpTo));
+    return [...derived, Buffer.from(format === 'openmetrics' ? `${own}# EOF\n` : own)];
   }
 
   return { scrape, close };

@@ -42,7 +42,7 @@ export type Add = (set: LabelSet, amount: number) => void;
 export type Observe = (set: LabelSet, value: number, traceId: string, at: number) => void;
 
 /** A scrape shows one exemplar per bucket, so replacing it more often than this is wasted work. */
-const EXEMPLAR_LIFE_MS = 5000;
+const EXEMPLAR_LIFE_MS = 1000;
 
 const ESCAPED = /["\\\n]/g;
 const escapeValue = (value: string): string =>
@@ -117,7 +117,7 @@ export function createInstruments(): Instruments {
   function open(family: Family, set: LabelSet, slot: number, moreLabels?: Labels): Series {
     const buckets = family.bounds ? family.bounds.length + 1 : 0;
     const series: Series = {
-      labels: moreLabels ? `${set.labels},${formatLabels(moreLabels)}` : set.labels,
+      labels: moreLabels ? [set.labels, formatLabels(moreLabels)].join() : set.labels,
       serial: ++serial,
       sum: 0,
       shown: 0,

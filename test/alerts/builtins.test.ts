@@ -194,9 +194,7 @@ describe('SessionStalled', () => {
     await third.pass(DAY);
     expect((await third.metrics()).sum('agentcol_alerts_firing', { name: 'SessionStalled' })).toBe(1);
     await third.run(stateChange({ current_step: 'documents_signed' }), { session: 'hire-1' });
-    await expect
-      .poll(() => receiver.taken.map(({ status }) => status), { timeout: 10_000 })
-      .toEqual(['firing', 'resolved']);
+    await expect.poll(() => receiver.taken.map(({ status }) => status)).toEqual(['firing', 'resolved']);
     expect(await third.listed()).toMatchObject([{ status: 'resolved', ends_at: place.clock.now }]);
   });
 

@@ -2,16 +2,16 @@
 import { execFile } from 'node:child_process';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test } from 'vitest';
 import { builtCommand } from '../../bench/agentcol.js';
 import { parseMetrics } from '../metrics/exposition.js';
+import { startBackend } from '../support/backend.js';
 import { startTestCollector, temporaryDirectory } from '../support/collector.js';
 import { newTrace } from '../support/ledger.js';
 import { traces } from '../support/otlp.js';
 import { escalation, stateChange } from './rig.js';
 
 const SHIPPED = join(import.meta.dirname, '../../collector.yaml');
-const SOON = { timeout: 10_000 };
 
 function agentcol(...args) {
   const [program, ...main] = builtCommand();
@@ -46,11 +46,9 @@ test('events are answered with their spend, pause at the budget, and go on after
   const budget = async () => (await fetch(`${collector.http}/budget?agent=research-agent`)).json();
 
   expect(await post()).toMatchObject({ ok: true, cost_usd: 5, paused: false, total_cost_24h: 5 });
-  await expect.poll(budget, SOON).toMatchObject({ total_cost_24h: 5 });
+  await expect.poll(budget).toMatchObject({ total_cost_24h: 5 });
   expect(await post()).toMatchObject({ paused: true, total_cost_24h: 10 });
-  await expect
-    .poll(() => collector.api('alerts'), SOON)
-    .toMatchObject({ alerts: [{ name: 'BudgetExceeded' }], next: null });
+  await expect.poll(() => collector.api('alerts')).toMatchObject({ alerts: [{ name: 'BudgetExceeded' }], next: null });
   expect(parseMetrics(await collector.scrape()).sum('agent_cost_usd_total', { agent: 'research-agent' })).toBe(10);
 
   expect((await agentcol('pause', '--url', collector.ui)).stdout).toMatch(/agent +research-agent .* budget_exceeded/);
@@ -58,6 +56,19 @@ test('events are answered with their spend, pause at the budget, and go on after
   expect(await post()).toMatchObject({ paused: false, total_cost_24h: 15 });
   await agentcol('pause', 'research-agent', '--url', collector.ui);
   expect(await budget()).toMatchObject({ paused: true, pauses: [{ reason: 'paused_by_operator' }] });
+});
+
+test('an alert links to the page, and to the Jaeger on this machine that traces are sent to', async () => {
+  const backend = await startBackend();
+  onTestFinished(() => backend.close());
+  const collector = await startTestCollector({ exporters: { 'otlp_http/jaeger': { endpoint: backend.httpUrl } } });
+  await collector.send({ body: request(escalation) });
+  await expect.poll(() => collector.api('alerts')).toMatchObject({ alerts: [{ name: 'Escalation' }] });
+  const [{ links, trace_id, action_id }] = (await collector.api('alerts')).alerts;
+  expect(links).toEqual({
+    run: `${collector.ui}/runs/${trace_id}#${action_id}`,
+    trace: `http://127.0.0.1:16686/trace/${trace_id}`,
+  });
 });
 
 test('the API refuses a pause that names nothing or two things, and an unknown filter', async () => {
@@ -79,7 +90,7 @@ test('a credential in telemetry that is no action raises an alert', async () => 
     body: traces([{ name: 'GET', attributes: { password: ['open', 'sesame'].join('-') } }], { service: 'gateway' }),
   });
   await expect
-    .poll(() => collector.api('alerts'), SOON)
+    .poll(() => collector.api('alerts'))
     .toMatchObject({ alerts: [{ name: 'CredentialInTelemetry', service: 'gateway' }] });
 });
 

@@ -14,7 +14,6 @@ import {
   startReceiver,
 } from './rig.js';
 
-const SOON = { timeout: 10_000 };
 const total = (alerts) => alerts.reduce((sum, { count }) => sum + count, 0);
 
 async function startWith(kind, destination = {}, settings = {}) {
@@ -26,7 +25,7 @@ describe('the formats', () => {
   test('a webhook gets the alert as the API lists it, once, and so does the log', async () => {
     const { receiver, run, listed, pass, logged } = await startWith('webhook', { headers: { 'X-Team': 'ops' } });
     await run(escalation);
-    await expect.poll(() => receiver.taken, SOON).toEqual(await listed());
+    await expect.poll(() => receiver.taken).toEqual(await listed());
     await pass(HOUR);
     expect(receiver.requests).toMatchObject([
       { body: { name: 'Escalation' }, headers: { 'x-team': 'ops', 'content-type': 'application/json' } },
@@ -144,7 +143,7 @@ describe('an outage', () => {
     });
     await run(escalation);
     await run(escalation);
-    await expect.poll(() => [hanging.requests.length, well.taken.length], SOON).toEqual([1, 2]);
+    await expect.poll(() => [hanging.requests.length, well.taken.length]).toEqual([1, 2]);
     await stop();
   });
 
@@ -155,7 +154,7 @@ describe('an outage', () => {
     const other = await attachAlerts({ ...stuck, ledger: { ...stuck.ledger, onReview() {} } }, settings);
     receiver.status = 0;
     await stuck.run(escalation);
-    await expect.poll(() => receiver.requests.length, SOON).toBe(1);
+    await expect.poll(() => receiver.requests.length).toBe(1);
     receiver.status = 200;
     await other.pass(MINUTE);
     expect(receiver.taken).toEqual([]);
