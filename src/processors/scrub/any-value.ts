@@ -7,7 +7,7 @@ import { Fields, Writer } from '../../otlp/wire.js';
 import { hasWord, type Range } from './ascii.js';
 import { sourceFor } from './escapes.js';
 import type { Findings, Use } from './findings.js';
-import { type Hint, type Key, PLAIN_KEY } from './keys.js';
+import { guardsValue, type Hint, type Key, PLAIN_KEY } from './keys.js';
 import { blobMarker, TRUNCATED_MARKER } from './markers.js';
 import { type Member, Siblings, type Verdict } from './members.js';
 import type { Policy } from './policy.js';
@@ -30,6 +30,8 @@ interface Field extends Range {
   readonly from: number;
 }
 
+const ABSENT: Field = { bytes: Buffer.alloc(0), start: 0, end: 0, tag: NO_TAG, from: 0 };
+
 interface Entry {
   readonly name: Range;
   readonly key: Key;
@@ -41,7 +43,7 @@ function fieldOf(bytes: Buffer, start: number, end: number): Field {
   let field: Field = { bytes, start, end: start, tag: NO_TAG, from: start };
   for (const fields = new Fields(bytes, start, end); fields.next(); ) {
     if (KNOWN_TAGS.has(fields.tag))
-      field = { bytes, start: fields.start, end: fields.end, tag: fields.tag, from: fields.from };
+      field = { bytes, start: fields.start | 0, end: fields.end | 0, tag: fields.tag, from: fields.from };
   }
   return field;
 }
@@ -136,7 +138,8 @@ export class ValueScrubber {
   private member(siblings: Siblings, key: Key, hint: Hint, value: Field, depth: number): void {
     if (depth > MAX_VALUE_DEPTH) throw new Refusal('malformed', `a value nests deeper than ${MAX_VALUE_DEPTH} levels`);
     // Under a credential's key a list stays a list, as HTTP headers are.
-    const isJudged = key.role !== 'plain' && key.role !== 'temp' && !(key.direct && value.tag === ANY_VALUE.array);
+    const isJudged =
+      key.role !== 'plain' && key.role !== 'temp' && !(guardsValue(key) && value.tag === ANY_VALUE.array);
     const verdict = isJudged ? siblings.judge(this.memberOf(key, value)) : undefined;
     if (verdict?.text) this.writeVerdict(verdict);
     else if (value.tag === ANY_VALUE.array) this.list(siblings, key, hint, value, depth + 1);
@@ -194,7 +197,7 @@ export class ValueScrubber {
     const number = value.tag === ANY_VALUE.int ? fields.number() : fields.double();
     const least = hint === 'phone' || hint === 'ssn' ? MIN_SENSITIVE_NUMBER : MIN_CARD_NUMBER;
     if (!Number.isInteger(number) || (number < least && this.policy.custom === undefined)) return undefined;
-    const digits = Buffer.from(scalarText(value));
+    const digits = Buffer.from(scalarText(value).replace('-', ''));
     return this.texts.bytes(digits, 0, digits.length, this.use, hint, this.findings);
   }
 
@@ -209,7 +212,7 @@ export class ValueScrubber {
         continue;
       }
       const itemMark = out.open(LIST.values, item.end - item.from);
-      if (pair === undefined) this.member(siblings, flag ?? (key.direct ? key : PLAIN_KEY), hint, item, depth);
+      if (pair === undefined) this.member(siblings, flag ?? (guardsValue(key) ? key : PLAIN_KEY), hint, item, depth);
       else this.pair(siblings, pair, item, depth + 1);
       out.close(itemMark);
       // `["--password", "x"]`
@@ -244,8 +247,8 @@ export class ValueScrubber {
     const entries: Entry[] = [];
     for (const fields = new Fields(bytes, map.start, map.end); fields.next(); ) {
       if (fields.tag !== LIST.values) continue;
-      let value = fieldOf(bytes, 0, 0);
-      let name: Range = value;
+      let value = ABSENT;
+      let name: Range = { bytes, start: 0, end: 0 };
       for (const pair = fields.inner(); pair.next(); ) {
         if (pair.tag === KEY_VALUE.key) name = { bytes, start: pair.start, end: pair.end };
         else if (pair.tag === KEY_VALUE.value) value = fieldOf(bytes, pair.start, pair.end);
@@ -268,11 +271,13 @@ export class ValueScrubber {
         this.findings('temp');
         continue;
       }
-      const entryMark = out.open(LIST.values, value.end - name.start);
+      const entryMark = out.open(LIST.values, name.end - name.start + value.end - value.from);
       this.string(KEY_VALUE.key, name, this.use, 'none');
-      const valueMark = out.open(KEY_VALUE.value, value.end - value.from);
-      this.member(siblings, key, hint, value, depth);
-      out.close(valueMark);
+      if (value !== ABSENT) {
+        const valueMark = out.open(KEY_VALUE.value, value.end - value.from);
+        this.member(siblings, key, hint, value, depth);
+        out.close(valueMark);
+      }
       out.close(entryMark);
     }
     out.close(mark);

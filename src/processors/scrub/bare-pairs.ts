@@ -62,7 +62,7 @@ export function callOpener(text: Range, start: number): number {
   const end = skip(CALLEE_BYTES, text.bytes, start, Math.min(text.end, start + MAX_KEY_BYTES));
   return end > start &&
     isAt(CALL_OPENERS, text, end) &&
-    /^.(?:["'\d)]|\w+[=)\]])/.test(excerpt(text, end, end + MAX_KEY_BYTES))
+    /^.(?:[\s"'\d)[{<-]|\w+[=)\](,.'])/.test(excerpt(text, end, end + MAX_KEY_BYTES))
     ? end
     : 0;
 }
@@ -86,10 +86,11 @@ export function bareValueEnd(text: Range, start: number, isEnclosed: boolean): n
 export function bareSecretEnd(text: Range, key: Key, separator: number, start: number, isEnclosed: boolean): number {
   const scheme = SCHEME.exec(excerpt(text, start, start + MAX_PROSE_WORD_BYTES))?.[0];
   if (scheme !== undefined && !/^digest/i.test(scheme)) return bareValueEnd(text, start + scheme.length, isEnclosed);
-  if (!WHOLE_LINE.test(key.folded)) return bareValueEnd(text, start, isEnclosed);
+  if (key.role !== 'temp' && !WHOLE_LINE.test(key.folded)) return bareValueEnd(text, start, isEnclosed);
   if (peek(text, separator) === COLON && !isEnclosed) return headerEnd(text, start);
   let end = bareValueEnd(text, start, isEnclosed);
-  while (hasWord(text, end, '; ') && startsNextPair(text, end + 2)) end = bareValueEnd(text, end + 2, isEnclosed);
+  while (key.role !== 'temp' && hasWord(text, end, '; ') && startsNextPair(text, end + 2))
+    end = bareValueEnd(text, end + 2, isEnclosed);
   return end;
 }
 

@@ -1,5 +1,5 @@
 // Takes one layer of escapes off a text, and carries edits to the result back to where they belong in the original.
-import { APOSTROPHE, BACKSLASH, FIRST_NON_ASCII, PERCENT, PLUS, QUOTE, type Range, SPACE } from './ascii.js';
+import { BACKSLASH, byteSet, FIRST_NON_ASCII, PERCENT, PLUS, QUOTE, type Range, SPACE, skipBack } from './ascii.js';
 import type { Edit } from './edits.js';
 
 /** Bytes with a view on them, for reading four at a time. */
@@ -45,6 +45,7 @@ const HEX_VALUES = Int8Array.from({ length: 256 }, (_, byte) => {
   const value = Number.parseInt(String.fromCharCode(byte), 16);
   return Number.isNaN(value) ? -1 : value;
 });
+const BACKSLASHES = byteSet(/\\/);
 const LETTER_U = 'u'.charCodeAt(0);
 const LETTER_X = 'x'.charCodeAt(0);
 const UNICODE_ESCAPE_BYTES = 6;
@@ -174,8 +175,13 @@ export function encodeEdits(encoding: Encoding, source: Source, start: number, e
   for (const edit of edits) {
     edit.start = advanceTo(edit.start);
     edit.end = advanceTo(edit.end);
-    if (edit.text.endsWith('"') || edit.text.endsWith('%22')) edit.text = encoding.escape(edit.text);
   }
+  escapeEdits(encoding, edits);
+}
+
+/** Only a replacement in quotes has anything to escape. */
+export function escapeEdits(encoding: Encoding, edits: Edit[]): void {
+  for (const edit of edits) if (edit.text.endsWith('"')) edit.text = encoding.escape(edit.text);
 }
 
 /** Whether a backslash or percent sign begins an escape. */
@@ -199,17 +205,32 @@ export function readLongLiteral(source: Source, quote: number, from: number, end
   literal.encoding = undefined;
 }
 
+/** The first quote from `from` that is not escaped, or `end`. The search is native, which pays on long texts. */
+function findClosingQuote(bytes: Buffer, quote: number, from: number, end: number): number {
+  for (let at = bytes.indexOf(quote, from); at >= 0 && at < end; at = bytes.indexOf(quote, at + 1)) {
+    if ((at - skipBack(BACKSLASHES, bytes, at, from)) % 2 === 0) return at;
+  }
+  return end;
+}
+
 /** Reads the string literal whose text begins at `from` into `literal`. */
 export function readLiteral(source: Source, quote: number, from: number, end: number, literal: Literal): void {
-  let escaped = false;
-  // Python never writes \" between single quotes. A shell does, and takes nothing between them for an escape.
-  let verbatim = false;
-  let at = findEither(source, quote, BACKSLASH, from, end);
-  while (at < end && source.bytes[at] === BACKSLASH) {
-    escaped = true;
-    verbatim ||= quote === APOSTROPHE && source.bytes[at + 1] === QUOTE;
-    at = findEither(source, quote, BACKSLASH, Math.min(at + 2, end), end);
+  const { bytes } = source;
+  const stop = findEither(source, quote, BACKSLASH, from, end);
+  if (stop === end || bytes[stop] === quote) {
+    literal.close = stop;
+    literal.encoding = undefined;
+    return;
   }
-  literal.close = at;
-  literal.encoding = !escaped || verbatim ? undefined : quote === QUOTE ? DOUBLE_QUOTED : SINGLE_QUOTED;
+  literal.close = findClosingQuote(bytes, quote, stop, end);
+  if (quote === QUOTE) literal.encoding = DOUBLE_QUOTED;
+  else literal.encoding = escapesQuote(source, stop, literal.close) ? undefined : SINGLE_QUOTED;
+}
+
+/** Python never writes \" between single quotes. A shell does, and takes nothing between them for an escape. */
+function escapesQuote(source: Source, from: number, end: number): boolean {
+  for (let at = from; at + 1 < end; at = findEither(source, BACKSLASH, BACKSLASH, at + 2, end)) {
+    if (source.bytes[at + 1] === QUOTE) return true;
+  }
+  return false;
 }

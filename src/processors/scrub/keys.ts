@@ -52,8 +52,7 @@ const ENDS_IN_CREDENTIAL = endingIn(`
   access_key_id awsaccess_key_id google_access_id (?:amz|goog|hub|slack|stripe|webhook|oauth|access)_signature sig
   cvv cvc (?:card|atm)_pin otp totp mnemonic seed_phrase`);
 /** A model's tokens, not a caller's. */
-const MODEL_TOKEN =
-  /(?:^|_)(?:first|last|per|max|min|num|total|input|output|prompt|completion|[be]os|pad|unk|stop)_token$/;
+const MODEL_TOKEN = /(?:^|_)(?:to_first|to_last|per|per_output|per_input|[be]os|pad|unk|stop)_token$/;
 const SIGNATURE = /(?:^|(?<!function|method|type)[.:])signature$/i;
 const TEMP = /(?:^|[./[])temp:/;
 
@@ -93,7 +92,8 @@ const HINTS: readonly (readonly [Hint, RegExp])[] = [
 const INHERITS = exactly('numbers? num no values? home work office primary');
 
 const SCHEMA_WORD = exactly(`type description title format enum default const examples? nullable required optional
-  properties items additional_properties (?:any|one|all)_of ref schema pattern (?:min|max)_?(?:length|items|imum)
+  properties items additional_properties (?:any|one|all)_of ref schema pattern (?:min|max)_?(?:length|items|properties|imum) defs
+ exclusive_(?:min|max)imum multiple_of unique_items
   (?:write|read)_only deprecated property_ordering x_\\w+`);
 
 /** Of a longer name only the end is read. */
@@ -105,6 +105,9 @@ const fold = (name: string): string =>
     .toLowerCase()
     .replace(/[^a-z\d\u0080-\uffff]+/g, '_')
     .replace(/^_|_$/g, '');
+
+/** Whether the key's value must not be kept. */
+export const guardsValue = (key: Key): boolean => key.direct || key.role === 'credential';
 
 export const PLAIN_KEY: Key = {
   folded: '',

@@ -46,8 +46,9 @@ const REASONING_SETTING =
 const PLACEHOLDER =
   /^(?:(?:bearer )?(?:\*+|[[<_]*(?:redacted|filtered|masked|hidden)[\]>_]*)|\$\{\w+\}|\{\{ ?[\w.]+ ?\}\})$/i;
 const TYPE_NAME = /^(?:str|string|int|integer|number|bool|boolean|array|object)$/i;
-/** A number under `password_length` or `secrets.count` is no secret. */
-const MEASURE = /_(?:count|total|length|len|size|age|days|ttl|at|time|duration|ms|seconds|attempts|version|tokens)$/;
+/** A number under `password_length`, `secrets.count` or `max_token` is no secret. */
+const MEASURE =
+  /_(?:count|total|length|len|size|age|days|ttl|at|time|duration|ms|seconds|attempts|version|tokens)$|(?:first|last|max|min|num|total|input|output|prompt|completion|cached?|reasoning)_token$/;
 
 const labelOf = (value: Range): string =>
   value.end - value.start > MAX_LABEL_BYTES ? '\0' : excerpt(value, value.start, value.end);

@@ -9,7 +9,7 @@ import {
   isMerePunctuation,
   tempKeySeparator,
 } from './bare-pairs.js';
-import { type Hint, type Key, PLAIN_KEY } from './keys.js';
+import { guardsValue, type Hint, type Key, PLAIN_KEY } from './keys.js';
 import { markerEnd } from './markers.js';
 import type { Opening, Outline } from './outline.js';
 import type { Policy } from './policy.js';
@@ -23,6 +23,7 @@ const FLAG_BYTES = byteSet(/[\w-]/);
 const SEPARATOR_TAILS = byteSet(/[=>]/);
 const QUOTED_KEY_BYTES = byteSet(/[^"'\n\\]/);
 const MAX_KEY_BYTES = 128;
+const ID_TAIL_BYTES = 5;
 const LETTER_B = 'b'.charCodeAt(0);
 const NOWHERE = -1;
 
@@ -113,8 +114,11 @@ export class Pairs {
     const keyEnd = skipBack(ascii.BLANKS, bytes, at, text.start);
     if (isAt(QUOTES, text, keyEnd - 1)) return this.quotedInProse(keyEnd - 1, at);
     const keyStart = bareKeyStart(text, keyEnd);
-    // Times, ports and ids: a key worth knowing has no two digits before a colon.
-    if (keyStart === keyEnd || (isColon && endsInDigits(text, keyEnd))) return 0;
+    if (
+      keyStart === keyEnd ||
+      (isColon && (peek(text, at + 1) === ascii.NEWLINE || endsLikeId(text, keyStart, keyEnd)))
+    )
+      return 0;
     const tempSeparator = isColon && hasWord(text, at - 'temp'.length, 'temp') ? tempKeySeparator(text, at) : 0;
     const separator = tempSeparator || at;
     this.pair(this.policy.keyAt(bytes, keyStart, tempSeparator || keyEnd), keyStart, separator, 'bare');
@@ -174,7 +178,7 @@ export class Pairs {
   private unquotedValue(opening: Opening, separator: number, marker: number): void {
     const { text, outline } = this;
     const { key, keyStart, valueStart: start, isQuoted } = opening;
-    const isSecret = key.direct || key.role === 'credential';
+    const isSecret = guardsValue(key);
     const isColon = text.bytes[separator] === ascii.COLON;
     if (
       isSecret &&
@@ -205,5 +209,10 @@ export class Pairs {
   }
 }
 
-const endsInDigits = (text: Range, end: number): boolean =>
-  isAt(ascii.DIGITS, text, end - 1) && isAt(ascii.DIGITS, text, end - 2);
+/** Times, hosts and ids stand before colons too, and would crowd the real keys out of their memo. */
+function endsLikeId({ bytes }: Range, start: number, end: number): boolean {
+  let digits = 0;
+  for (let at = Math.max(start, end - ID_TAIL_BYTES); at < end; at++)
+    digits += ascii.DIGITS[bytes[at] as number] as number;
+  return digits > 1;
+}

@@ -1,4 +1,6 @@
 // Agents repeat themselves: each call carries the system prompt and the whole conversation again.
+
+import type { Edit } from './edits.js';
 import { type Source, sourceOf } from './escapes.js';
 import type { Use } from './findings.js';
 import type { Hint } from './keys.js';
@@ -14,19 +16,22 @@ const MAX_TEXT_BYTES = 1 << 16;
 /** A text is filed under this many of its first bytes. */
 export const HEAD_BYTES = 96;
 
-export interface Recalled<Answer> {
+/** The edits that a text needs, placed as from its start. */
+export type Answer = readonly Edit[] | undefined;
+
+export interface Recalled<Result> {
   readonly size: number;
-  readonly answer: Answer;
+  readonly answer: Result;
 }
 
-interface Entry<Answer> {
+interface Entry<Result> {
   head: number;
   size: number;
   /** How much had been stored before this text. */
   position: number;
   use: Use;
   hint: Hint;
-  answer: Answer;
+  answer: Result;
 }
 
 /** Hashes up to `HEAD_BYTES` from `start`. Pass the text's size as `salt` if it is known, to tell more texts apart. */
@@ -41,20 +46,20 @@ export function headOf({ bytes, view }: Source, start: number, end: number, salt
 }
 
 /** Remembers answers for recent texts in a ring of fixed size. A text is always compared whole, never only by hash. */
-export class Recall<Answer> {
-  private readonly entries = new Array<Entry<Answer> | undefined>(SLOTS).fill(undefined);
+export class Recall<Result> {
+  private readonly entries = new Array<Entry<Result> | undefined>(SLOTS).fill(undefined);
   private readonly store = sourceOf(Buffer.allocUnsafeSlow(STORE_BYTES));
   private stored = 0;
 
   /** A remembered text that stands at `start` and ends by `limit`. */
-  find(head: number, source: Source, start: number, limit: number, use: Use, hint: Hint): Recalled<Answer> | undefined {
+  find(head: number, source: Source, start: number, limit: number, use: Use, hint: Hint): Recalled<Result> | undefined {
     const entry = this.entries[head & (SLOTS - 1)];
     if (entry === undefined || entry.head !== head || entry.use !== use || entry.hint !== hint) return undefined;
     if (start + entry.size > limit || this.stored - entry.position > STORE_BYTES) return undefined;
     return this.holds(entry.position & (STORE_BYTES - 1), source, start, entry.size) ? entry : undefined;
   }
 
-  keep(head: number, source: Source, start: number, end: number, use: Use, hint: Hint, answer: Answer): void {
+  keep(head: number, source: Source, start: number, end: number, use: Use, hint: Hint, answer: Result): void {
     const size = end - start;
     if (size > MAX_TEXT_BYTES) return;
     const room = STORE_BYTES - (this.stored & (STORE_BYTES - 1));

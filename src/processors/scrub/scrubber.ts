@@ -56,7 +56,9 @@ export function createScrubber(redaction: RedactionSettings, options: ScrubOptio
       const meaning = readKey(name);
       return { name: scrubbed?.toString() ?? name, temp: meaning.role === 'temp', findings, meaning };
     },
-    value: (bytes, start, end, key, use, findings) => values.scrub(bytes, start, end, key.meaning, use, findings),
-    text: (bytes, start, end, use, findings) => texts.text(bytes, start, end, use, 'none', findings),
+    // Positions decoded from varints may be held as floats, which would slow every loop below.
+    value: (bytes, start, end, key, use, findings) =>
+      values.scrub(bytes, start | 0, end | 0, key.meaning, use, findings),
+    text: (bytes, start, end, use, findings) => texts.text(bytes, start | 0, end | 0, use, 'none', findings),
   };
 }

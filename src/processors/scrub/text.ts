@@ -5,9 +5,9 @@ import { applyEdits, type Edit } from './edits.js';
 import { sourceFor } from './escapes.js';
 import { type Findings, TooComplex, type Use } from './findings.js';
 import type { Hint } from './keys.js';
+import { Level } from './level.js';
 import { TRUNCATED_MARKER } from './markers.js';
 import type { Policy } from './policy.js';
-import { Scanner } from './scanner.js';
 import { truncate } from './truncate.js';
 
 /** Up to here a loop beats the fixed cost of a native check. */
@@ -26,11 +26,11 @@ function isValidUtf8(bytes: Buffer, start: number, end: number): boolean {
 
 /** Each method returns undefined when nothing changed, and otherwise bytes that are good until the next call. */
 export class TextScrubber {
-  private readonly scanner: Scanner;
+  private readonly top: Level;
   private readonly spare = Buffer.allocUnsafeSlow(SPARE_BYTES);
 
   constructor(private readonly policy: Policy) {
-    this.scanner = new Scanner(policy);
+    this.top = new Level(policy);
   }
 
   text(bytes: Buffer, start: number, end: number, use: Use, hint: Hint, findings: Findings): Buffer | undefined {
@@ -72,7 +72,7 @@ export class TextScrubber {
 
   private scan(bytes: Buffer, start: number, end: number, use: Use, hint: Hint): Edit[] | 'too complex' | undefined {
     try {
-      return this.scanner.scan(sourceFor(bytes), start, end, use, hint);
+      return this.top.readWhole(sourceFor(bytes), start, end, use, hint);
     } catch (error) {
       if (error instanceof TooComplex) return 'too complex';
       throw error;

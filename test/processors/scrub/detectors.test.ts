@@ -1,4 +1,5 @@
 import { describe, expect, it } from 'vitest';
+import { harmlessValues } from './harmless.js';
 import { filler, harness, JWT, PEM, VENDOR_KEYS } from './harness.js';
 
 const { text, value, found } = harness();
@@ -74,6 +75,7 @@ const SAMPLES = {
     'postgres://app:«s3cret»@db.example.com:5432/x',
     'redis://:«p@ss»@cache:6379',
     'mysql://a:«pa/s#s»@db/x',
+    'curl -u ann:«hunter2» https://example.com',
     'amqp://a:«p%40ss»@mq/',
   ],
   credential: [
@@ -136,6 +138,10 @@ describe('what is not sensitive', () => {
     expect(found).toEqual([]);
   });
 
+  it('finds nothing in made-up telemetry', () => {
+    for (const [key, item] of harmlessValues(300)) expect(value(item, key)).toBe(item);
+  });
+
   it('leaves addresses alone outside content', () => {
     expect(text('10.0.0.1 2001:db8::1', 'metadata')).toBe('10.0.0.1 2001:db8::1');
   });
@@ -183,6 +189,10 @@ describe('keys', () => {
     };
     expect(value(record)).toEqual({ ...masked, id: record.id });
     expect(JSON.parse(JSON.parse(text(JSON.stringify(JSON.stringify(record)))))).toEqual({ ...masked, id: record.id });
+  });
+
+  it('quotes a masked number inside a string that had no escapes', () => {
+    expect(JSON.parse(text('["[4111111111111111]"]'))).toEqual(['["[REDACTED:card]"]']);
   });
 
   it('scrubs the key itself', () => {

@@ -205,6 +205,28 @@ describe('the scrubber', () => {
     );
   });
 
+  it('answers from memory as it would afresh, findings and all', () => {
+    const seasoned = harness();
+    const padding =
+      'Words that make this message long enough to be remembered, with the same start as all the others. ';
+    fc.assert(
+      fc.property(
+        fc.array(tree, { minLength: 1, maxLength: 3 }),
+        fc.constantFrom('content', 'metadata'),
+        (items, use) => {
+          const history = items.map((item) => ({ text: padding + json(item), item }));
+          const afresh = harness();
+          const expected = afresh.text(json(history), use);
+          seasoned.text(json(history), 'identity');
+          seasoned.text(json({ contents: history.toReversed() }), use);
+          expect(seasoned.text(json(history), use)).toBe(expected);
+          expect(seasoned.found).toEqual(afresh.found);
+        },
+      ),
+      { ...runs, numRuns: runs.numRuns / 10 },
+    );
+  });
+
   it('reads deep nesting, and gives up a text that would take more than linear time', () => {
     const deep = (inner: string) => `${'['.repeat(5000)}${inner}${']'.repeat(5000)}`;
     expect(text(deep('{"temp:x":1}'))).toBe(deep('{}'));

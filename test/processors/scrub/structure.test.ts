@@ -34,6 +34,8 @@ describe('temp: state', () => {
     ["{'temp:x': datetime.date(2026, 1, 2), 'a': \"it's\", 'temp:y': 'cut", "{'a': \"it's\""],
     ["{'temp:x': <Cart object at 0x7f>, 'a': 1}", "{'a': 1}"],
     ['Sent {"temp\\u003ax": 1, "a": 2} to the tool', 'Sent {"a": 2} to the tool'],
+    ["{'temp:x': Cart(\n  items=['a']\n), 'a': 1}", "{'a': 1}"],
+    ['a: 1\ntemp:x: two words\nb: 2', 'a: 1\n\nb: 2'],
     ['a=1 temp:x=secret b=2', 'a=1  b=2'],
     ['/p?a=1&temp%3Ax=se%20cret&b=2', '/p?a=1&b=2'],
     ['[["temp:x","secret"],["a",1]]', '[[],["a",1]]'],

@@ -23,12 +23,12 @@ const ISSUED = new RegExp(
 /** Issuers whose rarer lengths count when the number is written in groups. */
 const ISSUED_IN_GROUPS = /^[3-6]\d{15,18}$/;
 const GROUPED = /^\d{4}([ .+-])\d{4,6}(?:\1\d{4,6})*(?:\1\d{1,3})?$/;
-/** Milliseconds, microseconds or nanoseconds from 2001 to 2039, and `20270102093000`. */
-const TIMESTAMP = /^(?:1\d|2[01])\d{11}(?:\d{3}){0,2}$|^20\d\d(?:0[1-9]|1[0-2])[0-3]\d[0-2]\d[0-5]\d/;
+/** Milliseconds, microseconds or nanoseconds from 2001 to 2039, ids made from them, and `20270102093000`. */
+const TIMESTAMP = /^1\d{17}$|^(?:1\d|2[01])\d{11}(?:\d{3}){0,2}$|^20\d\d(?:0[1-9]|1[0-2])[0-3]\d[0-2]\d[0-5]\d/;
 const CONTEXT =
   /\b(?:(?:credit|debit)?cards?|cc|ccn|pan|visa|master ?card|amex|maestro|discover|diners|jcb|karte|kreditkarte|carte|tarjeta)\b/;
 const OTHER_NUMBER =
-  /\b(?:order|invoice|tracking|trace|span|request|transaction|serial|imei|seed)(?: ?(?:id|number|no))?\W{0,4}$/;
+  /\b(?:order|invoice|tracking|trace|span|request|transaction|serial|imei|seed|call)(?: ?(?:id|number|no))?\W{0,4}$/;
 const CONTEXT_AFTER = /^\W{1,3}(?:is (?:my|the) )?(?:credit |debit )?card\b/;
 const CANDIDATE = /^\d+(?:(?:[ .+-]| - | {2}|\xc2\xa0|\xe2\x80[\x89\x91\x93\xaf])\d+)*/;
 

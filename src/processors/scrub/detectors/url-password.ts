@@ -1,4 +1,4 @@
-import { AT, byteSet, excerpt, skip } from '../ascii.js';
+import { AT, byteSet, excerpt, hasWord, skip } from '../ascii.js';
 import { markerEnd } from '../markers.js';
 import type { Passage } from './passage.js';
 
@@ -9,6 +9,18 @@ const SCHEME_END = '://'.length;
 const USER_AND_PASSWORD = /^([^:/?#[\]',]*:)(?!\d+[/?#,'])([^@]+(?:@[^@/?#,;']*)*)@(?=[\w[.-]|\/|$)/;
 const TOKEN_AS_USER = /^()((?=[\w-]*\d)[\w-]{20,})@/;
 const PLACEHOLDER = /^(?:\*+|redacted|\$\{\w+\}|\{\w+\})$/i;
+
+const CURL_USER = /^(-(?:u|-user) ["']?[\w.@-]*[a-z][\w.@-]*:)(?!\/\/|\$|\[)([^\s"'\\]+)/i;
+const MAX_CURL_USER_BYTES = 256;
+
+/** At the hyphen of curl's `-u name:password`. */
+export function findCurlPassword(passage: Passage, at: number): void {
+  if (!hasWord(passage, at - 1, ' -u ') && !hasWord(passage, at - 1, ' --user ')) return;
+  const [, user, password] = CURL_USER.exec(excerpt(passage, at, at + MAX_CURL_USER_BYTES)) ?? [];
+  // `docker run -u node:node`
+  if (user === undefined || password === undefined || user.endsWith(` ${password}:`)) return;
+  passage.redact('url_password', at + user.length, at + user.length + password.length);
+}
 
 /** At the colon of `://`. */
 export function findUrlPassword(passage: Passage, colon: number): number {

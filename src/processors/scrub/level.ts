@@ -1,0 +1,101 @@
+// Text nests: JSON in a string in a repr in a URL. Each level has its own scanner and its own room for decoding.
+import { OPEN_BRACKET } from './ascii.js';
+import { type Edit, shiftEdits } from './edits.js';
+import { decode, type Encoding, encodeEdits, type Source, sourceOf } from './escapes.js';
+import { TooComplex, type Use } from './findings.js';
+import type { Hint } from './keys.js';
+import type { Policy } from './policy.js';
+import { type Answer, HEAD_BYTES, headOf, Recall } from './recall.js';
+import { type Below, nextAnchor, Scanner } from './scanner.js';
+
+const MAX_LEVELS = 48;
+/** All levels together may read a text this many times over, and a short text more often. */
+const MAX_READINGS = 24;
+const SPARE_READING_BYTES = 1 << 16;
+const SCRATCH_BYTES = 1 << 16;
+
+interface Shared {
+  bytesLeft: number;
+  // Apart, so that a flood of ids does not push out the prompts.
+  readonly short: Recall<Answer>;
+  readonly long: Recall<Answer>;
+  readonly messages: Recall<Answer>;
+}
+
+export class Level implements Below {
+  private readonly scanner: Scanner;
+  private next: Level | undefined;
+  private scratch: Source | undefined;
+
+  constructor(
+    private readonly policy: Policy,
+    private readonly depth = 0,
+    private readonly shared: Shared = { bytesLeft: 0, short: new Recall(), long: new Recall(), messages: new Recall() },
+  ) {
+    const below = (): Level => {
+      this.next ??= new Level(policy, depth + 1, shared);
+      return this.next;
+    };
+    this.scanner = new Scanner(policy, below, shared.messages);
+  }
+
+  /** The edits that a whole text needs, in order, or undefined. May throw `TooComplex`. */
+  readWhole(source: Source, start: number, end: number, use: Use, hint: Hint): Edit[] | undefined {
+    this.shared.bytesLeft = (end - start) * MAX_READINGS + SPARE_READING_BYTES;
+    // Short values are remembered by the caller, and lists item by item.
+    if (end - start >= HEAD_BYTES && source.bytes[start] !== OPEN_BRACKET)
+      return this.read(source, start, end, use, hint);
+    return this.isPlain(source, start, end) ? undefined : this.scan(source, start, end, use, hint);
+  }
+
+  read(source: Source, start: number, end: number, use: Use, hint: Hint, encoding?: Encoding): Edit[] | undefined {
+    const size = end - start;
+    const isShort = size < HEAD_BYTES;
+    if (isShort && this.isPlain(source, start, end)) return undefined;
+    const recall = isShort ? this.shared.short : this.shared.long;
+    // The same bytes read differently under another encoding, so they are filed under another head.
+    const head = headOf(source, start, end, size) ^ (encoding?.id ?? 0);
+    const known = recall.find(head, source, start, end, use, hint);
+    if (known?.size === size) return known.answer && shiftEdits(known.answer, start);
+    const edits = encoding
+      ? this.scanEncoded(source, start, end, use, hint, encoding)
+      : this.scan(source, start, end, use, hint);
+    recall.keep(head, source, start, end, use, hint, edits && shiftEdits(edits, 0 - start));
+    return edits;
+  }
+
+  decode(source: Source, start: number, end: number, encoding: Encoding): Buffer {
+    const target = this.scratchFor(end - start);
+    return target.bytes.subarray(0, decode(encoding, source, start, end, target));
+  }
+
+  private isPlain({ bytes }: Source, start: number, end: number): boolean {
+    return nextAnchor(bytes, start, end) === end && this.policy.custom === undefined;
+  }
+
+  private scanEncoded(
+    source: Source,
+    start: number,
+    end: number,
+    use: Use,
+    hint: Hint,
+    encoding: Encoding,
+  ): Edit[] | undefined {
+    const target = this.scratchFor(end - start);
+    const edits = this.scan(target, 0, decode(encoding, source, start, end, target), use, hint);
+    if (edits !== undefined) encodeEdits(encoding, source, start, end, edits);
+    return edits;
+  }
+
+  private scan(source: Source, start: number, end: number, use: Use, hint: Hint): Edit[] | undefined {
+    this.shared.bytesLeft -= end - start;
+    if (this.depth === MAX_LEVELS || this.shared.bytesLeft < 0) throw new TooComplex();
+    return this.scanner.scan(source, start, end, use, hint);
+  }
+
+  private scratchFor(size: number): Source {
+    if (size > SCRATCH_BYTES) return sourceOf(Buffer.allocUnsafe(size));
+    this.scratch ??= sourceOf(Buffer.allocUnsafeSlow(SCRATCH_BYTES));
+    return this.scratch;
+  }
+}
