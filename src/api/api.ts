@@ -29,7 +29,8 @@ export interface Api {
 export async function startApi(initial: Config, dependencies: ApiDependencies): Promise<Api> {
   const { log } = dependencies;
   // Who read content or erased is logged at every level.
-  const audit = log.child({ audit: true }, { level: log.level === 'silent' ? 'silent' : 'info' });
+  const audit = log.child({ audit: true });
+  if (log.level !== 'silent') audit.level = 'info';
   let config = initial;
   let gate = createGate(config);
   const streams = dependencies.ledger && createStreams(dependencies.ledger, log);

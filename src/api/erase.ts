@@ -42,7 +42,7 @@ export function eraseRoute({ ledger, queue, follower, exporters }: EraseDependen
         { caller: caller.name, from: request.ip, by, traces: traceIds.length, runs, actions },
         'data was erased',
       );
-      await queue.erase(traceIds);
+      await queue.erase(traceIds, body);
       const unreachable = exporters.health().map(({ name, address }) => ({ name, address }));
       return { runs, actions, trace_ids: traceIds, unreachable };
     },

@@ -130,5 +130,12 @@ export function createProgram(): Command {
     .option('--json', 'print JSON')
     .action(async (files, options) => (await import('./rules.js')).testRules(files, options));
 
+  program
+    .command('migrate')
+    .description('move the embedded ledger into the empty PostgreSQL database that storage.postgres names')
+    .addOption(configOption('the configuration; stop its collector first'))
+    .option('--keep', 'leave the embedded ledger in place')
+    .action(async (options) => (await import('./migrate.js')).migrate(options));
+
   return program;
 }

@@ -42,7 +42,7 @@ export const otlpReceiverSchema = z
     protocols: z.strictObject({ grpc, http }).prefault({}),
     max_in_flight: positiveByteSize
       .prefault('64MiB')
-      .describe('The bytes of all requests that are not yet answered. Past it, senders are told to retry.'),
+      .describe('The bytes of all requests that are not yet answered. From a quarter of it on, new ones wait.'),
   })
   .prefault({});
 

@@ -1,18 +1,23 @@
 import type { IncomingMessage } from 'node:http';
-import { Refusal } from '../otlp/refusal.js';
 import { Writer } from '../otlp/wire.js';
-import { compressionOf, inflate } from './inflate.js';
+import { type Compression, compressionOf, inflate } from './inflate.js';
 import type { Claim } from './room.js';
 
 /** The most that a sender's word alone gets allocated. */
 const MAX_FIRST_BUFFER_BYTES = 16 * 2 ** 20;
 
 /** The whole body, decompressed. After a refusal the rest of it flows by unread. */
-export function readBody(request: IncomingMessage, claim: Claim): Promise<Buffer> {
+export async function readBody(request: IncomingMessage, claim: Claim): Promise<Buffer> {
+  const compression = compressionOf(request.headers['content-encoding']);
+  const declared = Number(request.headers['content-length'] ?? 0);
+  claim.checkSize(declared);
+  await claim.enter(compression === 'identity' && declared > 0 ? declared : undefined);
+  if (request.destroyed) throw new Unfinished();
+  return gather(request, declared, compression, claim);
+}
+
+function gather(request: IncomingMessage, declared: number, compression: Compression, claim: Claim): Promise<Buffer> {
   return new Promise((resolve, reject) => {
-    const compression = compressionOf(request.headers['content-encoding']);
-    const declared = Number(request.headers['content-length'] ?? 0);
-    claim.expect(declared);
     let whole: Buffer | undefined;
     let gathered: Writer | undefined;
 
@@ -50,8 +55,4 @@ export function readBody(request: IncomingMessage, claim: Claim): Promise<Buffer
 }
 
 /** The sender went away, or was cut off for being slow. */
-export class Unfinished extends Refusal {
-  constructor() {
-    super('malformed', 'the request was not sent to its end in time');
-  }
-}
+export class Unfinished extends Error {}

@@ -20,7 +20,7 @@ import { PROTOBUF } from './answers.js';
 import type { Door, Listener } from './door.js';
 import { type Compression, compressionOf, inflate } from './inflate.js';
 import { Claim } from './room.js';
-import { type Failure, failure, failureOf } from './statuses.js';
+import { type Failure, failure, failureOf, TOO_SLOW } from './statuses.js';
 
 const MIB = 2 ** 20;
 /** A byte that says whether the message is compressed, and four for its length. */
@@ -55,10 +55,7 @@ function statusOf(failed: Failure): StatusObject {
 function admit(call: ServerInterceptingCallInterface, signal: Signal, settings: GrpcSettings, door: Door) {
   const internals = call as unknown as CallInternals;
   const claim = new Claim(door.room, settings.max_recv_msg_size_mib * MIB);
-  const timer = setTimeout(
-    () => refuse(failure('too_slow', 'the request was not sent to its end in time')),
-    settings.read_timeout,
-  );
+  let timer: NodeJS.Timeout | undefined;
   let reading = true;
   let compression: Compression = 'identity';
   let prefix = Buffer.alloc(0);
@@ -83,7 +80,7 @@ function admit(call: ServerInterceptingCallInterface, signal: Signal, settings: 
     try {
       if (prefix.length < PREFIX_BYTES) {
         prefix = Buffer.concat([prefix, frame.subarray(0, PREFIX_BYTES)]);
-        if (prefix.length >= PREFIX_BYTES) claim.expect(prefix.readUInt32BE(1));
+        if (prefix.length >= PREFIX_BYTES) claim.checkSize(prefix.readUInt32BE(1));
       }
       receivedBytes += frame.length;
       claim.hold(Math.max(receivedBytes, 0));
@@ -95,12 +92,15 @@ function admit(call: ServerInterceptingCallInterface, signal: Signal, settings: 
   return new ServerInterceptingCall(call, {
     start: (begin) =>
       begin({
-        onReceiveMetadata(metadata, next) {
+        async onReceiveMetadata(metadata, next) {
           try {
             const header = (name: string): string | undefined => metadata.get(name)[0]?.toString();
             door.authorize({ authorization: header('authorization'), 'x-api-key': header('x-api-key') }, 'ingest');
             compression = compressionOf(internals.incomingEncoding);
             internals.incomingEncoding = 'identity';
+            await claim.enter();
+            if (!reading) return;
+            timer = setTimeout(refuse, settings.read_timeout, TOO_SLOW);
             internals.stream.prependListener('data', onFrame);
             next(metadata);
           } catch (error) {
@@ -118,7 +118,7 @@ function admit(call: ServerInterceptingCallInterface, signal: Signal, settings: 
           stopReading();
           next();
         },
-        onCancel: () => refuse(failure('too_slow', 'the sender gave up before the end of its request')),
+        onCancel: () => refuse(TOO_SLOW),
       }),
   });
 }

@@ -14,7 +14,7 @@ import type { HttpDoor, Listener } from './door.js';
 import type { TakeEvents } from './events/events.js';
 import type { Subject } from './reports.js';
 import { Claim } from './room.js';
-import { type Failure, failure, failureOf, httpHeadersOf } from './statuses.js';
+import { type Failure, failure, failureOf, httpHeadersOf, TOO_SLOW } from './statuses.js';
 
 /** Longer than clients and load balancers keep an idle connection, so that they close it and never race with us. */
 const KEEP_ALIVE_MS = 120_000;
@@ -167,7 +167,7 @@ export async function startHttp(settings: HttpSettings, dependencies: HttpDepend
       response.writeHead(200, { 'content-type': answerIn.contentType, 'content-length': body.length });
       response.end(body.length > 0 ? body : undefined);
     } catch (error) {
-      fail(error instanceof Unfinished ? failure('too_slow', error.message) : failureOf(error), error);
+      fail(error instanceof Unfinished ? TOO_SLOW : failureOf(error), error);
     } finally {
       claim.release();
     }

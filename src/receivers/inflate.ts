@@ -15,9 +15,12 @@ export function compressionOf(header: string | undefined): Compression {
   throw new Refusal('unsupported', 'this compression is not supported: use gzip, deflate or none');
 }
 
-/** Synchronous, which costs least and means that only one request at a time grows beyond its claim. */
+/** Also settles the claim. Synchronous, which costs least and lets only one request at a time outgrow its claim. */
 export function inflate(bytes: Buffer, compression: Compression, claim: Claim): Buffer {
-  if (compression === 'identity' || bytes.length === 0) return bytes;
+  if (compression === 'identity' || bytes.length === 0) {
+    claim.settle(bytes.length);
+    return bytes;
+  }
   // gzip ends with its size. That may be a lie, but when true it gives one buffer that fits, and no copy.
   const stated =
     compression === 'gzip' && bytes.length > SIZE_TRAILER_BYTES
@@ -33,6 +36,6 @@ export function inflate(bytes: Buffer, compression: Compression, claim: Claim): 
     if ((error as NodeJS.ErrnoException).code === 'ERR_BUFFER_TOO_LARGE') throw claim.tooLarge();
     throw new Refusal('malformed', `the body is not valid ${compression}: ${(error as Error).message}`);
   }
-  claim.hold(Math.max(inflated.length, expected));
+  claim.settle(Math.max(inflated.length, expected));
   return inflated;
 }

@@ -1,47 +1,155 @@
+// Bounds the memory of all requests that are not yet answered. Under load a request waits, unread, so that the network
+// holds its sender back; only one that has waited too long, or outgrows all the room, is refused.
 import { Refusal } from '../otlp/refusal.js';
 
-/** Bounds the memory of all requests that are not yet answered. */
-export class Room {
-  usedBytes = 0;
+/** New requests wait while this share of the room is taken. The rest is for those that prove larger than guessed. */
+const ENTRY_SHARE = 1 / 4;
+/** Half of what exporters wait for an answer. */
+const MAX_WAIT_MS = 5000;
+const MAX_WAITING = 1000;
+const FIRST_GUESS_BYTES = 2 ** 20;
+const GUESS_WEIGHT = 1 / 4;
+const SWEEP_MS = 50;
+/** A sender is slow when it delivers less between two sweeps, or is not done in half a second. */
+const MIN_PROGRESS_BYTES = 16 * 1024;
+const PROMPT_MS = 500;
 
-  constructor(readonly maxBytes: number) {}
+const busy = (): Refusal => new Refusal('unavailable', 'too many bytes are in flight; try again shortly');
+
+interface Waiter {
+  readonly since: number;
+  admit(): void;
+  refuse(refusal: Refusal): void;
 }
 
-/** One request's share of the room. It grows only with what has arrived, so that a slow sender holds little. */
+export class Room {
+  usedBytes = 0;
+  /** The part that slow senders hold. Nobody waits for it. */
+  slowBytes = 0;
+  /** What recent requests came to, for those that do not say. */
+  typicalBytes = FIRST_GUESS_BYTES;
+  /** The claims that hold room for bytes yet to come. */
+  readonly reserving = new Set<Claim>();
+  private readonly waiting: Waiter[] = [];
+  private sweeper: NodeJS.Timeout | undefined;
+
+  constructor(readonly maxBytes: number) {}
+
+  /** Calls `admit` once it is this request's turn, at once if there is room. */
+  line(admit: Waiter['admit'], refuse: Waiter['refuse']): void {
+    if (this.waiting.length === 0 && this.isOpen()) admit();
+    else if (this.waiting.length >= MAX_WAITING) refuse(busy());
+    else {
+      this.waiting.push({ since: performance.now(), admit, refuse });
+      this.sweeper ??= setInterval(() => this.sweep(), SWEEP_MS).unref();
+    }
+  }
+
+  admitWaiting(): void {
+    while (this.waiting.length > 0 && this.isOpen()) this.waiting.shift()?.admit();
+  }
+
+  private isOpen(): boolean {
+    return this.usedBytes - this.slowBytes < this.maxBytes * ENTRY_SHARE && this.usedBytes < this.maxBytes;
+  }
+
+  private sweep(): void {
+    for (const claim of this.reserving) claim.lapseIfSlow();
+    this.admitWaiting();
+    const overdue = performance.now() - MAX_WAIT_MS;
+    while (this.waiting[0] && this.waiting[0].since < overdue) this.waiting.shift()?.refuse(busy());
+    if (this.waiting.length > 0) return;
+    clearInterval(this.sweeper);
+    this.sweeper = undefined;
+  }
+}
+
+/** One request's share of the room. Its methods throw a `Refusal` when the request cannot be that large. */
 export class Claim {
-  private heldBytes = 0;
+  private arrivedBytes = 0;
+  private reservedBytes = 0;
+  private arrivedAtSweep = Number.NEGATIVE_INFINITY;
+  private enteredAt = 0;
+  private isSlow = false;
+  private released = false;
 
   constructor(
     private readonly room: Room,
     readonly maxRequestBytes: number,
   ) {}
 
-  /** Throws a `Refusal` unless the request could be this large now. */
-  expect(bytes: number): void {
+  /** Resolves when the request may be read. `size` is uncompressed, if known. */
+  enter(size?: number): Promise<void> {
+    return new Promise((resolve, reject) => {
+      this.room.line(() => {
+        if (!this.released) {
+          this.set(0, size ?? this.room.typicalBytes);
+          this.enteredAt = performance.now();
+          this.room.reserving.add(this);
+        }
+        resolve();
+      }, reject);
+    });
+  }
+
+  checkSize(bytes: number): void {
     if (bytes > this.maxRequestBytes) throw this.tooLarge();
+  }
+
+  /** Checks that the request could grow to this size now. */
+  expect(bytes: number): void {
+    this.checkSize(bytes);
+    if (bytes <= this.heldBytes) return;
     const others = this.room.usedBytes - this.heldBytes;
     // While the others fill less than half, a request may overflow the room: steady traffic starves no large one.
-    if (others + bytes > this.room.maxBytes && others >= this.room.maxBytes / 2) {
-      throw new Refusal('unavailable', 'too many bytes are in flight; try again shortly');
-    }
+    if (others + bytes > this.room.maxBytes && others >= this.room.maxBytes / 2) throw busy();
   }
 
   /** Sets the request's size so far. */
   hold(bytes: number): void {
     this.expect(bytes);
-    this.room.usedBytes += bytes - this.heldBytes;
-    this.heldBytes = bytes;
+    this.set(bytes, this.reservedBytes);
+  }
+
+  /** Sets its final size. */
+  settle(bytes: number): void {
+    this.expect(bytes);
+    this.room.typicalBytes += Math.round((bytes - this.room.typicalBytes) * GUESS_WEIGHT);
+    this.endReservation(bytes);
+  }
+
+  /** A slow sender keeps only what it has sent. */
+  lapseIfSlow(): void {
+    const hasStalled = this.arrivedBytes - this.arrivedAtSweep < MIN_PROGRESS_BYTES;
+    if (hasStalled || performance.now() - this.enteredAt > PROMPT_MS) this.endReservation(this.arrivedBytes, true);
+    this.arrivedAtSweep = this.arrivedBytes;
   }
 
   release(): void {
-    this.room.usedBytes -= this.heldBytes;
-    this.heldBytes = 0;
+    this.released = true;
+    this.endReservation(0);
   }
 
   tooLarge(): Refusal {
-    return new Refusal(
-      'too_large',
-      `the request is over the limit of ${this.maxRequestBytes} bytes, uncompressed; send smaller batches`,
-    );
+    const limit = `the limit of ${this.maxRequestBytes} bytes`;
+    return new Refusal('too_large', `the request is over ${limit}, uncompressed; send smaller batches`);
+  }
+
+  private get heldBytes(): number {
+    return Math.max(this.arrivedBytes, this.reservedBytes);
+  }
+
+  private set(arrivedBytes: number, reservedBytes: number, isSlow = this.isSlow): void {
+    this.room.usedBytes += Math.max(arrivedBytes, reservedBytes) - this.heldBytes;
+    this.room.slowBytes += (isSlow ? arrivedBytes : 0) - (this.isSlow ? this.arrivedBytes : 0);
+    this.isSlow = isSlow;
+    this.arrivedBytes = arrivedBytes;
+    this.reservedBytes = reservedBytes;
+  }
+
+  private endReservation(arrivedBytes: number, isSlow = false): void {
+    this.set(arrivedBytes, 0, isSlow);
+    this.room.reserving.delete(this);
+    this.room.admitWaiting();
   }
 }

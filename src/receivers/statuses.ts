@@ -32,6 +32,9 @@ export function failure(cause: FailureCause, message: string): Failure {
   return { cause, ...STATUSES[cause], message, retrySeconds: cause === 'unavailable' ? RETRY_SECONDS : undefined };
 }
 
+/** Also for a sender that went away. */
+export const TOO_SLOW = failure('too_slow', 'the request was not sent to its end in time');
+
 /** An unforeseen error's message could quote anything, so it is not passed on. */
 export const failureOf = (error: unknown): Failure =>
   error instanceof Refusal

@@ -27,7 +27,7 @@ test('tells what a recorded agent did', async () => {
 
   expect(await output(collector, 'runs', '-n', '3')).toMatch(/^STARTED +RUN.*\n(.*\n){3}There are more runs/);
   expect(await output(collector, 'show', run.invocation_id)).toMatch(
-    /tool_call +ok .*check_order_status\(order_id:string\)/,
+    /tool_call +ok .*check_order_status\(order_id:string, /,
   );
   expect(await output(collector, 'show', run.trace_id, '--plain')).toMatch(/^Checked order status/);
   expect(await output(collector, 'sessions')).toContain(run.session_id);

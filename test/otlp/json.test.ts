@@ -12,7 +12,7 @@ const requestOf = (...spans: string[]) =>
   `{"resourceSpans":[{"scopeSpans":[{"spans":[${spans.map((span) => `{${span}}`)}]}]}]}`;
 const spanOf = (fields: string) =>
   decode('traces', fromJson('traces', requestOf(fields))).resourceSpans[0].scopeSpans[0].spans[0];
-const valueOf = (json: string) => spanOf(`"attributes":[{"key":"k","value":${json}}]`).attributes[0].value;
+const attributeOf = (json: string) => spanOf(`"attributes":[{"key":"k","value":${json}}]`).attributes[0].value;
 
 const SCALARS = {
   string: fc.string({ unit: 'binary', maxLength: 80 }),
@@ -101,10 +101,10 @@ test('a lone surrogate becomes a replacement character', () => {
 });
 
 test("takes the numbers that JavaScript's SDK writes", () => {
-  expect(valueOf('{"intValue":1e21}')).toEqual({ doubleValue: 1e21 });
-  expect(valueOf('{"intValue":-3}')).toEqual({ intValue: '-3' });
-  expect(valueOf('{"intValue":0}')).toEqual({ intValue: '0' });
-  expect(valueOf('{"doubleValue":null}')).toEqual({});
+  expect(attributeOf('{"intValue":1e21}')).toEqual({ doubleValue: 1e21 });
+  expect(attributeOf('{"intValue":-3}')).toEqual({ intValue: '-3' });
+  expect(attributeOf('{"intValue":0}')).toEqual({ intValue: '0' });
+  expect(attributeOf('{"doubleValue":null}')).toEqual({});
 });
 
 test.each(['"xyz"', '"abc"', `"${'g'.repeat(32)}"`, `"${'é'.repeat(16)}"`, '7'])(

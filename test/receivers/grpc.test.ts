@@ -66,13 +66,15 @@ test('reports a partial success, a bad request and when to retry', async () => {
   expect(retryInfoType().decode(detailsOf(error)[0].value).toJSON()).toEqual({ retryDelay: { seconds: '1' } });
 });
 
-test('counts bytes as they arrive, refuses others past the bound, and cuts a slow sender off', async () => {
-  const { grpc, inFlight } = await startTestReceivers({ otlp: { max_in_flight: 1000 }, grpc: { read_timeout: '3s' } });
+test('counts bytes as they arrive, holds others back past the bound, and cuts a slow sender off', async () => {
+  const { grpc, inFlight } = await startTestReceivers({ otlp: { max_in_flight: 1000 }, grpc: { read_timeout: '2s' } });
   const slow = beginCall(grpc);
-  slow.stream.write(Buffer.concat([Buffer.of(0, 0, 0, 9, 0), Buffer.alloc(900)]));
-  await expect.poll(inFlight).toBe(900);
-  expect((await exportGrpc(grpc, Buffer.alloc(200))).code).toBe(status.UNAVAILABLE);
+  slow.stream.write(Buffer.concat([Buffer.of(0, 0, 0, 9, 0), Buffer.alloc(1200)]));
+  await expect.poll(inFlight).toBeGreaterThan(0);
+  const other = exportGrpc(grpc, Buffer.alloc(200));
+  await expect.poll(inFlight).toBe(1200);
   expect(await slow.code).toBe(status.DEADLINE_EXCEEDED);
+  expect((await other).code).toBe(status.OK);
   expect(await inFlight()).toBe(0);
 });
 
@@ -81,7 +83,7 @@ test('a sender that goes away frees its room', async () => {
   const { stream, code } = beginCall(grpc);
   code.catch(() => {});
   stream.write(Buffer.of(0, 0, 0, 0, 9, 1, 2));
-  await expect.poll(inFlight).toBe(2);
+  await expect.poll(inFlight).toBeGreaterThan(0);
   stream.session.destroy();
   await expect.poll(inFlight).toBe(0);
 });

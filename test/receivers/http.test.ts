@@ -93,27 +93,31 @@ test('passes the budget query on', async () => {
 });
 
 describe('limits', () => {
-  test('bytes in flight are bounded, and the room comes back', async () => {
+  test('requests wait their turn for room, and are told to retry when none comes', async () => {
     const stand = await startTestReceivers({ otlp: { max_in_flight: '500kB' } });
-    let release;
-    const held = new Promise((resolve) => {
-      release = () => resolve(RECEIPT);
-    });
-    stand.answer = () => held;
-    const waiting = [post(`${stand.http}/v1/traces`, BODY), post(`${stand.http}/v1/traces`, BODY)];
-    await expect.poll(() => stand.taken.length).toBe(2);
-    expect((await post(`${stand.http}/v1/traces`, BODY)).status).toBe(503);
-    expect((await post(`${stand.http}/v1/traces`, gzipSync(BODY), { 'content-encoding': 'gzip' })).status).toBe(503);
-    release();
-    expect((await Promise.all(waiting)).map(({ status }) => status)).toEqual([200, 200]);
-    expect((await post(`${stand.http}/v1/traces`, Buffer.concat([BODY, BODY, BODY]))).status).toBe(200);
+    const send = (body = BODY) => post(`${stand.http}/v1/traces`, body);
+    const answers = [];
+    stand.answer = () => new Promise((resolve) => answers.push(() => resolve(RECEIPT)));
+    const first = send();
+    await expect.poll(() => stand.taken.length).toBe(1);
+    expect(await send()).toMatchObject({ status: 503, headers: { 'retry-after': '1' } });
+
+    const rest = [send(), send(), send(Buffer.concat([BODY, BODY, BODY]))];
+    for (let taken = 1; taken <= 4; taken++) {
+      await expect.poll(() => stand.taken.length).toBe(taken);
+      answers.shift()();
+    }
+    expect((await Promise.all([first, ...rest])).map(({ status }) => status)).toEqual([200, 200, 200, 200]);
+    expect(await stand.inFlight()).toBe(0);
   });
 
-  test('a slow sender holds only what it has sent, and is cut off', async () => {
-    const { http, inFlight, registry } = await startTestReceivers({ http: { read_timeout: '1s' } });
+  test('a slow sender holds only what it has sent, delays nobody, and is cut off', async () => {
+    const { http, inFlight, registry } = await startTestReceivers({ http: { read_timeout: '2s' } });
     const slow = beginRequest(`${http}/v1/traces`, { headers: { ...PROTOBUF_TYPE, 'content-length': 60e6 } });
-    slow.request.write('12345');
-    await expect.poll(inFlight).toBe(5);
+    slow.request.write(Buffer.alloc(20e6));
+    await expect.poll(inFlight).toBe(60e6);
+    expect((await post(`${http}/v1/traces`, BODY)).status).toBe(200);
+    expect(await inFlight()).toBeLessThanOrEqual(20e6);
     expect((await slow.answer).status).toBe(408);
     await expect.poll(inFlight).toBe(0);
     expect(await registry.metrics()).toContain('reason="too_slow"} 1');
@@ -123,7 +127,7 @@ describe('limits', () => {
     const { http, inFlight, close } = await startTestReceivers();
     const { request, answer } = beginRequest(`${http}/v1/traces`, { headers: PROTOBUF_TYPE });
     request.write('12');
-    await expect.poll(inFlight).toBe(2);
+    await expect.poll(inFlight).toBeGreaterThan(0);
     const closed = close();
     request.end('34');
     expect((await answer).status).toBe(200);

@@ -1,0 +1,40 @@
+import fc from 'fast-check';
+import { expect, test } from 'vitest';
+import { Refusal } from '../../src/otlp/refusal.js';
+import { Claim, Room } from '../../src/receivers/room.js';
+
+const ROOM_BYTES = 4000;
+const REQUEST_BYTES = 3000;
+
+test('in any order of events, memory stays bounded and all the room comes back', async () => {
+  const step = fc.tuple(
+    fc.nat(11),
+    fc.constantFrom('hold', 'hold', 'settle', 'lapseIfSlow', 'release'),
+    fc.nat(REQUEST_BYTES + 99),
+  );
+  const property = fc.asyncProperty(fc.array(step, { minLength: 60, maxLength: 120 }), async (steps) => {
+    const room = new Room(ROOM_BYTES);
+    room.typicalBytes = 10;
+    const requests = Array.from({ length: 12 }, () => ({
+      claim: new Claim(room, REQUEST_BYTES),
+      entered: false,
+      over: false,
+    }));
+    for (const request of requests) void request.claim.enter().then(() => (request.entered = true));
+    for (const [index, method, bytes] of steps) {
+      await Promise.resolve();
+      const request = requests[index];
+      if (!request.entered || request.over) continue;
+      try {
+        request.claim[method](bytes);
+        request.over = method === 'release';
+      } catch (error) {
+        expect(error).toBeInstanceOf(Refusal);
+      }
+      expect(room.usedBytes).toBeLessThanOrEqual(ROOM_BYTES + REQUEST_BYTES);
+    }
+    for (const { claim } of requests) claim.release();
+    expect([room.usedBytes, room.slowBytes, room.reserving.size]).toEqual([0, 0, 0]);
+  });
+  await fc.assert(property, { seed: 1 });
+});
