@@ -7,9 +7,13 @@ import { configSchema } from '../../src/config/schema.js';
 
 const code = (text: string) => `\`${text}\``;
 
-function table(header: string[], rows: string[][]) {
-  const line = (cells: string[]) => `| ${cells.map((cell) => cell.replaceAll('|', '\\|')).join(' | ')} |\n`;
-  return `${line(header)}|${'---|'.repeat(header.length)}\n${rows.map(line).join('')}`;
+/** Padded as the formatter would pad it. */
+function table(header: string[], body: string[][]) {
+  const rows = [header, ...body].map((row) => row.map((cell) => cell.replaceAll('|', '\\|')));
+  const widths = header.map((_, column) => Math.max(...rows.map((row) => row[column].length)));
+  const rule = widths.map((width) => '-'.repeat(width));
+  const line = (row: string[]) => `| ${row.map((cell, column) => cell.padEnd(widths[column])).join(' | ')} |\n`;
+  return rows.toSpliced(1, 0, rule).map(line).join('');
 }
 
 /** The schema that a user's value meets, without its wrappers, and what they say. */
