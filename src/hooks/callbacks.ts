@@ -85,7 +85,8 @@ export const infoOf = ({ run, agent }: Scope): StepInfo => ({
   user: run.user,
 });
 
-const listOf = <T>(callbacks: OneOrMany<T>): readonly T[] => [callbacks ?? []].flat() as T[];
+const listOf = <T>(callbacks: OneOrMany<T>): readonly T[] =>
+  Array.isArray(callbacks) ? callbacks : callbacks ? [callbacks as T] : [];
 
 /** The override, or undefined when the step may go ahead. Leaves the verdict on the scope. */
 export async function runBefore<Info>(callbacks: Before<Info>, step: Info, scope: Scope): Promise<unknown> {

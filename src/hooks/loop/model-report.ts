@@ -102,11 +102,13 @@ function inConventionalForm(message: unknown): unknown {
  */
 export function captureRequest(scope: Scope, system: unknown, messages: unknown): void {
   if (!capturesContent(scope)) return;
-  const all: readonly unknown[] = [messages ?? []].flat();
-  const instructions = [system ?? [], ...all.filter(isInstruction).map((message) => fieldsOf(message)?.content)];
-  const parts = instructions.flatMap(partsOf);
-  if (parts.length > 0) capture(scope, CONTENT.system, parts);
-  const history = all.filter((message) => !isInstruction(message));
+  const instructions = system === undefined ? [] : [...partsOf(system)];
+  const history: unknown[] = [];
+  for (const message of Array.isArray(messages) ? messages : [messages]) {
+    if (isInstruction(message)) instructions.push(...partsOf(fieldsOf(message)?.content));
+    else if (message !== undefined) history.push(message);
+  }
+  if (instructions.length > 0) capture(scope, CONTENT.system, instructions);
   const lastAnswer = scope.run.answered ? history.findLastIndex(isAnswer) : -1;
   const fresh = lastAnswer < 0 ? history.slice(-1).filter((last) => !isAnswer(last)) : history.slice(lastAnswer + 1);
   if (fresh.length > 0) capture(scope, CONTENT.input, fresh.map(inConventionalForm));

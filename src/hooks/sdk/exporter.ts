@@ -14,6 +14,8 @@ export const load = createRequire(import.meta.url);
 /** Plain data, from which another process can make the same exporter. */
 export interface ExporterRecipe {
   readonly path: string;
+  /** The exporter reads the rest of its settings here. */
+  readonly env: NodeJS.ProcessEnv;
   readonly config: {
     readonly url: string | undefined;
     readonly headers: ConnectionOptions['headers'];
@@ -27,6 +29,7 @@ export function exporterRecipe({ endpoint, headers }: ConnectionOptions): Export
   const url = endpoint && protocol !== 'grpc' ? joinUrl(endpoint, '/v1/traces') : endpoint;
   return {
     path: load.resolve(name),
+    env: { ...process.env },
     config: { url, headers },
   };
 }

@@ -28,7 +28,7 @@ function plainSpan(span: tracing.ReadableSpan): object {
   };
 }
 
-export function sendFromChild({ path, config }: ExporterRecipe, batches: readonly tracing.ReadableSpan[][]): void {
+export function sendFromChild({ path, env, config }: ExporterRecipe, batches: readonly tracing.ReadableSpan[][]): void {
   spawnSync(process.execPath, ['--input-type=commonjs', '--eval', SCRIPT], {
     input: JSON.stringify({
       path,
@@ -37,7 +37,7 @@ export function sendFromChild({ path, config }: ExporterRecipe, batches: readonl
       batches: batches.map((spans) => spans.map(plainSpan)),
     }),
     // The application's options may load these hooks again.
-    env: { ...process.env, NODE_OPTIONS: '' },
+    env: { ...env, NODE_OPTIONS: '' },
     stdio: ['pipe', 'ignore', 'ignore'],
     timeout: CHILD_TIMEOUT_MS,
   });
