@@ -18,8 +18,8 @@ import { truncate } from './truncate.js';
 const KNOWN_TAGS: ReadonlySet<number> = new Set(Object.values(ANY_VALUE));
 const NO_TAG = 0;
 const ONE_BYTE_VARINT = 0x80;
-/** Such a number has too few digits for any detector. */
-const SMALL_INT_BYTES = 2;
+/** A varint of this size has too few digits for a card. */
+const SMALL_INT_BYTES = 5;
 const MIN_SENSITIVE_NUMBER = 1e6;
 const MIN_CARD_NUMBER = 1e11;
 const WRITER_BYTES = 1 << 16;
@@ -81,12 +81,8 @@ export class ValueScrubber {
     if (isJudged || size > HEAD_BYTES) return this.rewrite(bytes, start, end, key, use, findings);
     // Nearly every value is a small number, or a short one that has been seen before.
     const tag = bytes[start];
-    if (
-      (tag === ANY_VALUE.int || tag === ANY_VALUE.bool) &&
-      isSmallVarint(bytes, start + 1, end) &&
-      !this.policy.custom
-    )
-      return undefined;
+    const isSmall = (tag === ANY_VALUE.int || tag === ANY_VALUE.bool) && isSmallVarint(bytes, start + 1, end);
+    if (isSmall && !namesShortNumber(key.hint) && this.policy.custom === undefined) return undefined;
     const source = sourceFor(bytes);
     const head = headOf(source, start, end, size);
     if (this.unchanged.find(head, source, start, end, use, key.hint)?.size === size) return undefined;
@@ -168,10 +164,12 @@ export class ValueScrubber {
     return { bytes: text, start: 0, end: text.length, key, form: 'scalar', inner: undefined };
   }
 
-  private string(tag: number, { bytes, start, end }: Range, use: Use, hint: Hint): void {
+  /** Returns what was written, if it differs. */
+  private string(tag: number, { bytes, start, end }: Range, use: Use, hint: Hint): Buffer | undefined {
     const text = this.texts.text(bytes, start, end, use, hint, this.findings);
     if (text === undefined) this.out.delimited(tag, bytes, start, end);
     else this.out.delimited(tag, text);
+    return text;
   }
 
   private binary({ bytes, start, end }: Field, hint: Hint): void {
@@ -195,7 +193,7 @@ export class ValueScrubber {
     const fields = new Fields(value.bytes, value.from, value.end);
     fields.next();
     const number = value.tag === ANY_VALUE.int ? fields.number() : fields.double();
-    const least = hint === 'phone' || hint === 'ssn' ? MIN_SENSITIVE_NUMBER : MIN_CARD_NUMBER;
+    const least = namesShortNumber(hint) ? MIN_SENSITIVE_NUMBER : MIN_CARD_NUMBER;
     if (!Number.isInteger(number) || (number < least && this.policy.custom === undefined)) return undefined;
     const digits = Buffer.from(scalarText(value).replace('-', ''));
     return this.texts.bytes(digits, 0, digits.length, this.use, hint, this.findings);
@@ -272,10 +270,12 @@ export class ValueScrubber {
         continue;
       }
       const entryMark = out.open(LIST.values, name.end - name.start + value.end - value.from);
-      this.string(KEY_VALUE.key, name, this.use, 'none');
+      const masked = this.string(KEY_VALUE.key, name, this.use, 'none');
+      // What is left of a masked key may name a credential, as a second run would find.
+      const meaning = masked && key.role === 'plain' ? this.policy.keyAt(masked, 0, masked.length) : key;
       if (value !== ABSENT) {
         const valueMark = out.open(KEY_VALUE.value, value.end - value.from);
-        this.member(siblings, key, hint, value, depth);
+        this.member(siblings, meaning, hint, value, depth);
         out.close(valueMark);
       }
       out.close(entryMark);
@@ -307,10 +307,13 @@ export class ValueScrubber {
   }
 }
 
+const namesShortNumber = (hint: Hint): boolean => hint === 'phone' || hint === 'ssn';
+
+/** Whether the bytes are one short varint and nothing more. */
 function isSmallVarint(bytes: Buffer, start: number, end: number): boolean {
-  const size = end - start;
-  if (size === 0 || size > SMALL_INT_BYTES || (bytes[end - 1] as number) >= ONE_BYTE_VARINT) return false;
-  return size === 1 || (bytes[start] as number) >= ONE_BYTE_VARINT;
+  let last = start;
+  while (last < end && (bytes[last] as number) >= ONE_BYTE_VARINT) last++;
+  return last === end - 1 && end - start <= SMALL_INT_BYTES;
 }
 
 function sameBytes(out: Writer, bytes: Buffer, start: number, end: number): boolean {

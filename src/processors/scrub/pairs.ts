@@ -100,7 +100,7 @@ export class Pairs {
 
   /** After a quoted value that other text runs on from, as in `password='it's'`. */
   unevenLiteral(start: number, textStart: number, close: number): void {
-    if (!this.awaits(start) || !this.opening?.key.direct) return;
+    if (!this.awaits(start) || !this.opening?.key.direct || markerEnd(this.text, textStart) > 0) return;
     const end = bareValueEnd(this.text, close + 1, this.outline.closer !== 0);
     this.outline.addMember(this.opening, 'string', textStart, end, isAt(QUOTES, this.text, end) ? end + 1 : end);
   }
