@@ -136,6 +136,8 @@ export interface Run extends Totals {
   readonly time: number;
   readonly duration_ms: number;
   readonly action_count: number;
+  /** What it did, in plain words. In the answers to queries only, and in lists not for a long run. */
+  readonly sentence?: string;
   readonly agents: readonly string[];
   readonly models: readonly string[];
   readonly escalation_reasons: readonly string[];

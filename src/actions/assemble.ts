@@ -160,7 +160,7 @@ const inReadingOrder = (left: Node, right: Node): number =>
 
 function frameOf({ nodes, roots, invocation }: Members, first: Node, taken: Set<string>): RunFrame {
   const { trace, origin } = (roots[0] ?? first).report;
-  const id = taken.has(trace.id) ? `${trace.id}-${(roots[0] ?? first).report.id}` : trace.id;
+  const id = trace.volume > 0 || taken.has(trace.id) ? `${trace.id}-${(roots[0] ?? first).report.id}` : trace.id;
   taken.add(id);
   let start = Number.POSITIVE_INFINITY;
   let end = 0;

@@ -11,10 +11,11 @@ export interface RunDiff {
 }
 
 function isSame(left: Action, right: Action): boolean {
-  const [lefts, rights] = [Object.values(left), Object.values(right)];
-  return lefts.every(
-    (value, index) => value === rights[index] || (typeof value === 'object' && isDeepStrictEqual(value, rights[index])),
-  );
+  for (const key in left) {
+    const [value, other] = [left[key as keyof Action], right[key as keyof Action]];
+    if (value !== other && !(typeof value === 'object' && isDeepStrictEqual(value, other))) return false;
+  }
+  return true;
 }
 
 /** Pairs each action with what it was before, by the reports that they share. */

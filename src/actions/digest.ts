@@ -382,5 +382,5 @@ export function linkReport(trace: Trace, ids: Buffer): Report {
   out.delimited(DIGEST.trace, Buffer.from(trace.id, 'hex'));
   out.delimited(DIGEST.origin, head, 0, 0);
   out.delimited(DIGEST.report, head);
-  return readReports(out.finish())[0] as Report;
+  return readReports(out.finish(), trace.hash)[0] as Report;
 }

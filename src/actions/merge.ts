@@ -7,6 +7,7 @@ import { byTime, type Node } from './tree.js';
 export const SLACK_MS = 1000;
 /** Mock servers repeat one id for ever, so only the latest calls with that id are compared. */
 const NEIGHBOURS = 4;
+const MAX_REPORTS_OF_A_CALL = 16;
 const NESTING_KINDS = new Set(['agent', 'model_call', 'tool_call']);
 
 /** A log record is written when the call has ended. */
@@ -88,7 +89,7 @@ function fit(left: Report, right: Report): number {
   if (kind === 'model_call' && left.origin.service !== right.origin.service) return Number.NEGATIVE_INFINITY;
   let least = kind === 'handoff' ? Number.NEGATIVE_INFINITY : -SLACK_MS;
   if (reporterOf(left) === reporterOf(right)) {
-    if (kind !== 'model_call') return Number.NEGATIVE_INFINITY;
+    if (kind !== 'model_call' || differ(left.input, right.input)) return Number.NEGATIVE_INFINITY;
     least = Math.min(endOf(left) - startOf(left), endOf(right) - startOf(right)) / 2;
   }
   return shared >= least ? shared : Number.NEGATIVE_INFINITY;
@@ -106,7 +107,8 @@ function mergeSameId(nodes: readonly Node[]): void {
       (right.group ?? [right]).some(
         (other) => reporterOf(other.report) === reporterOf(report) && !Number.isFinite(fit(report, other.report)),
       );
-    if (!(left.group ?? [left]).some(clashes)) join(left, right);
+    const size = (left.group?.length ?? 1) + (right.group?.length ?? 1);
+    if (size <= MAX_REPORTS_OF_A_CALL && !(left.group ?? [left]).some(clashes)) join(left, right);
   }
 }
 

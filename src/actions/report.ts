@@ -25,7 +25,10 @@ export const SOURCE = { span: 0, event: 1, log: 2, handoff: 3 } as const;
 
 export interface Trace {
   readonly id: string;
+  /** What it is stored under: the hash of its id, plus `volume`. */
   readonly hash: number;
+  /** 0, but for the later parts of a trace that is too large to be assembled whole. */
+  readonly volume: number;
 }
 
 /** Sixteen hex digits without a call into Node, which would cost more than all else that is read of a span. */
@@ -109,7 +112,7 @@ export interface RareFacts {
 }
 
 export interface Report extends Facts {
-  readonly trace: Trace;
+  trace: Trace;
   readonly origin: Origin;
   readonly source: number;
   /** A span's id; for the others, a hash of the record. Equal ids in one trace are resends. */
@@ -125,9 +128,9 @@ export interface Report extends Facts {
   content: Buffer | undefined;
   /** Its place in the order of arrival, once it is stored. */
   seq: number;
-  readonly digest: Buffer;
-  readonly digestStart: number;
-  readonly digestEnd: number;
+  digest: Buffer;
+  digestStart: number;
+  digestEnd: number;
 }
 
 const MAX_TEXT_LENGTH = 512;
@@ -357,16 +360,34 @@ function readReport(field: Fields, trace: Trace, origin: Origin): Report {
   return report;
 }
 
-export function readReports(digest: Buffer): Report[] {
+function readTrace(field: Fields, storedUnder: number | undefined): Trace {
+  const hash = hashBytes(field.bytes, field.start, field.end);
+  return { id: field.hex(), hash: storedUnder ?? hash, volume: (storedUnder ?? hash) - hash };
+}
+
+export function readReports(digest: Buffer, storedUnder?: number): Report[] {
   const reports: Report[] = [];
   let trace: Trace | undefined;
   let origin: Origin | undefined;
   for (const field = new Fields(digest); field.next(); ) {
-    if (field.tag === DIGEST.trace) trace = { id: field.hex(), hash: hashBytes(digest, field.start, field.end) };
+    if (field.tag === DIGEST.trace) trace = readTrace(field, storedUnder);
     else if (field.tag === DIGEST.origin) origin = readOrigin(digest, field.start, field.end);
     else if (trace && origin) reports.push(readReport(field, trace, origin));
   }
   return reports;
+}
+
+/** For reports that are kept a while: they no longer hold on to the digest of their whole batch. */
+export function detach(reports: readonly Report[]): void {
+  const own = Buffer.allocUnsafeSlow(reports.reduce((size, report) => size + report.digestEnd - report.digestStart, 0));
+  let at = 0;
+  for (const report of reports) {
+    const size = report.digest.copy(own, at, report.digestStart, report.digestEnd);
+    report.digest = own;
+    report.digestStart = at;
+    at += size;
+    report.digestEnd = at;
+  }
 }
 
 /** Writes the digest of some reports of one trace. */

@@ -1,26 +1,28 @@
 // The ledger's one transaction: from queued batches to pieces, runs, totals and the cursor.
 import type { RunChange } from '../actions/change.js';
-import { linkReport, reportsIn } from '../actions/digest.js';
-import { append } from '../actions/merge.js';
+import { append, endOf } from '../actions/merge.js';
 import { PlainSpans } from '../actions/plain-spans.js';
-import { type Report, SOURCE, type Trace, writeReports } from '../actions/report.js';
+import { detach, type Report, type Trace, writeReports } from '../actions/report.js';
 import type { QueuedBatch } from '../otlp/batch.js';
 import { Writer } from '../otlp/wire.js';
+import { type Arrival, byVolume, countReports, newReports, readArrivals, withoutErased } from './arrivals.js';
 import { type Place, shelve } from './content.js';
-import { assemblePieces, type Dossier, familyOf, type Piece, packNumbers, reportsOf } from './dossiers.js';
+import {
+  assemblePieces,
+  type Dossier,
+  familyOf,
+  MIN_CACHED_REPORTS,
+  type Piece,
+  packNumbers,
+  reportsOf,
+} from './dossiers.js';
 import type { Review } from './ledger.js';
 import { periodFor } from './periods.js';
 import { Rewrite } from './rewrite.js';
 import type { Sql, SqlValue } from './sql.js';
 import type { Store } from './store.js';
 import { findTwins, groupCalls, storeCalls } from './twins.js';
-
-/** What a commit brought for one trace. */
-interface Arrival {
-  readonly trace: Trace;
-  readonly reports: Report[];
-  readonly receivedAt: number;
-}
+import { ownHash, VOLUME_COLUMNS, VOLUME_REPORTS } from './volumes.js';
 
 interface NewPiece extends Piece {
   readonly trace: Trace;
@@ -38,57 +40,8 @@ export interface Committed {
 const PIECE_COLUMNS = ['seq', 'trace', 'received_at', 'digest', 'bills', 'shelf', 'shelf_at'];
 /** The disk cap drops content a shelf at a time. */
 const SHELVES_IN_CAP = 16;
+const MOVE_CURSOR = 'ON CONFLICT (source) DO UPDATE SET position = excluded.position';
 const NO_PIECES: readonly Piece[] = [];
-
-function readArrivals(batches: readonly QueuedBatch[], plain: PlainSpans): Map<string, Arrival> {
-  const arrivals = new Map<string, Arrival>();
-  for (const batch of batches) {
-    let arrival: Arrival | undefined;
-    for (const report of reportsIn(batch, plain)) {
-      const { trace } = report;
-      if (arrival?.trace.id !== trace.id) {
-        arrival = arrivals.get(trace.id) ?? { trace, reports: [], receivedAt: batch.receivedAt };
-        arrivals.set(trace.id, arrival);
-      }
-      arrival.reports.push(report);
-    }
-  }
-  return arrivals;
-}
-
-/** Takes the erased traces out, and says how many reports they had. */
-async function dropErased(sql: Sql, arrivals: Map<string, Arrival>): Promise<number> {
-  if ((await sql.all('SELECT 1 FROM erased LIMIT 1')).length === 0) return 0;
-  const rows = await sql.all<{ trace_id: string }>('SELECT trace_id FROM erased WHERE trace_id IN (?)', [
-    [...arrivals.keys()],
-  ]);
-  let reports = 0;
-  for (const { trace_id } of rows) {
-    reports += arrivals.get(trace_id)?.reports.length ?? 0;
-    arrivals.delete(trace_id);
-  }
-  return reports;
-}
-
-/** The reports that the trace does not have yet, and then the plain spans that are missing between them. */
-function newReports(trace: Trace, arrived: readonly Report[], stored: readonly Report[], plain: PlainSpans): Report[] {
-  const own = stored.filter((report) => report.trace.id === trace.id);
-  const ids = new Set<string>();
-  for (const { id } of own) ids.add(id);
-  const fresh = arrived.filter(({ id }) => ids.size < ids.add(id).size);
-  const spans = plain.of(trace.hash);
-  if (!spans) return fresh;
-  const wanted = [...own, ...fresh].map((report) => report.parentId);
-  for (const id of wanted) {
-    const link = !ids.has(id) && spans.get(id);
-    if (!link) continue;
-    const report = linkReport(trace, link);
-    ids.add(id);
-    fresh.push(report);
-    wanted.push(report.parentId);
-  }
-  return fresh;
-}
 
 /** Gathers the rows of one commit. */
 class Commit {
@@ -96,6 +49,7 @@ class Commit {
   readonly pieces: NewPiece[] = [];
   readonly dossiers: Dossier[] = [];
   private readonly links: number[][] = [];
+  private readonly fullVolumes: number[][] = [];
 
   constructor(
     private readonly store: Store,
@@ -110,8 +64,9 @@ class Commit {
     const stored = old.length === 0 ? NO_PIECES : old.flatMap(({ pieces }) => pieces).sort((a, b) => a.seq - b.seq);
     const storedReports = reportsOf(stored);
     const added: NewPiece[] = [];
-    for (const { trace, reports: arrived, receivedAt } of arrivals) {
-      const reports = newReports(trace, arrived, storedReports, this.plain);
+    for (const arrival of arrivals) {
+      const { trace, receivedAt } = arrival;
+      const reports = newReports(arrival, storedReports, this.plain);
       if (reports.length === 0) continue;
       added.push({ seq: this.nextSeq, trace, receivedAt, reports, bills: [], parcel: undefined });
       for (const report of reports) report.seq = this.nextSeq++;
@@ -129,7 +84,15 @@ class Commit {
       this.pieces.push(piece);
     }
     if (old.length + added.length > 1) this.link(last, [...old.map((dossier) => dossier.pieces[0] as Piece), ...added]);
-    if (old.length > 0) this.dossiers.push({ pieces, runs });
+    const size = storedReports.length + this.nextSeq - (added[0] as Piece).seq;
+    if (size >= VOLUME_REPORTS && storedReports.length < VOLUME_REPORTS) {
+      const end = reportsOf(pieces).reduce((latest, report) => Math.max(latest, endOf(report)), 0);
+      this.fullVolumes.push([ownHash(last.trace), end]);
+    }
+    if (old.length > 0 && size >= MIN_CACHED_REPORTS) {
+      for (const piece of added) detach(piece.reports);
+      this.dossiers.push({ pieces, runs });
+    }
   }
 
   async save(sql: Sql): Promise<void> {
@@ -151,6 +114,7 @@ class Commit {
     await sql.insert('pieces', PIECE_COLUMNS, rows);
     const traces = this.pieces.map(({ trace, seq }) => [trace.hash, seq]).concat(this.links);
     await sql.insert('traces', ['hash', 'seq'], traces, 'ON CONFLICT DO NOTHING');
+    await sql.insert('volumes', VOLUME_COLUMNS, this.fullVolumes, 'ON CONFLICT DO NOTHING');
     await this.rewrite.save(sql, this.firstSeq, this.store.storage.final_steps);
   }
 
@@ -183,13 +147,13 @@ class Commit {
 
 /** Calls `add` once for each set of traces that is assembled together. */
 function forEachFamily(
-  arrivals: ReadonlyMap<string, Arrival>,
+  arrivals: readonly Arrival[],
   stored: ReadonlyMap<number, Dossier>,
   linked: Map<number, number[]>,
   add: (arrivals: Arrival[], old: Dossier[]) => void,
 ): void {
   const byHash = new Map<number, Arrival[]>();
-  for (const arrival of arrivals.values()) append(byHash, arrival.trace.hash, arrival);
+  for (const arrival of arrivals) append(byHash, arrival.trace.hash, arrival);
   const firstHashes = new Map<Dossier, number>();
   for (const [hash, dossier] of stored) {
     const first = firstHashes.get(dossier);
@@ -212,58 +176,62 @@ function forEachFamily(
   }
 }
 
+/** A plain span may be the parent that a stored report is waiting for. */
+function arrivalsOfPlain(hashes: ReadonlySet<number>, stored: ReadonlyMap<number, Dossier>, receivedAt: number) {
+  return [...stored].flatMap(([hash, { pieces }]): Arrival[] => {
+    const trace =
+      hashes.has(hash) && pieces.map(({ reports }) => (reports[0] as Report).trace).find((own) => own.hash === hash);
+    return trace ? [{ trace, reports: [], receivedAt }] : [];
+  });
+}
+
 export function createCommitter(store: Store, reviews: readonly Review[]) {
   const { database, storage, dossiers } = store;
   const plain = new PlainSpans();
 
+  async function record(sql: Sql, read: Arrival[], plainTraces: Set<number>, receivedAt: number) {
+    const arrivals = await byVolume(sql, read);
+    const calls = groupCalls(arrivals.map(({ reports }) => reports));
+    const twins = await findTwins(sql, calls);
+    const hashes = arrivals.map(({ trace }) => trace.hash);
+    if (plainTraces.size > 0) for (const hash of hashes) plainTraces.delete(hash);
+    const stored = await dossiers.load(sql, [...hashes, ...twins.keys(), ...plainTraces]);
+    const touched = arrivals.concat(arrivalsOfPlain(plainTraces, stored, receivedAt));
+    if (touched.length === 0) return undefined;
+
+    const { period, next_seq } = await periodFor(sql, database.dialect, storage, receivedAt);
+    const commit = new Commit(store, plain, next_seq, receivedAt);
+    forEachFamily(touched, stored, twins, (together, old) => commit.add(together, old));
+    await commit.save(sql);
+    await storeCalls(sql, calls);
+    await sql.run('UPDATE periods SET next_seq = ? WHERE period = ?', [commit.nextSeq, period]);
+    return commit;
+  }
+
   return async (source: string, batches: readonly QueuedBatch[]): Promise<Committed> => {
     const plainBefore = plain.count;
-    const arrivals = readArrivals(batches, plain);
+    const read = readArrivals(batches, plain);
     const plainTraces = plain.tracesSince(plainBefore);
-    const receivedAt = Math.max(0, ...batches.map((batch) => batch.receivedAt));
+    const receivedAt = batches.reduce((latest, batch) => Math.max(latest, batch.receivedAt), 0);
+    const cursor = batches.slice(-1).map(({ position }) => [source, position]);
 
-    const { commit, erased } = await database.transaction(async (sql) => {
-      const erased = await dropErased(sql, arrivals);
-      const calls = groupCalls([...arrivals.values()].map(({ reports }) => reports));
-      const twins = await findTwins(sql, calls);
-      const hashes = [...arrivals.values()].map(({ trace }) => trace.hash);
-      const stored = await dossiers.load(sql, [...hashes, ...twins.keys(), ...plainTraces]);
-      // A plain span may be the parent that a stored report is waiting for.
-      for (const hash of plainTraces) {
-        const trace = stored.get(hash)?.pieces.find(({ reports }) => reports[0]?.trace.hash === hash)
-          ?.reports[0]?.trace;
-        if (trace && !arrivals.has(trace.id)) arrivals.set(trace.id, { trace, reports: [], receivedAt });
-      }
-
-      let commit: Commit | undefined;
-      if (arrivals.size > 0) {
-        const { period, next_seq } = await periodFor(sql, database.dialect, storage, receivedAt);
-        const begun = new Commit(store, plain, next_seq, receivedAt);
-        forEachFamily(arrivals, stored, twins, (together, old) => begun.add(together, old));
-        await begun.save(sql);
-        await storeCalls(sql, calls);
-        await sql.run('UPDATE periods SET next_seq = ? WHERE period = ?', [begun.nextSeq, period]);
-        commit = begun;
-      }
+    const { commit, arrivals } = await database.transaction(async (sql) => {
+      const arrivals = await withoutErased(sql, read);
+      const commit = await record(sql, arrivals, plainTraces, receivedAt);
       for (const review of reviews) await review(commit?.rewrite.changes ?? [], sql);
-      await sql.insert(
-        'cursors',
-        ['source', 'position'],
-        batches.slice(-1).map(({ position }) => [source, position]),
-        'ON CONFLICT (source) DO UPDATE SET position = excluded.position',
-      );
-      return { commit, erased };
+      await sql.insert('cursors', ['source', 'position'], cursor, MOVE_CURSOR);
+      return { commit, arrivals };
     });
 
     for (const dossier of commit?.dossiers ?? []) dossiers.keep(dossier);
-    let [stored, resent] = [0, 0];
-    for (const { reports } of arrivals.values()) {
-      for (const { seq, source } of reports) {
-        if (source === SOURCE.handoff) continue;
-        if (seq > 0) stored++;
-        else resent++;
-      }
-    }
-    return { changes: commit?.rewrite.changes ?? [], stored, resent, erased };
+    let stored = 0;
+    for (const { reports } of arrivals) for (const { seq } of reports) if (seq > 0) stored++;
+    const taken = countReports(arrivals);
+    return {
+      changes: commit?.rewrite.changes ?? [],
+      stored,
+      resent: taken - stored,
+      erased: countReports(read) - taken,
+    };
   };
 }

@@ -24,6 +24,7 @@ export interface Dossier {
 
 export interface PieceRow {
   readonly seq: number;
+  readonly trace: number;
   readonly received_at: number;
   readonly digest: Buffer;
   readonly bills: Buffer | null;
@@ -32,8 +33,8 @@ export interface PieceRow {
 }
 
 /** Smaller dossiers are read again more quickly than they are worth keeping. */
-const MIN_CACHED_REPORTS = 64;
-const MAX_CACHED_REPORTS = 50_000;
+export const MIN_CACHED_REPORTS = 200;
+const MAX_CACHED_REPORTS = 60_000;
 
 export const packNumbers = (numbers: readonly number[]): Buffer => {
   const bytes = Buffer.allocUnsafe(numbers.length * 8);
@@ -44,7 +45,7 @@ export const packNumbers = (numbers: readonly number[]): Buffer => {
 export const unpackNumbers = (bytes: Buffer): Float64Array => new Float64Array(new Uint8Array(bytes).buffer);
 
 export function toPiece(row: PieceRow): Piece {
-  const reports = readReports(row.digest);
+  const reports = readReports(row.digest, row.trace);
   for (const [index, report] of reports.entries()) report.seq = row.seq + index;
   return {
     seq: row.seq,
@@ -64,17 +65,17 @@ export function reportsOf(pieces: readonly Piece[]): readonly Report[] {
 
 /** A call keeps the price that it was given, whatever the price list says later. New prices go to `newBills`. */
 export function assemblePieces(pieces: readonly Piece[], price: Pricer, newBills: number[] = []): AssembledRun[] {
-  let billed: Map<number, readonly number[]> | undefined;
+  let billed: Map<number, { usage: number; usd: number }> | undefined;
   for (const { bills } of pieces) {
     for (let at = 0; at < bills.length; at += 3) {
-      billed = (billed ?? new Map()).set(bills[at], bills.slice(at + 1, at + 3));
+      billed = (billed ?? new Map()).set(bills[at], { usage: bills[at + 1], usd: bills[at + 2] });
     }
   }
   const bill: Bill = (call, requestedModel, { report, group }) => {
     // A further report of the call can add to its usage or name its model.
     const usage = ((call.input_tokens ?? 0) + (call.output_tokens ?? 0)) * 16 + (group?.length ?? 1);
-    const [usageThen, usdThen] = billed?.get(report.seq) ?? NOT_BILLED;
-    if (usageThen === usage) return Number.isNaN(usdThen) ? undefined : usdThen;
+    const then = billed?.get(report.seq);
+    if (then?.usage === usage) return Number.isNaN(then.usd) ? undefined : then.usd;
     const usd = price(call) ?? (requestedModel === call.model ? undefined : price({ ...call, model: requestedModel }));
     newBills.push(report.seq, usage, usd ?? Number.NaN);
     return usd;
@@ -82,7 +83,6 @@ export function assemblePieces(pieces: readonly Piece[], price: Pricer, newBills
   return assemble(reportsOf(pieces), bill);
 }
 
-const NOT_BILLED: readonly number[] = [];
 const sizeOf = ({ pieces }: Dossier): number => pieces.reduce((size, piece) => size + piece.reports.length, 0);
 
 /** For each of the hashes that is stored, the numbers of its dossier's pieces. Traces of one dossier share the list. */

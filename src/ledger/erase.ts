@@ -1,3 +1,4 @@
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import { hashText } from '../actions/hash.js';
 import type { Report } from '../actions/report.js';
 import { type Dossier, reportsOf } from './dossiers.js';
@@ -7,6 +8,7 @@ import { Rewrite } from './rewrite.js';
 import type { Sql } from './sql.js';
 import type { Store } from './store.js';
 import { foldTotals } from './totals.js';
+import { ownHash, volumeHashes } from './volumes.js';
 
 const TRACES_AT_ONCE = 200;
 /** No commit has this number, and the totals are folded before the transaction ends. */
@@ -25,7 +27,8 @@ async function tracesAt(sql: Sql, seqs: readonly number[]): Promise<number[]> {
 
 async function eraseDossiers(store: Store, sql: Sql, dossiers: readonly Dossier[], subject: number): Promise<string[]> {
   const pieces = dossiers.flatMap((dossier) => dossier.pieces);
-  const traces = new Map(reportsOf(pieces).map(({ trace }) => [trace.id, trace.hash]));
+  const traces = pieces.map(({ reports }) => (reports[0] as Report).trace);
+  const traceIds = [...new Set(traces.map(({ id }) => id))];
   const rewrite = new Rewrite();
   for (const { runs } of dossiers) rewrite.replace(runs, [], 0);
   for (const { parcel, reports } of pieces) {
@@ -33,27 +36,40 @@ async function eraseDossiers(store: Store, sql: Sql, dossiers: readonly Dossier[
     if (parcel) await store.shelves.erase(sql, parcel, size);
   }
   await sql.run('DELETE FROM pieces WHERE seq IN (?)', [pieces.map(({ seq }) => seq)]);
-  await sql.run('DELETE FROM traces WHERE hash IN (?)', [[...traces.values()]]);
-  const marks = [...traces.keys()].map((id) => [id, subject, Math.ceil(store.now())]);
+  await sql.run('DELETE FROM traces WHERE hash IN (?)', [traces.map(({ hash }) => hash)]);
+  const marks = traceIds.map((id) => [id, subject, Math.ceil(store.now())]);
   await sql.insert('erased', ['trace_id', 'subject', 'erased_at'], marks, 'ON CONFLICT DO NOTHING');
   await rewrite.save(sql, ERASURE_PART, store.storage.final_steps);
   await foldTotals(sql);
-  return [...traces.keys()];
+  return traceIds;
+}
+
+/** The dossiers of the subject's among these, with the other volumes of their traces. */
+async function dossiersOf(
+  { dossiers }: Store,
+  sql: Sql,
+  subject: Subject,
+  seqs: readonly number[],
+): Promise<Dossier[]> {
+  const names = (report: Report): boolean =>
+    'user' in subject ? report.user === subject.user : report.session === subject.session;
+  const loaded = new Set((await dossiers.load(sql, await tracesAt(sql, seqs))).values());
+  const hashes = [...loaded].flatMap(({ pieces }) => {
+    const named = reportsOf(pieces).find(names);
+    return named ? [ownHash(named.trace)] : [];
+  });
+  return [...new Set((await dossiers.load(sql, await volumeHashes(sql, hashes))).values())];
 }
 
 /** Takes out every trace in which any report names the user or the session. */
 export async function erase(store: Store, subject: Subject, forgets: readonly Forget[]): Promise<Erasure> {
   const { database } = store;
   const name = 'user' in subject ? subject.user : subject.session;
-  const names = (report: Report): boolean => ('user' in subject ? report.user : report.session) === name;
   const subjectHash = hashText(name, Number('user' in subject));
   const erasure = { runs: 0, actions: 0 };
-  const seqs = await seqsNamed(database, [name]);
-  let at = 0;
-  do {
-    await database.transaction(async (sql) => {
-      const loaded = await store.dossiers.load(sql, await tracesAt(sql, seqs.slice(at, at + TRACES_AT_ONCE)));
-      const dossiers = [...new Set(loaded.values())].filter(({ pieces }) => reportsOf(pieces).some(names));
+  const eraseAt = (seqs: readonly number[]): Promise<void> =>
+    database.transaction(async (sql) => {
+      const dossiers = await dossiersOf(store, sql, subject, seqs);
       const traceIds = await eraseDossiers(store, sql, dossiers, subjectHash);
       for (const forget of forgets) await forget(traceIds, subject, sql);
       for (const { actions } of dossiers.flatMap(({ runs }) => runs)) {
@@ -61,8 +77,15 @@ export async function erase(store: Store, subject: Subject, forgets: readonly Fo
         erasure.actions += actions.length;
       }
     });
-    at += TRACES_AT_ONCE;
-  } while (at < seqs.length);
+
+  for await (const seqs of seqsNamed(database, [name])) {
+    for (let at = 0; at < seqs.length; at += TRACES_AT_ONCE) {
+      await eraseAt(seqs.slice(at, at + TRACES_AT_ONCE));
+      await nextTurn();
+    }
+  }
+  // Other tables may name the subject when no trace does.
+  await eraseAt([]);
   store.dossiers.clear();
   await database.wipe();
   const marks = await database.all<{ trace_id: string }>('SELECT trace_id FROM erased WHERE subject = ?', [

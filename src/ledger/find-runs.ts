@@ -3,9 +3,9 @@ import { setImmediate as nextTurn } from 'node:timers/promises';
 import { type Action, type Run, UNKNOWN } from '../actions/action.js';
 import { hashTraceId } from '../actions/hash.js';
 import { BadQuery, type Filter, type Paging } from './ledger.js';
-import { seqsNamed } from './names.js';
-import { MARK, newestFirst, runsAt, type StoredRun, seqOfRun, toStoredRun } from './run-rows.js';
+import { MARK, newestFirst, type RunRow, runsNamed, type StoredRun, seqOfRun, toStoredRun } from './run-rows.js';
 import type { Store } from './store.js';
+import { volumeHashes } from './volumes.js';
 
 /** Runs come before a position in the order of time and `seq`. */
 type Position = readonly [time: number, seq: number];
@@ -13,17 +13,24 @@ type Position = readonly [time: number, seq: number];
 const DEFAULT_LIMIT = 50;
 const MAX_LIMIT = 1000;
 const SCAN_ROWS = 8000;
-const READ_ROWS = 1000;
+const COMMON_ID_RUNS = 3000;
 const END = Number.MAX_SAFE_INTEGER;
 const RUN_ID = /^([\da-f]{32})(?:-[\da-f]{16})?$/i;
 
 export const limitOf = (limit = DEFAULT_LIMIT): number => Math.max(1, Math.min(MAX_LIMIT, Math.floor(limit)));
 export const cursorOf = ({ run, seq }: StoredRun): string => `${Math.floor(run.time)}_${seq}`;
 
-function positionOf(cursor: string): Position {
+function positionOf(cursor: string | undefined): Position {
+  if (cursor === undefined) return [END, 0];
   const [, time, seq] = /^(-?\d{1,15})_(\d{1,16})$/.exec(cursor) ?? [];
   if (time === undefined) throw new BadQuery('cursor: pass the `next` of the page before, unchanged');
   return [Number(time), Number(seq)];
+}
+
+/** Whether a run comes after the page that gave the cursor. */
+export function isBeyond(cursor: string | undefined): (stored: StoredRun) => boolean {
+  const position = positionOf(cursor);
+  return ({ run, seq }) => (Math.floor(run.time) - position[0] || seq - position[1]) < 0;
 }
 
 const fits = (wanted: string | undefined, value: string | undefined): boolean =>
@@ -65,31 +72,45 @@ export function actionMatches(filter: Filter, action: Action, run: Run): boolean
   );
 }
 
-/** The runs of the trace that a run id or a trace id names. */
-export async function runsOfTrace({ database, dossiers }: Store, id: string): Promise<StoredRun[]> {
-  const trace = RUN_ID.exec(id)?.[1];
-  if (trace === undefined) return [];
-  const hash = hashTraceId(trace);
-  const dossier = (await dossiers.load(database, [hash])).get(hash);
-  return dossier?.runs.map((assembled) => ({ seq: seqOfRun(assembled), run: assembled.run })) ?? [];
+/** The runs of the trace that a run id or a trace id names, a volume at a time. */
+export async function* runsOfTrace({ database, dossiers }: Store, id: string): AsyncGenerator<StoredRun[]> {
+  const traceId = RUN_ID.exec(id)?.[1];
+  for (const trace of traceId === undefined ? [] : await volumeHashes(database, [hashTraceId(traceId)])) {
+    const runs = (await dossiers.load(database, [trace])).get(trace)?.runs ?? [];
+    yield runs.map((assembled) => ({ seq: seqOfRun(assembled), trace, run: assembled.run }));
+  }
 }
 
-async function runsNamed(store: Store, name: string): Promise<StoredRun[]> {
-  const runs = new Map((await runsOfTrace(store, name)).map((stored) => [stored.seq, stored]));
-  const seqs = await seqsNamed(store.database, [name]);
-  for (let at = 0; at < seqs.length; at += READ_ROWS) {
-    if (at > 0) await nextTurn();
-    for (const stored of await runsAt(store.database, seqs.slice(at, at + READ_ROWS))) runs.set(stored.seq, stored);
+/** Each run with its actions, where it is still there. */
+export async function assembledOf({ database, dossiers }: Store, runs: readonly StoredRun[]) {
+  const hashes = runs.map(({ trace }) => trace);
+  const loaded = await dossiers.load(database, hashes);
+  return runs.map(({ trace, run }) => {
+    const dossier = loaded.get(trace);
+    const assembled = dossier?.runs.find((other) => other.run.id === run.id);
+    return dossier && assembled && { dossier, assembled };
+  });
+}
+
+/** Undefined when the id is so common that a scan finds its newest runs sooner. */
+async function runsWithId(store: Store, id: string): Promise<StoredRun[] | undefined> {
+  const runs = new Map<number, StoredRun>();
+  for (const slices of [runsNamed(store.database, [id]), runsOfTrace(store, id)]) {
+    for await (const slice of slices) {
+      for (const stored of slice) runs.set(stored.seq, stored);
+      if (runs.size > COMMON_ID_RUNS) return undefined;
+    }
   }
   return [...runs.values()].sort(newestFirst);
 }
 
 /** The database tests what it can test cheaply, and may let too much through. */
 async function* scan({ database }: Store, filter: Filter, marks: number, start: Position, pageRows: number) {
-  const names = [filter.tool, filter.model, filter.agent, filter.service].filter((name) => name && name !== UNKNOWN);
+  const { search, session, user, tool, model, agent, service } = filter;
+  const names = [search, session, user, tool, model, agent, service].filter((name) => name && name !== UNKNOWN);
   const patterns = names.map((name) => `%${JSON.stringify(name).replace(/[!%_]/g, '!$&')}%`);
   const first: Position = [Math.floor(filter.since ?? -END), 0];
-  const select = `SELECT seq, time, run FROM runs WHERE (time, seq) < (?, ?) AND (time, seq) >= (?, ?)
+  const select = `SELECT seq, trace, time, run FROM runs WHERE (time, seq) < (?, ?) AND (time, seq) >= (?, ?)
     AND (marks & ?) = ? ${" AND run LIKE ? ESCAPE '!'".repeat(patterns.length)} ORDER BY time DESC, seq DESC LIMIT ?`;
   for (let before = start; ; await nextTurn()) {
     const [edge] = await database.all<{ time: number; seq: number }>(
@@ -99,7 +120,7 @@ async function* scan({ database }: Store, filter: Filter, marks: number, start: 
     );
     const from: Position = edge ? [edge.time, edge.seq] : first;
     const parameters = [...before, ...from, marks, marks, ...patterns, pageRows];
-    const rows = await database.all<{ seq: number; time: number; run: string }>(select, parameters);
+    const rows = await database.all<RunRow & { time: number }>(select, parameters);
     yield rows.map(toStoredRun);
     const last = rows[pageRows - 1];
     if (!last && !edge) return;
@@ -114,15 +135,13 @@ export async function* findRuns(
   pageRows: number,
   inSession = false,
 ): AsyncGenerator<StoredRun[]> {
-  const until: Position = [Math.ceil(query.until ?? END), 0];
-  const start = query.cursor === undefined ? until : positionOf(query.cursor);
-  const wanted = ({ run, seq }: StoredRun): boolean =>
-    (Math.floor(run.time) - start[0] || seq - start[1]) < 0 &&
-    (!inSession || run.session_id !== undefined) &&
-    runMatches(query, run);
-  const name = query.search ?? query.session ?? query.user;
-  if (name !== undefined) {
-    const runs = (await runsNamed(store, name)).filter(wanted);
+  const start: Position = query.cursor === undefined ? [Math.ceil(query.until ?? END), 0] : positionOf(query.cursor);
+  const isOnThisPage = isBeyond(query.cursor);
+  const wanted = (stored: StoredRun): boolean =>
+    isOnThisPage(stored) && (!inSession || stored.run.session_id !== undefined) && runMatches(query, stored.run);
+  const id = query.search ?? query.session ?? query.user;
+  const runs = id === undefined ? undefined : (await runsWithId(store, id))?.filter(wanted);
+  if (runs) {
     for (let at = 0; at < runs.length; at += pageRows) yield runs.slice(at, at + pageRows);
     return;
   }

@@ -19,6 +19,8 @@ export interface Follower {
 const COMMIT_BYTES = 2 << 20;
 /** After a commit that was not full, the next waits this long for more, unless someone waits for it. */
 const GATHER_MS = 100;
+/** It waits longer after a commit that was slow for its size, as one is that adds to a very long run. */
+const MAX_GATHER_MS = 400;
 const SYNC_INTERVAL_MS = 1000;
 const MAX_RETRY_MS = 5000;
 
@@ -68,11 +70,13 @@ export function followQueue(ledger: Ledger, queue: Consumer, { log, registry }: 
     const batches = await queue.read(committed, { maxBytes: COMMIT_BYTES, signal: stop.signal });
     const last = batches.at(-1);
     if (!last) return false;
+    const startedAt = performance.now();
     await ledger.commit(queue.queueId, batches);
     moveTo(last.position);
     const wasFull = batches.reduce((size, batch) => size + batch.bytes.length, last.bytes.length) > COMMIT_BYTES;
+    const gatherMs = Math.min(MAX_GATHER_MS, Math.max(GATHER_MS, 4 * (performance.now() - startedAt)));
     hurry = new AbortController();
-    await (wasFull || waiters.size > 0 || stop.signal.aborted ? nextTurn() : pause(GATHER_MS, hurry.signal));
+    await (wasFull || waiters.size > 0 || stop.signal.aborted ? nextTurn() : pause(gatherMs, hurry.signal));
     return true;
   }
 

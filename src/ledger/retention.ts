@@ -6,6 +6,7 @@ import { allPeriods, firstSeqOf, lastPeriod, type Period, startPeriod } from './
 import { SEQUENCED_TABLES } from './schema.js';
 import type { Database } from './sql.js';
 import type { Store } from './store.js';
+import { pruneVolumes } from './volumes.js';
 
 /** Rows that one turn of the main thread deletes. */
 const SLICE = 1000;
@@ -60,6 +61,7 @@ async function dropPeriod({ database, dossiers }: Store, { period }: Period): Pr
     }
     await sql.run('DELETE FROM totals WHERE period <= ?', [period]);
     await sql.run('DELETE FROM waiting WHERE seq < ?', [end]);
+    await pruneVolumes(sql);
     await sql.run('DELETE FROM periods WHERE period = ?', [period]);
   });
   dossiers.clear();

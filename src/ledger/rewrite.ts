@@ -5,8 +5,8 @@ import { diffRuns } from '../actions/diff.js';
 import type { Report } from '../actions/report.js';
 import { movesSession } from '../actions/session.js';
 import type { Node } from '../actions/tree.js';
-import { NAME_COLUMNS, nameRow } from './names.js';
-import { encodeRun, RUN_COLUMNS, runRow, seqOfRun } from './run-rows.js';
+import { movesOf, NAME_COLUMNS, nameRow } from './names.js';
+import { encodeRun, RUN_COLUMNS, runRow, seqOfRun, traceOfRun } from './run-rows.js';
 import { refreshWaiting } from './session-states.js';
 import type { Sql, SqlValue } from './sql.js';
 import { addTotals, Tallies } from './totals.js';
@@ -40,8 +40,9 @@ export class Rewrite {
         continue;
       }
       this.count(assembled, seq, 1);
-      this.runs.push(runRow(run, seq, text));
+      this.runs.push(runRow({ run, seq, trace: traceOfRun(assembled) }, text));
       if (run.session_id !== undefined) this.names.push(nameRow(run.session_id, seq));
+      if (movesSession(run)) this.names.push(nameRow(movesOf(run.session_id as string), seq));
       if (run.user_id !== undefined) this.names.push(nameRow(run.user_id, seq));
       if (run.invocation_id !== undefined) this.names.push(nameRow(run.invocation_id, seq));
       if (revised || !oldTexts.has(text)) this.changes.push({ run, actions, revisions, absorbed, receivedAt });

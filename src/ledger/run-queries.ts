@@ -1,40 +1,49 @@
-import type { ActionDetail, ContentPart } from '../actions/action.js';
-import type { AssembledRun } from '../actions/assemble.js';
+import type { ActionDetail, ContentPart, Run } from '../actions/action.js';
 import { contentIn, detailOf, reportsByAction } from '../actions/detail.js';
-import { hashTraceId } from '../actions/hash.js';
 import type { Report } from '../actions/report.js';
+import { describeRun } from '../actions/sentence.js';
 import type { Place } from './content.js';
 import type { Dossier } from './dossiers.js';
-import { cursorOf, findRuns, limitOf, runsOfTrace } from './find-runs.js';
+import { assembledOf, cursorOf, findRuns, limitOf, runsOfTrace } from './find-runs.js';
 import type { Ledger } from './ledger.js';
-import { seqsNamed } from './names.js';
-import { newestFirst, runsAt, type StoredRun } from './run-rows.js';
+import { newestFirst, runsNamed, type StoredRun } from './run-rows.js';
 import type { Store } from './store.js';
 
 /** About how much content one run's answer holds. Each part gets an equal share, and never less than the minimum. */
 const RUN_CONTENT_CHARACTERS = 4_000_000;
 const MIN_PART_CHARACTERS = 200;
+/** A list reads the actions of its runs to tell what each did, but only so many. */
+const MAX_SENTENCES = 100;
+const MAX_ACTIONS_FOR_SENTENCE = 200;
 const READ_BYTES = 4 << 20;
 
-interface Found {
-  readonly dossier: Dossier;
-  readonly assembled: AssembledRun;
+async function findRun(store: Store, id: string) {
+  let found: StoredRun | undefined;
+  // A link that was made while the run was going may name a part that has since found its place in another run.
+  let sameTrace: StoredRun | undefined;
+  for await (const runs of runsOfTrace(store, id)) {
+    sameTrace ??= runs[0];
+    found = runs.find(({ run }) => run.id === id.toLowerCase());
+    if (found) break;
+  }
+  if (!found) {
+    for await (const runs of runsNamed(store.database, [id])) {
+      found = runs.sort(newestFirst).find(({ run }) => run.invocation_id === id);
+      break;
+    }
+  }
+  const stored = found ?? sameTrace;
+  return stored && (await assembledOf(store, [stored]))[0];
 }
 
-async function findRun(store: Store, id: string): Promise<Found | undefined> {
-  const ofTrace = await runsOfTrace(store, id);
-  let stored: StoredRun | undefined = ofTrace.find(({ run }) => run.id === id.toLowerCase());
-  if (!stored) {
-    const named = await runsAt(store.database, await seqsNamed(store.database, [id]));
-    // A link that was made while the run was going may name a part that has since found its place in another run.
-    stored = named.sort(newestFirst).find(({ run }) => run.invocation_id === id) ?? ofTrace[0];
-  }
-  if (!stored) return undefined;
-  const { id: runId, trace_id: traceId } = stored.run;
-  const hash = hashTraceId(traceId);
-  const dossier = (await store.dossiers.load(store.database, [hash])).get(hash);
-  const assembled = dossier?.runs.find(({ run }) => run.id === runId);
-  return dossier && assembled && { dossier, assembled };
+export async function withSentences(store: Store, runs: readonly StoredRun[]): Promise<Run[]> {
+  const short = runs.filter(({ run }) => run.action_count <= MAX_ACTIONS_FOR_SENTENCE).slice(0, MAX_SENTENCES);
+  const found = await assembledOf(store, short);
+  const actions = new Map(short.map((stored, index) => [stored, found[index]?.assembled.actions]));
+  return runs.map((stored) => {
+    const own = actions.get(stored);
+    return own ? { ...stored.run, sentence: describeRun(own) } : stored.run;
+  });
 }
 
 /** Reads the content of the wanted reports, neighbours on a shelf in one go. */
@@ -97,7 +106,7 @@ export function runQueries(store: Store): Pick<Ledger, 'runs' | 'run' | 'content
       for await (const slice of findRuns(store, query, limit + 1)) if (found.push(...slice) > limit) break;
       const page = found.slice(0, limit);
       return {
-        runs: page.map(({ run }) => run),
+        runs: await withSentences(store, page),
         next: found.length > limit ? cursorOf(page.at(-1) as StoredRun) : null,
       };
     },
@@ -113,7 +122,7 @@ export function runQueries(store: Store): Pick<Ledger, 'runs' | 'run' | 'content
       const details = actions.map(
         (action, index): ActionDetail => detailOf(action, lists[index] ?? [], content[index] ?? []),
       );
-      return { ...run, actions: details };
+      return { ...run, sentence: describeRun(actions), actions: details };
     },
 
     async content(runId, actionId) {

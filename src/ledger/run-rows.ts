@@ -1,6 +1,7 @@
 // The table `runs`: each run's summary, for lists and sessions.
 import type { Run } from '../actions/action.js';
 import type { AssembledRun } from '../actions/assemble.js';
+import type { Node } from '../actions/tree.js';
 import { OUTCOMES, type Outcome } from '../conventions.js';
 import { seqsNamed } from './names.js';
 import type { Sql, SqlValue } from './sql.js';
@@ -8,10 +9,18 @@ import type { Sql, SqlValue } from './sql.js';
 export interface StoredRun {
   /** That of its newest report. */
   readonly seq: number;
+  /** What its dossier is stored under. */
+  readonly trace: number;
   readonly run: Run;
 }
 
-export const RUN_COLUMNS = ['seq', 'time', 'marks', 'run'];
+export interface RunRow {
+  readonly seq: number;
+  readonly trace: number;
+  readonly run: string;
+}
+
+export const RUN_COLUMNS = ['seq', 'trace', 'time', 'marks', 'run'];
 
 /** Bits of the column `marks`, which the index holds, so that these filters read no rows in vain. */
 export const MARK = { escalated: 1, inSession: 2, outcome: (outcome: Outcome) => 4 << OUTCOMES.indexOf(outcome) };
@@ -40,33 +49,24 @@ export function seqOfRun({ nodes }: AssembledRun): number {
   return seq;
 }
 
-export function runRow(run: Run, seq: number, text: string): SqlValue[] {
+export const traceOfRun = ({ nodes }: AssembledRun): number => (nodes[0] as Node).report.trace.hash;
+
+export function runRow({ run, seq, trace }: StoredRun, text: string): SqlValue[] {
   const marks =
     MARK.outcome(run.outcome) |
     (run.escalations > 0 ? MARK.escalated : 0) |
     (run.session_id === undefined ? 0 : MARK.inSession);
-  return [seq, Math.floor(run.time), marks, text];
+  return [seq, trace, Math.floor(run.time), marks, text];
 }
 
-export const toStoredRun = (row: { seq: number; run: string }): StoredRun => ({
-  seq: row.seq,
-  run: decodeRun(row.run),
-});
+export const toStoredRun = ({ seq, trace, run }: RunRow): StoredRun => ({ seq, trace, run: decodeRun(run) });
 
 export const newestFirst = (left: StoredRun, right: StoredRun): number =>
   Math.floor(right.run.time) - Math.floor(left.run.time) || right.seq - left.seq;
 
-export async function runsAt(sql: Sql, seqs: readonly number[]): Promise<StoredRun[]> {
-  const rows = await sql.all<{ seq: number; run: string }>('SELECT seq, run FROM runs WHERE seq IN (?)', [seqs]);
-  return rows.map(toStoredRun);
-}
-
-/** The runs of each session, oldest first. */
-export async function runsOfSessions(sql: Sql, ids: readonly string[]): Promise<Map<string, StoredRun[]>> {
-  const sessions = new Map(ids.map((id): [string, StoredRun[]] => [id, []]));
-  const runs = await runsAt(sql, await seqsNamed(sql, ids));
-  for (const stored of runs.sort((left, right) => left.run.time - right.run.time || left.seq - right.seq)) {
-    if (stored.run.session_id !== undefined) sessions.get(stored.run.session_id)?.push(stored);
+/** The runs that may have one of the names as their session, user or invocation, the latest to arrive first. */
+export async function* runsNamed(sql: Sql, names: readonly string[]): AsyncGenerator<StoredRun[]> {
+  for await (const seqs of seqsNamed(sql, names)) {
+    yield (await sql.all<RunRow>('SELECT seq, trace, run FROM runs WHERE seq IN (?)', [seqs])).map(toStoredRun);
   }
-  return sessions;
 }

@@ -18,7 +18,7 @@ const REVIEW_TABLES: readonly string[] = [
   `CREATE TABLE alert_deliveries (
     destination TEXT NOT NULL, alert_id BIGINT NOT NULL, due_at BIGINT, leased_until BIGINT NOT NULL DEFAULT 0,
     announced BIGINT NOT NULL DEFAULT 0, failures BIGINT NOT NULL DEFAULT 0, PRIMARY KEY (alert_id, destination))`,
-  'CREATE INDEX alert_deliveries_by_due ON alert_deliveries (destination, due_at)',
+  'CREATE INDEX alert_deliveries_by_due ON alert_deliveries (destination, announced, due_at, alert_id)',
   `CREATE TABLE spend (
     scope TEXT NOT NULL, window_ms BIGINT NOT NULL, subject TEXT NOT NULL, service TEXT NOT NULL, agent TEXT NOT NULL,
     expires_at BIGINT NOT NULL, usd DOUBLE PRECISION NOT NULL, tokens DOUBLE PRECISION NOT NULL,
@@ -52,7 +52,8 @@ function tablesOf(dialect: Database['dialect']): string[] {
     `CREATE TABLE pieces (${seq}, trace BIGINT NOT NULL, received_at BIGINT NOT NULL, digest ${blob} NOT NULL,
       bills ${blob}, shelf BIGINT, shelf_at BIGINT) ${sequenced}`,
     `CREATE TABLE traces (hash BIGINT, seq BIGINT, PRIMARY KEY (hash, seq)) ${index}`,
-    `CREATE TABLE runs (${seq}, time BIGINT NOT NULL, marks INTEGER NOT NULL, run TEXT NOT NULL) ${sequenced}`,
+    `CREATE TABLE runs (${seq}, trace BIGINT NOT NULL, time BIGINT NOT NULL, marks INTEGER NOT NULL,
+      run TEXT NOT NULL) ${sequenced}`,
     'CREATE INDEX runs_by_time ON runs (time, seq, marks)',
     `CREATE TABLE names (generation BIGINT, hash BIGINT, seq BIGINT, PRIMARY KEY (generation, hash, seq)) ${index}`,
     `CREATE TABLE calls (${seq}, service BIGINT NOT NULL, reporter BIGINT NOT NULL, last_end BIGINT NOT NULL,
@@ -63,6 +64,7 @@ function tablesOf(dialect: Database['dialect']): string[] {
     `CREATE TABLE waiting (session_id TEXT PRIMARY KEY, service TEXT NOT NULL, agent TEXT NOT NULL, step TEXT NOT NULL,
       since BIGINT NOT NULL, seq BIGINT NOT NULL, waiting TEXT NOT NULL)`,
     'CREATE INDEX waiting_by_age ON waiting (since)',
+    'CREATE TABLE volumes (trace BIGINT, ends_at DOUBLE PRECISION, PRIMARY KEY (trace, ends_at))',
     'CREATE TABLE erased (trace_id TEXT PRIMARY KEY, subject BIGINT NOT NULL, erased_at BIGINT NOT NULL)',
     'CREATE TABLE shelves (shelf BIGINT PRIMARY KEY, ends_at BIGINT NOT NULL, size BIGINT NOT NULL)',
     'CREATE INDEX shelves_by_time ON shelves (ends_at)',

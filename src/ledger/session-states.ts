@@ -1,24 +1,39 @@
 // The table `waiting`: the sessions that sleep on a step or a tool. All else about a session is read from its runs.
 import { UNKNOWN, type WaitingSession } from '../actions/action.js';
-import { describeSession } from '../actions/session.js';
+import { progressOf } from '../actions/session.js';
 import type { Ledger } from './ledger.js';
-import { runsOfSessions } from './run-rows.js';
+import { movesOf } from './names.js';
+import { runsNamed, type StoredRun } from './run-rows.js';
 import type { Sql, SqlValue } from './sql.js';
 
 const DEFAULT_LIMIT = 1000;
+const MAX_MOVES = 1000;
+
+/** The runs that move each session. Of a session that never ends, the latest thousand or more. */
+async function movesOfSessions(sql: Sql, ids: readonly string[]): Promise<Map<string, StoredRun[]>> {
+  const moves = new Map(ids.map((id): [string, StoredRun[]] => [id, []]));
+  for await (const slice of runsNamed(sql, ids.map(movesOf))) {
+    for (const stored of slice) moves.get(stored.run.session_id as string)?.push(stored);
+    const endless = ids.filter((id) => (moves.get(id)?.length ?? 0) >= MAX_MOVES);
+    if (endless.length === 0) continue;
+    const others = ids.filter((id) => !endless.includes(id));
+    return new Map([...moves, ...(others.length > 0 ? await movesOfSessions(sql, others) : [])]);
+  }
+  return moves;
+}
 
 export async function refreshWaiting(sql: Sql, ids: readonly string[], finalSteps: readonly string[]): Promise<void> {
   if (ids.length === 0) return;
   const rows: SqlValue[][] = [];
-  for (const [id, stored] of await runsOfSessions(sql, ids)) {
-    if (stored.length === 0) continue;
-    const runs = stored.map(({ run }) => run);
-    const { waiting, service, agent } = describeSession(id, runs, finalSteps);
-    if (!waiting) continue;
+  for (const [id, moves] of await movesOfSessions(sql, ids)) {
+    const runs = moves.map(({ run }) => run);
+    const { waiting } = progressOf(runs, finalSteps);
+    const cause = moves.find(({ run }) => run.id === waiting?.run_id);
+    if (!waiting || !cause) continue;
+    const { service, agent } = cause.run;
     const session: WaitingSession = { session_id: id, service, agent, ...waiting };
-    const seq = stored.find(({ run }) => run.id === waiting.run_id)?.seq ?? 0;
     const step = waiting.step ?? UNKNOWN;
-    rows.push([id, service, agent ?? UNKNOWN, step, Math.floor(waiting.since), seq, JSON.stringify(session)]);
+    rows.push([id, service, agent ?? UNKNOWN, step, Math.floor(waiting.since), cause.seq, JSON.stringify(session)]);
   }
   await sql.run('DELETE FROM waiting WHERE session_id IN (?)', [ids]);
   await sql.insert('waiting', ['session_id', 'service', 'agent', 'step', 'since', 'seq', 'waiting'], rows);
@@ -26,8 +41,8 @@ export async function refreshWaiting(sql: Sql, ids: readonly string[], finalStep
 
 /** Where the session stood just before `time`. */
 export async function stepBefore(sql: Sql, sessionId: string, time: number): Promise<string | undefined> {
-  const runs = (await runsOfSessions(sql, [sessionId])).get(sessionId) ?? [];
-  const earlier = runs.flatMap(({ run }) => run.steps).filter((change) => change.time < time);
+  const moves = (await movesOfSessions(sql, [sessionId])).get(sessionId) ?? [];
+  const earlier = moves.flatMap(({ run }) => run.steps).filter((change) => change.time < time);
   return earlier.sort((left, right) => left.time - right.time).at(-1)?.step;
 }
 

@@ -1,8 +1,7 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import type { Point } from '../actions/action.js';
-import { hashTraceId } from '../actions/hash.js';
 import { Tally } from '../actions/tally.js';
-import { findRuns } from './find-runs.js';
+import { assembledOf, findRuns } from './find-runs.js';
 import { BadQuery, type Filter, type Ledger } from './ledger.js';
 import type { Store } from './store.js';
 import { MINUTE_MS, MINUTES, minuteOf, readTotals } from './totals.js';
@@ -37,12 +36,10 @@ async function gather(store: Store, filter: Filter, step: number, tallyAt: (minu
 async function gatherRuns(store: Store, filter: Filter, tallyAt: (minute: number) => Tally): Promise<void> {
   const at = (time: number): Tally => tallyAt(Math.floor(time / MINUTE_MS));
   for await (const slice of findRuns(store, filter, RUNS_AT_ONCE)) {
-    const hashes = slice.map(({ run }) => hashTraceId(run.trace_id));
-    const dossiers = await store.dossiers.load(store.database, hashes);
-    for (const [index, { run }] of slice.entries()) {
-      const assembled = dossiers.get(hashes[index] as number)?.runs.find((other) => other.run.id === run.id);
-      if (!assembled) continue;
-      at(run.time).addRun(assembled.run);
+    for (const found of await assembledOf(store, slice)) {
+      if (!found) continue;
+      const { assembled } = found;
+      at(assembled.run.time).addRun(assembled.run);
       for (const action of assembled.actions) {
         const other =
           (action.kind === 'model_call' && (filter.model ?? action.model) !== action.model) ||

@@ -1,10 +1,14 @@
+import { execFile } from 'node:child_process';
+import { readdirSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { promisify } from 'node:util';
 import { afterAll, beforeAll, expect, test } from 'vitest';
-import { copyLedger } from '../../src/ledger/migrate.js';
-import { openEmbedded, openShared } from '../../src/ledger/storage.js';
 import { CAPTURE, DAY, ledgerSuite, smallRun } from '../ledger/suite.js';
 import { captureNames, loadCapture } from '../support/captures.js';
 import { contentsOf, newTrace, startLedger } from '../support/ledger.js';
 import { type Postgres, startPostgres } from './postgres.js';
+
+const MAIN = join(import.meta.dirname, '../../dist/cli/main.js');
 
 let postgres: Postgres;
 beforeAll(async () => {
@@ -85,9 +89,9 @@ test('a server that cannot be reached is named, and its password is not', async 
   );
 });
 
-test('an embedded ledger is copied whole, and only into an empty one', async () => {
+test('an embedded ledger is moved whole, and only into an empty one', async () => {
   const embedded = await startLedger({ capture: CAPTURE });
-  const { directory, observability } = embedded;
+  const { directory } = embedded;
   const erased = smallRun({ user: 'olga' });
   await embedded.commit(...recordings());
   await embedded.send([...erased, ...Array.from({ length: 600 }, () => smallRun()).flat()]);
@@ -97,10 +101,18 @@ test('an embedded ledger is copied whole, and only into an empty one', async () 
   await embedded.ledger.close();
 
   const storage = { ...(await newStorage()), directory };
-  const [from, to] = [await openEmbedded(directory), await openShared(storage.postgres, observability.log)];
-  await copyLedger(from, to);
-  await expect(copyLedger(from, to)).rejects.toThrow('already holds actions');
-  for (const { database } of [from, to]) await database.close();
+  const config = join(directory, 'collector.yaml');
+  writeFileSync(config, JSON.stringify({ storage }));
+  const migrate = (...flags) => promisify(execFile)(process.execPath, [MAIN, 'migrate', '--config', config, ...flags]);
+  expect((await migrate('--keep')).stdout).toContain(`Copied ${expected.runs.length} runs`);
+  await expect(migrate()).rejects.toThrow('already holds actions');
+  expect(readdirSync(directory)).toContain('ledger.db');
+
+  storage.postgres = await postgres.createDatabase();
+  writeFileSync(config, JSON.stringify({ storage }));
+  await migrate();
+  expect(readdirSync(directory)).toEqual(['collector.yaml']);
+  await expect(migrate()).rejects.toThrow('there is no embedded ledger');
 
   const { ledger, commit, send } = await startLedger({ storage, capture: CAPTURE });
   expect(await contentsOf(ledger)).toEqual(expected);

@@ -2,8 +2,10 @@
 import { describe, expect, test } from 'vitest';
 import { BadQuery } from '../../src/ledger/ledger.js';
 import { stepBefore } from '../../src/ledger/session-states.js';
+import { VOLUME_REPORTS } from '../../src/ledger/volumes.js';
 import { captureNames, loadCapture } from '../support/captures.js';
 import { contentsOf, NOON, newTrace, scratchDirectory, startLedger } from '../support/ledger.js';
+import { traces } from '../support/otlp.js';
 
 export const MINUTE = 60_000;
 export const HOUR = 60 * MINUTE;
@@ -116,6 +118,23 @@ export function ledgerSuite(newStorage: () => Promise<object>) {
       expect((await ledger.report()).map((line) => line.agent)).toEqual(['a']);
     });
 
+    test('carry on in a further volume when a trace never ends, and still count once', async () => {
+      const { ledger, toBatch } = await start();
+      const trace = newTrace();
+      const agent = trace.agent('a', { ms: 10 * VOLUME_REPORTS, attributes: { 'user.id': 'olga' } });
+      const calls = (from, count) =>
+        Array.from({ length: count }, (_, at) => trace.tool('t', { parent: agent, at: from + at }));
+      const [full, more] = [calls(0, VOLUME_REPORTS), [...calls(VOLUME_REPORTS, 5), agent]];
+      for (const spans of [full, more, [...full.slice(-3), ...more]]) {
+        await ledger.commit('test', [toBatch({ signal: 'traces', bytes: traces(spans) })]);
+      }
+      expect((await ledger.summary()).tool_calls).toEqual({ t: VOLUME_REPORTS + 5 });
+      const [later] = (await ledger.runs({ user: 'olga' })).runs;
+      expect(await ledger.run(later.id)).toMatchObject({ trace_id: trace.traceId, action_count: 6 });
+      expect(await ledger.erase({ user: 'olga' })).toMatchObject({ runs: 2, traceIds: [trace.traceId] });
+      expect((await ledger.summary()).tool_calls).toEqual({});
+    });
+
     test('take any text as a name', async () => {
       const { ledger, send } = await start();
       const name = 'a\u0000%_!"\'\\?\u{1f600}';
@@ -187,6 +206,17 @@ export function ledgerSuite(newStorage: () => Promise<object>) {
       expect(sessions.map(({ id, run_count }) => [id, run_count])).toEqual(
         Array.from({ length: 20 }, (_, index) => [`s${index}`, 3]),
       );
+    });
+
+    test('find a user and a session that every run has', async () => {
+      const { ledger, send } = await start();
+      const roots = Array.from({ length: 3500 }, (_, index) => smallRun({ time: NOON + 2000 * index }).root);
+      await send(roots);
+      const { runs } = await ledger.runs({ user: 'u', limit: 2 });
+      expect(runs.map(({ id }) => id)).toEqual([roots[3499].traceId, roots[3498].traceId]);
+      const session = await ledger.session('s');
+      expect([session.run_count, session.active_ms, session.runs.length]).toEqual([3500, 3_500_000, 1000]);
+      expect(session.runs.at(-1)).toMatchObject({ id: runs[0].id, sentence: runs[0].sentence });
     });
 
     test('add up any stretch of time', async () => {

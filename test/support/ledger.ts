@@ -14,6 +14,14 @@ import { logs, traces } from './otlp.js';
 
 export const NOON = Date.UTC(2026, 10, 10, 12);
 
+const boundaries = new Map();
+
+function boundaryFor(capture) {
+  const key = JSON.stringify(capture);
+  if (!boundaries.has(key)) boundaries.set(key, makeBoundary({ capture }));
+  return boundaries.get(key);
+}
+
 export function scratchDirectory() {
   const directory = mkdtempSync(join(tmpdir(), 'agentcol-ledger-'));
   onTestFinished(() => rmSync(directory, { recursive: true, force: true }));
@@ -33,7 +41,7 @@ export async function startLedger({
   const observability = { log: pino({ level: 'silent' }), registry: new Registry() };
   const ledger = await openLedger(settings, { ...observability, now: () => clock.now, inMemory });
   onTestFinished(() => ledger.close());
-  const boundary = makeBoundary({ capture });
+  const boundary = boundaryFor(capture);
   let position = 0;
   const toBatch = ({ signal, bytes }) => ({
     ...boundary.process({ stage: 'raw', signal, bytes }).batch,
