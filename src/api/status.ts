@@ -1,4 +1,5 @@
 import { needsToken } from '../access/tokens.js';
+import { jaegerPage } from '../config/jaeger-page.js';
 import { defaultMode } from '../config/processors.js';
 import type { Config } from '../config/schema.js';
 import type { Exporters } from '../exporters/exporters.js';
@@ -29,7 +30,7 @@ async function statusOf(
   return {
     version: VERSION,
     otlp: { ...otlp(), needs_token: needsToken(config.access.tokens, 'senders') },
-    jaeger_url: config.ui.jaeger_url,
+    jaeger_url: jaegerPage(config),
     queue: { bytes, max_bytes: maxBytes, problem },
     exporters: exporters.health().map((health) => ({
       name: health.name,

@@ -35,6 +35,9 @@ const YAML_REMEDIES: Record<string, string> = {
   BAD_SCALAR_START: 'put a value that starts with this character in quotes',
 };
 
+/** In the indentation or after a key, as when copied from a web page. YAML takes it for a letter. */
+const NO_BREAK_SPACE = /^[ -]*(?:[\w/.]+: *)?\u00a0/m;
+
 /** What YAML would have made of the text, had it stood in the file. */
 function asYaml(text: string): unknown {
   const parsed = parseDocument(text);
@@ -42,7 +45,7 @@ function asYaml(text: string): unknown {
 }
 
 export function readDocument(source: string, environment: NodeJS.ProcessEnv): ConfigDocument {
-  const variables = maskVariables(source, environment);
+  const variables = maskVariables(source.replace(/\r\n?/g, '\n'), environment);
   const lines = new LineCounter();
   const document = parseDocument(variables.masked, { lineCounter: lines, prettyErrors: false, merge: true });
   const lineAt = (node: Node): number => lines.linePos(node.range?.[0] ?? 0).line;
@@ -52,6 +55,14 @@ export function readDocument(source: string, environment: NodeJS.ProcessEnv): Co
     // After a colon the library quotes the file.
     message: `not valid YAML: ${YAML_REMEDIES[code] ?? message.replace(/: .*/s, '')}`,
   }));
+  const pasted = NO_BREAK_SPACE.exec(variables.masked);
+  if (pasted) {
+    problems.push({
+      line: lines.linePos(pasted.index).line,
+      key: '',
+      message: 'replace the no-break space with a plain one',
+    });
+  }
   const otherReadings = new Map<unknown, () => unknown>();
 
   function fillIn(node: Scalar, isKey: boolean): void {

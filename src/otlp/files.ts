@@ -24,6 +24,7 @@ export async function* readBatches(path: string): AsyncGenerator<RawBatch> {
     if (file.head.subarray(0, GZIP_MAGIC.length).equals(GZIP_MAGIC)) {
       file = await peek(pipeline(file.chunks, createGunzip(), () => {}));
     }
+    if (file.head.length === 0) throw new Error('the file is empty');
     // Protobuf may well begin with a line break and a brace, but its tags are control characters, which JSON never has.
     yield* file.head.includes(RESOURCE_GROUP.scopeGroups) ? readProtobuf(file.chunks) : readJson(file.chunks);
   } catch (error) {

@@ -105,6 +105,7 @@ test.each([
   ['ui:\n  endpoint: ${env:UNSET}', 'c.yaml:2: the variable UNSET is not set'],
   ['ui:\n  endpoint: ${vault:SECRET}', 'c.yaml:2: write ${env:NAME}'],
   ['ui:\n\tendpoint: SECRET', 'c.yaml:2: not valid YAML: indent with spaces'],
+  ['# old Mac\rui:\r  endpoint:\u00a0SECRET', 'c.yaml:3: replace the no-break space'],
   ['ui: {}\nui: {}', 'c.yaml:2: not valid YAML: this key stands twice'],
   ['ui: "a" SECRET', 'c.yaml:1: not valid YAML'],
   ['processors:\n  hash_key: *SECRET', 'c.yaml:2: not valid YAML: put a value that starts with * in quotes'],

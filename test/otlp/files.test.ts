@@ -41,7 +41,6 @@ test.each([
   ['JSON from Windows', `\ufeff\r\n${pretty.replaceAll('\n', '\r\n')}\r\n\r\n`, ['café']],
   ['JSON lines of two signals', `\ufeff${spanLine}\r\n\r\n${logLine}`, ['café', 'naïve']],
   ['many gzipped lines', gzipSync(`${logLine}\n`.repeat(2000)), Array(2000).fill('naïve')],
-  ['an empty file', '', []],
 ])('reads %s', async (_, content, names) => {
   expect(await namesIn(content)).toEqual(names);
 });
@@ -58,6 +57,7 @@ test('reads protobuf that begins like JSON', async () => {
 test.each([
   [`${spanLine}\n\n${logLine.slice(0, 40)}`, 'saved: line 3: the JSON is cut off'],
   ['{"agent_id":"a"}', 'not OTLP'],
+  ['', 'the file is empty'],
   ['time,name\n1,a\n', 'not OTLP'],
   [Buffer.from(`\ufeff${spanLine}`, 'utf16le'), 'JSON in UTF-8'],
   [spans.subarray(0, -3), 'invalid protobuf'],

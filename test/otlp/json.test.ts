@@ -87,6 +87,7 @@ test('upper-case ids, an empty parent, bare nanoseconds, enum names and unknown 
   const odd = `"traceId":"${TRACE_ID.toUpperCase()}","spanId":"${SPAN_ID.toUpperCase()}","parentSpanId":"","later":{"a":[1]},
     "kind":"SPAN_KIND_CLIENT","start_time_unix_nano" : 1767225600123456789,"links":null,"Status":{"code":"STATUS_CODE_ERROR"}`;
   expect(fromJson('traces', `\ufeff${requestOf(odd)}\r\n`)).toEqual(fromJson('traces', requestOf(clean)));
+  expect(spanOf('"status":{"code":"Error"}').status.code).toBe(2);
   expect(spanOf(odd).startTimeUnixNano).toBe('1767225600123456789');
   expect(spanOf('"endTimeUnixNano":1.767225600123456789e18').endTimeUnixNano).toBe('1767225600123456789');
 });
@@ -124,10 +125,15 @@ test.each([
   [requestOf(IDS, '"name":{"SECRET":1}'), 'resourceSpans[0].scopeSpans[0].spans[1].name must be a string'],
   [requestOf('"endTimeUnixNano":"SECRET"'), 'endTimeUnixNano must be a whole number of 64 bits'],
   [requestOf('"endTimeUnixNano":18446744073709551616'), 'endTimeUnixNano must be a whole number of 64 bits'],
-  [`{"later":[${'{},'.repeat(4_000_000)}{}]}`, 'more than 4000000 objects'],
+  [`{"later":[${'0,'.repeat(5_000_000)}0]}`, 'more than 5000000 values'],
 ])('names the cause, and quotes nothing (%#)', (json, cause) => {
   expect(() => fromJson('traces', json)).toThrow(cause);
   expect(() => fromJson('traces', json)).not.toThrow('SECRET');
+});
+
+test('brackets and commas in text are no values', () => {
+  const name = `"${'{,'.repeat(3_000_000)}`;
+  expect(spanOf(`"name":${JSON.stringify(name)}`).name === name).toBe(true);
 });
 
 test('values that nest without end do not exhaust the stack', () => {

@@ -63,6 +63,11 @@ function kindOf({ name, type, resolvedType }: Field): FieldKind {
   return ID_FIELDS.includes(name) ? 'id' : (Object.keys(WIRE_TYPES).find((kind) => kind === type) as FieldKind);
 }
 
+/** `STATUS_CODE_ERROR`, and `ERROR` as people write it. */
+function namesOf([name, value]: [string, number]): [string, number][] {
+  return [name, name.slice(name.lastIndexOf('_') + 1)].map((each) => [each, value]);
+}
+
 function planField(field: Field): FieldPlan {
   const { id, repeated, partOf, resolvedType } = field;
   const kind = kindOf(field);
@@ -74,7 +79,9 @@ function planField(field: Field): FieldPlan {
     packed,
     keepsDefault: repeated || partOf !== null,
     fields: resolvedType && 'fieldsArray' in resolvedType ? planOf(resolvedType) : new Map(),
-    enumValues: new Map(resolvedType && 'values' in resolvedType ? Object.entries(resolvedType.values) : []),
+    enumValues: new Map(
+      resolvedType && 'values' in resolvedType ? Object.entries(resolvedType.values).flatMap(namesOf) : [],
+    ),
     lastSize: 0,
   };
 }

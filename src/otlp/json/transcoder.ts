@@ -184,7 +184,7 @@ export class Transcoder extends Writer {
   }
 }
 
-const isName = (value: unknown): value is string => typeof value === 'string' && !DIGITS.test(value);
+const isName = (value: unknown): value is string => typeof value === 'string' && /^[a-z]\w*$/i.test(value);
 
 /** Exact for every way to write a whole number, such as `1.7e18`. */
 function toInteger(text: string): bigint | undefined {
