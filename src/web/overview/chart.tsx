@@ -56,7 +56,7 @@ function optionsFor({ times, stepMs, series, isAmount, format, top }: ChartProps
       {
         ...axis,
         size: 50,
-        space: 30,
+        space: 22,
         grid: { stroke: GRID_COLOUR, width: 1 },
         values: (_, ticks) => ticks.map((tick) => (tick === 0 ? '0' : format(tick))),
       },

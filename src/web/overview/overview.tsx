@@ -1,4 +1,5 @@
 import type { AgentReport, Point, Run, Summary } from '../../actions/action.js';
+import type { Alert } from '../../alerts/alert.js';
 import { changed, currentQuery, withQuery } from '../address.js';
 import { AlertList, useFiringAlerts } from '../alerts/alert-list.js';
 import { useAnswer } from '../data/use-answer.js';
@@ -25,6 +26,18 @@ const RANGES = [
   { name: '90d', steps: 30, stepMs: 3 * DAY },
 ];
 
+const URGENCY: Record<Alert['severity'], number> = { info: 0, warning: 1, critical: 2 };
+
+/** The most urgent first, and only the newest of each name and agent, so that one storm hides nothing else. */
+function mostPressing(alerts: readonly Alert[]): Alert[] {
+  const isFirst = (alert: Alert): boolean =>
+    alerts.find(({ name, agent }) => name === alert.name && agent === alert.agent) === alert;
+  return alerts
+    .filter(isFirst)
+    .sort((a, b) => URGENCY[b.severity] - URGENCY[a.severity])
+    .slice(0, SHOWN_ALERTS);
+}
+
 function OpenAlerts() {
   const answer = useFiringAlerts();
   return (
@@ -32,7 +45,7 @@ function OpenAlerts() {
       <Loaded answer={answer}>
         {({ alerts }) =>
           alerts.length > 0 ? (
-            <AlertList alerts={alerts.slice(0, SHOWN_ALERTS)} />
+            <AlertList alerts={mostPressing(alerts)} />
           ) : (
             <p class="panel-body soft">No alert is open.</p>
           )
@@ -95,7 +108,7 @@ function Figures({ latest }: { latest: Run }) {
       <Loaded answer={summary}>
         {(totals) =>
           totals.runs + totals.model_calls > 0 ? (
-            <Trends summary={totals} points={points} times={times} stepMs={stepMs} />
+            <Trends summary={totals} points={points} times={times} stepMs={stepMs} by={by} />
           ) : (
             <div class="panel">
               <Empty title={`No runs in the last ${since}${service || agent ? ' that match' : ''}`}>
@@ -110,7 +123,8 @@ function Figures({ latest }: { latest: Run }) {
           )
         }
       </Loaded>
-      <div class="columns">
+      <div class="columns level">
+        {' '}
         <OpenAlerts />
         <Budgets />
       </div>

@@ -14,7 +14,7 @@ interface Measure {
 
 const rate = (part: number, all: number): number | undefined => (all > 0 ? part / all : undefined);
 
-const MEASURES: readonly Measure[] = [
+const OF_RUNS: readonly Measure[] = [
   {
     name: 'Runs',
     of: (totals) => totals.runs,
@@ -47,6 +47,45 @@ const MEASURES: readonly Measure[] = [
     isAmount: false,
     top: 4,
   },
+];
+
+/** A run may ask several models, so a split by model counts calls. */
+const OF_MODEL_CALLS: readonly Measure[] = [
+  {
+    name: 'Model calls',
+    of: (totals) => totals.model_calls,
+    format: compact,
+    note: (totals) => `in ${count(totals.runs, 'run')}`,
+    isAmount: true,
+    top: 4,
+  },
+  {
+    name: 'Error rate of calls',
+    of: (totals) => rate(totals.model_errors, totals.model_calls),
+    format: percent,
+    note: (totals) => `${whole(totals.model_errors)} failed`,
+    isAmount: false,
+    top: 0.1,
+  },
+  {
+    name: 'Tokens per call',
+    of: (totals) => rate(totals.input_tokens + totals.output_tokens, totals.model_calls),
+    format: compact,
+    note: () => 'on average',
+    isAmount: false,
+    top: 4,
+  },
+  {
+    name: 'Cost per call',
+    of: (totals) => rate(totals.cost_usd, totals.model_calls - totals.unpriced_calls),
+    format: dollars,
+    note: () => 'on average',
+    isAmount: false,
+    top: 0.0004,
+  },
+];
+
+const OF_SPEND: readonly Measure[] = [
   {
     name: 'Tokens',
     of: (totals) => totals.input_tokens + totals.output_tokens,
@@ -84,9 +123,10 @@ interface TrendsProps {
   readonly points: readonly Point[];
   readonly times: readonly number[];
   readonly stepMs: number;
+  readonly by: string | undefined;
 }
 
-export function Trends({ summary, points, times, stepMs }: TrendsProps) {
+export function Trends({ summary, points, times, stepMs, by }: TrendsProps) {
   const { named, hasOthers } = groupsIn(points);
   const names = [...named, ...(hasOthers ? [OTHERS] : [])];
 
@@ -121,7 +161,7 @@ export function Trends({ summary, points, times, stepMs }: TrendsProps) {
         </ul>
       )}
       <div class="trends">
-        {MEASURES.map((measure) => {
+        {[...(by === 'model' ? OF_MODEL_CALLS : OF_RUNS), ...OF_SPEND].map((measure) => {
           const value = measure.of(summary);
           const figure = value === undefined ? NONE : measure.name === 'Cost' ? cost(summary) : measure.format(value);
           return (

@@ -1,6 +1,7 @@
 import type { ComponentChildren } from 'preact';
 import type { Action, Run } from '../../actions/action.js';
 import type { Outcome } from '../../conventions.js';
+import { MINUTE } from '../format.js';
 
 /** The page's few colours, each with one meaning. */
 export type Tone = 'plain' | 'good' | 'bad' | 'warn' | 'stop' | 'busy';
@@ -27,14 +28,21 @@ export function ActionBadge({ action }: { action: Action }) {
   return <Badge tone={OUTCOME_TONES[action.outcome]}>{isWorking ? 'Working' : OUTCOME_WORDS[action.outcome]}</Badge>;
 }
 
+const SILENCE_MS = 15 * MINUTE;
+
+/** An agent that crashed never reports its run's end, and must not be called running for ever. */
+export const isGoing = (run: Run): boolean => run.in_progress && Date.now() - run.time - run.duration_ms < SILENCE_MS;
+
 /** What is notable about a run, the gravest first. */
 export function marksOf(run: Run): { tone: Tone; word: string }[] {
   const all: [boolean, Tone, string][] = [
-    [run.in_progress, 'busy', 'Running'],
+    [isGoing(run), 'busy', 'Running'],
+    [run.in_progress && !isGoing(run), 'plain', 'Unfinished'],
     [run.outcome === 'error', 'bad', 'Failed'],
     [run.escalations > 0, 'warn', 'Escalated'],
-    [run.outcome === 'blocked' || run.blocked > 0, 'stop', 'Blocked'],
-    [run.outcome === 'pending' && !run.in_progress, 'busy', 'Waiting'],
+    [run.outcome === 'blocked', 'stop', 'Stopped'],
+    [run.outcome !== 'blocked' && run.blocked > 0, 'stop', 'Call blocked'],
+    [run.outcome === 'pending' && !run.in_progress, 'busy', 'Left waiting'],
     [run.outcome !== 'error' && run.tool_errors > 0, 'bad', 'Tool failed'],
   ];
   const marks = all.filter(([holds]) => holds).map(([, tone, word]) => ({ tone, word }));

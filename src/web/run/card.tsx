@@ -2,18 +2,19 @@ import type { ActionDetail } from '../../actions/action.js';
 import { describeAction } from '../../actions/sentence.js';
 import { CONTENT_ROLES } from '../../conventions.js';
 import { runPath } from '../address.js';
-import { useJaegerLink } from '../data/status.js';
+import { useJaegerLink, useStatus } from '../data/status.js';
 import { clip, compact, dollars, duration, exactTime, whole } from '../format.js';
 import { ActionBadge, OUTCOME_WORDS, toneOf } from '../parts/badge.js';
 import { Id } from '../parts/copy.js';
 import { Icon } from '../parts/icon.js';
 import { type Fact, Facts } from '../parts/layout.js';
 import { ABSENCE_WORDS } from './absence.js';
-import { isObject, plainText, structureOf, summaryOf } from './content.js';
+import { conversationIn, isObject, plainText, structureOf, summaryOf } from './content.js';
 import { Content, hasContent, NoContent } from './content-view.js';
 import { isTool, KIND_WORDS } from './kinds.js';
 
 const GLANCE_LENGTH = 40;
+const QUOTE_LENGTH = 200;
 const GLANCE_ITEMS = 8;
 
 const glance = (value: unknown): string =>
@@ -45,14 +46,22 @@ function changesOf(action: ActionDetail): string[] {
   ];
 }
 
-export const costOf = ({ cost_usd, unpriced }: ActionDetail): string | undefined =>
+function quoteOf(message: ActionDetail, keepsReasoning: boolean): string | undefined {
+  const pieces = message.content.flatMap((part) => conversationIn(message, part, keepsReasoning));
+  const said = pieces.findLast((piece) => piece.form === 'text');
+  return said && `“${plainText(clip(said.text, QUOTE_LENGTH))}”`;
+}
+
+const costOf = ({ cost_usd, unpriced }: ActionDetail): string | undefined =>
   unpriced ? 'unpriced' : cost_usd === undefined ? undefined : dollars(cost_usd);
 
 /** The line under the sentence: the same action in an engineer's terms. */
 function Particulars({ action }: { action: ActionDetail }) {
   const { input_tokens: input, output_tokens: output } = action;
   const result = valueIn(action, 'result');
+  const keepsReasoning = useStatus().capture.reasoning;
   const notes = [
+    action.kind === 'message' && quoteOf(action, keepsReasoning),
     result !== undefined && `returned ${summaryOf(result)}`,
     (input || output) && `${compact(input ?? 0)} tokens in, ${compact(output ?? 0)} out`,
     costOf(action),
@@ -99,10 +108,8 @@ export const tokenFacts = (usage: Usage): Fact[] => [
 function factsOf(action: ActionDetail): Fact[] {
   const { evaluation, duration_ms: took, time_to_first_chunk_ms: firstChunk } = action;
   return [
-    [
-      KIND_WORDS[action.kind],
-      `${OUTCOME_WORDS[action.outcome]}${took === undefined ? '' : `, after ${duration(took)}`}`,
-    ],
+    ['Kind', KIND_WORDS[action.kind]],
+    ['Status', `${OUTCOME_WORDS[action.outcome]}${took === undefined ? '' : `, after ${duration(took)}`}`],
     ['Error', action.error_type],
     [action.outcome === 'blocked' ? 'Blocked by' : 'Allowed by', action.policy],
     ['Reason', action.reason],
@@ -133,11 +140,10 @@ function CardBody({ action }: { action: ActionDetail }) {
   const couldHaveContent = isTool(action) || kind === 'model_call' || kind === 'message' || removed !== undefined;
   return (
     <div class="card-body">
-      <Content action={action} roles={CONTENT_ROLES} isTitled />
-      {absence && couldHaveContent && (
-        <NoContent>
-          {ABSENCE_WORDS[absence]}.{removed && ` The collector removed ${removed.join(', ')}.`}
-        </NoContent>
+      {!absence && (
+        <div class="card-content">
+          <Content action={action} roles={CONTENT_ROLES} isTitled />
+        </div>
       )}
       <Facts
         facts={[
@@ -152,6 +158,12 @@ function CardBody({ action }: { action: ActionDetail }) {
           ],
         ]}
       />
+      {absence && couldHaveContent && (
+        <NoContent>
+          {' '}
+          {ABSENCE_WORDS[absence]}.{removed && ` The collector removed ${removed.join(', ')}.`}{' '}
+        </NoContent>
+      )}
     </div>
   );
 }

@@ -1,13 +1,13 @@
 import { useEffect, useLayoutEffect, useState } from 'preact/hooks';
 import type { RunDetail } from '../../actions/action.js';
 import { currentQuery, decode } from '../address.js';
-import { toneOf } from '../parts/badge.js';
+import { isGoing, toneOf } from '../parts/badge.js';
 import { Segments } from '../parts/filters.js';
 import { LongList } from '../parts/long-list.js';
 import { Empty } from '../parts/states.js';
 import { Card } from './card.js';
 
-const CARD_HEIGHT = 52;
+const CARD_HEIGHT = 54;
 /** A run shorter than this is read at a glance, and needs no filter. */
 const LONG_RUN = 25;
 
@@ -64,7 +64,10 @@ export function Cards({ run }: { run: RunDetail }) {
         </LongList>
         {run.in_progress && (
           <p class="still-going" role="status">
-            <span class="pulse" /> The run has not ended. New actions appear here as they arrive.
+            <span class={isGoing(run) ? 'pulse' : 'pulse still'} />
+            {isGoing(run)
+              ? 'The run has not ended. New actions appear here as they arrive.'
+              : 'The end of this run was never reported. The agent may have been stopped.'}
           </p>
         )}
       </div>

@@ -12,6 +12,8 @@ import { Facts } from '../parts/layout.js';
 import { Loaded } from '../parts/states.js';
 import { conversationIn, isObject, type Piece, plainText, structureOf, summaryOf, toolSource } from './content.js';
 
+import { isTool } from './kinds.js';
+
 const SHOWN_CHARACTERS = 1200;
 const SHOWN_PIECES = 30;
 
@@ -31,14 +33,14 @@ function Text({ value }: { value: unknown }) {
 }
 
 /** Text that neither the user nor the agent wrote. It is not even in the document until it is asked for. */
-function Folded({ source, value }: { source?: string; value: unknown }) {
+function Folded({ source, name, value }: Extract<Piece, { form: 'folded' }>) {
   const [isOpen, setOpen] = useState(false);
   return (
     <div class="folded">
       <button type="button" aria-expanded={isOpen} onClick={() => setOpen(!isOpen)}>
         <Icon name="chevron" />
         <span class="folded-name">
-          {source ? <b>From {source}</b> : <b>Recorded data</b>} <span class="soft">{summaryOf(value)}</span>
+          <b>{source ? `From ${source}` : (name ?? 'Recorded data')}</b> <span class="soft">{summaryOf(value)}</span>
         </span>
         <span class="badge plain">Untrusted</span>
       </button>
@@ -52,7 +54,7 @@ function Folded({ source, value }: { source?: string; value: unknown }) {
 }
 
 function PieceView({ piece }: { piece: Piece }) {
-  if (piece.form === 'folded') return <Folded source={piece.source} value={piece.value} />;
+  if (piece.form === 'folded') return <Folded {...piece} />;
   return (
     <div class="turn">
       <span class="speaker">{piece.form === 'call' ? 'Model' : piece.speaker}</span>
@@ -86,8 +88,7 @@ function Pieces({ pieces }: { pieces: readonly Piece[] }) {
   );
 }
 
-const TITLES: Record<ContentRole, string> = {
-  system: 'Instructions',
+const TITLES: Record<Exclude<ContentRole, 'system'>, string> = {
   input: 'Input',
   output: 'Output',
   arguments: 'Arguments',
@@ -117,9 +118,8 @@ function PartsView({
   if (role === 'arguments' || role === 'state') {
     return parts.map((part) => <Values key={part.key} value={structureOf(part)} />);
   }
-  const isForeign = role === 'result' || role === 'error' || action.untrusted_source !== undefined;
-  const source =
-    action.untrusted_source || role === 'result' ? toolSource(action.tool) : `the ${action.kind.replace('_', ' ')}`;
+  const isForeign = role === 'result' || role === 'error' || (isTool(action) && role !== 'other');
+  const source = isTool(action) || role === 'result' ? toolSource(action.tool) : `the ${action.kind.replace('_', ' ')}`;
   const pieces = parts.flatMap((part): Piece[] =>
     isForeign ? [{ form: 'folded', source, value: structureOf(part) }] : conversationIn(action, part, keepsReasoning),
   );
@@ -150,12 +150,12 @@ export function Content({ action, roles, isTitled }: ContentProps) {
       if (parts.length === 0) return null;
       return (
         <div key={role} class="content">
-          {isTitled && <p class="label">{TITLES[role]}</p>}
+          {isTitled && role !== 'system' && <p class="label">{TITLES[role]}</p>}
           <PartsView action={action} role={role} parts={parts} />
         </div>
       );
     });
-  return isCut ? <Loaded answer={whole}>{render}</Loaded> : <>{render(action)}</>;
+  return isCut ? <Loaded answer={whole}>{render}</Loaded> : render(action);
 }
 
 export const NoContent = ({ children }: { children: ComponentChildren }) => (

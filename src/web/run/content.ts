@@ -2,12 +2,13 @@
 // else, in any format that is not known here too, is a `folded` piece, which the page opens only on request.
 import type { ActionDetail, ContentPart } from '../../actions/action.js';
 import { count } from '../format.js';
+import { isTool } from './kinds.js';
 
 export type Piece =
   | { readonly form: 'text'; readonly speaker: string; readonly text: string }
   | { readonly form: 'call'; readonly tool: string }
-  /** `source` is undefined when the writer is not known. */
-  | { readonly form: 'folded'; readonly source?: string; readonly value: unknown };
+  /** Where the writer is not known, `source` is undefined and `name` is the attribute's. */
+  | { readonly form: 'folded'; readonly source?: string; readonly name?: string; readonly value: unknown };
 
 type Json = Readonly<Record<string, unknown>>;
 
@@ -91,13 +92,15 @@ function piecesIn(value: unknown, speaker: string | undefined): Piece[] {
   }
   if (typeof value.role === 'string') {
     const said = value.parts ?? value.content;
+    if (value.role === 'tool' || value.role === 'function') {
+      const results = piecesIn(said, undefined);
+      const areResults = results.every((piece) => piece.form === 'folded' && piece.source);
+      return areResults ? results : [{ form: 'folded', source: toolSource(nameIn(value)), value: said }];
+    }
     const calls = [value.tool_calls].flat().filter(isObject);
-    const pieces = piecesIn(said, SPEAKERS.get(value.role));
-    const isTool = value.role === 'tool' || value.role === 'function';
+
     return [
-      ...pieces.map((piece) =>
-        isTool && piece.form === 'folded' ? { source: toolSource(nameIn(value)), ...piece } : piece,
-      ),
+      ...piecesIn(said, SPEAKERS.get(value.role)),
       ...calls.map(
         (call): Piece => ({ form: 'call', tool: nameIn(isObject(call.function) ? call.function : call) ?? 'a tool' }),
       ),
@@ -125,7 +128,11 @@ function speakerOf({ kind }: ActionDetail, { role, truncated }: ContentPart): st
  */
 export function conversationIn(action: ActionDetail, part: ContentPart, keepsReasoning: boolean): Piece[] {
   const value = withoutReasoning(structureOf(part));
-  const pieces = piecesIn(value, keepsReasoning && part.role === 'output' ? undefined : speakerOf(action, part));
+  const speaker = keepsReasoning && part.role === 'output' ? undefined : speakerOf(action, part);
+  // Whatever a tool's span holds may come from the tool, even when it is dressed as a message.
+  const sorted: Piece[] =
+    isTool(action) || part.role === 'other' ? [{ form: 'folded', value }] : piecesIn(value, speaker);
+  const pieces = sorted.map((piece) => (piece.form === 'folded' ? { ...piece, name: part.key } : piece));
   if (!keepsReasoning) return pieces;
   const isModels = (piece?: Piece): boolean =>
     piece?.form === 'call' || (piece?.form === 'text' && piece.speaker === 'Model');

@@ -2,7 +2,7 @@ import { useMemo } from 'preact/hooks';
 import type { Action, RunDetail } from '../../actions/action.js';
 import { ACTION_KINDS } from '../../conventions.js';
 import { changed, currentQuery, runPath } from '../address.js';
-import { duration, whole } from '../format.js';
+import { DAY, duration, HOUR, MINUTE, whole } from '../format.js';
 import { ActionBadge, toneOf } from '../parts/badge.js';
 import { Icon } from '../parts/icon.js';
 import { LongList } from '../parts/long-list.js';
@@ -12,6 +12,17 @@ import { KIND_WORDS, subjectOf } from './kinds.js';
 const ROW_HEIGHT = 32;
 const MAX_INDENT = 6;
 const TICKS = [0, 0.25, 0.5, 0.75, 1];
+
+const ROUND_STEPS = [1, 1.25, 1.5, 2, 2.5, 3, 4, 5, 6, 7.5, 10];
+
+/** The next length whose quarters are round numbers. */
+function roundedUp(ms: number): number {
+  const quarter = Math.max(1, ms / 4);
+  const unit = [DAY, HOUR, MINUTE].find((one) => one <= quarter) ?? 1;
+  const scale = unit * 10 ** Math.floor(Math.log10(quarter / unit));
+  const steps = ROUND_STEPS.filter((step) => scale > unit || Number.isInteger(step));
+  return 4 * scale * (steps.find((step) => step * scale >= quarter) ?? 10);
+}
 
 function depthsOf(actions: readonly Action[]): Map<string | undefined, number> {
   const depths = new Map<string | undefined, number>();
@@ -49,7 +60,9 @@ export function Events({ run }: { run: RunDetail }) {
   const depths = useMemo(() => depthsOf(run.actions), [run]);
   const actions = chosen.length === 0 ? run.actions : run.actions.filter(({ kind }) => chosen.includes(kind));
   const start = Math.min(run.time, run.actions[0]?.time ?? run.time);
-  const length = run.actions.reduce((most, { time, duration_ms = 0 }) => Math.max(most, time + duration_ms - start), 1);
+  const length = roundedUp(
+    run.actions.reduce((most, { time, duration_ms = 0 }) => Math.max(most, time + duration_ms - start), 1),
+  );
   const share = (ms: number): string => `${(ms / length) * 100}%`;
 
   return (

@@ -9,6 +9,7 @@ import { Empty } from '../parts/states.js';
 import { type GraphEdge, type GraphNode, graphOf, type RunGraph } from './graph-model.js';
 
 const NODE = { width: 200, height: 52 };
+const LABEL_LIFT = 11;
 const LABEL_CHARACTER_WIDTH = 6.5;
 
 function labelOf({ isHandoff, times, to }: GraphEdge): string {
@@ -18,7 +19,7 @@ function labelOf({ isHandoff, times, to }: GraphEdge): string {
 
 function arrange({ nodes, edges }: RunGraph) {
   const plan = new Layout<GraphLabel, NodeLabel, EdgeLabel>();
-  plan.setGraph({ rankdir: 'LR', nodesep: 14, ranksep: 72, marginx: 24, marginy: 24 });
+  plan.setGraph({ rankdir: 'LR', nodesep: 24, ranksep: 72, marginx: 24, marginy: 24 });
   for (const { id } of nodes) plan.setNode(id, { ...NODE });
   for (const edge of edges) {
     plan.setEdge(edge.from.id, edge.to.id, {
@@ -80,14 +81,14 @@ export function Graph({ run }: { run: RunDetail }) {
               <path d="M0 0L8 4L0 8z" />
             </marker>
             {graph.edges.map((edge) => {
-              const { points = [], x, y } = plan.edge(edge.from.id, edge.to.id);
+              const { points = [], x, y = 0 } = plan.edge(edge.from.id, edge.to.id);
               return (
                 <g key={edge.from.id + edge.to.id} class={edge.isHandoff ? 'edge handoff' : 'edge'}>
                   <path
                     d={curve(plan.node(edge.from.id), points.slice(1, -1), plan.node(edge.to.id))}
                     marker-end="url(#arrow)"
                   />
-                  <text x={x} y={y}>
+                  <text x={x} y={y - LABEL_LIFT}>
                     {labelOf(edge)}
                   </text>
                 </g>
@@ -118,10 +119,12 @@ export function Graph({ run }: { run: RunDetail }) {
           })}
         </div>
       </div>
-      <ul class="unseen" aria-label="Connections">
+      <ul class="connections" aria-label="Connections">
         {graph.edges.map(({ from, to, isHandoff, times }) => (
           <li key={from.id + to.id}>
-            {from.name} {isHandoff ? 'handed off to' : 'called on'} {to.name}, {count(times, 'time')}
+            <b>{from.name}</b> {isHandoff ? 'handed off to' : to.kind === 'escalation' ? 'escalated to' : 'called'}{' '}
+            <b>{to.name}</b>
+            {times > 1 && `, ${count(times, 'time')}`}
           </li>
         ))}
       </ul>

@@ -17,6 +17,7 @@ import { AbsenceNote, absenceIn } from './absence.js';
 import { Cards } from './cards.js';
 import { Events } from './events.js';
 import { Graph } from './graph.js';
+import { LateResults } from './late-results.js';
 import { Request } from './request.js';
 import { Response } from './response.js';
 
@@ -74,6 +75,7 @@ function Run({ run }: { run: RunDetail }) {
         ]}
       />
       <RunAlerts run={run} />
+      <LateResults run={run} />
       <nav class="tabs" aria-label="Views of this run">
         {TABS.map(({ name, tab }) => (
           <a key={name} href={withQuery(location.pathname, { tab })} aria-current={name === shown ? 'page' : undefined}>

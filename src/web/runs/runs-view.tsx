@@ -30,7 +30,7 @@ function Filters() {
           ['ok', 'Done'],
           ['error', 'Failed'],
           ['escalated', 'Escalated'],
-          ['blocked', 'Blocked'],
+          ['blocked', 'Stopped by a policy'],
           ['pending', 'Running or waiting'],
         ]}
       />

@@ -5,7 +5,7 @@ import { useAnswer } from '../data/use-answer.js';
 import { capitalised, cost, duration, SECOND, whole } from '../format.js';
 import { Badge } from '../parts/badge.js';
 import { Pager, Search, Segments } from '../parts/filters.js';
-import { Ago, Heading } from '../parts/layout.js';
+import { Ago, Heading, Panel } from '../parts/layout.js';
 import { Empty, Loaded } from '../parts/states.js';
 import { type Column, Table } from '../parts/table.js';
 import { awaited } from './waiting.js';
@@ -37,10 +37,36 @@ const COLUMNS: readonly Column<Session>[] = [
   { name: 'Last active', look: 'number soft', cell: ({ last_active }) => <Ago time={last_active} /> },
 ];
 
+interface SessionPage {
+  readonly sessions: readonly Session[];
+  readonly next: string | null;
+}
+
+const EVERY_MS = 2 * SECOND;
+const SHOWN_WAITING = 5;
+
+const SessionTable = ({ sessions }: SessionPage) => (
+  <Table rows={sessions} columns={COLUMNS} keyOf={({ id }) => id} stacks />
+);
+
+/** A session that has slept for a week lies far down the list, and is the one that people look for. */
+function WaitingNow() {
+  const page = useAnswer<SessionPage>(
+    withQuery('/api/sessions', { waiting: 'true', limit: SHOWN_WAITING }),
+    EVERY_MS,
+  ).value;
+  if (!page?.sessions.length) return null;
+  return (
+    <Panel title="Waiting now" aside={page.next && <a href="/sessions?waiting=true">All that wait</a>}>
+      <SessionTable {...page} />
+    </Panel>
+  );
+}
+
 export function SessionsView() {
   const { search, waiting, cursor } = currentQuery();
   const path = withQuery('/api/sessions', { search: search?.trim(), waiting, cursor });
-  const answer = useAnswer<{ sessions: Session[]; next: string | null }>(path, 2 * SECOND);
+  const answer = useAnswer<SessionPage>(path, EVERY_MS);
   return (
     <>
       <Heading title="Sessions" />
@@ -58,8 +84,9 @@ export function SessionsView() {
       <Loaded answer={answer}>
         {({ sessions, next }) => (
           <>
+            {next !== null && !path.includes('?') && <WaitingNow />}
             <div class="panel">
-              {sessions.length > 0 && <Table rows={sessions} columns={COLUMNS} keyOf={({ id }) => id} stacks />}
+              {sessions.length > 0 && <SessionTable sessions={sessions} next={next} />}
               {sessions.length === 0 && (search || waiting) && (
                 <Empty title={search ? 'No session matches' : 'No session is waiting'}>
                   <a href="/sessions">Show all sessions</a>
