@@ -2,7 +2,6 @@
 import { type CelInput, type CelResult, CelScalar, celEnv, celFunc, isCelError, parse, plan } from '@bufbuild/cel';
 import { strings } from '@bufbuild/cel/ext';
 import type { Action } from '../actions/action.js';
-import { ACTION_KINDS } from '../conventions.js';
 import { ACTION_FIELDS, EVALUATION_FIELDS, type FieldValue, NO_STATE, type ReadField } from './action-fields.js';
 import { checkExpression, type Expr, Mistake } from './cel-check.js';
 
@@ -31,7 +30,8 @@ const mixedArithmetic = Object.entries(ARITHMETIC).flatMap(([name, apply]) => [
 const env = celEnv({ funcs: [...strings, ...mixedArithmetic] });
 
 const MISSING_FIELD = /^field not found: (.*)$/;
-const MAX_SHAPES = 1024;
+const MAX_MEMOS = 5000;
+const PRESENT = Symbol('present');
 const NOT_A_CONDITION = 'it gives no true or false; compare it with something, as in action.cost_usd > 1';
 
 function verdictOf(result: CelResult, stateKeys: ReadonlySet<string>): Verdict {
@@ -67,14 +67,37 @@ function parseAndCheck(source: string) {
   }
 }
 
-/** Notes which of its values an evaluation looked at. */
+/** Names recur from action to action. Of a number, list or map only its presence does. */
+function keyOf(value: FieldValue | undefined): string | boolean | undefined | typeof PRESENT {
+  if (value === undefined || value === NO_STATE) return undefined;
+  return typeof value === 'string' || typeof value === 'boolean' ? value : PRESENT;
+}
+
+/** Notes whether an evaluation looked at more of a value than its key tells. */
 class WatchedFields extends Map<string, FieldValue> {
-  readOnlyShape = true;
+  readOnlyKeys = true;
 
   override get(field: string): FieldValue | undefined {
     const value = super.get(field);
-    if (value !== undefined && value !== NO_STATE && field !== 'kind') this.readOnlyShape = false;
+    if (keyOf(value) === PRESENT) this.readOnlyKeys = false;
     return value;
+  }
+}
+
+/** A tree with one level for each field that the condition reads. */
+interface Memo {
+  next?: Map<ReturnType<typeof keyOf>, Memo>;
+  verdict?: Verdict;
+}
+
+/** CEL makes an `Error` of every absent field, and its stack trace would cost more than all the rest. */
+function withoutStackTraces(evaluate: () => CelResult): CelResult {
+  const { stackTraceLimit } = Error;
+  Error.stackTraceLimit = 0;
+  try {
+    return evaluate();
+  } finally {
+    Error.stackTraceLimit = stackTraceLimit;
   }
 }
 
@@ -84,30 +107,37 @@ export function compileCondition(source: string): Condition {
   const evaluate = plan(env, parsed);
   const names = [...fields];
   const readers = names.map((name) => ACTION_FIELDS.get(name) as ReadField);
-  // An action's shape is its kind and which of the fields it has. An evaluation takes microseconds, and for most
-  // actions it ends without looking at more than the shape, so its verdict holds for every action of that shape.
-  const verdictsByShape = new Map<number, Verdict>();
+  // An evaluation takes microseconds, and most are decided by names alone, so their verdicts are remembered.
+  let root: Memo = {};
+  let memos = 0;
 
-  function shapeOf(action: Action): number {
-    let shape = ACTION_KINDS.indexOf(action.kind);
+  function memoOf(action: Action): Memo {
+    if (memos > MAX_MEMOS) [root, memos] = [{}, 0];
+    let memo = root;
     for (const read of readers) {
-      const value = read(action);
-      shape = shape * 2 + (value === undefined || value === NO_STATE ? 0 : 1);
+      const key = keyOf(read(action));
+      let next = memo.next?.get(key);
+      if (!next) {
+        next = {};
+        memo.next = (memo.next ?? new Map()).set(key, next);
+        memos++;
+      }
+      memo = next;
     }
-    return shape;
+    return memo;
   }
 
   function test(action: Action): Verdict {
-    const shape = shapeOf(action);
-    const known = verdictsByShape.get(shape);
-    if (known !== undefined) return known;
+    const memo = memoOf(action);
+    if (memo.verdict !== undefined) return memo.verdict;
     const view = new WatchedFields();
     readers.forEach((read, index) => {
       const value = read(action);
       if (value !== undefined) view.set(names[index] as string, value);
     });
-    const verdict = verdictOf(evaluate({ action: view as CelInput }), stateKeys);
-    if (view.readOnlyShape && verdictsByShape.size < MAX_SHAPES) verdictsByShape.set(shape, verdict);
+    const result = withoutStackTraces(() => evaluate({ action: view as CelInput }));
+    const verdict = verdictOf(result, stateKeys);
+    if (view.readOnlyKeys) memo.verdict = verdict;
     return verdict;
   }
 

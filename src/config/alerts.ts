@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { choice } from './delivery.js';
 import { clientTls, httpUrl, positiveDuration } from './scalars.js';
 
 /** From the least to the most urgent. */
@@ -9,7 +10,7 @@ export type Severity = (typeof SEVERITIES)[number];
 const RESERVED_LABELS = ['alertname', 'severity', 'service', 'agent', 'alert_id'];
 const IDENTIFIER = /^[A-Za-z_]\w*$/;
 
-const severity = z.enum(SEVERITIES);
+const severity = choice(SEVERITIES);
 const text = z.union([z.string(), z.number(), z.boolean()], { error: 'write a text' }).transform(String);
 
 const labels = z

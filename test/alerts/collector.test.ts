@@ -1,26 +1,18 @@
 // Alerts and budgets through a whole collector and the built command.
-import { execFile } from 'node:child_process';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
-import { builtCommand } from '../../bench/agentcol.js';
 import { parseMetrics } from '../metrics/exposition.js';
 import { startBackend } from '../support/backend.js';
 import { startTestCollector, temporaryDirectory } from '../support/collector.js';
+import { runCommand } from '../support/command.js';
 import { newTrace } from '../support/ledger.js';
 import { traces } from '../support/otlp.js';
 import { escalation, stateChange } from './rig.js';
 
 const SHIPPED = join(import.meta.dirname, '../../collector.yaml');
 
-function agentcol(...args) {
-  const [program, ...main] = builtCommand();
-  return new Promise((resolve) => {
-    execFile(program, [...main, ...args], { env: {} }, (error, stdout, stderr) =>
-      resolve({ code: error?.code ?? 0, stdout, stderr }),
-    );
-  });
-}
+const agentcol = (...args) => runCommand(args);
 
 function saved(name, content) {
   const path = join(temporaryDirectory(), name);

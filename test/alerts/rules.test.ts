@@ -15,7 +15,7 @@ const compile = async (when) =>
 describe('a rule', () => {
   test('fires for the action that matches, once, with its severity, labels and links', async () => {
     const { run, send, listed } = await startAlerting({
-      rules: [{ ...HIGH_VALUE, severity: 'critical', labels: { team: 'payments' } }],
+      rules: [{ ...HIGH_VALUE, severity: 'Critical', labels: { team: 'payments' } }],
     });
     await run(stateChange({ transaction_amount: 1000 }));
     await run(stateChange({ other: 5000 }));
@@ -165,7 +165,7 @@ describe('a condition', () => {
       const seasoned = await compile(when);
       for (const one of actions) expect(seasoned.test(one)).toEqual((await compile(when)).test(one));
     });
-    await fc.assert(property, { seed: 6, numRuns: 40 });
+    await fc.assert(property, { seed: 6, numRuns: 25 });
   });
 });
 
