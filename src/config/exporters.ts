@@ -17,14 +17,14 @@ const headerValue = z
 const headerName = z.string().regex(HEADER_NAME, 'write a header name of letters, digits, dots and dashes');
 
 /** The Collector takes a map, or a list of names and values. */
-const headers = z.preprocess(
+export const headersSchema = z.preprocess(
   (value) => (Array.isArray(value) ? Object.fromEntries(value.map((pair) => [pair?.name, pair?.value])) : value),
   z.record(headerName, headerValue.optional()),
 );
 
 const otlpKeys = {
   ...deliveryKeys,
-  headers: headers.prefault({}).describe('Sent with every request, such as `authorization`.'),
+  headers: headersSchema.prefault({}).describe('Sent with every request, such as `authorization`.'),
   compression: choice(['gzip', 'none']).prefault('gzip').describe('How requests are compressed.'),
   tls: clientTls.prefault({}),
   timeout: requestTimeout,

@@ -1,21 +1,13 @@
 import { promisify } from 'node:util';
 import { constants, gzip } from 'node:zlib';
-import { Agent, type Dispatcher, EnvHttpProxyAgent } from 'undici';
-import { clientTlsOptions } from '../access/tls.js';
+import type { Dispatcher } from 'undici';
 import type { ExporterSettings } from '../config/exporters.js';
 import type { Signal } from '../otlp/batch.js';
 import { toJson } from '../otlp/json.js';
 import { PROTOCOL } from '../otlp/schema.js';
 import type { Answer, Destination } from './destination.js';
-import {
-  headerEntries,
-  MAX_ANSWER_BYTES,
-  mayUseProxy,
-  readSuccess,
-  refusedCredentials,
-  USER_AGENT,
-  unsupportedSignal,
-} from './otlp.js';
+import { createDispatcher, postTo, retryAfterMs } from './http-client.js';
+import { MAX_ANSWER_BYTES, readSuccess, refusedCredentials, unsupportedSignal } from './otlp.js';
 
 type Settings = ExporterSettings<'otlp_http'>;
 
@@ -35,14 +27,8 @@ function urlFor(settings: Settings, signal: Signal): URL {
   return url;
 }
 
-/** Seconds, or a date. */
-function retryAfterMs(header: unknown): number | undefined {
-  const text = String(header);
-  const ms = /^\d+(?:\.\d+)?$/.test(text) ? Number(text) * 1000 : Date.parse(text) - Date.now();
-  return ms > 0 ? ms : undefined;
-}
-
-function interpret(signal: Signal, url: URL, { statusCode, headers }: Dispatcher.ResponseData, body: Buffer): Answer {
+function interpret(signal: Signal, url: URL, response: Dispatcher.ResponseData, body: Buffer): Answer {
+  const { statusCode, headers } = response;
   const problem = `${url.origin} answered ${statusCode}`;
   const type = String(headers['content-type']);
   if (statusCode < 300) {
@@ -52,7 +38,7 @@ function interpret(signal: Signal, url: URL, { statusCode, headers }: Dispatcher
     return readSuccess(signal, body, type.includes('json'));
   }
   if (statusCode < 400) return { kind: 'retry', problem: `${problem}; set the endpoint to where it redirects` };
-  if (RETRYABLE.has(statusCode)) return { kind: 'retry', problem, afterMs: retryAfterMs(headers['retry-after']) };
+  if (RETRYABLE.has(statusCode)) return { kind: 'retry', problem, afterMs: retryAfterMs(response) };
   if (CREDENTIALS.has(statusCode)) return refusedCredentials(problem);
   if (statusCode === 404) return unsupportedSignal(problem, signal);
   return { kind: statusCode === 413 ? 'too_large' : 'refused', problem };
@@ -69,23 +55,12 @@ async function readBounded(body: AsyncIterable<Buffer>): Promise<Buffer> {
   return Buffer.concat(chunks);
 }
 
-function basicAuthorization({ username, password }: URL): { authorization?: string } {
-  if (!username && !password) return {};
-  return { authorization: `Basic ${Buffer.from(decodeURIComponent(`${username}:${password}`)).toString('base64')}` };
-}
-
 export function otlpHttpDestination(settings: Settings): Destination {
   const { compression, encoding, timeout } = settings;
   const urls = new Map(settings.signals.map((signal) => [signal, urlFor(settings, signal)]));
-  const tls = clientTlsOptions(settings.tls);
-  // The one timeout below covers the whole exchange.
-  const options = { connect: tls, headersTimeout: 0, bodyTimeout: 0 };
-  const dispatcher = [...urls.values()].every(mayUseProxy)
-    ? new EnvHttpProxyAgent({ ...options, requestTls: tls })
-    : new Agent(options);
+  const dispatcher = createDispatcher([...urls.values()], settings.tls);
   const headers = {
-    'user-agent': USER_AGENT,
-    ...Object.fromEntries(headerEntries(settings.headers)),
+    ...settings.headers,
     'content-type': encoding === 'json' ? 'application/json' : 'application/x-protobuf',
     ...(compression === 'gzip' && { 'content-encoding': 'gzip' }),
   };
@@ -105,14 +80,7 @@ export function otlpHttpDestination(settings: Settings): Destination {
       const timer = setTimeout(end, timeout);
       abort.addEventListener('abort', end);
       try {
-        const response = await dispatcher.request({
-          origin: url.origin,
-          path: url.pathname + url.search,
-          method: 'POST',
-          headers: { ...basicAuthorization(url), ...headers },
-          body,
-          signal: exchange.signal,
-        });
+        const response = await dispatcher.request({ ...postTo(url, headers), body, signal: exchange.signal });
         return interpret(signal, url, response, await readBounded(response.body));
       } catch (error) {
         if (!exchange.signal.aborted) throw error;
