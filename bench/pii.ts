@@ -33,7 +33,7 @@ function maskedSpans(text: string): Span[] {
   const source = parts.map((part, index) => (index % 2 ? '(.+?)' : part.replace(/\W/g, '\\$&'))).join('');
   const places = new RegExp(`^${source}$`, 'sd').exec(text)?.indices;
   if (!places) throw new Error('a text changed outside its masks');
-  return places.slice(1).map(([start, end], index) => ({ type: parts[2 * index + 1] as string, start, end }));
+  return places.slice(1).map(([start, end] = [0, 0], index) => ({ type: parts[2 * index + 1] as string, start, end }));
 }
 
 function measureSet(path: string): void {

@@ -11,7 +11,7 @@ import { guardsValue, type Hint, type Key, PLAIN_KEY } from './keys.js';
 import { blobMarker, TRUNCATED_MARKER } from './markers.js';
 import { type Member, Siblings, type Verdict } from './members.js';
 import type { Policy } from './policy.js';
-import { HEAD_BYTES, headOf, Recall } from './recall.js';
+import { HEAD_BYTES, headOf, Recall, SHORT_TEXTS_BYTES } from './recall.js';
 import type { TextScrubber } from './text.js';
 import { truncate } from './truncate.js';
 
@@ -65,7 +65,7 @@ function scalarText({ bytes, from, end, tag }: Field): string {
 
 export class ValueScrubber {
   private out = new Writer(WRITER_BYTES);
-  private readonly unchanged = new Recall<true>();
+  private readonly unchanged = new Recall<true>(SHORT_TEXTS_BYTES);
   private use: Use = 'metadata';
   private findings: Findings = () => {};
 

@@ -5,7 +5,7 @@ import { decode, type Encoding, encodeEdits, type Source, sourceOf } from './esc
 import { TooComplex, type Use } from './findings.js';
 import type { Hint } from './keys.js';
 import type { Policy } from './policy.js';
-import { type Answer, HEAD_BYTES, headOf, Recall } from './recall.js';
+import { type Answer, HEAD_BYTES, headOf, LONG_TEXTS_BYTES, Recall, SHORT_TEXTS_BYTES } from './recall.js';
 import { type Below, nextAnchor, Scanner } from './scanner.js';
 
 const MAX_LEVELS = 48;
@@ -30,7 +30,12 @@ export class Level implements Below {
   constructor(
     private readonly policy: Policy,
     private readonly depth = 0,
-    private readonly shared: Shared = { bytesLeft: 0, short: new Recall(), long: new Recall(), messages: new Recall() },
+    private readonly shared: Shared = {
+      bytesLeft: 0,
+      short: new Recall(SHORT_TEXTS_BYTES),
+      long: new Recall(LONG_TEXTS_BYTES),
+      messages: new Recall(LONG_TEXTS_BYTES),
+    },
   ) {
     const below = (): Level => {
       this.next ??= new Level(policy, depth + 1, shared);

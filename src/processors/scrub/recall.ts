@@ -10,8 +10,11 @@ const HASH_MULTIPLIER = 0x9e37_79b1 | 0;
 /** From here a native call beats a loop. */
 const NATIVE_BYTES = 256;
 const SLOTS = 4096;
-const STORE_BYTES = 1 << 21;
 const MAX_TEXT_BYTES = 1 << 16;
+
+/** Small enough to stay in the processor's cache. */
+export const SHORT_TEXTS_BYTES = 1 << 17;
+export const LONG_TEXTS_BYTES = 1 << 21;
 
 /** A text is filed under this many of its first bytes. */
 export const HEAD_BYTES = 96;
@@ -48,24 +51,29 @@ export function headOf({ bytes, view }: Source, start: number, end: number, salt
 /** Remembers answers for recent texts in a ring of fixed size. A text is always compared whole, never only by hash. */
 export class Recall<Result> {
   private readonly entries = new Array<Entry<Result> | undefined>(SLOTS).fill(undefined);
-  private readonly store = sourceOf(Buffer.allocUnsafeSlow(STORE_BYTES));
+  private readonly store: Source;
   private stored = 0;
+
+  /** `capacity` is a power of two. */
+  constructor(private readonly capacity: number) {
+    this.store = sourceOf(Buffer.allocUnsafeSlow(capacity));
+  }
 
   /** A remembered text that stands at `start` and ends by `limit`. */
   find(head: number, source: Source, start: number, limit: number, use: Use, hint: Hint): Recalled<Result> | undefined {
     const entry = this.entries[head & (SLOTS - 1)];
     if (entry === undefined || entry.head !== head || entry.use !== use || entry.hint !== hint) return undefined;
-    if (start + entry.size > limit || this.stored - entry.position > STORE_BYTES) return undefined;
-    return this.holds(entry.position & (STORE_BYTES - 1), source, start, entry.size) ? entry : undefined;
+    if (start + entry.size > limit || this.stored - entry.position > this.capacity) return undefined;
+    return this.holds(entry.position & (this.capacity - 1), source, start, entry.size) ? entry : undefined;
   }
 
   keep(head: number, source: Source, start: number, end: number, use: Use, hint: Hint, answer: Result): void {
     const size = end - start;
     if (size > MAX_TEXT_BYTES) return;
-    const room = STORE_BYTES - (this.stored & (STORE_BYTES - 1));
+    const room = this.capacity - (this.stored & (this.capacity - 1));
     const position = size > room ? this.stored + room : this.stored;
     this.stored = position + size;
-    this.copy(position & (STORE_BYTES - 1), source, start, size);
+    this.copy(position & (this.capacity - 1), source, start, size);
     const entry = this.entries[head & (SLOTS - 1)];
     if (entry === undefined) {
       this.entries[head & (SLOTS - 1)] = { head, size, position, use, hint, answer };

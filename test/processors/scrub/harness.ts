@@ -1,10 +1,10 @@
 import { redactionSchema } from '../../../src/config/redaction.js';
 import { LIST } from '../../../src/otlp/fields.js';
-import { readValue, writeValue } from '../../../src/otlp/values.js';
+import { readValue, type Value, writeValue } from '../../../src/otlp/values.js';
 import { Fields, Writer } from '../../../src/otlp/wire.js';
 import { createScrubber, type Use } from '../../../src/processors/scrub/scrubber.js';
 
-export function encodeValue(value): Buffer {
+export function encodeValue(value: Value): Buffer {
   const out = new Writer();
   writeValue(out, LIST.values, value);
   const fields = new Fields(out.finish());
@@ -41,7 +41,7 @@ export function harness(settings = {}, options = {}) {
       const input = Buffer.from(text);
       return (scrubber.text(framed(input), FRAME_START, FRAME_START + input.length, use, note) ?? input).toString();
     },
-    value(value, key?: string, use?: Use) {
+    value(value: Value, key?: string, use?: Use) {
       const result = bytes(encodeValue(value), key, use);
       return result === undefined ? value : readValue(result, 0, result.length);
     },

@@ -1,9 +1,10 @@
+import type { Signal } from '../../../src/otlp/batch.js';
 import { messageType, requestType } from '../../../src/otlp/schema.js';
 import { captureNames, loadCapture } from '../../support/captures.js';
 
-function* valuesIn(message): Generator<[key: string, anyValue: Buffer]> {
+function* valuesIn(message: unknown): Generator<[key: string, anyValue: Buffer]> {
   if (typeof message !== 'object' || message === null || message instanceof Uint8Array) return;
-  const encode = (value) => Buffer.from(messageType('otlp.AnyValue').encode(value).finish());
+  const encode = (value: object) => Buffer.from(messageType('otlp.AnyValue').encode(value).finish());
   for (const [field, inner] of Object.entries(message)) {
     if (field === 'body') yield ['', encode(inner)];
     else if (field === 'attributes') for (const { key, value } of inner as []) yield [key, encode(value ?? {})];
@@ -14,7 +15,8 @@ function* valuesIn(message): Generator<[key: string, anyValue: Buffer]> {
 /** Every attribute and log body of every recording. */
 export function* recordedValues(): Generator<[key: string, anyValue: Buffer]> {
   for (const name of captureNames) {
-    for (const { signal, bytes } of loadCapture(name).requests) yield* valuesIn(requestType(signal).decode(bytes));
+    for (const { signal, bytes } of loadCapture(name).requests)
+      yield* valuesIn(requestType(signal as Signal).decode(bytes));
   }
 }
 
