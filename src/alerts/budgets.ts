@@ -1,25 +1,22 @@
 // Holds spend against the budgets: warns, pauses, and lets go again as the window rolls on.
-import { UNKNOWN } from '../actions/action.js';
 import type { RunChange } from '../actions/change.js';
 import { roundUsd } from '../actions/summarise.js';
-import type { AlertSettings, BudgetSettings } from '../config/alerts.js';
+import type { AlertSettings } from '../config/alerts.js';
 import { resolveKeys } from '../ledger/alerts.js';
 import {
   addSpend,
   removeStanding,
-  type SpendFilter,
   type Standing,
   saveStanding,
   spentBy,
   standingsNamed,
-  standingsOf,
   standingsOutside,
   standingsToReview,
   topSpenders,
 } from '../ledger/spend.js';
 import type { Sql } from '../ledger/sql.js';
 import type { BudgetLevel, BudgetReport, Finding, Origin, Target } from './alert.js';
-import type { Scope } from './answers.js';
+import { type Budget, covers, hasSubject, levelOf, toBudget, type Use, usesOf } from './allowance.js';
 import { finding, originOf, sentence } from './findings.js';
 import { digestOf } from './raise.js';
 import { AGENT_DAY, expiryOf, type Slice, sliceSpend, type Window } from './spending.js';
@@ -30,80 +27,12 @@ const REPORTED_SUBJECTS = 20;
 /** How many of its largest spenders a budget is held against when it is new. The others follow with their next call. */
 const ADOPTED_SUBJECTS = 1000;
 
-export interface Budget extends SpendFilter {
-  readonly scope: Scope;
-  /** Changes with any setting but `warn_at`. */
-  readonly id: string;
-  readonly unit: 'usd' | 'tokens';
-  readonly limit: number;
-  readonly warnAt: number;
-  readonly pauses: boolean;
-}
-
-function toBudget({ each, agent = '', service = '', usd, tokens = 0, per, warn_at, pause }: BudgetSettings): Budget {
-  const unit = usd === undefined ? 'tokens' : 'usd';
-  const terms = {
-    scope: each,
-    window_ms: Math.ceil(per),
-    agent,
-    service,
-    unit,
-    limit: usd ?? tokens,
-    pauses: pause,
-  } as const;
-  return { ...terms, id: digestOf('budget', JSON.stringify(terms)), warnAt: roundUsd(terms.limit * warn_at) };
-}
-
-/** Calls whose agent is not known yet would add up to a false alarm. They count once it is. */
-const hasSubject = (budget: Budget, subject: string): boolean =>
-  budget.scope !== 'agent' || subject !== UNKNOWN || budget.agent === UNKNOWN;
-
-export const covers = (budget: Budget, service: string | undefined, agent: string): boolean =>
-  (budget.service === '' || budget.service === service) && (budget.agent === '' || budget.agent === agent);
-
-const levelOf = (budget: Budget, used: number): BudgetLevel =>
-  used >= budget.limit ? 'exceeded' : used >= budget.warnAt ? 'warning' : 'ok';
-
 const keyOf = ({ budget, subject }: Standing): string => `${budget} ${subject}`;
 
 function formatAmount(amount: number, unit: Budget['unit']): string {
   const digits = amount < 1 ? { maximumSignificantDigits: 3 } : { maximumFractionDigits: 2 };
   const number = amount.toLocaleString('en-US', digits);
   return unit === 'usd' ? `$${number}` : `${number} tokens`;
-}
-
-interface Use {
-  readonly standing: Standing;
-  readonly used: number;
-  readonly firstExpiry: number | undefined;
-}
-
-/** What each subject has used of the budget, less what a resume forgave. */
-export async function usesOf(sql: Sql, budget: Budget, subjects: readonly string[], now: number): Promise<Use[]> {
-  const standings = new Map((await standingsOf(sql, budget.id, subjects)).map((row) => [row.subject, row]));
-  const totals = new Map((await spentBy(sql, budget, subjects, now)).map((row) => [row.subject, row]));
-  const uses: Use[] = [];
-  for (const subject of subjects) {
-    const standing = standings.get(subject) ?? {
-      budget: budget.id,
-      subject,
-      scope: budget.scope,
-      service: budget.service,
-      known_as: subject,
-      level: 'ok',
-      paused_at: null,
-      forgiven_until: 0,
-      forgiven: 0,
-      review_at: 0,
-    };
-    const forgiving = standing.forgiven_until > now;
-    const spent = forgiving
-      ? (await spentBy(sql, budget, [subject], standing.forgiven_until - 1))[0]
-      : totals.get(subject);
-    const used = Math.max(roundUsd((spent?.[budget.unit] ?? 0) - (forgiving ? standing.forgiven : 0)), 0);
-    uses.push({ standing, used, firstExpiry: spent?.first_expiry });
-  }
-  return uses;
 }
 
 /** Ends the alerts of the levels above `level`. */

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { choice } from './delivery.js';
+import { headersSchema } from './exporters.js';
 import { clientTls, httpUrl, positiveDuration } from './scalars.js';
 
 /** From the least to the most urgent. */
@@ -97,7 +98,7 @@ const destination = z
     slack: httpUrl.optional().describe('A Slack incoming webhook.'),
     alertmanager: httpUrl.optional().describe("Alertmanager's base URL, such as `http://127.0.0.1:9093`."),
     min_severity: severity.default('info').describe('Less urgent alerts are not sent here.'),
-    headers: z.record(z.string(), text).default({}).describe('Sent with each request.'),
+    headers: headersSchema.prefault({}).describe('Sent with each request.'),
     timeout: positiveDuration.prefault('10s').describe('How long one request may take.'),
     tls: clientTls.optional(),
   })

@@ -176,6 +176,7 @@ test.each([
   [{ budgets: [{ agent: 'a' }] }, 'either usd or tokens'],
   [{ notify: [{ webhook: 'http://127.0.0.1/a', slack: 'http://127.0.0.1/b' }] }, 'a list item of its own'],
   [{ builtin: { Toolloop: false } }, 'Toolloop'],
+  [{ notify: [{ webhook: 'http://127.0.0.1/a', headers: { 'no spaces': 'x' } }] }, 'no spaces'],
 ])('the settings %j are refused', (settings, message) => {
   expect(() => alertsSchema.parse(settings)).toThrow(message);
 });
