@@ -11,6 +11,8 @@ import { AgentcolPlugin, type CaptureMode, createHooks, type RunConfig, startTel
 import { figure, markdownTable, median } from './figures.js';
 
 const ROUNDS = 9;
+/** The compiler takes a few thousand calls to settle. */
+const WARM_UP_ROUNDS = 6;
 const CALLS = 4096;
 const CALLS_PER_TURN = 64;
 const ADK_RUNS = 256;
@@ -84,9 +86,10 @@ async function microsecondsPerCall(call: Call, calls: number): Promise<number> {
 
 async function compare(plain: Call, hooked: Call, calls: number): Promise<string[]> {
   const rounds: [number, number][] = [];
-  for (let round = 0; round < ROUNDS; round++) {
+  for (let round = 0; round < WARM_UP_ROUNDS + ROUNDS; round++) {
     rounds.push([await microsecondsPerCall(plain, calls), await microsecondsPerCall(hooked, calls)]);
   }
+  rounds.splice(0, WARM_UP_ROUNDS);
   const columns = [rounds.map(([base]) => base), rounds.map(([, own]) => own), rounds.map(([base, own]) => own / base)];
   return columns.map((column) => figure(median(column)));
 }
