@@ -66,6 +66,9 @@ export const adk: Dialect = {
     if (record.name === 'invocation') return 'run';
     if (record.name.startsWith('execute_tool')) return readTool(record);
     if (record.name !== 'call_llm') return undefined;
+    // ADK JS describes a call only once the model has answered. One that a callback refused looks like one that failed.
+    if (!record.has(ATTR.requestModel) && !record.has(ATTR.inputTokens) && !record.has(ATTR.kind))
+      record.add(ATTR.outcome, 'error');
     readUsage(record);
     record.add(ATTR.operation, 'generate_content');
     return 'model_call';

@@ -1,4 +1,4 @@
-import { ATTR, CONTENT, HOOKS_SCOPE, TRACKED_STATE_PREFIX } from '../conventions.js';
+import { ACTION_KINDS, ATTR, CONTENT, HOOKS_SCOPE, TRACKED_STATE_PREFIX } from '../conventions.js';
 import type { Dialect } from './dialect.js';
 
 /** agentcol's own attributes, as the hooks, AgentEvents and an earlier pass through the processors write them. */
@@ -7,6 +7,7 @@ export const hooks: Dialect = {
   scopes: [HOOKS_SCOPE],
   markers: ['agentcol.*'],
   spreads: [ATTR.captureMode, ATTR.invocationId, 'agentcol.content.*'],
+  operations: ACTION_KINDS,
   metadata: [ATTR.invocationId, ATTR.policy, ATTR.artifactNames, ATTR.artifactVersions, `${TRACKED_STATE_PREFIX}*`],
   labels: [
     ATTR.captureMode,

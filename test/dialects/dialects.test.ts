@@ -205,6 +205,10 @@ describe('other dialects', () => {
     });
   });
 
+  it.each(['call_llm', 'execute_tool charge'])('ADK’s %s span without attributes got no answer', (name) => {
+    expect(attributesOf({ name }, 'gcp.vertex.agent')['agentcol.action.outcome']).toBe('error');
+  });
+
   it('an evaluation counts as an event or as a log record', () => {
     const attributes = { 'gen_ai.evaluation.name': 'relevance', 'gen_ai.evaluation.score.value': 0.4 };
     const [span] = pass('traces', traces([{ events: [{ name: 'gen_ai.evaluation.result', attributes }] }]));

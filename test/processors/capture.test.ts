@@ -127,6 +127,7 @@ describe('content fails closed', () => {
   it.each([
     ['invoke_agent Travel Planner', 'invoke_agent Travel Planner'],
     ['ChatAnthropic', 'ChatAnthropic'],
+    ['message user', 'message user'],
     ['invoke_agent plan my divorce', 'invoke_agent Travel Planner'],
     ['我想找离婚律师', 'invoke_agent Travel Planner'],
     ['https://shop.example/q', 'invoke_agent Travel Planner'],
