@@ -170,6 +170,34 @@ test('offsets are committed only behind what the queue has released', async () =
   await expect.poll((await startReader(settings)).names).toEqual(['b']);
 });
 
+test('messages that expired unread are counted, and partitions that are added are read', async () => {
+  const settings = { ...(await ownTopic()), group_id: randomUUID() };
+  const { topic } = settings.traces;
+  const producer = new Producer({ ...kafka.client, metadataMaxAge: 0, retries: 20, retryDelay: 100 });
+  onTestFinished(() => producer.close());
+  const send = (name, partition = 0) => producer.send({ messages: [{ topic, partition, value: traces([{ name }]) }] });
+  await send('read');
+  const first = await startReader(settings);
+  await expect.poll(first.names).toEqual(['read']);
+  first.queue.consumer('reader').release(first.queue.head());
+  await first.receiver.close();
+
+  for (const name of ['expired', 'expired', 'left']) await send(name);
+  const partitions = [{ partition: 0, offset: 3n }];
+  await kafka.admin((admin) => admin.deleteRecords({ topics: [{ name: topic, partitions }] }));
+  const { names, metric } = await startReader(settings);
+  await expect.poll(names).toEqual(['left']);
+  expect(await metric('agentcol_kafka_skipped_messages_total', { reason: 'expired' })).toBe(2);
+
+  const topics = [{ name: topic, count: PARTITIONS + 1, assignments: null }];
+  await kafka.admin((admin) => admin.createPartitions({ topics }));
+  const partitionCount = async () =>
+    (await producer.metadata({ topics: [topic], forceUpdate: true })).topics.get(topic).partitionsCount;
+  await expect.poll(partitionCount).toBe(PARTITIONS + 1);
+  await send('new', PARTITIONS);
+  await expect.poll(names).toEqual(['left', 'new']);
+});
+
 test('a message that is no OTLP costs only itself', async () => {
   const topic = await ownTopic();
   const producer = new Producer({ ...kafka.client, autocreateTopics: true, retries: 10, retryDelay: 100 });

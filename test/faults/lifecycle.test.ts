@@ -1,5 +1,6 @@
+import { once } from 'node:events';
 import { appendFile } from 'node:fs/promises';
-import { connect } from 'node:net';
+import { connect, createServer } from 'node:net';
 import { expect, onTestFinished, test } from 'vitest';
 import { segmentPaths } from '../queue/support.js';
 import { startBackend } from '../support/backend.js';
@@ -9,6 +10,11 @@ import { prepareProgram, startProgram } from './program.js';
 
 /** What Docker waits between SIGTERM and SIGKILL. */
 const GRACE_MS = 10_000;
+
+function stopWithinGrace(program) {
+  const overdue = setTimeout(() => program.stop('SIGKILL'), GRACE_MS);
+  return program.stop().finally(() => clearTimeout(overdue));
+}
 
 test('a second collector on the same directory is refused, until the first is killed', async () => {
   const first = await startProgram();
@@ -50,12 +56,28 @@ test('SIGTERM ends in bounded time although backends and a sender hang', async (
   const load = createLoad();
   await load.deliver(program);
 
-  const overdue = setTimeout(() => program.stop('SIGKILL'), GRACE_MS);
-  expect(await program.stop()).toBe(0);
-  clearTimeout(overdue);
+  expect(await stopWithinGrace(program)).toBe(0);
   sink.reply = undefined;
   await program.start();
   await load.expectDelivered(sink);
+});
+
+test('SIGTERM ends in bounded time although a Kafka broker never answers', async () => {
+  let connections = 0;
+  const mute = createServer((socket) => {
+    connections++;
+    socket.on('error', () => {}).resume();
+  });
+  await once(mute.listen(0, '127.0.0.1'), 'listening');
+  onTestFinished(() => void mute.close());
+  const kafka = { brokers: [`127.0.0.1:${mute.address().port}`] };
+  const program = await startProgram({
+    receivers: { kafka },
+    exporters: { kafka: { ...kafka, traces: { topic: 'out' } } },
+  });
+  await createLoad().deliver(program);
+  await expect.poll(() => connections).toBeGreaterThan(1);
+  expect(await stopWithinGrace(program)).toBe(0);
 });
 
 test('SIGHUP takes new rules, capture and redaction, and keeps them when the next file is invalid', async () => {
@@ -75,9 +97,9 @@ test('SIGHUP takes new rules, capture and redaction, and keeps them when the nex
     await expect.poll(() => backend.spans().length).toBe(calls);
     return JSON.stringify(backend.spans().at(-1));
   }
-  const isReloaded = async () => /"\[.*\] plan/.test((await exportedArguments()).replace(/^.*project/, ''));
+  const isReloaded = async () => (await exportedArguments()).includes(' plan');
   const alertNames = async () => (await program.api('alerts')).alerts.map(({ name }) => name);
-  expect(await exportedArguments()).not.toContain('plan');
+  expect(await isReloaded()).toBe(false);
 
   const processors = { capture: { default: 'SPAN_ONLY' }, redaction: { words: ['bluebird'] } };
   const alerts = { rules: [{ name: 'Refund', when: 'action.kind == "tool_call"' }] };
