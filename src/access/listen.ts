@@ -20,6 +20,8 @@ export async function listen(server: Server, endpoint: Endpoint, key: string): P
       cause,
     });
   }
+  // Failing to accept one connection, as when descriptors run out, must not end the process.
+  server.on('error', () => {});
   return { host: endpoint.host, port: (server.address() as AddressInfo).port };
 }
 

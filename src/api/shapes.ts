@@ -131,6 +131,7 @@ const runFields: Fields<record.Run> = {
   models: texts,
   escalation_reasons: texts,
   steps: z.array(z.strictObject({ step: text, time })),
+  pending_signals: z.strictObject({ names: texts, time }).optional(),
   pending_tools: toolMarks,
   tool_results: toolMarks,
   ...totals,
@@ -155,6 +156,7 @@ const sessionFields: Fields<record.Session> = {
   waiting: named<record.Waiting>('Waiting', {
     since: time,
     for: text,
+    signals: texts.optional(),
     step: maybeText,
     tool: maybeText,
     run_id: text,

@@ -1,5 +1,7 @@
+import { isDeepStrictEqual } from 'node:util';
 import { type Collector, startCollector } from '../collector.js';
 import type { LoadedConfig } from '../config/load.js';
+import type { Config } from '../config/schema.js';
 import { printBanner } from './banner.js';
 import { loadChecked } from './check.js';
 import { print, printError } from './output.js';
@@ -10,8 +12,14 @@ const STOP_SIGNALS = ['SIGTERM', 'SIGINT'] as const;
 /** npm passes Ctrl-C on to a child that has already had it from the terminal. */
 const SAME_KEYPRESS_MS = 1000;
 const PRIVATE_FILES = 0o077;
+const RELOADED_SECTIONS = ['processors', 'alerts', 'access', 'log'];
 
-async function reload(collector: Collector, file: string | undefined): Promise<void> {
+function needingRestart(running: Config, next: Config): string[] {
+  const sections = Object.keys({ ...running, ...next }) as (keyof Config)[];
+  return sections.filter((key) => !RELOADED_SECTIONS.includes(key) && !isDeepStrictEqual(running[key], next[key]));
+}
+
+async function reload(collector: Collector, { file, config: running }: LoadedConfig): Promise<void> {
   try {
     const loaded = await loadChecked(file);
     try {
@@ -19,7 +27,8 @@ async function reload(collector: Collector, file: string | undefined): Promise<v
     } catch (error) {
       throw loaded.explain(error);
     }
-    print('The configuration is reloaded.');
+    const waiting = needingRestart(running, loaded.config).join(', ');
+    print(`The configuration is reloaded.${waiting && ` Changes to ${waiting} need a restart.`}`);
   } catch (error) {
     printError(error);
     printError('the configuration is not reloaded; the old settings stay');
@@ -49,13 +58,15 @@ function stopRequested(): Promise<void> {
 /** Starts the collector and says where. `stopped` resolves once a signal has stopped it. */
 export async function serve(loaded: LoadedConfig): Promise<{ collector: Collector; stopped: Promise<void> }> {
   process.umask(PRIVATE_FILES);
+  // Unlike the other commands, this one has work to do when nobody reads its output.
+  process.stdout.removeAllListeners('error').on('error', () => {});
   const stop = stopRequested();
   const starting = startCollector(loaded.config);
   // Signals are handled one at a time, also those that come while it starts.
   let busy = starting.catch(() => undefined);
   const onHangUp = (): void => {
     busy = busy.then(async (started) => {
-      if (started) await reload(started, loaded.file);
+      if (started) await reload(started, loaded);
       return started;
     });
   };

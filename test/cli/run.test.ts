@@ -37,8 +37,8 @@ test('says where it listens, reloads on SIGHUP unless the file is invalid, and s
     collector.child.kill('SIGHUP');
   };
   const maxMode = async () => JSON.parse((await get(`${ui}/api/status`)).text).capture.max;
-  reloadWith('processors: { capture: { max: SPAN_ONLY } }');
-  await expect.poll(maxMode).toBe('SPAN_ONLY');
+  reloadWith('processors: { capture: { max: SPAN_ONLY } }\nstorage: { retention: { content: 1h } }');
+  await expect.poll(() => collector.stdout).toContain('reloaded. Changes to storage need a restart.');
   reloadWith('alerts:\n  rules:\n    - { name: Broken, when: "action." }');
   await expect.poll(() => collector.stderr).toMatch(/c.yaml:11: alerts.rules.0.when.*\n.*the old settings stay/);
   expect(await maxMode()).toBe('SPAN_ONLY');
