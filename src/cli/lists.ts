@@ -29,7 +29,7 @@ export const RUN_COLUMNS: Columns<Run> = {
 };
 
 export const formatWaiting = ({ waiting }: Session): string | undefined =>
-  waiting && `${waiting.tool ?? waiting.for} since ${formatTime(waiting.since)}`;
+  waiting && `${waiting.tool ?? waiting.signals?.join(', ') ?? waiting.for} since ${formatTime(waiting.since)}`;
 
 const SESSION_COLUMNS: Columns<Session> = {
   'LAST ACTIVE': (session) => formatTime(session.last_active),

@@ -101,7 +101,9 @@ function printSessionStory(session: SessionDetail): void {
   );
   for (const { step, time } of session.path) print(`At ${formatTime(time)} it moved to the step ${toWords(step)}.`);
   if (waiting)
-    print(`It has been waiting since ${formatTime(waiting.since)}, for: ${toWords(waiting.tool ?? waiting.for)}.`);
+    print(
+      `It has been waiting since ${formatTime(waiting.since)}, for: ${toWords(waiting.tool ?? waiting.signals?.join(', ') ?? waiting.for)}.`,
+    );
 }
 
 export async function show(id: string, options: RemoteOptions & { plain?: boolean }): Promise<void> {

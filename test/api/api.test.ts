@@ -138,7 +138,9 @@ test('deep links get the page under a strict policy', async () => {
     get(`${ui}/`),
     get(`${ui}/sessions/a.b%2Fc`, { 'sec-fetch-site': 'cross-site' }),
   ]);
-  expect([deep.status, deep.text]).toEqual([home.status, home.text]);
+  expect([deep.status, deep.text]).toEqual([200, home.text]);
+  const script = await get(ui + /src="([^"]+)"/.exec(deep.text)[1]);
+  expect(script.headers).toMatchObject({ 'content-type': 'text/javascript; charset=utf-8' });
   expect(deep.headers['content-security-policy']).toMatch(/^default-src 'none'; script-src 'self';/);
   expect(deep.headers['content-security-policy']).not.toContain('unsafe');
 });
