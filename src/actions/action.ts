@@ -142,6 +142,8 @@ export interface Run extends Totals {
   readonly models: readonly string[];
   readonly escalation_reasons: readonly string[];
   readonly steps: readonly StepChange[];
+  /** The last value that it gave `pending_signals`. */
+  readonly pending_signals?: { readonly names: readonly string[]; readonly time: number };
   readonly pending_tools: readonly ToolMark[];
   readonly tool_results: readonly ToolMark[];
 }
@@ -191,6 +193,8 @@ export interface Waiting {
   readonly for: string;
   readonly step?: string;
   readonly tool?: string;
+  /** What `pending_signals` names. */
+  readonly signals?: readonly string[];
   /** The run that left it waiting. */
   readonly run_id: string;
   readonly trace_id: string;
@@ -265,3 +269,5 @@ export const UNKNOWN = 'unknown';
 
 /** The tracked state key that says where a workflow stands. */
 export const STEP_KEY = 'current_step';
+/** And the one that says which signals it waits for. */
+export const SIGNALS_KEY = 'pending_signals';

@@ -20,7 +20,8 @@ const SUMS = Object.keys(noSums()) as (keyof ReturnType<typeof noSums>)[];
 
 /** Whether the run can change where its session stands or what it waits for. */
 export const movesSession = (run: Run): boolean =>
-  run.session_id !== undefined && run.steps.length + run.pending_tools.length + run.tool_results.length > 0;
+  run.session_id !== undefined &&
+  (run.pending_signals !== undefined || run.steps.length + run.pending_tools.length + run.tool_results.length > 0);
 
 export const oldestFirst = (left: Run, right: Run): number => left.time - right.time || (left.id < right.id ? -1 : 1);
 
@@ -54,13 +55,16 @@ export function progressOf(
   // A final step also ends the waits before it that were never answered.
   const finished = last && finalSteps.some((step) => step.toLowerCase() === last.step.toLowerCase());
   const open = waits.find((wait) => wait.answered_at === undefined && !(finished && wait.time <= last.time));
-  const cause = open ?? (finished ? undefined : last);
+  const asked = runs.flatMap((run) => (run.pending_signals ? [{ ...run.pending_signals, run_id: run.id }] : [])).at(-1);
+  const signals = asked?.names.length && !finished ? asked : undefined;
+  const cause = open ?? signals ?? (finished ? undefined : last);
   const waiting: Waiting | undefined = cause && {
     // A step that was entered later shows that the session has moved on since the call.
     since: Math.max(cause.time, last?.time ?? 0),
     for: open ? (open.waits_for ?? 'long_running') : 'signal',
     step: last?.step,
     tool: open?.tool,
+    signals: signals?.names,
     run_id: cause.run_id,
     trace_id: (runs.find((run) => run.id === cause.run_id) as Run).trace_id,
   };

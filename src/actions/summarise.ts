@@ -1,4 +1,4 @@
-import { type Action, type Run, STEP_KEY, type StepChange, type ToolMark, UNKNOWN } from './action.js';
+import { type Action, type Run, SIGNALS_KEY, STEP_KEY, type StepChange, type ToolMark, UNKNOWN } from './action.js';
 
 /** What is known of a run before its actions are. Its outcome is that of the outermost span. */
 export type RunFrame = Pick<
@@ -72,6 +72,7 @@ export function summariseRun(frame: RunFrame, actions: readonly Action[]): Run {
     models: [] as string[],
     escalation_reasons: [] as string[],
     steps: [] as StepChange[],
+    pending_signals: undefined as Run['pending_signals'],
     pending_tools: [] as ToolMark[],
     tool_results: [] as ToolMark[],
   };
@@ -80,6 +81,8 @@ export function summariseRun(frame: RunFrame, actions: readonly Action[]): Run {
   for (const action of actions) {
     const { kind, outcome } = action;
     const step = action.state?.[STEP_KEY];
+    const signals = action.state?.[SIGNALS_KEY];
+    if (signals !== undefined) run.pending_signals = { names: [signals].flat().map(String), time: action.time };
     addOnce(run.agents, action.agent);
     if (step !== undefined && String(step) !== run.steps.at(-1)?.step) {
       run.steps.push({ step: String(step), time: action.time });

@@ -6,6 +6,7 @@ import { roundUsd, UNSPECIFIED_REASON } from './summarise.js';
 const FACETS = ['model', 'tool', 'escalation', 'event', 'timing'] as const;
 type Facet = (typeof FACETS)[number];
 type Cells = Record<Facet, Map<string, number[]>>;
+/** Most of a timing row is zeros, so rows are stored as the place and the value of each number that is not. */
 type StoredTally = [service: string, agent: string, facets: [string, number[]][][]][];
 
 /** Every row begins with the first two. A timing row goes on with a count and microseconds for each bin. */
@@ -49,7 +50,7 @@ function addModelCall(row: number[], call: Action, sign: number): void {
 /** The p95 is the mean of the bin that holds it, which is exact while durations are few. */
 function durationsOf(row: readonly number[]): Pick<Summary, 'avg_duration_ms' | 'p95_duration_ms'> {
   const bins: [count: number, sum: number][] = [];
-  for (let at = FIRST_BIN; at < row.length; at += 2) bins.push([row[at] as number, row[at + 1] ?? 0]);
+  for (let at = FIRST_BIN; at < row.length; at += 2) if (row[at]) bins.push([row[at] as number, row[at + 1] ?? 0]);
   const count = bins.reduce((total, bin) => total + bin[0], 0);
   if (count <= 0) return {};
   const meanMs = ([items, sum]: [number, number]): number => Math.round(sum / items) / 1000;
@@ -64,7 +65,20 @@ function durationsOf(row: readonly number[]): Pick<Summary, 'avg_duration_ms' | 
   };
 }
 
-const isEmpty = (row: readonly number[]): boolean => row.every((value) => Math.abs(value) < 1e-11);
+/** A price that was added and taken back can leave a crumb. */
+const isZero = (value: number): boolean => Math.abs(value) < 1e-11;
+const isEmpty = (row: readonly number[]): boolean => row.every(isZero);
+
+function toStoredRows(rows: ReadonlyMap<string, readonly number[]>): [string, number[]][] {
+  const stored: [string, number[]][] = [];
+  for (const [name, row] of rows) {
+    const pairs: number[] = [];
+    for (let index = row.length - 1; index >= 0; index--)
+      if (!isZero(row[index] as number)) pairs.push(index, row[index] as number);
+    if (pairs.length > 0) stored.push([name, pairs]);
+  }
+  return stored;
+}
 
 export class Tally {
   private readonly services = new Map<string, Map<string, Cells>>();
@@ -98,7 +112,10 @@ export class Tally {
     for (const [service, agent, facets] of JSON.parse(text) as StoredTally) {
       if ((only.service ?? service) !== service || (only.agent ?? agent) !== agent) continue;
       for (const [index, facet] of FACETS.entries()) {
-        for (const [name, values] of facets[index] ?? []) addTo(this.row(service, agent, facet, name), values);
+        for (const [name, pairs] of facets[index] ?? []) {
+          const row = this.row(service, agent, facet, name);
+          for (let at = 0; at < pairs.length; at += 2) add(row, pairs[at] as number, pairs[at + 1] as number);
+        }
       }
     }
   }
@@ -106,7 +123,7 @@ export class Tally {
   toText(): string {
     const stored: StoredTally = [];
     for (const [service, agent, cells] of this.agents()) {
-      const facets = FACETS.map((facet) => [...cells[facet]].filter(([, row]) => !isEmpty(row)));
+      const facets = FACETS.map((facet) => toStoredRows(cells[facet]));
       if (facets.some((rows) => rows.length > 0)) stored.push([service, agent, facets]);
     }
     return JSON.stringify(stored);

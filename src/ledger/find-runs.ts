@@ -3,7 +3,8 @@ import { setImmediate as nextTurn } from 'node:timers/promises';
 import { type Action, type Run, UNKNOWN } from '../actions/action.js';
 import { hashTraceId } from '../actions/hash.js';
 import { BadQuery, type Filter, type Paging } from './ledger.js';
-import { MARK, newestFirst, type RunRow, runsNamed, type StoredRun, seqOfRun, toStoredRun } from './run-rows.js';
+import { marksWanted } from './marks.js';
+import { newestFirst, type RunRow, runsNamed, type StoredRun, seqOfRun, toStoredRun } from './run-rows.js';
 import type { Store } from './store.js';
 import { volumeHashes } from './volumes.js';
 
@@ -145,9 +146,6 @@ export async function* findRuns(
     for (let at = 0; at < runs.length; at += pageRows) yield runs.slice(at, at + pageRows);
     return;
   }
-  const marks =
-    (query.outcome === undefined ? 0 : MARK.outcome(query.outcome)) |
-    (query.escalated ? MARK.escalated : 0) |
-    (inSession ? MARK.inSession : 0);
-  for await (const slice of scan(store, query, marks, start, pageRows)) yield slice.filter(wanted);
+  for await (const slice of scan(store, query, marksWanted(query, inSession), start, pageRows))
+    yield slice.filter(wanted);
 }

@@ -2,6 +2,7 @@ import type { ActionDetail, ContentPart, Run } from '../actions/action.js';
 import { contentIn, detailOf, reportsByAction } from '../actions/detail.js';
 import type { Report } from '../actions/report.js';
 import { describeRun } from '../actions/sentence.js';
+import { CONTENT } from '../conventions.js';
 import type { Place } from './content.js';
 import type { Dossier } from './dossiers.js';
 import { assembledOf, cursorOf, findRuns, limitOf, runsOfTrace } from './find-runs.js';
@@ -15,6 +16,7 @@ const MIN_PART_CHARACTERS = 200;
 /** A list reads the actions of its runs to tell what each did, but only so many. */
 const MAX_SENTENCES = 100;
 const MAX_ACTIONS_FOR_SENTENCE = 200;
+const WHOLE_VALUES: ReadonlySet<string> = new Set(Object.values(CONTENT));
 const READ_BYTES = 4 << 20;
 
 async function findRun(store: Store, id: string) {
@@ -82,7 +84,7 @@ function cut(part: ContentPart, length: number): ContentPart {
   return { ...part, text: Buffer.from(part.text.slice(0, length)).toString(), truncated: true };
 }
 
-/** The content of each list of reports. What two reports of one call both hold is given once. */
+/** The content of each list of reports. What a span and its event or twin both hold is given once. */
 async function contentOf(store: Store, dossier: Dossier, lists: readonly Report[][], length: number) {
   const held = new Map<Report, ContentPart[]>();
   for await (const { report, parts } of readContent(store, dossier, new Set(lists.flat()))) {
@@ -94,7 +96,10 @@ async function contentOf(store: Store, dossier: Dossier, lists: readonly Report[
   return lists.map((reports) => {
     const seen = new Set<string>();
     const parts = reports.flatMap((report) => held.get(report) ?? []);
-    return parts.filter(({ role, key, text }) => reports.length === 1 || seen.size < seen.add(role + key + text).size);
+    // Single messages, which lie under other keys, can well be equal.
+    const isRepeat = ({ key, text }: ContentPart): boolean =>
+      WHOLE_VALUES.has(key) && seen.size === seen.add(key + text).size;
+    return parts.filter((part) => !isRepeat(part));
   });
 }
 

@@ -2,7 +2,7 @@
 import type { Run } from '../actions/action.js';
 import type { AssembledRun } from '../actions/assemble.js';
 import type { Node } from '../actions/tree.js';
-import { OUTCOMES, type Outcome } from '../conventions.js';
+import { marksOfRun } from './marks.js';
 import { seqsNamed } from './names.js';
 import type { Sql, SqlValue } from './sql.js';
 
@@ -22,9 +22,6 @@ export interface RunRow {
 
 export const RUN_COLUMNS = ['seq', 'trace', 'time', 'marks', 'run'];
 
-/** Bits of the column `marks`, which the index holds, so that these filters read no rows in vain. */
-export const MARK = { escalated: 1, inSession: 2, outcome: (outcome: Outcome) => 4 << OUTCOMES.indexOf(outcome) };
-
 /** The order in which a row holds a run's values: change it only with the format's version. */
 // biome-ignore format: a list of names
 const KEYS = [
@@ -32,6 +29,7 @@ const KEYS = [
   'duration_ms', 'action_count', 'model_calls', 'model_errors', 'input_tokens', 'output_tokens', 'cache_read_tokens',
   'cache_write_tokens', 'reasoning_tokens', 'cost_usd', 'unpriced_calls', 'tool_calls', 'tool_errors', 'blocked',
   'escalations', 'handoffs', 'agents', 'models', 'escalation_reasons', 'steps', 'pending_tools', 'tool_results',
+  'pending_signals',
 ] as const satisfies (keyof Run)[];
 
 export const encodeRun = (run: Run): string => JSON.stringify(KEYS.map((key) => run[key]));
@@ -52,11 +50,7 @@ export function seqOfRun({ nodes }: AssembledRun): number {
 export const traceOfRun = ({ nodes }: AssembledRun): number => (nodes[0] as Node).report.trace.hash;
 
 export function runRow({ run, seq, trace }: StoredRun, text: string): SqlValue[] {
-  const marks =
-    MARK.outcome(run.outcome) |
-    (run.escalations > 0 ? MARK.escalated : 0) |
-    (run.session_id === undefined ? 0 : MARK.inSession);
-  return [seq, trace, Math.floor(run.time), marks, text];
+  return [seq, trace, Math.floor(run.time), marksOfRun(run), text];
 }
 
 export const toStoredRun = ({ seq, trace, run }: RunRow): StoredRun => ({ seq, trace, run: decodeRun(run) });

@@ -52,7 +52,7 @@ function tablesOf(dialect: Database['dialect']): string[] {
     `CREATE TABLE pieces (${seq}, trace BIGINT NOT NULL, received_at BIGINT NOT NULL, digest ${blob} NOT NULL,
       bills ${blob}, shelf BIGINT, shelf_at BIGINT) ${sequenced}`,
     `CREATE TABLE traces (hash BIGINT, seq BIGINT, PRIMARY KEY (hash, seq)) ${index}`,
-    `CREATE TABLE runs (${seq}, trace BIGINT NOT NULL, time BIGINT NOT NULL, marks INTEGER NOT NULL,
+    `CREATE TABLE runs (${seq}, trace BIGINT NOT NULL, time BIGINT NOT NULL, marks BIGINT NOT NULL,
       run TEXT NOT NULL) ${sequenced}`,
     'CREATE INDEX runs_by_time ON runs (time, seq, marks)',
     `CREATE TABLE names (generation BIGINT, hash BIGINT, seq BIGINT, PRIMARY KEY (generation, hash, seq)) ${index}`,

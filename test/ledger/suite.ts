@@ -293,15 +293,26 @@ export function ledgerSuite(newStorage: () => Promise<object>) {
     };
     const step = (name) => ['state_change', { 'agentcol.state.tracked.current_step': name }];
     const order = { 'gen_ai.tool.name': 'order_hardware', 'gen_ai.tool.call.id': 'c1' };
-    await wake(0, step('START'), step('WELCOME_SENT'));
+    const signals = (...names) => ['state_change', { 'agentcol.state.tracked.pending_signals': names }];
+    await wake(0, step('START'), step('WELCOME_SENT'), signals('documents_signed'));
+    expect((await started.ledger.session('hire')).waiting).toMatchObject({
+      for: 'signal',
+      signals: ['documents_signed'],
+    });
     expect(await started.ledger.waitingByStep()).toEqual([
-      { service: 'shop', agent: 'support', step: 'WELCOME_SENT', sessions: 1, since: NOON + 101 },
+      { service: 'shop', agent: 'support', step: 'WELCOME_SENT', sessions: 1, since: NOON + 102 },
     ]);
 
     started = await restart();
     const { ledger } = started;
-    const ordered = await wake(5, step('ORDERED'), ['tool_call', { ...order, 'agentcol.action.outcome': 'pending' }]);
+    const ordered = await wake(
+      5,
+      step('ORDERED'),
+      ['tool_call', { ...order, 'agentcol.action.outcome': 'pending' }],
+      signals(),
+    );
     const waiting = { step: 'ORDERED', for: 'long_running', tool: 'order_hardware', run_id: ordered };
+    expect((await ledger.session('hire')).waiting.signals).toBeUndefined();
     expect(await ledger.waitingSessions({ before: NOON + 6 * DAY })).toMatchObject([
       { session_id: 'hire', ...waiting },
     ]);
@@ -361,6 +372,17 @@ export function ledgerSuite(newStorage: () => Promise<object>) {
           ],
         },
       ]);
+    });
+
+    test('that a span and its event both hold is given once', async () => {
+      const { ledger, send } = await start({ capture: CAPTURE });
+      const attributes = { 'gen_ai.input.messages': 'hello' };
+      const call = newTrace().model(1, 1, {
+        attributes,
+        events: [{ name: 'gen_ai.client.inference.operation.details', attributes }],
+      });
+      await send([call]);
+      expect((await ledger.run(call.traceId)).actions[0].content).toHaveLength(1);
     });
 
     test('that is long is cut in the run and whole on its own', async () => {
