@@ -9,7 +9,7 @@ services:
     stop_grace_period: 30s
     environment:
       AGENTCOL_JAEGER_ENDPOINT: http://jaeger:4318
-      AGENTCOL_JAEGER_URL: http://localhost:16686
+      AGENTCOL_JAEGER_URL: http://127.0.0.1:16686
       AGENTCOL_PROMETHEUS_ENDPOINT: http://prometheus:9090/api/v1/otlp
       AGENTCOL_ALERTMANAGER_URL: http://alertmanager:9093
     ports:
@@ -36,7 +36,7 @@ services:
     command:
       - --config.file=/etc/prometheus/prometheus.yaml
       - --storage.tsdb.path=/prometheus
-      - --web.external-url=http://localhost:9090
+      - --web.external-url=http://127.0.0.1:9090
       - --web.enable-otlp-receiver
       # Without the second feature, Prometheus refuses the delta metrics that some agents send.
       - --enable-feature=exemplar-storage,otlp-deltatocumulative
@@ -53,7 +53,7 @@ services:
     command:
       - --config.file=/etc/alertmanager/alertmanager.yaml
       - --storage.path=/alertmanager
-      - --web.external-url=http://localhost:9093
+      - --web.external-url=http://127.0.0.1:9093
       - --cluster.listen-address=
     ports:
       - 127.0.0.1:9093:9093

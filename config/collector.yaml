@@ -38,7 +38,7 @@ storage:
 
 ui:
   endpoint: 0.0.0.0:4319
-  public_url: http://localhost:4319
+  public_url: http://127.0.0.1:4319
   jaeger_url: ${env:AGENTCOL_JAEGER_URL:-}
 
 access:
