@@ -233,9 +233,10 @@ export interface Summary extends Totals {
   readonly runs: number;
   readonly run_errors: number;
   readonly escalated_runs: number;
-  /** Of the runs that have ended. The p95 is within 3%. */
+  /** Of the runs that have ended. The p95 is within 6%. */
   readonly avg_duration_ms?: number;
   readonly p95_duration_ms?: number;
+  readonly avg_model_duration_ms?: number;
   readonly tool_errors_by_name: Readonly<Record<string, number>>;
   /** An escalation without a reason counts under `unspecified`. */
   readonly escalation_reasons: Readonly<Record<string, number>>;

@@ -3,6 +3,9 @@ import type { Action } from './action.js';
 import type { AssembledRun } from './assemble.js';
 import type { Revision } from './change.js';
 import type { Report } from './report.js';
+import type { Node } from './tree.js';
+
+const NO_NODES: readonly Node[] = [];
 
 export interface RunDiff {
   readonly after: AssembledRun;
@@ -11,48 +14,71 @@ export interface RunDiff {
 }
 
 function isSame(left: Action, right: Action): boolean {
-  for (const key in left) {
-    const [value, other] = [left[key as keyof Action], right[key as keyof Action]];
-    if (value !== other && !(typeof value === 'object' && isDeepStrictEqual(value, other))) return false;
+  const values = Object.values(left);
+  const others = Object.values(right);
+  for (let index = 0; index < values.length; index++) {
+    if (values[index] !== others[index] && !isDeepStrictEqual(values[index], others[index])) return false;
   }
   return true;
 }
 
-/** Pairs each action with what it was before, by the reports that they share. */
-export function diffRuns(before: readonly AssembledRun[], after: readonly AssembledRun[]): RunDiff[] {
-  if (before.length === 0) {
-    return after.map((run) => ({
-      after: run,
-      revisions: run.actions.map((action) => ({ action, previous: undefined })),
-      absorbed: [],
-    }));
-  }
-  const earlier = new Map<Report, Action>();
-  const unclaimed = new Set<Action>();
-  for (const { actions, speakers } of before) {
-    for (const [index, action] of actions.entries()) {
-      const speaker = speakers[index] as (typeof speakers)[number];
-      for (const { report } of speaker.group ?? [speaker]) earlier.set(report, action);
-      unclaimed.add(action);
+/** The actions as they were, each to be taken once, by any of its reports. */
+class Earlier {
+  private readonly byReport = new Map<Report, Action>();
+  /** Only of the actions that had several reports. */
+  private readonly groups = new Map<Action, readonly Node[]>();
+
+  constructor(runs: readonly AssembledRun[]) {
+    for (const { actions, speakers } of runs) {
+      for (let index = 0; index < actions.length; index++) {
+        const action = actions[index] as Action;
+        const { report, group } = speakers[index] as Node;
+        this.byReport.set(report, action);
+        if (!group) continue;
+        this.groups.set(action, group);
+        for (const member of group) this.byReport.set(member.report, action);
+      }
     }
   }
-  const claim = (report: Report): Action[] => {
-    const action = earlier.get(report);
-    return action && unclaimed.delete(action) ? [action] : [];
-  };
+
+  get allTaken(): boolean {
+    return this.byReport.size === 0;
+  }
+
+  take(report: Report): Action | undefined {
+    const action = this.byReport.get(report);
+    if (!action) return undefined;
+    this.byReport.delete(report);
+    if (this.groups.size > 0) for (const member of this.groups.get(action) ?? []) this.byReport.delete(member.report);
+    return action;
+  }
+}
+
+/** Pairs each action with what it was before, by the reports that they share. */
+export function diffRuns(before: readonly AssembledRun[], after: readonly AssembledRun[]): RunDiff[] {
+  const earlier = before.length > 0 ? new Earlier(before) : undefined;
   const diffs = after.map((run): RunDiff => {
     const diff: RunDiff = { after: run, revisions: [], absorbed: [] };
-    for (const [index, action] of run.actions.entries()) {
-      const speaker = run.speakers[index] as (typeof run.speakers)[number];
-      const [previous, ...others] = speaker.group?.flatMap(({ report }) => claim(report)) ?? claim(speaker.report);
+    for (let index = 0; index < run.actions.length; index++) {
+      const action = run.actions[index] as Action;
+      const { report, group } = run.speakers[index] as Node;
+      let previous = earlier?.take(report);
+      for (const member of group ?? NO_NODES) {
+        const other = earlier?.take(member.report);
+        if (other && previous) diff.absorbed.push(other);
+        previous ??= other;
+      }
       if (!previous || !isSame(previous, action)) diff.revisions.push({ action, previous });
-      diff.absorbed.push(...others);
     }
     return diff;
   });
-  // What is left turned out to be no action: a wrapper that only repeated the usage of its calls.
-  if (unclaimed.size > 0) {
-    for (const diff of diffs) for (const { report } of diff.after.nodes) diff.absorbed.push(...claim(report));
+  if (!earlier || earlier.allTaken) return diffs;
+  // What is left turned out to be no action: a wrapper that only repeated the usage of its calls, for one.
+  for (const diff of diffs) {
+    for (const { report } of diff.after.nodes) {
+      const action = earlier.take(report);
+      if (action) diff.absorbed.push(action);
+    }
   }
   return diffs;
 }

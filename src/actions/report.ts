@@ -133,7 +133,8 @@ export interface Report extends Facts {
   digestEnd: number;
 }
 
-const MAX_TEXT_LENGTH = 512;
+/** Three names of this length still fit in a key of a PostgreSQL index. */
+export const MAX_TEXT_LENGTH = 256;
 /** More than any model takes, and small enough that sums stay exact. */
 const MAX_COUNT = 1e12;
 

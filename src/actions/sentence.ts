@@ -4,7 +4,7 @@ import { type Action, STEP_KEY } from './action.js';
 /** Tools are mostly named verb first. Only a verb that is listed is put in the past. */
 const REGULAR_VERBS = new Set(
   `add analyse analyze apply approve archive assign book browse calculate call cancel charge check classify close
-  compare compute confirm convert count create delete download edit escalate evaluate execute export extract fetch file
+  compare complete compute confirm convert count create delete download edit escalate evaluate execute export extract fetch file
   generate import invite issue list load lookup mark move notify open order parse place post process provision publish
   query record refund register reject remove request reserve resolve retrieve return review save schedule search start
   store summarise summarize sync track translate update upload validate verify wait`.split(/\s+/),
@@ -84,7 +84,7 @@ function modelPhrase(action: Action): string {
 
 function statePhrase({ state, state_keys: keys = [] }: Action): string {
   const step = state?.[STEP_KEY];
-  if (step !== undefined) return `moved to the step ${toWords(String(step))}`;
+  if (step !== undefined) return `moved to the step “${toWords(String(step))}”`;
   return keys.length > 0 ? `noted ${keys.map(toWords).join(', ')}` : 'changed its notes';
 }
 

@@ -11,7 +11,17 @@ type StoredTally = [service: string, agent: string, facets: [string, number[]][]
 
 /** Every row begins with the first two. A timing row goes on with a count and microseconds for each bin. */
 const [COUNT, ERRORS, ESCALATED, FIRST_BIN] = [0, 1, 2, 3];
-const MODEL = { input: 2, output: 3, cacheRead: 4, cacheWrite: 5, reasoning: 6, cost: 7, unpriced: 8 };
+const MODEL = {
+  input: 2,
+  output: 3,
+  cacheRead: 4,
+  cacheWrite: 5,
+  reasoning: 6,
+  cost: 7,
+  unpriced: 8,
+  timed: 9,
+  microseconds: 10,
+};
 const LOG_BIN_RATIO = Math.log(1.06);
 /** Past this many rows, further names share one. */
 const MAX_CELLS = 20_000;
@@ -45,6 +55,10 @@ function addModelCall(row: number[], call: Action, sign: number): void {
   add(row, MODEL.reasoning, sign * (call.reasoning_tokens ?? 0));
   add(row, MODEL.cost, sign * (call.cost_usd ?? 0));
   if (call.unpriced) add(row, MODEL.unpriced, sign);
+  // An AgentEvent has no duration, and a blocked call's is not the model's.
+  if (!call.duration_ms || call.outcome === 'blocked') return;
+  add(row, MODEL.timed, sign);
+  add(row, MODEL.microseconds, sign * Math.round(call.duration_ms * 1000));
 }
 
 /** The p95 is the mean of the bin that holds it, which is exact while durations are few. */
@@ -216,12 +230,14 @@ function summarise(all: readonly Cells[]): Summary {
   const [models, tools, escalations, events] = [rowsOf('model'), rowsOf('tool'), rowsOf('escalation'), rowsOf('event')];
   const runs = rowsOf('timing').get('run') ?? [];
   const usage = total(models);
+  const timedCalls = usage[MODEL.timed];
   return {
     runs: runs[COUNT] ?? 0,
     run_errors: runs[ERRORS] ?? 0,
     escalated_runs: runs[ESCALATED] ?? 0,
     ...durationsOf(runs),
     ...modelTotals(usage),
+    avg_model_duration_ms: timedCalls ? Math.round((usage[MODEL.microseconds] ?? 0) / timedCalls) / 1000 : undefined,
     cache_read_tokens: usage[MODEL.cacheRead] ?? 0,
     cache_write_tokens: usage[MODEL.cacheWrite] ?? 0,
     reasoning_tokens: usage[MODEL.reasoning] ?? 0,

@@ -62,19 +62,24 @@ export async function byVolume(sql: Sql, arrivals: Arrival[]): Promise<Arrival[]
 /** The reports that the trace does not have yet, and then the plain spans that are missing between them. */
 export function newReports({ trace, reports }: Arrival, stored: readonly Report[], plain: PlainSpans): Report[] {
   const own = stored.filter((report) => report.trace.id === trace.id);
-  const ids = new Set<string>();
-  for (const { id } of own) ids.add(id);
-  const fresh = reports.filter(({ id }) => ids.size < ids.add(id).size);
+  const unseen = new Set<string>();
+  for (const { id } of reports) unseen.add(id);
+  for (const { id } of own) unseen.delete(id);
+  const fresh = unseen.size === reports.length ? reports : reports.filter(({ id }) => unseen.delete(id));
   const spans = plain.of(ownHash(trace));
-  if (!spans) return fresh;
-  const wanted = [...own, ...fresh].map((report) => report.parentId);
-  for (const id of wanted) {
-    const link = !ids.has(id) && spans.get(id);
-    if (!link) continue;
-    const report = linkReport(trace, link);
-    ids.add(id);
-    fresh.push(report);
-    wanted.push(report.parentId);
+  return spans ? fresh.concat(missingLinks(trace, own.concat(fresh), spans)) : fresh;
+}
+
+function missingLinks(trace: Trace, reports: readonly Report[], spans: Map<string, Buffer>): Report[] {
+  for (const { id } of reports) spans.delete(id);
+  const links: Report[] = [];
+  for (const report of reports) {
+    for (let id = report.parentId, ids = spans.get(id); ids; ids = spans.get(id)) {
+      const link = linkReport(trace, ids);
+      spans.delete(id);
+      links.push(link);
+      id = link.parentId;
+    }
   }
-  return fresh;
+  return links;
 }

@@ -1,6 +1,6 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { hashText } from '../actions/hash.js';
-import type { Report } from '../actions/report.js';
+import { MAX_TEXT_LENGTH, type Report } from '../actions/report.js';
 import { type Dossier, reportsOf } from './dossiers.js';
 import type { Erasure, Forget, Subject } from './ledger.js';
 import { seqsNamed } from './names.js';
@@ -13,6 +13,9 @@ import { ownHash, volumeHashes } from './volumes.js';
 const TRACES_AT_ONCE = 200;
 /** No commit has this number, and the totals are folded before the transaction ends. */
 const ERASURE_PART = -1;
+
+const nameOf = (subject: Subject): string =>
+  ('user' in subject ? subject.user : subject.session).slice(0, MAX_TEXT_LENGTH);
 
 async function tracesAt(sql: Sql, seqs: readonly number[]): Promise<number[]> {
   const traces = new Set<number>();
@@ -51,8 +54,7 @@ async function dossiersOf(
   subject: Subject,
   seqs: readonly number[],
 ): Promise<Dossier[]> {
-  const names = (report: Report): boolean =>
-    'user' in subject ? report.user === subject.user : report.session === subject.session;
+  const names = (report: Report): boolean => ('user' in subject ? report.user : report.session) === nameOf(subject);
   const loaded = new Set((await dossiers.load(sql, await tracesAt(sql, seqs))).values());
   const hashes = [...loaded].flatMap(({ pieces }) => {
     const named = reportsOf(pieces).find(names);
@@ -64,7 +66,7 @@ async function dossiersOf(
 /** Takes out every trace in which any report names the user or the session. */
 export async function erase(store: Store, subject: Subject, forgets: readonly Forget[]): Promise<Erasure> {
   const { database } = store;
-  const name = 'user' in subject ? subject.user : subject.session;
+  const name = nameOf(subject);
   const subjectHash = hashText(name, Number('user' in subject));
   const erasure = { runs: 0, actions: 0 };
   const eraseAt = (seqs: readonly number[]): Promise<void> =>

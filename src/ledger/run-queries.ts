@@ -44,7 +44,7 @@ export async function withSentences(store: Store, runs: readonly StoredRun[]): P
   const actions = new Map(short.map((stored, index) => [stored, found[index]?.assembled.actions]));
   return runs.map((stored) => {
     const own = actions.get(stored);
-    return own ? { ...stored.run, sentence: describeRun(own) } : stored.run;
+    return own ? { sentence: describeRun(own), ...stored.run } : stored.run;
   });
 }
 

@@ -19,7 +19,7 @@ test.each([
   [action('message', { author: 'user', role: 'user' }), 'The user sent a message.'],
   [
     action('state_change', { state: { current_step: 'WELCOME_SENT' } }),
-    'Support agent moved to the step welcome sent.',
+    'Support agent moved to the step “welcome sent”.',
   ],
 ])('an action is a sentence: %#', (given, sentence) => {
   expect(describeAction(given)).toBe(sentence);

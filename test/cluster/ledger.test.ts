@@ -1,11 +1,13 @@
 import { execFile } from 'node:child_process';
+import { randomBytes } from 'node:crypto';
 import { readdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { afterAll, beforeAll, expect, test } from 'vitest';
+import { attachAlerts } from '../alerts/rig.js';
 import { CAPTURE, DAY, ledgerSuite, smallRun } from '../ledger/suite.js';
 import { captureNames, loadCapture } from '../support/captures.js';
-import { contentsOf, newTrace, startLedger } from '../support/ledger.js';
+import { contentsOf, NOON, newTrace, startLedger } from '../support/ledger.js';
 import { type Postgres, startPostgres } from './postgres.js';
 
 const MAIN = join(import.meta.dirname, '../../dist/cli/main.js');
@@ -64,6 +66,20 @@ test('commits fail while the server is down, and nothing is lost or doubled afte
   await expect(send(during)).rejects.toThrow();
   await send([...before, ...during]);
   expect(await ledger.summary()).toMatchObject({ runs: 2, model_calls: 2 });
+});
+
+test('collectors share one budget and raise an alert once, whatever the names', async () => {
+  const [storage, clock] = [await newStorage(), { now: NOON }];
+  const settings = { budgets: [{ each: 'session', tokens: 150, per: '24h' }] };
+  const cores = [];
+  for (const _ of [1, 2]) cores.push(await attachAlerts(await startLedger({ storage, clock }), settings));
+  const long = () => `\0${String.fromCodePoint(...Array.from(randomBytes(900), (byte) => 0x4e00 + byte * 61))}`;
+  const names = { agent: long(), session: long(), service: long() };
+  for (const core of cores) {
+    const { spans } = await core.run((trace, parent) => [trace.model(99, 1, { parent })], names);
+    for (const other of cores) await other.send(spans, { service: names.service });
+  }
+  for (const core of cores) expect(await core.names({ name: 'BudgetExceeded' })).toHaveLength(1);
 });
 
 test('retention drops partitions', async () => {

@@ -249,6 +249,7 @@ export function ledgerSuite(newStorage: () => Promise<object>) {
         invocations: 25,
         error_rate: 8 / 25,
         avg_duration_ms: 3500,
+        avg_model_duration_ms: 10,
         tool_calls: { tool0: 12, tool2: 13 },
       });
       expect(Math.abs(line.p95_duration_ms / 5700 - 1)).toBeLessThan(0.06);
