@@ -170,6 +170,7 @@ const summaryFields: Fields<record.Summary> = {
   run_errors: number,
   escalated_runs: number,
   avg_duration_ms: maybeNumber,
+  avg_model_duration_ms: maybeNumber,
   p95_duration_ms: maybeNumber,
   tool_errors_by_name: counts,
   escalation_reasons: counts,
