@@ -13,5 +13,7 @@ import './styles/session.css';
 
 restoreTheme();
 followLinks();
+// A link that is pasted into an open tab changes only the fragment, which loads nothing.
+addEventListener('hashchange', async () => (await signInFromLink()) && location.reload());
 await signInFromLink();
 render(<App />, document.body);

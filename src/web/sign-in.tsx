@@ -9,11 +9,14 @@ const LINK_PREFIX = '#token=';
 const signIn = (token: string): Promise<unknown> => post('/api/login', { token });
 
 /** For the link that the collector prints. A wrong token leads to the form. */
-export async function signInFromLink(): Promise<void> {
-  if (!location.hash.startsWith(LINK_PREFIX)) return;
+export async function signInFromLink(): Promise<boolean> {
+  if (!location.hash.startsWith(LINK_PREFIX)) return false;
   const token = decode(location.hash.slice(LINK_PREFIX.length));
   history.replaceState(null, '', location.pathname + location.search);
-  await signIn(token).catch(() => undefined);
+  return signIn(token).then(
+    () => true,
+    () => false,
+  );
 }
 
 export function SignIn({ refusal, onDone }: { refusal?: RequestFailed; onDone: () => void }) {

@@ -68,9 +68,9 @@ const OF_MODEL_CALLS: readonly Measure[] = [
     top: 0.1,
   },
   {
-    name: 'Tokens per call',
-    of: (totals) => rate(totals.input_tokens + totals.output_tokens, totals.model_calls),
-    format: compact,
+    name: 'Latency of calls',
+    of: (totals) => totals.avg_model_duration_ms,
+    format: duration,
     note: () => 'on average',
     isAmount: false,
     top: 4,

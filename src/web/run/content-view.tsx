@@ -10,7 +10,16 @@ import { clip } from '../format.js';
 import { Icon } from '../parts/icon.js';
 import { Facts } from '../parts/layout.js';
 import { Loaded } from '../parts/states.js';
-import { conversationIn, isObject, type Piece, plainText, structureOf, summaryOf, toolSource } from './content.js';
+import {
+  conversationIn,
+  isObject,
+  type Piece,
+  plainText,
+  structureOf,
+  summaryOf,
+  toolSource,
+  unflattened,
+} from './content.js';
 
 import { isTool } from './kinds.js';
 
@@ -143,10 +152,7 @@ export function Content({ action, roles, isTitled }: ContentProps) {
 
   const render = ({ content }: { content: readonly ContentPart[] }): ComponentChildren =>
     roles.map((role) => {
-      // SPAN_AND_EVENT records the same text twice.
-      const parts = [
-        ...new Map(content.filter((part) => part.role === role).map((part) => [part.text, part])).values(),
-      ];
+      const parts = unflattened(content.filter((part) => part.role === role));
       if (parts.length === 0) return null;
       return (
         <div key={role} class="content">

@@ -16,6 +16,7 @@ const REASONING_TYPE = /reasoning|thinking|thought/i;
 const REASONING_KEY = /^(reasoning|thinking|thoughts?)(_?(content|text|details|blocks|signature|summary))?$/i;
 /** Also one that was never closed. */
 const REASONING_TAGS = /<(think|thinking|reasoning)>[\s\S]*?(<\/\1>|$)/gi;
+const TEXT = /^((in|out)put_)?text$/;
 const TOOL_CALL = /^(tool[_-]?(call|use)|function[_-]?call)$/i;
 const TOOL_RESULT = /^(tool[_-]?(call[_-])?(response|result|return)|function[_-]?(response|call_output))$/i;
 const MESSAGE_LISTS = ['messages', 'contents', 'choices', 'candidates'];
@@ -81,8 +82,11 @@ function piecesIn(value: unknown, speaker: string | undefined): Piece[] {
   if (typeof value === 'string' && speaker) return [{ form: 'text', speaker, text: value }];
   if (!isObject(value)) return [{ form: 'folded', value }];
 
-  // A part is named by its `type`, or, in Gemini's form, by its only key.
-  const [type = '', body] = typeof value.type === 'string' ? [value.type, value] : (Object.entries(value)[0] ?? []);
+  // A part is named by its `type`, or, in Gemini's form, by the one key that is set.
+  const [type = '', body] =
+    typeof value.type === 'string'
+      ? [value.type, value]
+      : (Object.entries(value).find(([, item]) => item !== null) ?? []);
   const part = isObject(body) ? body : value;
   if (TOOL_CALL.test(type)) return [{ form: 'call', tool: nameIn(part) ?? 'a tool' }];
   if (TOOL_RESULT.test(type)) {
@@ -91,13 +95,16 @@ function piecesIn(value: unknown, speaker: string | undefined): Piece[] {
     ];
   }
   if (typeof value.role === 'string') {
-    const said = value.parts ?? value.content;
+    const said = value.parts ?? value.content ?? value.contents;
     if (value.role === 'tool' || value.role === 'function') {
       const results = piecesIn(said, undefined);
       const areResults = results.every((piece) => piece.form === 'folded' && piece.source);
       return areResults ? results : [{ form: 'folded', source: toolSource(nameIn(value)), value: said }];
     }
-    const calls = [value.tool_calls].flat().filter(isObject);
+    const calls = [value.tool_calls]
+      .flat()
+      .map((call) => (isObject(call) && call.tool_call) || call)
+      .filter(isObject);
 
     return [
       ...piecesIn(said, SPEAKERS.get(value.role)),
@@ -108,10 +115,37 @@ function piecesIn(value: unknown, speaker: string | undefined): Piece[] {
   }
   const list = MESSAGE_LISTS.find((key) => Array.isArray(value[key]));
   if (list) return piecesIn(value[list], undefined);
-  const message = [value.message, value.content].find((inner) => isObject(inner) && 'role' in inner);
-  if (message) return piecesIn(message, undefined);
-  const text = value.text ?? (type === 'text' ? value.content : undefined);
+  if (Object.values(value).every((item) => item === undefined)) return [];
+  const wrapped = [value.message, value.message_content, value.content].find(isObject);
+  if (wrapped && !('type' in value)) return piecesIn(wrapped, speaker);
+  const text = 'type' in value && !TEXT.test(type) ? undefined : (value.text ?? value.content);
   return typeof text === 'string' ? piecesIn(text, speaker) : [{ form: 'folded', value }];
+}
+
+/** Such as `llm.input_messages.0.message.role`: the list's name, and the path within it. */
+const FLATTENED = /^(.+?)\.(\d{1,4}\..+)$/;
+
+function nested(entries: readonly (readonly [path: readonly string[], text: string])[]): unknown {
+  const branches = new Map<string, (typeof entries)[number][]>();
+  for (const [[head, ...rest], text] of entries) {
+    if (head === undefined) return text;
+    branches.set(head, [...(branches.get(head) ?? []), [rest, text]]);
+  }
+  // An object lists its numeric keys in order.
+  const object = Object.fromEntries([...branches].map(([head, below]) => [head, nested(below)]));
+  return Object.keys(object).every((key) => /^\d+$/.test(key)) ? Object.values(object) : object;
+}
+
+/** Puts together again the lists of messages that were sent as one attribute for each field. */
+export function unflattened(parts: readonly ContentPart[]): ContentPart[] {
+  const listOf = ({ key }: ContentPart): string | undefined => FLATTENED.exec(key)?.[1];
+  const lists = [...new Map(parts.map((part) => [listOf(part), part]))].flatMap(([key, { role }]) => {
+    if (key === undefined) return [];
+    const fields = parts.filter((part) => listOf(part) === key);
+    const value = nested(fields.map((part) => [part.key.slice(key.length + 1).split('.', MAX_DEPTH), part.text]));
+    return { role, key, text: JSON.stringify(value) };
+  });
+  return [...lists, ...parts.filter((part) => listOf(part) === undefined)];
 }
 
 function speakerOf({ kind }: ActionDetail, { role, truncated }: ContentPart): string | undefined {
@@ -124,7 +158,7 @@ function speakerOf({ kind }: ActionDetail, { role, truncated }: ContentPart): st
 
 /**
  * The conversation in an action's content. Where the collector keeps reasoning, some frameworks leave it unmarked:
- * as bare text, or as a text before the model's last. Then only what is surely an answer remains.
+ * as bare text, as a text before the model's last, or in the history. Then only what is surely an answer remains.
  */
 export function conversationIn(action: ActionDetail, part: ContentPart, keepsReasoning: boolean): Piece[] {
   const value = withoutReasoning(structureOf(part));
@@ -137,7 +171,9 @@ export function conversationIn(action: ActionDetail, part: ContentPart, keepsRea
   const isModels = (piece?: Piece): boolean =>
     piece?.form === 'call' || (piece?.form === 'text' && piece.speaker === 'Model');
   return pieces.filter((piece, index) =>
-    piece.form === 'folded' ? piece.source : !(piece.form === 'text' && isModels(piece) && isModels(pieces[index + 1])),
+    piece.form === 'folded'
+      ? piece.source
+      : !(piece.form === 'text' && isModels(piece) && (part.role === 'input' || isModels(pieces[index + 1]))),
   );
 }
 

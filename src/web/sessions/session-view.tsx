@@ -1,4 +1,4 @@
-import type { Run, RunDetail, SessionDetail, Waiting } from '../../actions/action.js';
+import type { Run, SessionDetail } from '../../actions/action.js';
 import { toWords } from '../../actions/sentence.js';
 import { encode, runPath, withQuery } from '../address.js';
 import { useAnswer } from '../data/use-answer.js';
@@ -32,20 +32,8 @@ const RECHECK_MS = 10 * SECOND;
 const ENTRY_HEIGHT = 84;
 const SHOWN_STEPS = 12;
 
-/** A signal's name is known only to the run that began to wait for it. */
-function useAwaited(waiting: Waiting | undefined): string | undefined {
-  const run = useAnswer<RunDetail>(waiting?.for === 'signal' ? `/api/runs/${encode(waiting.run_id)}` : undefined).value;
-  const signals = [run?.actions.findLast(({ state }) => state?.pending_signals)?.state?.pending_signals ?? []].flat();
-  const names = signals.map((signal) => `“${toWords(String(signal))}”`).join(' and ');
-  return names || (waiting && awaited(waiting));
-}
-
-function storyOf(
-  { waiting, current_step, run_count, time, last_active }: SessionDetail,
-  what: string | undefined,
-  now: number,
-): string {
-  if (waiting) return `Has been waiting ${period(Math.max(0, now - waiting.since))} for ${what}`;
+function storyOf({ waiting, current_step, run_count, time, last_active }: SessionDetail, now: number): string {
+  if (waiting) return `Has been waiting ${period(Math.max(0, now - waiting.since))} for ${awaited(waiting)}`;
   const runs = `${count(run_count, 'run')} over ${period(last_active - time)}`;
   return current_step ? `Reached the step “${toWords(current_step)}” after ${runs}` : runs;
 }
@@ -81,7 +69,7 @@ function Entry({ run, before, session }: { run: Run; before?: Run; session: Sess
 function Session({ session }: { session: SessionDetail }) {
   const now = useNow();
   const { runs, waiting, path, user_id: user } = session;
-  const what = useAwaited(waiting);
+
   return (
     <>
       <Heading
@@ -93,7 +81,7 @@ function Session({ session }: { session: SessionDetail }) {
           Filter its runs
         </a>
       </Heading>
-      <p class="story">{storyOf(session, what, now)}</p>
+      <p class="story">{storyOf(session, now)}</p>
       <Facts
         look="figures"
         facts={[
@@ -137,7 +125,7 @@ function Session({ session }: { session: SessionDetail }) {
           <p class="still-going">
             <Icon name="pending" />
             <span>
-              Waiting for {what} since {dayAndClock(waiting.since)}
+              Waiting for {awaited(waiting)} since {dayAndClock(waiting.since)}
             </span>
           </p>
         )}
