@@ -6,7 +6,7 @@ import { Fields } from '../otlp/wire.js';
 import type { Action, ActionDetail, ContentPart, Scalar } from './action.js';
 import type { AssembledRun } from './assemble.js';
 import { fieldsOf } from './digest.js';
-import { append } from './merge.js';
+import { append } from './multimap.js';
 import { attributesOf, isScalar, type Report, SOURCE } from './report.js';
 import type { Node } from './tree.js';
 

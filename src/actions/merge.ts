@@ -1,5 +1,6 @@
 // Finds the reports that tell of one and the same action, and merges what they say.
 import type { Outcome } from '../conventions.js';
+import { append } from './multimap.js';
 import { type Facts, type Report, SOURCE } from './report.js';
 import { byTime, type Node } from './tree.js';
 
@@ -39,12 +40,6 @@ function join(left: Node, right: Node): void {
     node.group = group;
     group.push(node);
   }
-}
-
-export function append<Key, Item>(lists: Map<Key, Item[]>, key: Key, item: Item): void {
-  const list = lists.get(key);
-  if (list) list.push(item);
-  else lists.set(key, [item]);
 }
 
 const differ = <Fact>(left: Fact | undefined, right: Fact | undefined): boolean =>

@@ -134,14 +134,17 @@ export interface Report extends Facts {
 }
 
 /** Three names of this length still fit in a key of a PostgreSQL index. */
-export const MAX_TEXT_LENGTH = 256;
+const MAX_TEXT_LENGTH = 256;
 /** More than any model takes, and small enough that sums stay exact. */
 const MAX_COUNT = 1e12;
 
 export const isScalar = (value: Value): value is Scalar => value !== null && typeof value !== 'object';
 
+/** A name or id as it is recorded: cut, and without what a database's text cannot hold. */
+export const toName = (text: string): string => text.slice(0, MAX_TEXT_LENGTH).replace(/\0|\p{Surrogate}/gu, '\ufffd');
+
 function textOf(value: Value): string | undefined {
-  return isScalar(value) && value !== '' ? String(value).slice(0, MAX_TEXT_LENGTH) : undefined;
+  return isScalar(value) && value !== '' ? toName(String(value)) : undefined;
 }
 
 const readText = (bytes: Buffer, start: number, end: number) => textOf(readValue(bytes, start, end));

@@ -1,5 +1,7 @@
 // Decides which run each report belongs to.
-import { append, endOf, SLACK_MS } from './merge.js';
+
+import { endOf, SLACK_MS } from './merge.js';
+import { append } from './multimap.js';
 import { SOURCE } from './report.js';
 import { isOrphan, type Node } from './tree.js';
 

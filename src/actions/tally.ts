@@ -1,6 +1,6 @@
 // Totals that can be added, taken back and stored: rows of numbers by service, agent, facet and name.
 import { type Action, type AgentReport, type ModelTotals, type Run, type Summary, UNKNOWN } from './action.js';
-import { append } from './merge.js';
+import { append } from './multimap.js';
 import { roundUsd, UNSPECIFIED_REASON } from './summarise.js';
 
 const FACETS = ['model', 'tool', 'escalation', 'event', 'timing'] as const;

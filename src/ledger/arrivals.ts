@@ -1,6 +1,7 @@
 // Sorts what a commit brings by trace, and tells what of it is new.
 import { linkReport, reportsIn } from '../actions/digest.js';
-import { append, endOf } from '../actions/merge.js';
+import { endOf } from '../actions/merge.js';
+import { append } from '../actions/multimap.js';
 import type { PlainSpans } from '../actions/plain-spans.js';
 import type { Report, Trace } from '../actions/report.js';
 import type { QueuedBatch } from '../otlp/batch.js';

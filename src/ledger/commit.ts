@@ -1,6 +1,7 @@
 // The ledger's one transaction: from queued batches to pieces, runs, totals and the cursor.
 import type { RunChange } from '../actions/change.js';
-import { append, endOf } from '../actions/merge.js';
+import { endOf } from '../actions/merge.js';
+import { append } from '../actions/multimap.js';
 import { PlainSpans } from '../actions/plain-spans.js';
 import { detach, type Report, type Trace, writeReports } from '../actions/report.js';
 import type { QueuedBatch } from '../otlp/batch.js';

@@ -1,6 +1,6 @@
 // A dossier is all that is stored of one trace, or of a few traces that report the same call. It is what is assembled.
 import { type AssembledRun, assemble, type Bill } from '../actions/assemble.js';
-import { append } from '../actions/merge.js';
+import { append } from '../actions/multimap.js';
 import type { Pricer } from '../actions/price.js';
 import { type Report, readReports } from '../actions/report.js';
 import type { Place } from './content.js';

@@ -1,6 +1,6 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { hashText } from '../actions/hash.js';
-import { MAX_TEXT_LENGTH, type Report } from '../actions/report.js';
+import { type Report, toName } from '../actions/report.js';
 import { type Dossier, reportsOf } from './dossiers.js';
 import type { Erasure, Forget, Subject } from './ledger.js';
 import { seqsNamed } from './names.js';
@@ -14,8 +14,7 @@ const TRACES_AT_ONCE = 200;
 /** No commit has this number, and the totals are folded before the transaction ends. */
 const ERASURE_PART = -1;
 
-const nameOf = (subject: Subject): string =>
-  ('user' in subject ? subject.user : subject.session).slice(0, MAX_TEXT_LENGTH);
+const nameOf = (subject: Subject): string => toName('user' in subject ? subject.user : subject.session);
 
 async function tracesAt(sql: Sql, seqs: readonly number[]): Promise<number[]> {
   const traces = new Set<number>();

@@ -1,7 +1,8 @@
 // Two instrumentations can report one model call in different traces. This finds such traces by the response id.
 // A commit stores its calls as one row for each reporter, so a service with a single reporter never reads any back.
 import { hashText } from '../actions/hash.js';
-import { append, endOf, reporterOf, SLACK_MS, startOf } from '../actions/merge.js';
+import { endOf, reporterOf, SLACK_MS, startOf } from '../actions/merge.js';
+import { append } from '../actions/multimap.js';
 import type { Report } from '../actions/report.js';
 import { packNumbers, unpackNumbers } from './dossiers.js';
 import type { Sql, SqlValue } from './sql.js';

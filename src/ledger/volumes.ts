@@ -1,7 +1,7 @@
 // A trace is assembled whole with each commit that adds to it, so one that never ends would slow everything down.
 // Past a size, it goes on in a further volume, which is a dossier of its own. The sender's time says which volume a
 // report belongs to, so a resend still meets its first copy.
-import { append } from '../actions/merge.js';
+import { append } from '../actions/multimap.js';
 import type { Trace } from '../actions/report.js';
 import type { Sql } from './sql.js';
 

@@ -137,8 +137,8 @@ export function ledgerSuite(newStorage: () => Promise<object>) {
 
     test('take any text as a name', async () => {
       const { ledger, send } = await start();
-      const name = 'a\u0000%_!"\'\\?\u{1f600}';
-      const run = smallRun({ session: name, user: name, tool: name });
+      const name = 'a\ufffd%_!"\'\\?\u{1f600}';
+      const run = smallRun({ session: name.replace('\ufffd', '\0'), user: name, tool: name });
       await send([
         ...run,
         run.trace.action('state_change', { 'agentcol.state.tracked.current_step': 'X' }, { parent: run.root }),
