@@ -107,7 +107,7 @@ test('onboarding is one session with its full path, across collector restarts', 
   const directory = temporaryDirectory();
   const step = [process.execPath, '--import=tsx', 'examples/onboarding/step.ts', join(directory, 'adk.db'), 'hire-1'];
   const expected = {
-    hired: { run_count: 1, waiting: { step: 'welcome_sent' } },
+    hired: { run_count: 1, waiting: { step: 'welcome_sent', signals: ['documents_signed'] } },
     documents_signed: { run_count: 2, waiting: { step: 'hardware_provisioned' }, waits: [{ tool: 'order_hardware' }] },
     hardware_delivered: {
       run_count: 3,
