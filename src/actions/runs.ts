@@ -39,7 +39,7 @@ export function outermost(nodes: readonly Node[], fact: (node: Node) => string |
 export const isOpen = (node: Node): boolean => node.report.bracket === 'start' && node.group === undefined;
 
 export const endOfAgent = (node: Node): number =>
-  node.group ? Math.max(...node.group.map(({ report }) => endOf(report))) : endOf(node.report);
+  (node.group ?? [node]).reduce((end, { report }) => Math.max(end, endOf(report)), 0);
 
 /** The latest of the roots, which are in order of time, that was going when the node started. */
 function rootAround(roots: readonly Node[], node: Node): Node | undefined {

@@ -29,9 +29,11 @@ const markOf = ({ id, time, tool, tool_call_id, waits_for }: Action): ToolMark =
   waits_for,
 });
 
-function addOnce(names: string[], name: string | undefined): void {
-  if (name !== undefined && !names.includes(name)) names.push(name);
+function note(names: string[], name: string | undefined): void {
+  if (name !== undefined && name !== names.at(-1)) names.push(name);
 }
+
+const distinct = (names: string[]): string[] => (names.length > 2 ? [...new Set(names)] : names);
 
 /** Whether the late result is that of the pending call. */
 export const answers = (result: ToolMark, call: ToolMark): boolean =>
@@ -83,13 +85,13 @@ export function summariseRun(frame: RunFrame, actions: readonly Action[]): Run {
     const step = action.state?.[STEP_KEY];
     const signals = action.state?.[SIGNALS_KEY];
     if (signals !== undefined) run.pending_signals = { names: [signals].flat().map(String), time: action.time };
-    addOnce(run.agents, action.agent);
+    note(run.agents, action.agent);
     if (step !== undefined && String(step) !== run.steps.at(-1)?.step) {
       run.steps.push({ step: String(step), time: action.time });
     }
     if (kind === 'model_call') {
       lastCall = action;
-      addOnce(run.models, action.model);
+      note(run.models, action.model);
       run.model_calls += Number(outcome !== 'blocked');
       run.model_errors += Number(outcome === 'error');
       run.input_tokens += action.input_tokens ?? 0;
@@ -111,9 +113,12 @@ export function summariseRun(frame: RunFrame, actions: readonly Action[]): Run {
     else if (kind === 'error') failed = true;
     else if (kind === 'escalation') {
       run.escalations++;
-      addOnce(run.escalation_reasons, action.reason ?? UNSPECIFIED_REASON);
+      note(run.escalation_reasons, action.reason ?? UNSPECIFIED_REASON);
     }
   }
+  run.agents = distinct(run.agents);
+  run.models = distinct(run.models);
+  run.escalation_reasons = distinct(run.escalation_reasons);
   run.cost_usd = roundUsd(run.cost_usd);
   if (run.outcome === 'ok') {
     const waits = run.pending_tools.some((call) => !run.tool_results.some((result) => answers(result, call)));

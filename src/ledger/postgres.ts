@@ -98,6 +98,7 @@ export function openPostgres(url: string, log: Logger): Database {
       return result;
     },
     sync: async () => {},
+    shrink: async () => {},
     wipe: async () => {},
     close() {
       closing ??= last.then(() => pool.end());

@@ -82,7 +82,7 @@ export async function sweep(store: Store): Promise<Sweep> {
   while (periods[0] && periods[0].ends_at + actions <= now) await dropPeriod(store, periods.shift() as Period);
   if (periods.length < held) {
     await database.run('DELETE FROM erased WHERE erased_at < ?', [now - Math.ceil(actions)]);
-    await database.wipe();
+    await database.shrink();
   }
 
   const result = { bytes: 0, shelvesOverCap: 0, periodsOverCap: 0 };
@@ -97,7 +97,7 @@ export async function sweep(store: Store): Promise<Sweep> {
   for (const period of periods) {
     if (result.bytes <= storage.max_size) return result;
     await dropPeriod(store, period);
-    await database.wipe();
+    await database.shrink();
     result.bytes = await fileBytes(database);
     result.periodsOverCap++;
   }

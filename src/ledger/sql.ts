@@ -28,7 +28,9 @@ export interface Database extends Sql {
   transaction<Result>(work: (sql: Sql) => Promise<Result>): Promise<Result>;
   /** Resolves once all that was committed would survive a loss of power. */
   sync(): Promise<void>;
-  /** Leaves nothing of deleted rows in the files, and hands their space back, where that is up to this process. */
+  /** Hands the space of deleted rows back, where that is up to this process. */
+  shrink(): Promise<void>;
+  /** Also leaves no copy of a deleted row in the files, for which it reads them whole. */
   wipe(): Promise<void>;
   close(): Promise<void>;
 }

@@ -117,22 +117,37 @@ export function openSqlite(path?: string): Database {
     await syncData(descriptor);
   }
 
+  async function checkpointLongLog(descriptor: number): Promise<void> {
+    const [{ log, checkpointed }] = connection.pragma('wal_checkpoint(NOOP)') as [
+      { log: number; checkpointed: number },
+    ];
+    if ((log - checkpointed) * PAGE_BYTES < CHECKPOINT_BYTES) return;
+    // So most of the log is on disk before the turn is taken.
+    await syncLog();
+    await inTurn(() => checkpoint(descriptor));
+  }
+
   let checkpointing = false;
-  async function checkpointIfDue(): Promise<void> {
+  function afterWrite(): void {
     if (file === undefined || checkpointing) return;
-    const [{ log: frames }] = connection.pragma('wal_checkpoint(NOOP)') as [{ log: number }];
-    if (frames * PAGE_BYTES < CHECKPOINT_BYTES) return;
     checkpointing = true;
-    // Most of the log is synced before the turn is taken. A failure, a full disk for one, fails the next commit too.
-    await syncLog()
-      .then(() => inTurn(() => checkpoint(file)))
-      .catch(() => {});
-    checkpointing = false;
+    // The next write tries again, and what lasts, a full disk for one, fails that write too.
+    checkpointLongLog(file)
+      .catch(() => {})
+      .finally(() => {
+        checkpointing = false;
+      });
   }
 
   async function handBackPages(): Promise<boolean> {
     connection.exec(`PRAGMA incremental_vacuum(${PAGES_AT_ONCE})`);
+    afterWrite();
     return pragma('freelist_count') > 0;
+  }
+
+  async function shrink(): Promise<void> {
+    while (await inTurn(handBackPages)) await nextTurn();
+    await inTurn(async () => void connection.exec('PRAGMA wal_checkpoint(TRUNCATE)'));
   }
 
   async function clearPages(descriptor: number, firstPage: number, buffer: Buffer): Promise<boolean> {
@@ -143,7 +158,7 @@ export function openSqlite(path?: string): Database {
   return {
     dialect: 'sqlite',
     all: (text, parameters) => inTurn(() => sql.all(text, parameters)),
-    run: (text, parameters) => inTurn(() => sql.run(text, parameters)),
+    run: (text, parameters) => inTurn(() => sql.run(text, parameters).finally(afterWrite)),
     insert: (...row) => inTurn(() => sql.insert(...row)),
     transaction: (work) =>
       inTurn(async () => {
@@ -151,16 +166,17 @@ export function openSqlite(path?: string): Database {
         try {
           const result = await work(sql);
           await sql.run('COMMIT');
-          void checkpointIfDue();
+          afterWrite();
           return result;
         } finally {
           if (connection.inTransaction) await sql.run('ROLLBACK');
         }
       }),
     sync: syncLog,
+    shrink,
     async wipe() {
       if (file === undefined) return;
-      while (await inTurn(handBackPages)) await nextTurn();
+      await shrink();
       const buffer = Buffer.allocUnsafe(PAGES_AT_ONCE * PAGE_BYTES);
       for (let page = 1; await inTurn(() => clearPages(file, page, buffer)); page += PAGES_AT_ONCE) await nextTurn();
       await syncData(file);

@@ -73,6 +73,17 @@ test('the disk cap drops the oldest content first, and then the oldest actions',
   expect(filesIn(directory).reduce((sum, path) => sum + statSync(path).size, 0)).toBeLessThanOrEqual(cap);
 });
 
+test('a long log is moved into the ledger while it is open', async () => {
+  const { ledger, directory } = await startLedger();
+  const name = 'x'.repeat(1 << 20);
+  for (let index = 0; index < 36; index++) {
+    await ledger.database.transaction((sql) =>
+      sql.insert('totals', ['slot', 'period', 'part', 'tally'], [[index, 0, 0, name]]),
+    );
+  }
+  await expect.poll(() => statSync(join(directory, 'ledger.db')).size).toBeGreaterThan(30 << 20);
+});
+
 test('the files are private, and one collector has them at a time', async () => {
   const directory = join(scratchDirectory(), 'data');
   const { send } = await startLedger({ capture: CAPTURE, storage: { directory } });
