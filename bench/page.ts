@@ -40,7 +40,9 @@ async function send(traceId: string, first: number, count: number): Promise<void
 
 /** Checked on every frame, since Playwright's own waits back off. */
 const shows = (selector: string, text = ''): Promise<unknown> =>
-  page.waitForFunction(`document.querySelector('${selector}')?.textContent.includes('${text}')`);
+  page.evaluate(`(async () => {
+    while (!document.querySelector('${selector}')?.textContent.includes('${text}')) await new Promise(requestAnimationFrame);
+  })()`);
 const showsCount = (actions: number): Promise<unknown> => shows('.tabs', ` ${actions.toLocaleString('en')}`);
 const click = (selector: string): Promise<unknown> => page.evaluate(`document.querySelector('${selector}').click()`);
 

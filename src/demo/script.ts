@@ -18,7 +18,7 @@ const BETWEEN_CUSTOMERS_MS = 8000;
 const BUDGET_POLL_MS = 1000;
 
 /** For each new colleague, how many days ago each step of the onboarding was. The second is still waiting for a laptop. */
-const ONBOARDINGS = [[26, 19.2, 6.9], [19, 11.8], [1.1]];
+const ONBOARDINGS = [[27, 19.2, 5.9], [19, 11.8], [1.1]];
 const ONBOARDING_STEPS: Name[] = ['hired', 'signed', 'delivered'];
 const EVERYDAY: Name[] = ['orderStatus', 'orderStatus', 'orderStatus', 'stock', 'stock', 'smallRefund'];
 const RARE: { name: Name; oneIn: number }[] = [
@@ -44,6 +44,12 @@ function pastDay(now: number): Recording[] {
     runs.push(stage(rare?.name ?? everyday(), time));
   }
   return runs;
+}
+
+/** The example's customers give nothing away, which would leave the collector nothing to redact. */
+function withPersonalData(recording: Recording): Recording {
+  const added = 'I paid with the card 4111 1111 1111 1111. Write to dana@example.com.';
+  return JSON.parse(JSON.stringify(recording).replaceAll('$150 back.', (said) => `${said} ${added}`));
 }
 
 const runPathOf = ({ spans }: Recording): string => `/runs/${spans[0]?.span.traceId}`;
@@ -82,7 +88,7 @@ export async function play(endpoint: string, signal: AbortSignal): Promise<Perfo
   const now = Date.now();
   const escalation = stage('largeRefund', now - 7 * MINUTE);
   const blocked = stage('blockedCall', now - 4 * MINUTE, 40);
-  const captured = stage('capturedRefund', now - 2 * MINUTE);
+  const captured = withPersonalData(stage('capturedRefund', now - 2 * MINUTE, 12));
   const onboardings = ONBOARDINGS.flatMap((daysAgo, person) =>
     daysAgo.map((days, step) =>
       stage(ONBOARDING_STEPS[step] ?? 'hired', now - days * DAY, undefined, `${now} ${person}`),
@@ -93,7 +99,7 @@ export async function play(endpoint: string, signal: AbortSignal): Promise<Perfo
     await send(endpoint, past.slice(sent, sent + RUNS_PER_REQUEST), signal);
   }
 
-  const loop = stage('loop', Date.now(), 12);
+  const loop = stage('loop', Date.now(), 8);
   return {
     sights: {
       'A loop, live, until its budget stops it': runPathOf(loop),

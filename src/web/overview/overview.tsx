@@ -5,7 +5,7 @@ import { AlertList, useFiringAlerts } from '../alerts/alert-list.js';
 import { useAnswer } from '../data/use-answer.js';
 import { useNow } from '../data/use-now.js';
 import { DAY, HOUR, MINUTE, SECOND } from '../format.js';
-import { Choice, namesAsOptions, Segments } from '../parts/filters.js';
+import { NameChoice, Segments } from '../parts/filters.js';
 import { Ago, Heading, Panel } from '../parts/layout.js';
 import { Empty, Loaded } from '../parts/states.js';
 import { Agents, Models, Tools } from './breakdowns.js';
@@ -74,22 +74,8 @@ function Figures({ latest }: { latest: Run }) {
   return (
     <>
       <Heading title="Overview">
-        <Choice
-          name="service"
-          label="Service"
-          options={namesAsOptions(
-            'All services',
-            agents.map((line) => line.service),
-          )}
-        />
-        <Choice
-          name="agent"
-          label="Agent"
-          options={namesAsOptions(
-            'All agents',
-            agents.map((line) => line.agent),
-          )}
-        />
+        <NameChoice name="service" names={agents.map((line) => line.service)} />
+        <NameChoice name="agent" names={agents.map((line) => line.agent)} />
         <Segments
           name="by"
           label="Split the charts"
@@ -153,8 +139,8 @@ export function Overview() {
         ) : (
           <>
             <Heading title="Overview" />
-            <FirstSteps />
-            <div class="columns even">
+            <FirstSteps />{' '}
+            <div class="columns even level">
               <Exporters />
               <Privacy />
             </div>

@@ -1,8 +1,9 @@
 // Controls whose value lives in the address, so that every view can be bookmarked and sent on.
 import { changed, currentQuery, go } from '../address.js';
+import { capitalised } from '../format.js';
 import { Icon } from './icon.js';
 
-export type Option = readonly [value: string, label: string];
+type Option = readonly [value: string, label: string];
 
 interface ChoiceProps {
   readonly name: string;
@@ -10,11 +11,6 @@ interface ChoiceProps {
   /** The empty value is the one that holds without the parameter. */
   readonly options: readonly Option[];
 }
-
-export const namesAsOptions = (all: string, names: Iterable<string>): Option[] => [
-  ['', all],
-  ...[...new Set(names)].sort().map((name): Option => [name, name]),
-];
 
 export function Choice({ name, label, options }: ChoiceProps) {
   const value = currentQuery()[name] ?? '';
@@ -33,6 +29,12 @@ export function Choice({ name, label, options }: ChoiceProps) {
       ))}
     </select>
   );
+}
+
+/** A choice among the services, agents, tools or models that have been seen. */
+export function NameChoice({ name, names }: { name: string; names: readonly string[] }) {
+  const options = [...new Set(names)].sort().map((one): Option => [one, one]);
+  return <Choice name={name} label={capitalised(name)} options={[['', `Any ${name}`], ...options]} />;
 }
 
 /** A choice among a few, all in sight. */

@@ -60,7 +60,7 @@ const depthOf = (value: unknown, limit: number): number =>
     : 0;
 
 /** The structure that the text holds. Else, and where it is nested too deep to walk, the text. */
-export function structureOf({ text }: ContentPart): unknown {
+function parsed(text: string): unknown {
   try {
     const value: unknown = JSON.parse(text);
     const depth = depthOf(value, MAX_DEPTH);
@@ -69,6 +69,8 @@ export function structureOf({ text }: ContentPart): unknown {
     return text;
   }
 }
+
+export const structureOf = ({ text }: ContentPart): unknown => withoutReasoning(parsed(text)) ?? '';
 
 const nameIn = ({ name, toolName, tool_name }: Json): string | undefined =>
   [name, toolName, tool_name].find((value) => typeof value === 'string');
@@ -161,7 +163,7 @@ function speakerOf({ kind }: ActionDetail, { role, truncated }: ContentPart): st
  * as bare text, as a text before the model's last, or in the history. Then only what is surely an answer remains.
  */
 export function conversationIn(action: ActionDetail, part: ContentPart, keepsReasoning: boolean): Piece[] {
-  const value = withoutReasoning(structureOf(part));
+  const value = structureOf(part);
   const speaker = keepsReasoning && part.role === 'output' ? undefined : speakerOf(action, part);
   // Whatever a tool's span holds may come from the tool, even when it is dressed as a message.
   const sorted: Piece[] =

@@ -1,5 +1,5 @@
 import type { FunctionComponent } from 'preact';
-import { useMemo } from 'preact/hooks';
+import { useEffect, useMemo } from 'preact/hooks';
 import type { RunDetail } from '../../actions/action.js';
 import { describeRun } from '../../actions/sentence.js';
 import { currentQuery, encode, sessionPath, withQuery } from '../address.js';
@@ -8,7 +8,7 @@ import { useJaegerLink, useStatus } from '../data/status.js';
 import { useAnswer } from '../data/use-answer.js';
 import { useStream } from '../data/use-stream.js';
 import { compact, cost, dayAndClock, duration, exactTime, period, sum, whole } from '../format.js';
-import { RunBadges } from '../parts/badge.js';
+import { isGoing, RunBadges } from '../parts/badge.js';
 import { Icon } from '../parts/icon.js';
 import { Facts, Heading } from '../parts/layout.js';
 import { Sentence } from '../parts/sentence.js';
@@ -22,7 +22,9 @@ import { Request } from './request.js';
 import { Response } from './response.js';
 
 /** The stream tells of new actions. This catches the rest: revisions, expiry, erasure. */
-const RECHECK_MS = 10_000;
+const RECHECK_MS = 60_000;
+/** A run's end need not be an action, so the stream may not tell of it. */
+const WHILE_GOING_MS = 2000;
 const RUNS = { name: 'Runs', href: '/runs' };
 
 const TABS: readonly { name: string; tab?: string; View: FunctionComponent<{ run: RunDetail }> }[] = [
@@ -108,6 +110,12 @@ function Missing({ id }: { id: string }) {
 export function RunView({ id }: { id: string }) {
   const answer = useAnswer<RunDetail>(`/api/runs/${encode(id)}`, RECHECK_MS);
   useStream({ search: answer.value?.trace_id ?? id }, answer.refresh);
+  const isRunning = answer.value !== undefined && isGoing(answer.value);
+  useEffect(() => {
+    if (!isRunning) return;
+    const timer = setInterval(answer.refresh, WHILE_GOING_MS);
+    return () => clearInterval(timer);
+  }, [isRunning]);
   return (
     <Loaded answer={answer} missing={<Missing id={id} />}>
       {(run) => <Run run={run} />}

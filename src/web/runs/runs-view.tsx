@@ -4,7 +4,7 @@ import { currentQuery, withQuery } from '../address.js';
 import { useAnswer } from '../data/use-answer.js';
 import { SECOND } from '../format.js';
 import { FirstSteps } from '../overview/first-steps.js';
-import { Choice, namesAsOptions, Pager, Search, SetFilter } from '../parts/filters.js';
+import { Choice, NameChoice, Pager, Search, SetFilter } from '../parts/filters.js';
 import { Heading } from '../parts/layout.js';
 import { Empty, Loaded } from '../parts/states.js';
 import { RunTable } from './run-table.js';
@@ -34,38 +34,10 @@ function Filters() {
           ['pending', 'Running or waiting'],
         ]}
       />
-      <Choice
-        name="service"
-        label="Service"
-        options={namesAsOptions(
-          'Any service',
-          lines.map((line) => line.service),
-        )}
-      />
-      <Choice
-        name="agent"
-        label="Agent"
-        options={namesAsOptions(
-          'Any agent',
-          lines.map((line) => line.agent),
-        )}
-      />
-      <Choice
-        name="tool"
-        label="Tool"
-        options={namesAsOptions(
-          'Any tool',
-          lines.flatMap((line) => Object.keys(line.tool_calls)),
-        )}
-      />
-      <Choice
-        name="model"
-        label="Model"
-        options={namesAsOptions(
-          'Any model',
-          lines.flatMap((line) => Object.keys(line.models)),
-        )}
-      />
+      <NameChoice name="service" names={lines.map((line) => line.service)} />
+      <NameChoice name="agent" names={lines.map((line) => line.agent)} />
+      <NameChoice name="tool" names={lines.flatMap((line) => Object.keys(line.tool_calls))} />
+      <NameChoice name="model" names={lines.flatMap((line) => Object.keys(line.models))} />
       <Choice
         name="since"
         label="Time"

@@ -76,6 +76,7 @@ test('cards and state changes stream in while the run is going, and an open card
   // Without the page's timers, only the stream can bring news.
   await page.addInitScript(() => {
     const original = setTimeout;
+    window.setInterval = () => 0;
     window.setTimeout = (work, ms) => (ms >= 2000 ? 0 : original(work, ms));
   });
   const run = makeRun([tool('check_inventory'), action('state_change', tracked('current_step', 'packing'))]);
@@ -146,9 +147,12 @@ test.each([
   ['Content was not permitted.', { processors: { capture: { max: 'NO_CONTENT' } } }],
   ['Content has expired.', { storage: { retention: { content: '2s' } } }],
 ])('says "%s"', async (why, settings) => {
-  const { page, send, sees } = await startStage(settings);
+  const { collector, page, send, sees } = await startStage(settings);
   const run = refund({ mode: 'SPAN_ONLY' });
   await send(run);
+  await expect
+    .poll(async () => (await collector.api(`runs/${run.id}`)).actions?.every(({ content }) => content.length === 0))
+    .toBe(true);
   await page.goto(run.path);
   await sees(why);
   expect(await page.content()).not.toContain('$150');
