@@ -3,6 +3,8 @@ import type { Dialect } from './dialect.js';
 import { targetOf } from './genai.js';
 
 const TOOL_USE = 'anthropic.custom_tool_use';
+/** Requests that name a model but do not run it. */
+const NO_INFERENCE = /^anthropic\.(?:messages\.(?:count_tokens|batches)|models)\b/;
 
 /** The spans that Anthropic's SDKs and API make themselves. They follow the GenAI conventions. */
 export const anthropic: Dialect = {
@@ -10,12 +12,12 @@ export const anthropic: Dialect = {
   scopes: ['*anthropic*'],
   markers: ['anthropic.*'],
   operations: [TOOL_USE],
-  labels: ['anthropic.message.stop_reason', 'anthropic.*.id', 'anthropic.request_id'],
+  labels: ['anthropic.message.stop_reason', 'anthropic.*.id', 'anthropic.request_id', 'anthropic.mcp.server.name'],
   numbers: ['anthropic.content.truncated', 'anthropic.usage.*', 'anthropic.tool_result.is_error'],
   content: { result: ['anthropic.tool_result.content'] },
   read(record) {
     record.add(ATTR.tool, targetOf(record.name, TOOL_USE));
     if (record.text('anthropic.tool_result.is_error') === 'true') record.add(ATTR.outcome, 'error');
-    return undefined;
+    return NO_INFERENCE.test(record.name) ? 'step' : undefined;
   },
 };

@@ -20,6 +20,9 @@ function readToolCall(record: RecordView): RecordKind {
   return 'tool_call';
 }
 
+const isRefused = (record: RecordView): boolean =>
+  (record.text('decision') ?? record.text('decision_type')) === 'reject';
+
 function kindOf(record: RecordView, event: string): RecordKind | undefined {
   switch (event) {
     case 'interaction':
@@ -33,10 +36,13 @@ function kindOf(record: RecordView, event: string): RecordKind | undefined {
     // A failure shows only on the `execution` child, which the ledger merges with its parent.
     case 'tool':
     case 'tool.execution':
-    case 'tool_result':
       return readToolCall(record);
+    // A refused call has been counted by its decision.
+    case 'tool_result':
+      return isRefused(record) ? 'step' : readToolCall(record);
+    case 'tool.blocked_on_user':
     case 'tool_decision':
-      if (record.text('decision') !== 'reject') return 'step';
+      if (!isRefused(record)) return 'step';
       record.add(ATTR.outcome, 'blocked');
       return readToolCall(record);
     case 'user_prompt':
@@ -54,6 +60,7 @@ function read(record: RecordView): RecordKind | undefined {
   record.add(ATTR.agent, 'claude-code');
   record.add(ATTR.invocationId, wordOf(record.text('prompt.id')));
   if (record.text('success') === 'false') record.add(ATTR.outcome, 'error');
+  record.add(ATTR.errorType, wordOf(record.text('error_type')));
   if (!record.isSpan) record.add(ATTR.duration, secondsOf(record.count('duration_ms')));
   return kind;
 }
@@ -85,6 +92,13 @@ export const claudeCode: Dialect = {
     'tool_name',
     'tool_use_id',
     'cost_usd',
+    'error_type',
+    'interaction.sequence',
+    'agent_id',
+    'parent_agent_id',
+    'subagent_type',
+    'query_source',
+    'hook_event',
     '*_tokens',
     '*_ms',
     '*_length',
@@ -99,5 +113,6 @@ export const claudeCode: Dialect = {
   },
   events: { 'tool.output': 'result' },
   read,
-  countsCacheApart: () => true,
+  // The bare count is the API's own. One under the conventions' key that differs from it has the cache already.
+  countsCacheApart: (record) => record.count(ATTR.inputTokens) === record.count('input_tokens'),
 };

@@ -13,8 +13,14 @@ const KINDS = new Map<string, RecordKind>([
 
 const hasUsage = (record: RecordView): boolean => record.has(ATTR.inputTokens) || record.has(ATTR.outputTokens);
 
+/** What Semantic Kernel, LiteLLM and others call a model call instead: `chat.completions`, `acompletion`. */
+const OTHER_INFERENCE = /^(?:(?:chat|text)[._])?(?:streaming_)?a?(?:completions?|embedding|responses)$/;
+
 function kindOfOperation(operation: string): RecordKind {
-  return KINDS.get(operation) ?? (operation.startsWith('invoke_') ? 'run' : 'step');
+  const kind = KINDS.get(operation);
+  if (kind !== undefined) return kind;
+  if (OTHER_INFERENCE.test(operation)) return 'model_call';
+  return operation.startsWith('invoke_') ? 'run' : 'step';
 }
 
 /** Instrumentations from before the operation name was required show it in the span's name, or not at all. */
@@ -68,10 +74,23 @@ export const genai: Dialect = {
     '*microsoft.extensions.ai*',
     'agent_framework*',
     'openlit*',
+    '*smolagents*',
+    'haystack*',
+    'genkit*',
+    'dspy*',
+    'langsmith*',
   ],
   markers: ['gen_ai.*'],
   markerNames: ['gen_ai.*'],
-  spreads: [ATTR.session, ATTR.agent, 'gen_ai.agent.id', 'gen_ai.main_agent.*', 'gen_ai.user.*', 'gen_ai.session.*'],
+  spreads: [
+    ATTR.session,
+    ATTR.agent,
+    'gen_ai.agent.id',
+    'gen_ai.workflow.name',
+    'gen_ai.main_agent.*',
+    'gen_ai.user.*',
+    'gen_ai.session.*',
+  ],
   operations: [...KINDS.keys(), 'invoke_workflow', 'create_agent', 'retrieval', 'plan', 'fetch_response'],
   metadata: [
     ATTR.provider,
@@ -114,6 +133,9 @@ export const genai: Dialect = {
     'gen_ai.skill.id',
     'gen_ai.skill.version',
     'gen_ai.request.reasoning.level',
+    'gen_ai.request.reasoning_effort',
+    'gen_ai.request.service_tier',
+    'gen_ai.response.*_reason',
     'gen_ai.request.previous_response.id',
     'gen_ai.request.stream_cursor',
     'gen_ai.response.status',

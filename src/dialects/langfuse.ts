@@ -1,6 +1,6 @@
 import { ATTR, type RecordKind } from '../conventions.js';
 import type { Value } from '../otlp/values.js';
-import { type Dialect, pick, pickCount, type RecordView, wordOf } from './dialect.js';
+import { type Dialect, ownName, pick, pickCount, type RecordView } from './dialect.js';
 
 const OBSERVATION = 'langfuse.observation';
 
@@ -11,8 +11,12 @@ function readBuckets(record: RecordView, usage: Value | undefined): void {
     const counts = buckets.filter((key) => pattern.test(key)).map((key) => pickCount(usage, key) ?? 0);
     return counts.length === 0 ? undefined : counts.reduce((total, count) => total + count);
   };
-  record.add(ATTR.inputTokens, sum(/input|prompt|cache/));
-  record.add(ATTR.outputTokens, sum(/output|completion|reasoning/));
+  // Some integrations list the parts beside counts that already include them, which their total shows.
+  const input = sum(/^(?:input|prompt)(?:_?tokens)?$/i);
+  const output = sum(/^(?:output|completion)(?:_?tokens)?$/i);
+  const isWhole = (input ?? 0) + (output ?? 0) === (pickCount(usage, 'total') ?? pickCount(usage, 'total_tokens'));
+  record.add(ATTR.inputTokens, isWhole ? input : sum(/input|prompt|cache/));
+  record.add(ATTR.outputTokens, isWhole ? output : sum(/output|completion|reasoning/));
   record.add(ATTR.cacheReadTokens, sum(/cache_read|cached/));
   record.add(ATTR.cacheWriteTokens, sum(/cache_creation|cache_write/));
   record.add(ATTR.reasoningTokens, sum(/reasoning/));
@@ -43,10 +47,10 @@ function read(record: RecordView): RecordKind | undefined {
     case 'generation':
       return readModelCall(record);
     case 'tool':
-      record.add(ATTR.tool, wordOf(record.name));
+      record.add(ATTR.tool, ownName(record));
       return 'tool_call';
     case 'agent':
-      record.add(ATTR.agent, wordOf(record.name));
+      record.add(ATTR.agent, ownName(record));
       return 'agent';
     default:
       return undefined;
@@ -62,6 +66,7 @@ export const langfuse: Dialect = {
   labels: [
     `${OBSERVATION}.type`,
     `${OBSERVATION}.level`,
+    'langfuse.trace.name',
     'langfuse.environment',
     'langfuse.release',
     'langfuse.version',

@@ -1,5 +1,7 @@
 import { ATTR, type RecordKind } from '../conventions.js';
-import { type Dialect, pick, pickCount, type RecordView, wordOf } from './dialect.js';
+import { type Dialect, ownName, pick, pickCount, type RecordView, wordOf } from './dialect.js';
+
+const AGENTS_SDK = /openai[_-]agents/;
 
 /** The response id and LangChain's cache writes are only inside the output. */
 function readModelCall(record: RecordView): RecordKind {
@@ -15,9 +17,11 @@ function readModelCall(record: RecordView): RecordKind {
   return 'model_call';
 }
 
-/** One without a name, such as the OpenAI Agents SDK's `Agent workflow`, only wraps the run. */
+/** One without a name only wraps the run, as does the OpenAI Agents SDK's trace, which is no node of its graph. */
 function readAgent(record: RecordView): RecordKind {
-  record.add(ATTR.agent, wordOf(record.name));
+  const node = record.text('graph.node.id');
+  record.add(ATTR.agent, node === record.name ? node : record.text('graph.node.name'));
+  if (node !== undefined || !AGENTS_SDK.test(record.scope)) record.add(ATTR.agent, ownName(record));
   return record.has(ATTR.agent) ? 'agent' : 'run';
 }
 
@@ -25,7 +29,8 @@ function read(record: RecordView): RecordKind | undefined {
   const kind = record.text('openinference.span.kind')?.toUpperCase();
   if (kind === undefined) return undefined;
   const metadata = record.json('metadata');
-  const graphAgent = wordOf(pick(metadata, 'lc_agent_name'));
+  const agentName = pick(metadata, 'lc_agent_name');
+  const graphAgent = typeof agentName === 'string' ? agentName : undefined;
   record.add(ATTR.agent, graphAgent);
   record.add(ATTR.user, wordOf(pick(metadata, 'user_id')));
   switch (kind) {
@@ -35,7 +40,7 @@ function read(record: RecordView): RecordKind | undefined {
       record.add(ATTR.operation, 'embeddings');
       return 'model_call';
     case 'TOOL':
-      record.add(ATTR.tool, wordOf(record.name));
+      record.add(ATTR.tool, ownName(record));
       return 'tool_call';
     case 'AGENT':
       return readAgent(record);
@@ -53,7 +58,15 @@ function read(record: RecordView): RecordKind | undefined {
 export const openInference: Dialect = {
   name: 'OpenInference',
   scopes: ['*openinference*'],
-  markers: ['openinference.span.kind', 'llm.*', 'input.value', 'output.value', 'embedding.embeddings.*', 'reranker.*'],
+  markers: [
+    'openinference.span.kind',
+    'llm.*',
+    'input.value',
+    'output.value',
+    'embedding.embeddings.*',
+    'reranker.*',
+    'retrieval.documents.*',
+  ],
   fixedNames: ['Agent workflow'],
   metadata: ['graph.node.id', 'graph.node.parent_id', 'graph.node.name', 'reranker.model_name'],
   labels: [

@@ -1,12 +1,12 @@
 import { ATTR, type RecordKind } from '../conventions.js';
-import { type Dialect, type RecordView, wordOf } from './dialect.js';
+import { type Dialect, ownName, type RecordView } from './dialect.js';
 
 function read(record: RecordView): RecordKind | undefined {
   if (record.has('llm.request.type')) {
     if (record.text('llm.request.type') === 'embedding') record.add(ATTR.operation, 'embeddings');
     return record.has(ATTR.operation) ? undefined : 'model_call';
   }
-  const entity = record.text('traceloop.entity.name') ?? wordOf(record.name);
+  const entity = record.text('traceloop.entity.name') ?? ownName(record);
   switch (record.text('traceloop.span.kind')) {
     case 'workflow':
       return 'run';
@@ -25,10 +25,16 @@ function read(record: RecordView): RecordKind | undefined {
 export const openLlmetry: Dialect = {
   name: 'OpenLLMetry',
   scopes: ['@traceloop/*', 'traceloop*'],
-  markers: ['traceloop.*', 'mcp.response.value'],
+  markers: ['traceloop.*', 'llm.request.type', 'mcp.response.value'],
   spreads: ['traceloop.association.*', 'traceloop.workflow.name', 'traceloop.entity.path'],
   metadata: ['traceloop.workflow.name', 'traceloop.entity.name', 'traceloop.entity.path', 'traceloop.entity.version'],
-  labels: ['traceloop.span.kind', 'llm.request.type', 'llm.response.*_reason', 'gen_ai.completion.*.finish_reason'],
+  labels: [
+    'traceloop.span.kind',
+    'llm.request.type',
+    'llm.request.reasoning_effort',
+    'llm.response.*_reason',
+    'gen_ai.completion.*.finish_reason',
+  ],
   numbers: ['llm.usage.*', 'llm.is_streaming', 'llm.top_k', 'llm.*_penalty'],
   aliases: {
     [ATTR.session]: ['traceloop.association.properties.session_id'],

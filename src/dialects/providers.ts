@@ -4,10 +4,11 @@ const FRAMEWORKS = new Set(['gcp.vertex.agent', 'strands-agents', 'langchain', '
 /** Spellings, such as the Vercel AI SDK's `anthropic.messages`, and the conventions' name for each. */
 const SPELLINGS: readonly (readonly [RegExp, string])[] = [
   [/^(openai|anthropic|cohere|groq|deepseek|mistral|perplexity)([._]|$)/, '$1'],
+  [/^mistralai$/, 'mistral'],
   [/^(google\.vertex|vertex_?ai)/, 'gcp.vertex_ai'],
   [/^(google|gemini)(\.|$)/, 'gcp.gemini'],
-  [/^(amazon-)?bedrock/, 'aws.bedrock'],
-  [/^(az\.ai\.openai|azure\.(chat|responses|completion|embedding))/, 'azure.ai.openai'],
+  [/^(aws$|(amazon-)?bedrock)/, 'aws.bedrock'],
+  [/^(az\.ai\.openai|azure$|azure\.(chat|responses|completion|embedding))/, 'azure.ai.openai'],
   [/^xai(\.|$)/, 'x_ai'],
 ];
 

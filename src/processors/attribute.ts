@@ -98,6 +98,7 @@ const PLACEHOLDERS: ReadonlySet<Value> = new Set([
   '<not specified>',
   '__REDACTED__',
   '[REDACTED]',
+  '<REDACTED>',
 ]);
 const MAX_PLACEHOLDER_BYTES = 20;
 

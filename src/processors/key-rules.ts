@@ -39,7 +39,7 @@ export interface KeyRules {
 }
 
 /** A longer key is more likely data than a name. */
-const MAX_SHOWN_KEY_LENGTH = 128;
+export const MAX_SHOWN_KEY_LENGTH = 128;
 const PART_TYPE = /^(.*\.\d+\.(?:\w+\.)?)(?:type|role)$/;
 const REPLACEMENT_CHARACTER = '\ufffd';
 const MARKS: ReadonlySet<string> = new Set([ATTR.contentKept, ATTR.contentRemoved, ATTR.credentialsMasked]);

@@ -3,6 +3,7 @@ import { isDeepStrictEqual } from 'node:util';
 import { type Dialect, pick } from '../../dialects/dialect.js';
 import type { Value } from '../../otlp/values.js';
 import { decode, makeAttribute, structureOf, textOf } from '../attribute.js';
+import { MAX_SHOWN_KEY_LENGTH } from '../key-rules.js';
 import type { Message } from '../message.js';
 import { dialectsIn } from '../recognise/catalogue.js';
 import type { TelemetryRecord } from '../recognise/record.js';
@@ -23,7 +24,7 @@ export function reasoningPrefixes({ attributes }: Message): ReadonlySet<string> 
 
 /** Whether one of `prefixes`, which all end in a dot, starts the key. */
 export function isUnder(key: string, prefixes: ReadonlySet<string>): boolean {
-  for (let dot = key.indexOf('.'); dot >= 0; dot = key.indexOf('.', dot + 1)) {
+  for (let dot = key.indexOf('.'); dot >= 0 && dot < MAX_SHOWN_KEY_LENGTH; dot = key.indexOf('.', dot + 1)) {
     if (prefixes.has(key.slice(0, dot + 1))) return true;
   }
   return false;

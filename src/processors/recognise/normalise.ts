@@ -35,10 +35,15 @@ function stampKind(message: Message, kind: RecordKind, policy: Policy): void {
 /** Copies what was sent under a dialect's key to the canonical one. A parent's summed usage is not copied. */
 function addAliased({ message, policy, kind }: TelemetryRecord): void {
   const { attributes } = message;
+  // A key can be sent any number of times, and each look-up reads all attributes.
+  let done: string[] | undefined;
   for (let index = 0, count = attributes.length; index < count; index++) {
     const { key, bytes, start, end } = attributes[index] as Attribute;
     const { canonical } = key;
     if (canonical === undefined || (kind !== 'model_call' && canonical.startsWith(USAGE_PREFIX))) continue;
+    if (done?.includes(canonical)) continue;
+    done ??= [];
+    done.push(canonical);
     if (findAttribute(message, canonical)?.key.name === canonical) continue;
     attributes.push({ key: policy.ruleNamed(canonical), bytes, start, end, origin: 'derived' });
   }
@@ -68,13 +73,13 @@ function correctUsage(record: TelemetryRecord, dialects: readonly Dialect[]): vo
 }
 
 function readEvents(record: TelemetryRecord): void {
+  let errorType: string | undefined;
   for (const event of record.message.children) {
     if (event.name.text === EVALUATION_EVENT) stampKind(event, 'evaluation', record.policy);
-    // A span may record an exception that it then handles, so only one that failed takes its type.
-    else if (event.name.text === 'exception' && record.message.hasFailed) {
-      record.add(ATTR.errorType, findText(event, 'exception.type'));
-    }
+    else if (event.name.text === 'exception') errorType ??= findText(event, 'exception.type');
   }
+  // A span may record an exception that it then handles, so only one that failed takes its type.
+  if (record.message.hasFailed) record.add(ATTR.errorType, errorType);
 }
 
 /** Adds the canonical attributes to agent telemetry, taking facts out of its content while that is still there. */

@@ -6,8 +6,10 @@ import {
   DIGITS,
   EQUALS,
   excerpt,
+  GREATER,
   hasWord,
   isAt,
+  LESS,
   LETTERS,
   peek,
   type Range,
@@ -31,6 +33,8 @@ const PATH_SEPARATORS = byteSet(/[/\\]/);
 const CALLEE_BYTES = byteSet(/[\w.]/);
 const CALL_OPENERS = byteSet(/[([]/);
 const AFTER_KEY = byteSet(/[=:]/);
+const BEFORE_COLON = byteSet(/[ \t*`]/);
+const ANGLED_BYTES = byteSet(/[^<>\n"]/);
 
 const WHOLE_LINE = /(?:authorization|cookie)$/;
 const SCHEME = /^(?:bearer|basic|token|digest|negotiate|ntlm|api-?key|bot) +(?=\S)/i;
@@ -38,6 +42,40 @@ const SCHEME = /^(?:bearer|basic|token|digest|negotiate|ntlm|api-?key|bot) +(?=\
 const EVERYDAY = /^(?:token|secrets?|signature|sig|cookies?|authorization|auth|credentials?|bearer|otp|mnemonic)$/;
 const STARTS_SENTENCE =
   /^(?:an?|the|it|its|this|that|you|your|we|i|is|must|should|please|click|go|use|enter|open|visit|see|not|no|at|if|too|required|invalid|incorrect|missing|expired)\b/i;
+
+/** The end of Markdown's `**Password:**`, or the type in `password: str = "x"`. */
+const BEFORE_SECRET = /^(?:\*\* +(?=\S)|(?:str|string|Optional\[str\]) = (?=\S))/i;
+const NAME_BEFORE_VALUE = /(?<=\b(?:name|key)(?:: |=)["']?)[\w.-]+(?=["']?\s+$)/;
+
+/** Where the key before a colon ends, also in `**Password**:` and "the password is:". */
+export function bareKeyEnd(text: Range, colon: number): number {
+  const end = skipBack(BEFORE_COLON, text.bytes, colon, text.start);
+  return hasWord(text, end - ' is'.length, ' is') ? end - ' is'.length : end;
+}
+
+/** Where a credential really begins, when the value of `key:` seems to at `start`. */
+export const secretStart = (text: Range, start: number): number =>
+  start + (BEFORE_SECRET.exec(excerpt(text, start, start + MAX_PROSE_WORD_BYTES))?.[0].length ?? 0);
+
+/** At the key in `name: X value:` or `name="X" value=`, where the X is. */
+export function nameBefore(text: Range, keyStart: number): Range | undefined {
+  const from = Math.max(text.start, keyStart - MAX_KEY_BYTES);
+  const name = NAME_BEFORE_VALUE.exec(excerpt(text, from, keyStart));
+  return name ? { bytes: text.bytes, start: from + name.index, end: from + name.index + name[0].length } : undefined;
+}
+
+/** The end of a Python repr such as `<Order state=<State.PAID: 1> note='x'>`, at `limit` at the latest. */
+export function angledEnd(text: Range, start: number, limit: number): number {
+  const stop = Math.min(limit, text.end);
+  let at = start;
+  for (let depth = 1; depth > 0 && at < stop; ) {
+    at = skip(ANGLED_BYTES, text.bytes, at + 1, stop);
+    const byte = peek(text, at);
+    if (byte === LESS) depth++;
+    else depth = byte === GREATER ? depth - 1 : 0;
+  }
+  return Math.min(at + 1, stop);
+}
 
 /** Where the key that ends at `end` begins. "API key" is one key. */
 export function bareKeyStart(text: Range, end: number): number {
@@ -115,9 +153,9 @@ export function isMerePunctuation(text: Range, key: Key, keyStart: number, colon
   )
     return true;
   const value = excerpt(text, start, start + MAX_PROSE_WORD_BYTES);
-  const word = /^[A-Z]?[a-z]*(?:(?=( [A-Za-z]))|[.,!?]?(?=\s|$))/.exec(value);
+  const word = /^\d{1,3}(?=( [a-z]))|^[A-Z]?[a-z]*(?:(?=( [A-Za-z]))|[.,!?]?(?=\s|$))/.exec(value);
   if (word === null || word[0].length === MAX_PROSE_WORD_BYTES || SCHEME.test(value)) return false;
   const isInSentence =
-    word[1] !== undefined || (peek(text, keyStart - 1) === SPACE && isAt(LETTERS, text, keyStart - 2));
+    (word[1] ?? word[2]) !== undefined || (peek(text, keyStart - 1) === SPACE && isAt(LETTERS, text, keyStart - 2));
   return isInSentence && (EVERYDAY.test(key.folded) || STARTS_SENTENCE.test(value));
 }

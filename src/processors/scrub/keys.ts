@@ -49,6 +49,7 @@ const ENDS_IN_CREDENTIAL = endingIn(`
   authorization auth_code authorization_code auth_header code_verifier client_assertion credential bearer jwt
   cookies? cookie_header jsessionid phpsessid pwd passcode (?:db|smtp|user|admin|mail|redis|mysql)_pass
   (?:secret|access|account|auth|app|application|client|signing|encryption|master|subscription|license|functions)_key
+  (?:openai|anthropic|gemini|stripe|aws|ssh|admin|service_role)_key token_value
   access_key_id awsaccess_key_id google_access_id (?:amz|goog|hub|slack|stripe|webhook|oauth|access)_signature sig
   cvv cvc (?:card|atm)_pin otp totp mnemonic seed_phrase`);
 /** A model's tokens, not a caller's. */
@@ -60,14 +61,14 @@ const ROLES: readonly (readonly [Role, RegExp])[] = [
   [
     'reasoning',
     exactly(`reasoning thinking thoughts? chain_of_thought (?:redacted|encrypted)_(?:thinking|reasoning)
-      (?:reasoning|thinking|thought)_(?:content|text|details|blocks|delta|signatures?|encrypted_content)`),
+      (?:reasoning|thinking|thought)_(?:content|text|summary|details|blocks|delta|signatures?|encrypted_content)`),
   ],
   [
     'body',
     exactly(`text content data summary payload delta text_delta content_delta (?:encrypted|redacted)_content
       bytes blob base64 b64_json image audio file_data`),
   ],
-  ['type', exactly('type kind part_kind')],
+  ['type', exactly('type kind part_kind block_type')],
   ['media_type', exactly('(?:mime|media|content)_?type')],
   ['name', exactly('name key header field')],
   ['value', exactly('values? val')],
@@ -79,7 +80,8 @@ const HINTS: readonly (readonly [Hint, RegExp])[] = [
   [
     'technical',
     endingIn(`(?:trace|span|parent|request|response|message|event|call|run|order|invoice|transaction|job|thread)_?ids?
-      (?:order|invoice|tracking|serial)_(?:number|no) timestamp time at ts ns nanos? ms us duration seed hash checksum
+      phone(?:_number)?_id (?:order|invoice|tracking|serial)_(?:number|no)
+      timestamp time at ts ns nanos? ms us duration seed hash checksum
       bytes size count tokens offset sequence nonce imei ean gtin sku`),
   ],
   ['ssn', holding('ssns? social_security tax_?id tin itin')],

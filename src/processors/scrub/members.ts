@@ -31,7 +31,9 @@ const MIN_UNTYPED_BLOB_DIGITS = 32;
 const MIN_BLOB_DIGITS = 4;
 
 const TELLING_TYPE_INITIALS = byteSet(/[rtsbRTSB]/);
-const REASONING_TYPE = /^(?:redacted[_-])?(?:reas|think|thought)|^(?:summary_text|signature_delta)$/i;
+/** As in `reasoningBlock` or `response.reasoning_text.delta`, and `reasoning` or `thinking` cut short. */
+const REASONING_TYPE =
+  /(?:^|[._-])(?:reasoning|thinking)(?![._-]?effort)|^(?:reaso?|reasonin?|think(?:in?)?|thoughts?(?:[_-]?(?:summary|signature|delta|part|block))?|summary_text|signature_delta)$/i;
 const BLOB_TYPE = /^(?:blob|base64|binary)$/i;
 const BLOB_HOLDER = /^(?:inline_data|input_audio|audio|image|source|blob)$/;
 const BLOB_BODY = /^(?:bytes|blob|base64|b64_json|file_data)$/;
@@ -45,7 +47,8 @@ const REASONING_SETTING =
   /^(?:none|minimal|low|medium|x?high|max|auto|concise|detailed|enabled|disabled|adaptive|on|off)$/i;
 const PLACEHOLDER =
   /^(?:(?:bearer )?(?:\*+|[[<_]*(?:redacted|filtered|masked|hidden)[\]>_]*)|\$\{\w+\}|\{\{ ?[\w.]+ ?\}\})$/i;
-const TYPE_NAME = /^(?:str|string|int|integer|number|bool|boolean|array|object)$/i;
+/** Types, and the values of `fetch`'s `credentials` option. */
+const KEYWORD = /^(?:str|string|int|integer|number|bool|boolean|array|object|include|same-origin|omit)$/i;
 /** A number under `password_length`, `secrets.count` or `max_token` is no secret. */
 const MEASURE =
   /_(?:count|total|length|len|size|age|days|ttl|at|time|duration|ms|seconds|attempts|version|tokens)$|(?:first|last|max|min|num|total|input|output|prompt|completion|cached?|reasoning)_token$/;
@@ -64,7 +67,7 @@ function holdsNothing(member: Member): boolean {
 function holdsSecret(member: Member): boolean {
   if (holdsNothing(member) || member.inner?.isSchema()) return false;
   const label = labelOf(member);
-  if (PLACEHOLDER.test(label) || TYPE_NAME.test(label)) return false;
+  if (PLACEHOLDER.test(label) || KEYWORD.test(label)) return false;
   // The shell's working directory.
   if (member.key.folded === 'pwd' && label.startsWith('/')) return false;
   return !(MEASURE.test(member.key.folded) && NUMBER.test(label));
@@ -160,10 +163,12 @@ export class Siblings {
   }
 
   private noteType(member: Member): void {
-    if (!isAt(TELLING_TYPE_INITIALS, member, member.start)) return;
-    if (hasWord(member, member.start, 'te') || hasWord(member, member.start, 'to')) return;
+    const { start, end } = member;
+    if (!isAt(TELLING_TYPE_INITIALS, member, start)) return;
+    // The commonest by far: `text`, and the calls and results of tools.
+    if ((end - start === 'text'.length && hasWord(member, start, 'text')) || hasWord(member, start, 'tool')) return;
     const type = labelOf(member);
-    if (REASONING_TYPE.test(type) && type !== 'reason') this.reasoning = true;
+    if (REASONING_TYPE.test(type)) this.reasoning = true;
     else if (BLOB_TYPE.test(type)) this.blob = true;
   }
 

@@ -2,23 +2,27 @@
 import * as ascii from './ascii.js';
 import { byteSet, hasWord, isAt, peek, type Range, skip, skipBack } from './ascii.js';
 import {
+  angledEnd,
+  bareKeyEnd,
   bareKeyStart,
   bareSecretEnd,
   bareValueEnd,
   callOpener,
   isMerePunctuation,
+  nameBefore,
+  secretStart,
   tempKeySeparator,
 } from './bare-pairs.js';
 import { guardsValue, type Hint, type Key, PLAIN_KEY } from './keys.js';
 import { markerEnd } from './markers.js';
 import type { Opening, Outline } from './outline.js';
 import type { Policy } from './policy.js';
+import { isReference } from './references.js';
 
 const QUOTES = byteSet(/["']/);
 const OPENERS = byteSet(/[[{(]/);
 const LITERAL_PREFIXES = byteSet(/[burf]/);
 const SCALAR_BYTES = byteSet(/[^\0- ,)\]}"]/);
-const ANGLED_BYTES = byteSet(/[^<>\n"]/);
 const FLAG_BYTES = byteSet(/[\w-]/);
 const SEPARATOR_TAILS = byteSet(/[=>]/);
 const QUOTED_KEY_BYTES = byteSet(/[^"'\n\\]/);
@@ -36,7 +40,7 @@ export class Pairs {
   private opening: Opening | undefined;
   /** Where the latest key's value begins, or its bracket if it is a call. */
   private valueAt = NOWHERE;
-  /** Pairs within a bare secret go with it. */
+  /** Pairs within a bare secret go with it, and reading each to its end again would take quadratic time. */
   private coveredUntil = 0;
 
   constructor(
@@ -101,7 +105,9 @@ export class Pairs {
   /** After a quoted value that other text runs on from, as in `password='it's'`. */
   unevenLiteral(start: number, textStart: number, close: number): void {
     if (!this.awaits(start) || !this.opening?.key.direct || markerEnd(this.text, textStart) > 0) return;
+    if (start < this.coveredUntil) return;
     const end = bareValueEnd(this.text, close + 1, this.outline.closer !== 0);
+    this.coveredUntil = end;
     this.outline.addMember(this.opening, 'string', textStart, end, isAt(QUOTES, this.text, end) ? end + 1 : end);
   }
 
@@ -111,7 +117,7 @@ export class Pairs {
     const { bytes } = text;
     const isColon = bytes[at] === ascii.COLON;
     if (at < this.coveredUntil || (isColon && peek(text, at + 1) === ascii.COLON)) return 0;
-    const keyEnd = skipBack(ascii.BLANKS, bytes, at, text.start);
+    const keyEnd = isColon ? bareKeyEnd(text, at) : skipBack(ascii.BLANKS, bytes, at, text.start);
     if (isAt(QUOTES, text, keyEnd - 1)) return this.quotedInProse(keyEnd - 1, at);
     const keyStart = bareKeyStart(text, keyEnd);
     if (
@@ -121,8 +127,17 @@ export class Pairs {
       return 0;
     const tempSeparator = isColon && hasWord(text, at - 'temp'.length, 'temp') ? tempKeySeparator(text, at) : 0;
     const separator = tempSeparator || at;
-    this.pair(this.policy.keyAt(bytes, keyStart, tempSeparator || keyEnd), keyStart, separator, 'bare');
+    this.pair(this.bareKey(keyStart, tempSeparator || keyEnd), keyStart, separator, 'bare');
     return this.key.role === 'temp' ? separator + 1 : 0;
+  }
+
+  /** In YAML and XML no bracket holds a name and its `value` together, so a credential's name serves as the key. */
+  private bareKey(start: number, end: number): Key {
+    const { text, policy } = this;
+    const key = policy.keyAt(text.bytes, start, end);
+    const name = key.role === 'value' ? nameBefore(text, start) : undefined;
+    const named = name && policy.keyAt(text.bytes, name.start, name.end);
+    return named?.direct && named.role !== 'temp' ? named : key;
   }
 
   /** At `--password value`. */
@@ -155,6 +170,10 @@ export class Pairs {
     let valueStart = skip(isQuoted ? ascii.WHITESPACE : ascii.BLANKS, bytes, afterSeparator, text.end);
     // In `token= user=ann` the token is empty.
     if (isTight && !isAt(QUOTES, text, valueStart)) valueStart = afterSeparator;
+    if (!isQuoted && key.direct && bytes[separator] === ascii.COLON) {
+      valueStart = secretStart(text, valueStart);
+      this.coveredUntil = valueStart;
+    }
     this.key = key;
     this.hint = this.outline.noteKey(key);
     this.valueAt = valueStart;
@@ -178,16 +197,12 @@ export class Pairs {
   private unquotedValue(opening: Opening, separator: number, marker: number): void {
     const { text, outline } = this;
     const { key, keyStart, valueStart: start, isQuoted } = opening;
+    if (start < this.coveredUntil) return;
     const isSecret = guardsValue(key);
     const isColon = text.bytes[separator] === ascii.COLON;
-    if (
-      isSecret &&
-      !isQuoted &&
-      isColon &&
-      key.role !== 'temp' &&
-      isMerePunctuation(text, key, keyStart, separator, start)
-    )
-      return;
+    if (isSecret && !isQuoted && key.role !== 'temp') {
+      if (isReference(text, start) || (isColon && isMerePunctuation(text, key, keyStart, separator, start))) return;
+    }
     // The value's quote is escaped, so it is read where the escapes are taken off.
     if (peek(text, start) === ascii.BACKSLASH) return;
     const opener = callOpener(text, start);
@@ -199,7 +214,7 @@ export class Pairs {
     let end: number;
     if (marker > 0) end = marker;
     else if (peek(text, start) === ascii.LESS)
-      end = Math.min(skip(ANGLED_BYTES, text.bytes, start + 1, text.end) + 1, text.end);
+      end = angledEnd(text, start, isSecret ? text.end : start + MAX_KEY_BYTES);
     else if (isSecret && !(isQuoted && outline.closer !== 0))
       end = bareSecretEnd(text, key, separator, start, outline.closer !== 0);
     else end = skip(SCALAR_BYTES, text.bytes, start, isSecret ? text.end : Math.min(text.end, start + MAX_KEY_BYTES));

@@ -9,6 +9,7 @@ import { BASE64, findBareBlob, findDataUrl, MIN_BARE_BLOB_DIGITS } from './detec
 import { findEmail } from './detectors/email.js';
 import type { Passage } from './detectors/passage.js';
 import { findPrivateKey } from './detectors/private-key.js';
+import { findQuotedPassword } from './detectors/spoken-password.js';
 import { findCurlPassword, findUrlPassword } from './detectors/url-password.js';
 import { examineWord } from './detectors/word.js';
 import { type Edit, mergeEdits } from './edits.js';
@@ -270,7 +271,7 @@ export class Scanner implements Passage {
 
   private strayQuote(at: number): number {
     this.messages.abandon();
-    return at + 1;
+    return findQuotedPassword(this, at) || at + 1;
   }
 
   /** Only a literal that a colon follows is decoded a second time. */

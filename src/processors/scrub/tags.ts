@@ -1,4 +1,4 @@
-import { byteSet, GREATER, hasWord, LESS, peek, SLASH, skip } from './ascii.js';
+import { byteSet, GREATER, hasWord, isAt, LESS, peek, SLASH, skip, skipBack } from './ascii.js';
 import type { Passage } from './detectors/passage.js';
 import { markerEnd, REASONING_MARKER } from './markers.js';
 import type { Policy } from './policy.js';
@@ -8,6 +8,9 @@ const TEXT_BYTES = byteSet(/[^<]/);
 const MAX_NAME_BYTES = 64;
 /** "Between <thinking> and </thinking>" is an instruction. */
 const MIN_REASONING_BYTES = 8;
+const THINK_END = '</think>';
+/** What stands before a tag that is only spoken of. */
+const BEFORE_MENTION = byteSet(/[ "'`]/);
 const REASONING_TAGS = ['think>', 'thinking>', 'reasoning>', 'thought>'];
 
 /**
@@ -16,12 +19,14 @@ const REASONING_TAGS = ['think>', 'thinking>', 'reasoning>', 'thought>'];
  */
 export function findTagged(passage: Passage, policy: Policy, open: number, mayClose: boolean): number {
   const { bytes } = passage;
+  const removesReasoning = passage.use === 'content' && !policy.keepReasoning;
+  if (removesReasoning && hasWord(passage, open, THINK_END)) return removeLeadingReasoning(passage, open);
   const nameEnd = skip(NAME_BYTES, bytes, open + 1, Math.min(passage.end, open + MAX_NAME_BYTES));
   if (peek(passage, nameEnd) !== GREATER || nameEnd === open + 1) return 0;
   const start = nameEnd + 1;
   if (markerEnd(passage, start) > 0 && hasWord(passage, markerEnd(passage, start), '</')) return 0;
   if (isReasoningTag(passage, open + 1)) {
-    return mayClose && passage.use === 'content' && !policy.keepReasoning ? removeReasoning(passage, open, start) : 0;
+    return mayClose && removesReasoning ? removeReasoning(passage, open, start) : 0;
   }
   const key = policy.keyAt(bytes, open + 1, nameEnd);
   if (!key.direct || key.role === 'temp') return 0;
@@ -33,6 +38,15 @@ export function findTagged(passage: Passage, policy: Policy, open: number, mayCl
 
 const isReasoningTag = (passage: Passage, at: number): boolean =>
   REASONING_TAGS.some((tag) => hasWord(passage, at, tag));
+
+/** Many chat templates put the opening tag in the prompt, so that the answer has only the closing one. */
+function removeLeadingReasoning(passage: Passage, close: number): number {
+  const { start } = passage;
+  if (isAt(BEFORE_MENTION, passage, close - 1)) return 0;
+  const isFirstTag = skipBack(TEXT_BYTES, passage.bytes, close, start) === start;
+  if (!isFirstTag || close - start < MIN_REASONING_BYTES || markerEnd(passage, start) === close) return 0;
+  return passage.replace('reasoning', start, close, REASONING_MARKER) + THINK_END.length;
+}
 
 function removeReasoning(passage: Passage, open: number, start: number): number {
   let end = skip(TEXT_BYTES, passage.bytes, start, passage.end);

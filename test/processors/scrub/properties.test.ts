@@ -110,6 +110,13 @@ const FRAGMENTS = [
     '<think>',
     '</think>',
     'abc123',
+    'password is ',
+    '**',
+    '`',
+    '$1',
+    'str = ',
+    'name: ',
+    ' value: ',
     'a',
   ],
   ...[

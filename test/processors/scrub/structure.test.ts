@@ -33,6 +33,7 @@ describe('temp: state', () => {
     ['{"a":1,"temp:scr', '{"a":1'],
     ["{'temp:x': datetime.date(2026, 1, 2), 'a': \"it's\", 'temp:y': 'cut", "{'a': \"it's\""],
     ["{'temp:x': <Cart object at 0x7f>, 'a': 1}", "{'a': 1}"],
+    ["{'temp:x': <Cart state=<State.OPEN: 1> note='x'>, 'a': 1}", "{'a': 1}"],
     ['Sent {"temp\\u003ax": 1, "a": 2} to the tool', 'Sent {"a": 2} to the tool'],
     ["{'temp:x': Cart(\n  items=['a']\n), 'a': 1}", "{'a': 1}"],
     ['a: 1\ntemp:x: two words\nb: 2', 'a: 1\n\nb: 2'],
@@ -59,6 +60,10 @@ describe('reasoning', () => {
     { type: 'thinking', thinking: thought, signature: thought },
     { data: thought, type: 'redacted_thinking' },
     { content: thought, type: 'reasoning' },
+    { type: 'reasoningBlock', text: thought },
+    { block_type: 'thinking', content: thought },
+    { type: 'response.reasoning_summary_text.delta', delta: thought },
+    { text: `${thought}</think>\n\nanswer` },
     { summary: thought === gone ? gone : [{ text: thought, type: 'summary_text' }], type: 'reasoning', content: null },
     { type: 'reasoning', text: thought, providerOptions: { anthropic: { signature: thought } } },
     { reasoningContent: { reasoningText: { text: thought, signature: thought } } },
@@ -93,6 +98,9 @@ describe('reasoning', () => {
       usage: { reasoning: 12 },
       properties: { reasoning: { type: 'string', description: 'Why' } },
       text: 'Reasoning: think in <thinking> tags',
+      items: ['reassign', 'reason', 'thought_leadership'].map((type) => ({ type, content: 'Some text' })),
+      rule: 'Finish your notes with </think> and answer',
+      answer: '<think>\n\n</think>\n\nHello',
     };
     expectEverywhere(input, input);
   });

@@ -35,5 +35,7 @@ export function findEmail(passage: Passage, at: number): number {
   local = local.replace(peek(passage, at - local.length - 1) === BACKSLASH ? /^[nrt](?=.)/ : /^[bu]'/, '');
   // `git@host:path` is a remote, and the same for everybody.
   if (local === 'git') return 0;
+  // A decorator on a line of a diff: `+@app.get`.
+  if (local === '+' || local === '-') return 0;
   return passage.redact('email', at - local.length, at + 1 + domain.length);
 }

@@ -7,8 +7,8 @@ const IPV6_BYTES = byteSet(/[\da-f:.]/i);
 
 const DOTTED =
   /^\d{1,3}(?:\.\d{1,3}){3}(?![a-zA-Z\d]|\.\d|[+.-](?:alpha|beta|rc|dev|final|release|snapshot|jar|tar|zip|dll)|-\d+[.-]?[a-z])/i;
-/** These are the same on every machine. */
-const NOBODY = /^(?:127\.|0\.|255\.)/;
+/** These are the same on every machine, or name a whole network or a version: `120.0.0.0`. */
+const NOBODY = /^(?:127\.|0\.|255\.)|\.0\.0$/;
 const VERSION_CONTEXT =
   /\b(?:versions?|ver|v|rv|release|build|firmware|revision|section|chapter|clause|oid|(?:upgraded?|updated?) (?:to|from))(?: is)?\W{0,4}$|[=~><]=$|(?:^|[\s(;"'])(?!ip|tcp|udp|host)[a-z][a-z\d-]*\/$|[a-z]{2}-$/;
 

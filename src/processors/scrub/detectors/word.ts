@@ -24,12 +24,13 @@ import { findIpv6 } from './ip.js';
 import { findJwt } from './jwt.js';
 import { findNumber } from './number.js';
 import type { Passage } from './passage.js';
-import { findSpokenPassword } from './spoken-password.js';
+import { findQuotedPassword, findSpokenPassword } from './spoken-password.js';
 
 const UUID_BYTES = 36;
 const UUID_BODY = byteSet(/[\da-f-]/i);
 const MIN_UNPREFIXED_BYTES = 37;
 const TILDE = '~'.charCodeAt(0);
+const BACKTICK = '`'.charCodeAt(0);
 const LETTER_E = 'e'.charCodeAt(0);
 /** The last letters of "bearer", "basic" and "is". */
 const INTRODUCERS = byteSet(/[rcs]/i);
@@ -54,6 +55,7 @@ function findCredential(passage: Passage, start: number, end: number): number {
   if (found === 0 && before === SPACE && isAt(INTRODUCERS, passage, start - 2)) {
     found = findAuthToken(passage, start) || findSpokenPassword(passage, start);
   }
+  if (found === 0 && before === BACKTICK) found = findQuotedPassword(passage, start - 1);
   if (found > 0) return found;
   // A token in plain lower case is not visited, nor is such a prefix before a dot.
   if (after === SPACE && length === 'bearer'.length && isAt(LOWER, passage, end + 1))
