@@ -128,8 +128,7 @@ export async function startAlerts(settings: AlertSettings, dependencies: AlertDe
 
   await adoptBudgets();
   ledger.onReview(review);
-  ledger.onForget(async (traceIds, subject, sql) => {
-    const sessionIds = 'session' in subject ? [subject.session] : [];
+  ledger.onForget(async (traceIds, sessionIds, sql) => {
     await dropStandings(sql, await forgetSpend(sql, traceIds, sessionIds), now());
     await forgetAlerts(sql, traceIds, sessionIds);
   });

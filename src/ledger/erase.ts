@@ -72,7 +72,11 @@ export async function erase(store: Store, subject: Subject, forgets: readonly Fo
     database.transaction(async (sql) => {
       const dossiers = await dossiersOf(store, sql, subject, seqs);
       const traceIds = await eraseDossiers(store, sql, dossiers, subjectHash);
-      for (const forget of forgets) await forget(traceIds, subject, sql);
+      const sessionIds = new Set('session' in subject ? [name] : []);
+      for (const { session } of reportsOf(dossiers.flatMap(({ pieces }) => pieces))) {
+        if ('user' in subject && session !== undefined) sessionIds.add(session);
+      }
+      for (const forget of forgets) await forget(traceIds, [...sessionIds], sql);
       for (const { actions } of dossiers.flatMap(({ runs }) => runs)) {
         erasure.runs++;
         erasure.actions += actions.length;

@@ -441,9 +441,14 @@ export function ledgerSuite(newStorage: () => Promise<object>) {
         nested.trace.agent('inner', { parent: nested.root, attributes }),
       ]);
       const forgotten = [];
-      first.ledger.onForget(async (traceIds) => void forgotten.push(...traceIds));
+      const sessions = [];
+      first.ledger.onForget(async (traceIds, sessionIds) => {
+        forgotten.push(...traceIds);
+        sessions.push(...sessionIds);
+      });
       const erasure = await first.ledger.erase(subject);
       expect(erasure).toMatchObject({ runs: 2, actions: 6 });
+      expect(sessions).toContain('hers');
       for (const ids of [erasure.traceIds, forgotten]) expect(ids.toSorted()).toEqual([hers.id, nested.id].sort());
 
       const { ledger, send } = await first.restart();
