@@ -43,6 +43,8 @@ function durationOf(node: Node, facts: Facts): number | undefined {
   if (facts.seconds !== undefined) return facts.seconds * 1000;
   if (report.bracket !== undefined) return node.group && endOfAgent(node) - report.start;
   if (report.source !== SOURCE.span) return undefined;
+  // A call that is reported as an instant, as an AgentEvent is, did take time: it is just not known.
+  if (report.kind !== 'agent' && report.end <= report.start) return undefined;
   if (report.kind === 'agent' || report.kind === 'tool_call') return endOf(report) - report.start;
   if (report.kind !== 'model_call') return undefined;
   // Some frameworks leave the model call's span open while the tools that it asked for run.

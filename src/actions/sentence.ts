@@ -39,6 +39,7 @@ const WAITS = new Map([
   ['authentication', 'a sign-in'],
   ['confirmation', 'a confirmation'],
 ]);
+const INITIALISMS = /\b(?:ai|api|crm|csv|faq|hr|http|id|json|llm|mcp|pdf|qa|sms|sql|url)\b|^it\b/g;
 const MAX_PHRASES = 8;
 
 /** `check_order_status` and `checkOrderStatus` become `check order status`. */
@@ -47,7 +48,8 @@ export const toWords = (name: string): string =>
     .replace(/([a-z\d])([A-Z])/g, '$1 $2')
     .replace(/[\s_.:/-]+/g, ' ')
     .trim()
-    .toLowerCase() || name;
+    .toLowerCase()
+    .replace(INITIALISMS, (letters) => letters.toUpperCase()) || name;
 
 function pastOf(verb: string): string | undefined {
   if (IRREGULAR_VERBS.has(verb)) return IRREGULAR_VERBS.get(verb);

@@ -55,8 +55,7 @@ function addModelCall(row: number[], call: Action, sign: number): void {
   add(row, MODEL.reasoning, sign * (call.reasoning_tokens ?? 0));
   add(row, MODEL.cost, sign * (call.cost_usd ?? 0));
   if (call.unpriced) add(row, MODEL.unpriced, sign);
-  // An AgentEvent has no duration, and a blocked call's is not the model's.
-  if (!call.duration_ms || call.outcome === 'blocked') return;
+  if (call.duration_ms === undefined || call.outcome === 'blocked') return;
   add(row, MODEL.timed, sign);
   add(row, MODEL.microseconds, sign * Math.round(call.duration_ms * 1000));
 }
@@ -225,8 +224,12 @@ function summarise(all: readonly Cells[]): Summary {
     for (const row of rows.values()) addTo(sum, row);
     return sum;
   };
-  const column = (rows: Map<string, number[]>, index: number): Record<string, number> =>
-    Object.fromEntries([...rows].flatMap(([name, row]) => (row[index] ? [[name, row[index]]] : [])));
+  const column = (rows: Map<string, number[]>, index: number): Record<string, number> => {
+    // No prototype, since a tool may be named `constructor`.
+    const counts: Record<string, number> = Object.create(null);
+    for (const [name, row] of rows) if (row[index]) counts[name] = row[index];
+    return counts;
+  };
   const [models, tools, escalations, events] = [rowsOf('model'), rowsOf('tool'), rowsOf('escalation'), rowsOf('event')];
   const runs = rowsOf('timing').get('run') ?? [];
   const usage = total(models);

@@ -8,8 +8,18 @@ import { MINUTE_MS, MINUTES, minuteOf, readTotals } from './totals.js';
 
 const MAX_POINTS = 2000;
 const RUNS_AT_ONCE = 200;
-const CHARACTERS_AT_ONCE = 1_000_000;
+const TURN_MS = 15;
 const DAY_MINUTES = 1440;
+
+/** Called between the steps of a long sum, it lets other work have the main thread now and then. */
+function createPace(): () => Promise<void> {
+  let since = performance.now();
+  return async () => {
+    if (performance.now() - since < TURN_MS) return;
+    await nextTurn();
+    since = performance.now();
+  };
+}
 
 const clamp = (minute: number): number => Math.max(0, Math.min(MINUTES - 1, minute));
 
@@ -22,13 +32,10 @@ async function gather(store: Store, filter: Filter, step: number, tallyAt: (minu
   }
   const from = clamp(Math.floor((since ?? 0) / MINUTE_MS));
   const to = clamp(Math.ceil((until ?? Number.POSITIVE_INFINITY) / MINUTE_MS));
-  let characters = 0;
+  const pace = createPace();
   for (const { slot, tally } of await readTotals(store.database, from, Math.max(from, to), step)) {
     tallyAt(minuteOf(slot)).addText(tally, { service, agent });
-    characters += tally.length;
-    if (characters < CHARACTERS_AT_ONCE) continue;
-    characters = 0;
-    await nextTurn();
+    await pace();
   }
 }
 
@@ -71,19 +78,21 @@ export function totalQueries(store: Store): Pick<Ledger, 'summary' | 'series' | 
     async series(query) {
       const step = Math.max(1, Math.ceil(query.stepMs / MINUTE_MS));
       const steps = new Map<number, Tally>();
+      const pace = createPace();
       await gather(store, query, step, (minute) => {
         const start = minute - (minute % step);
         const tally = steps.get(start) ?? new Tally();
         if (steps.set(start, tally).size <= MAX_POINTS) return tally;
         throw new BadQuery(`step: this would give over ${MAX_POINTS} points; take a longer step or a shorter time`);
       });
-      return [...steps]
-        .sort(([left], [right]) => left - right)
-        .flatMap(([minute, tally]): Point[] => {
-          const time = minute * MINUTE_MS;
-          if (query.by) return tally.split(query.by).map(([group, summary]) => ({ time, group, ...summary }));
-          return tally.isEmpty() ? [] : [{ time, ...tally.summary() }];
-        });
+      const points: Point[] = [];
+      for (const [minute, tally] of [...steps].sort(([left], [right]) => left - right)) {
+        const time = minute * MINUTE_MS;
+        if (query.by) for (const [group, summary] of tally.split(query.by)) points.push({ time, group, ...summary });
+        else if (!tally.isEmpty()) points.push({ time, ...tally.summary() });
+        await pace();
+      }
+      return points;
     },
   };
 }

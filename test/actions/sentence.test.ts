@@ -7,6 +7,7 @@ const tool = (name, facts = {}) => action('tool_call', { tool: name, ...facts })
 test.each([
   [tool('check_order_status'), 'Support agent checked order status.'],
   [tool('lookupOrder'), 'Support agent looked up order.'],
+  [action('handoff', { author: 'hr_coordinator', to: 'it_agent' }), 'HR coordinator handed over to IT agent.'],
   [tool('weather'), 'Support agent used weather.'],
   [
     tool('charge_card', { outcome: 'error', error_type: 'CardDeclined' }),
