@@ -10,6 +10,8 @@ import { serve } from './run.js';
 export async function demo(): Promise<void> {
   const directory = mkdtempSync(join(tmpdir(), 'agentcol-demo-'));
   process.once('exit', () => rmSync(directory, { recursive: true, force: true }));
+  // To a collector a hang-up means reload, but a demo must not outlive its terminal.
+  process.once('SIGHUP', () => process.exit());
   const { collector, stopped } = await serve(parseConfig(JSON.stringify(demoSettings(directory))));
   const { http = '', ui } = collector.addresses;
 

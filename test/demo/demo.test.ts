@@ -43,7 +43,9 @@ test('every link that the demo prints shows what it promises, and Ctrl-C leaves 
   expect(readdirSync(scratch)).toEqual([]);
 });
 
-test('two demos run side by side, since neither takes a fixed port', async () => {
+test('two demos run side by side, since neither takes a fixed port, and each ends with its terminal', async () => {
   const demos = await Promise.all([startDemo(temporaryDirectory()), startDemo(temporaryDirectory())]);
   for (const { api } of demos) await expect.poll(async () => (await api('/summary')).runs).toBeGreaterThan(100);
+  for (const { command } of demos) command.child.kill('SIGHUP');
+  expect(await Promise.all(demos.map(({ command }) => command.ended))).toEqual([0, 0]);
 });
