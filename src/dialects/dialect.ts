@@ -1,4 +1,4 @@
-import { ATTR, type ContentRole, type RecordKind } from '../conventions.js';
+import type { ContentRole, RecordKind } from '../conventions.js';
 import type { Value } from '../otlp/values.js';
 
 /** A span or log record as a dialect sees it, before any content is removed. */
@@ -99,12 +99,10 @@ const JOB_TITLE = /^(?:[\p{L}\d-]{1,24} ){1,3}(?:agent|assistant|bot|tool)$/iu;
 
 /**
  * The name of an agent or a tool whose span is named after it: one word, or a few that read as a name rather than as
- * prose (`Travel Planner`, `billing agent`). An earlier pass may have rebuilt the span's name, which then says nothing.
+ * prose (`Travel Planner`, `billing agent`).
  */
-export function ownName(record: RecordView): string | undefined {
-  const { name } = record;
-  return !record.has(ATTR.kind) && (isWord(name) || TITLE.test(name) || JOB_TITLE.test(name)) ? name : undefined;
-}
+export const ownName = ({ name }: RecordView): string | undefined =>
+  isWord(name) || TITLE.test(name) || JOB_TITLE.test(name) ? name : undefined;
 
 export const secondsOf = (milliseconds: number | undefined): number | undefined =>
   milliseconds === undefined ? undefined : milliseconds / 1000;

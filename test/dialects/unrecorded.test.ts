@@ -35,6 +35,11 @@ describe.each([
   });
 });
 
+it('draws no new facts from what an earlier pass left', () => {
+  const sent = { name: 'execute_tool lookup', attributes: { 'gen_ai.operation.name': 'look it up' } };
+  expect(passSpan(sent).attributes).toEqual({ [KIND]: 'step', 'agentcol.content.removed': ['gen_ai.operation.name'] });
+});
+
 it('tells the OpenAI Agents SDK’s trace from its agents, whatever their names', () => {
   const attributesOf = (name, more = {}) =>
     passSpan(

@@ -87,6 +87,11 @@ export function normalise(record: TelemetryRecord, secret: string): void {
   const dialects = dialectsIn(record.dialects);
   const sentKind = record.text(ATTR.kind);
   let kind = KINDS.has(sentKind) ? (sentKind as RecordKind) : undefined;
+  // An earlier pass read more than is left, and a name that it rebuilt would mislead the dialects.
+  if (kind !== undefined && record.has(ATTR.contentRemoved)) {
+    record.kind = kind;
+    return;
+  }
   for (const dialect of dialects) {
     // Every dialect reads, for its facts. The first that knows the kind decides it.
     const found = dialect.read?.(record);
