@@ -10,7 +10,7 @@ const call = (metadata?) =>
   event('llm_call', metadata, { model: 'house-model', input_tokens: 1e6, output_tokens: 1e5 });
 
 async function send({ http }, body, headers = {}) {
-  const text = typeof body === 'string' ? body : JSON.stringify(body);
+  const text = typeof body === 'string' || Buffer.isBuffer(body) ? body : JSON.stringify(body);
   const answer = await post(`${http}/events`, text, { 'content-type': 'application/json', ...headers });
   return { status: answer.status, ...JSON.parse(answer.text) };
 }
@@ -140,6 +140,10 @@ test.each([
   [call({ run_id: { SECRET: 1 } }), 'metadata.run_id must be a string'],
   [call({ deep: JSON.parse('['.repeat(99) + ']'.repeat(99)) }), 'metadata nests deeper'],
   [`${JSON.stringify(call())}\n\n{"agent_id": SECRET}`, 'line 3: not valid JSON'],
+  [`${JSON.stringify(call())}\nSECRET`, 'line 2: not valid JSON'],
+  [`${JSON.stringify(call(), null, 2)}\n`.repeat(2), 'more follows the first value'],
+  [Buffer.from('{"agent_id":"café","event_type":"llm_call"}', 'latin1'), 'not in UTF-8'],
+  [Buffer.from(`\ufeff${JSON.stringify(call())}`, 'utf16le'), 'not in UTF-8'],
 ])('names what is wrong, and takes nothing (%#)', async (body, cause) => {
   const stand = await startTestReceivers();
   const answer = await send(stand, body);

@@ -32,6 +32,9 @@ export function parseJson(text: string): unknown {
   } catch (error) {
     const { message } = error as SyntaxError;
     const position = / JSON at position (\d+)(?: \(line \d+ column \d+\))?$/.exec(message)?.[1];
+    if (message.includes('after JSON')) {
+      throw new Refusal('malformed', `not valid JSON: more follows the first value, at position ${position}`);
+    }
     const cutOff = message.startsWith('Unexpected end') || Number(position) >= text.length;
     const where =
       position === undefined

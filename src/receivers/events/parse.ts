@@ -1,3 +1,4 @@
+import { isUtf8 } from 'node:buffer';
 import { ATTR, type CaptureMode, parseCaptureMode } from '../../conventions.js';
 import { isJsonObject, type JsonObject, parseJson } from '../../otlp/json/parse.js';
 import { looseName } from '../../otlp/json/plan.js';
@@ -109,8 +110,8 @@ function at<Result>(place: string, read: () => Result): Result {
 
 const tooMany = (): Refusal => new Refusal('too_large', `a request may hold at most ${MAX_EVENTS} events`);
 
-/** One JSON value never has a line that ends in a brace followed by one that begins with a brace. */
-const JSON_LINES = /\}[ \t]*[\r\n]\s*\{/;
+/** The first line is in braces, and the next does not carry on a value, as it would with a comma or a bracket. */
+const JSON_LINES = /^\s*\{[^\r\n]*\}[ \t]*[\r\n]\s*[^\s,\]}]/;
 const LINE = /[^\r\n]*(?:\r\n?|\n|$)/g;
 
 function readLines(text: string): AgentEvent[] {
@@ -125,9 +126,15 @@ function readLines(text: string): AgentEvent[] {
   return events;
 }
 
+/** Replacing what cannot be read would give an agent a second name. */
+function decode(body: Buffer): string {
+  if (!isUtf8(body)) throw invalid('the body is not in UTF-8; send it as UTF-8');
+  return new TextDecoder().decode(body);
+}
+
 /** One event, an array or JSON lines. One invalid event refuses them all, so that the sender can mend and resend. */
 export function parseEvents(body: Buffer): AgentEvent[] {
-  const text = new TextDecoder().decode(body);
+  const text = decode(body);
   if (text.trim() === '') throw invalid('the body is empty: send an event with agent_id and event_type');
   if (JSON_LINES.test(text)) return readLines(text);
   const value = parseJson(text);
