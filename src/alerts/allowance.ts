@@ -1,5 +1,4 @@
 // One budget's terms, and how much of it a subject has used.
-import { UNKNOWN } from '../actions/action.js';
 import { roundUsd } from '../actions/summarise.js';
 import type { BudgetSettings } from '../config/alerts.js';
 import { type SpendFilter, type Standing, spentBy, standingsOf } from '../ledger/spend.js';
@@ -40,10 +39,6 @@ export function toBudget({
   } as const;
   return { ...terms, id: digestOf('budget', JSON.stringify(terms)), warnAt: roundUsd(terms.limit * warn_at) };
 }
-
-/** Calls whose agent is not known yet would add up to a false alarm. They count once it is. */
-export const hasSubject = (budget: Budget, subject: string): boolean =>
-  budget.scope !== 'agent' || subject !== UNKNOWN || budget.agent === UNKNOWN;
 
 export const covers = (budget: Budget, service: string | undefined, agent: string): boolean =>
   (budget.service === '' || budget.service === service) && (budget.agent === '' || budget.agent === agent);

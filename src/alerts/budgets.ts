@@ -16,7 +16,7 @@ import {
 } from '../ledger/spend.js';
 import type { Sql } from '../ledger/sql.js';
 import type { BudgetLevel, BudgetReport, Finding, Origin, Target } from './alert.js';
-import { type Budget, covers, hasSubject, levelOf, toBudget, type Use, usesOf } from './allowance.js';
+import { type Budget, covers, levelOf, toBudget, type Use, usesOf } from './allowance.js';
 import { finding, originOf, sentence } from './findings.js';
 import { digestOf } from './raise.js';
 import { AGENT_DAY, expiryOf, type Slice, sliceSpend, type Window } from './spending.js';
@@ -99,7 +99,7 @@ export function createBudgets({ budgets, builtin }: Pick<AlertSettings, 'budgets
     causes: ReadonlyMap<string, Slice['cause']>,
     now: number,
   ): Promise<Finding[]> {
-    const subjects = [...causes.keys()].filter((subject) => hasSubject(budget, subject));
+    const subjects = [...causes.keys()];
     const findings: Finding[] = [];
     for (const use of subjects.length > 0 ? await usesOf(sql, budget, subjects, now) : []) {
       const { standing, used, firstExpiry } = use;
@@ -204,12 +204,7 @@ export function createBudgets({ budgets, builtin }: Pick<AlertSettings, 'budgets
         const { scope, agent, service, unit, limit, window_ms } = budget;
         const subjects = (await topSpenders(sql, budget, unit, now, REPORTED_SUBJECTS)).map(({ subject }) => subject);
         if (scope === 'agent' && agent !== '' && subjects.length === 0) subjects.push(agent);
-        const uses = await usesOf(
-          sql,
-          budget,
-          subjects.filter((subject) => hasSubject(budget, subject)),
-          now,
-        );
+        const uses = await usesOf(sql, budget, subjects, now);
         const use = uses.map(({ standing, used }) => ({
           id: standing.subject,
           used,

@@ -51,21 +51,27 @@ export function toAlert(row: AlertRow, status: AlertStatus, { page, jaeger }: Li
   };
 }
 
+/** Slack refuses a whole message in which one text is longer. */
+const SLACK_TEXT_LENGTH = 3000;
+/** An escape or a character that a cut went through. */
+const CUT_END = /&\w*$|\p{Surrogate}$/u;
+
 const escapeForSlack = (text: string): string =>
   text.replaceAll('&', '&amp;').replaceAll('<', '&lt;').replaceAll('>', '&gt;');
 
 /** What senders named goes in a `plain_text` block, where Slack makes no mention, link or formatting of it. */
 export function slackMessage({ name, status, severity, summary, service, links }: Alert): object {
   const heading = `[${status === 'resolved' ? 'resolved' : severity}] ${name}${service ? ` in ${service}` : ''}`;
-  const text = escapeForSlack(`${heading}: ${summary}`);
+  const text = escapeForSlack(`${heading}: ${summary}`).slice(0, SLACK_TEXT_LENGTH).replace(CUT_END, '');
   const linked = Object.entries({ Run: links.run, Trace: links.trace, Session: links.session })
     .flatMap(([label, url]) => (url ? [`<${escapeForSlack(url)}|${label}>`] : []))
-    .join(' · ');
+    .filter((link) => link.length <= SLACK_TEXT_LENGTH);
+  const elements = linked.map((link) => ({ type: 'mrkdwn', text: link, verbatim: true }));
   return {
-    text: `${text} ${linked}`.trim(),
+    text: [text, ...linked].join(' '),
     blocks: [
       { type: 'section', text: { type: 'plain_text', text, emoji: false } },
-      ...(linked ? [{ type: 'context', elements: [{ type: 'mrkdwn', text: linked, verbatim: true }] }] : []),
+      ...(elements.length > 0 ? [{ type: 'context', elements }] : []),
     ],
     unfurl_links: false,
   };

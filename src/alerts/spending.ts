@@ -1,5 +1,5 @@
 // What a commit's model calls spent, in slices of the rolling windows that budgets look at.
-import { type Action, UNKNOWN } from '../actions/action.js';
+import type { Action } from '../actions/action.js';
 import type { RunChange } from '../actions/change.js';
 import type { Spend } from '../ledger/spend.js';
 import { tokensOf } from './action-fields.js';
@@ -27,8 +27,11 @@ export interface Slice extends Spend {
   cause?: { readonly action: Action; readonly change: RunChange };
 }
 
+/** Until its agent is known, which may be never, a call is charged to the name of its service. */
+const spenderOf = (action: Action): string => action.agent ?? action.service;
+
 function subjectOf(action: Action, scope: Scope): string | undefined {
-  if (scope === 'agent') return action.agent ?? UNKNOWN;
+  if (scope === 'agent') return spenderOf(action);
   return scope === 'session' ? action.session_id : action.run_id;
 }
 
@@ -40,7 +43,8 @@ export function sliceSpend(changes: readonly RunChange[], { scope, window_ms }: 
     const subject = subjectOf(action, scope);
     const expires_at = expiryOf(Math.min(action.time + (action.duration_ms ?? 0), now), window_ms);
     if (subject === undefined || expires_at <= now) return undefined;
-    const { service, agent = UNKNOWN } = action;
+    const { service } = action;
+    const agent = spenderOf(action);
     const slices = bySubject.get(subject) ?? [];
     for (const slice of slices) {
       if (slice.expires_at === expires_at && slice.service === service && slice.agent === agent) return slice;

@@ -65,17 +65,18 @@ describe('a budget', () => {
     expect(await rig.alerts.budgetState({ agent: 'helper' })).toMatchObject({ paused: false, total_cost_24h: 0 });
   });
 
-  test('for every agent takes a call once its agent is known, and never pauses "unknown"', async () => {
+  test('charges a call to its service at once, and moves it when its agent is known', async () => {
     const rig = await startAlerting({ budgets: [{ tokens: 100 }] });
     const trace = newTrace(NOON - MINUTE);
     const parent = trace.agent('helper');
     await rig.send(spend(100)(trace, parent));
-    expect(await rig.names()).toEqual([]);
+    expect(await isPaused(rig, { agent: 'shop' })).toBe(true);
     await rig.send([parent]);
     expect(await rig.listed()).toMatchObject([
+      { name: 'BudgetExceeded', status: 'resolved', summary: expect.stringContaining('shop has used 100 tokens') },
       { name: 'BudgetExceeded', agent: 'helper', summary: expect.stringContaining('100 tokens') },
     ]);
-    expect((await rig.alerts.budgetState({ agent: 'unknown' })).total_cost_24h).toBe(0);
+    expect(await rig.alerts.budgetState({ agent: 'shop' })).toMatchObject({ paused: false, total_cost_24h: 0 });
   });
 
   test('for each session or run pauses only that one, and lists it by digest', async () => {

@@ -43,8 +43,18 @@ describe('the formats', () => {
     const [{ text, blocks }] = receiver.taken;
     expect(text).toContain('&lt;!channel&gt;&amp;&lt;http://x.test|go&gt; *now* escalated');
     expect(blocks[0].text.type).toBe('plain_text');
-    expect(blocks[1].elements[0].text).toContain(`<http://jaeger.test/trace/${trace.traceId}|Trace>`);
+    expect(blocks[1].elements[1].text).toContain(`<http://jaeger.test/trace/${trace.traceId}|Trace>`);
     expect(JSON.stringify(receiver.taken)).not.toContain('<!channel');
+  });
+
+  test('Slack gets no text beyond its limit', async () => {
+    const rules = [{ name: '&'.repeat(128), when: "action.kind == 'agent'", summary: '&'.repeat(500) }];
+    const { receiver, run, pass } = await startWith('slack', {}, { rules });
+    await run(() => [], { session: '語'.repeat(256) });
+    await pass(0);
+    const [section, { elements }] = receiver.taken[0].blocks;
+    expect(section.text.text).toMatch(/&amp;$/);
+    expect([section.text, ...elements].map(({ text }) => text.length <= 3000)).toEqual([true, true, true, true]);
   });
 
   test('Alertmanager gets both timestamps, repeats while the alert fires, and its end', async () => {
