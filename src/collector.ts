@@ -4,6 +4,7 @@ import { destination, type Logger, pino } from 'pino';
 import { Registry } from 'prom-client';
 import { urlOf } from './access/listen.js';
 import { createPricer } from './actions/price.js';
+import { type AsRecorded, createAsRecorded } from './actions/recorded-names.js';
 import { type Alerts, startAlerts } from './alerts/alerts.js';
 import { alertRoutes } from './api/alerts.js';
 import { startApi } from './api/api.js';
@@ -51,6 +52,9 @@ type Own = <Started extends Stage>(stage: Started) => Started;
 
 const LEDGER = { name: 'ledger', onFull: 'refuse' } as const;
 const STANDARD_ERROR = 2;
+/** A reader waits for a ledger that is less than this behind, and so sees what was just sent. Under load it does not. */
+const CATCH_UP_BYTES = 2 ** 20;
+const CATCH_UP_MS = 500;
 
 export const createLog = (level: string): Logger =>
   pino(
@@ -71,22 +75,27 @@ async function boundarySettings({ processors, storage }: Config): Promise<Bounda
 /** What counts: the ledger with its metrics and alerts, or on an edge a core. */
 interface Counting extends Pick<Alerts, 'answerEvents' | 'budgetState' | 'reportCredentials' | 'reload'> {
   readonly metrics: MetricsServer;
-  readonly forApi: { ledger: Ledger; follower: Follower; routes: Route[] } | { ledger?: undefined };
+  readonly forApi:
+    | { ledger: Ledger; follower: Follower; routes: Route[]; catchUp(): Promise<void> }
+    | { ledger?: undefined };
 }
 
 interface CountingParts {
   readonly ledger: Ledger;
   readonly consumer: Consumer;
+  readonly head: () => number;
   readonly exporters: Exporters;
   readonly pageUrl: () => string;
 }
 
 async function countHere(config: Config, parts: CountingParts, common: Common, own: Own): Promise<Counting> {
-  const { ledger, consumer, exporters, pageUrl } = parts;
+  const { ledger, consumer, head, exporters, pageUrl } = parts;
+  let following: Follower | undefined;
+  async function catchUp(): Promise<void> {
+    if (consumer.backlogBytes() < CATCH_UP_BYTES) await following?.reached(head(), CATCH_UP_MS);
+  }
   // Metrics and alerts must see every commit, so they start before the ledger follows the queue.
-  const metrics = own(
-    await startMetrics(config.exporters.prometheus, { ...common, ledger, allowedHosts: config.access.allowed_hosts }),
-  );
+  const metrics = own(await startMetrics(config, { ...common, ledger, catchUp }));
   const alerts = own(
     await startAlerts(config.alerts, {
       ...common,
@@ -100,17 +109,16 @@ async function countHere(config: Config, parts: CountingParts, common: Common, o
     }),
   );
   const follower = own(followQueue(ledger, consumer, common));
+  following = follower;
   const routes = [...alertRoutes(alerts), ...budgetRoutes(alerts)];
-  return { ...alerts, metrics, forApi: { ledger, follower, routes } };
+  return { ...alerts, metrics, forApi: { ledger, follower, routes, catchUp } };
 }
 
 async function countOnCores(config: Config, edge: EdgeSettings, common: Common, own: Own): Promise<Counting> {
   const { createRemoteGuard } = await import('./alerts/remote.js');
   const guard = own(createRemoteGuard(edge, { ...common, price: createPricer(config.prices) }));
   const ledger = { onCommit: () => () => {}, waitingByStep: async () => [] };
-  const metrics = own(
-    await startMetrics(config.exporters.prometheus, { ...common, ledger, allowedHosts: config.access.allowed_hosts }),
-  );
+  const metrics = own(await startMetrics(config, { ...common, ledger }));
   return { ...guard, metrics, forApi: {}, reportCredentials() {}, async reload() {} };
 }
 
@@ -119,7 +127,10 @@ async function wire(config: Config, common: Common, own: Own): Promise<Omit<Coll
   let receivers: Receivers | undefined;
   let kafka: KafkaReceiver | undefined;
 
-  const processors = own(createProcessors(await boundarySettings(config), config.workers, common));
+  const boundary = await boundarySettings(config);
+  const processors = own(createProcessors(boundary, config.workers, common));
+  let currentNames = createAsRecorded(boundary);
+  const asRecorded: AsRecorded = (question) => currentNames(question);
   const { narrow, removed } = processors;
   const queue = own(
     await openQueue(
@@ -143,14 +154,16 @@ async function wire(config: Config, common: Common, own: Own): Promise<Omit<Coll
   const counting = ledger
     ? await countHere(
         config,
-        { ledger, consumer: queue.consumer(LEDGER.name), exporters, pageUrl: () => pageUrl },
+        { ledger, consumer: queue.consumer(LEDGER.name), head: () => queue.head(), exporters, pageUrl: () => pageUrl },
         common,
         own,
       )
     : await countOnCores(config, edge as EdgeSettings, common, own);
 
   const otlp = (): Receivers['addresses'] | undefined => receivers?.addresses;
-  const api = own(await startApi(config, { ...common, ...counting.forApi, queue, exporters, removed, otlp }));
+  const api = own(
+    await startApi(config, { ...common, ...counting.forApi, queue, exporters, removed, otlp, asRecorded }),
+  );
   pageUrl = api.url;
 
   const ingest: Ingest = async (raw) => {
@@ -164,7 +177,10 @@ async function wire(config: Config, common: Common, own: Own): Promise<Omit<Coll
     }
     return { rejected, reason, position };
   };
-  const { answerEvents, budgetState, metrics } = counting;
+  const { metrics } = counting;
+  const answerEvents: Counting['answerEvents'] = (events, position) =>
+    counting.answerEvents(events.map(asRecorded), position);
+  const budgetState: Counting['budgetState'] = (query) => counting.budgetState(asRecorded(query));
   receivers = own(await startReceivers(config, { ...common, ingest, answerEvents, budgetState }));
   if (config.receivers.kafka?.brokers.length) {
     const { startKafkaReceiver } = await import('./receivers/kafka.js');
@@ -176,10 +192,13 @@ async function wire(config: Config, common: Common, own: Own): Promise<Omit<Coll
   return {
     addresses: { ...receivers.addresses, prometheus: `${scheme}://${formatEndpoint(metrics.address)}`, ui: api.url },
     async reload(next) {
-      const adoptProcessors = processors.prepareReload(await boundarySettings({ ...next, storage }));
+      const nextBoundary = await boundarySettings({ ...next, storage });
+      const adoptProcessors = processors.prepareReload(nextBoundary);
       await counting.reload(next.alerts);
-      receivers?.reload(next);
       api.reload(next);
+      receivers?.reload(next);
+      metrics.reload(next);
+      currentNames = createAsRecorded(nextBoundary);
       common.log.level = next.log.level;
       await adoptProcessors();
     },

@@ -1,11 +1,12 @@
 // The page imports this file, so it imports nothing.
 
-export const ROLES = ['ingest', 'view', 'view_content', 'admin'] as const;
+export const ROLES = ['ingest', 'metrics', 'view', 'view_content', 'admin'] as const;
 export type Role = (typeof ROLES)[number];
 
 /** What each role includes. */
 export const GRANTS: Record<Role, readonly Role[]> = {
   ingest: ['ingest'],
+  metrics: ['metrics'],
   view: ['view'],
   view_content: ['view', 'view_content'],
   admin: ROLES,

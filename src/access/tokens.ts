@@ -20,9 +20,12 @@ const digest = (token: string): string => hash('sha256', token);
 /** Stands for the token in a cookie. It does not give the token away, and dies with it. */
 export const passOf = (token: string): string => createHmac('sha256', token).update('agentcol page').digest('hex');
 
-/** Senders need a token once one is meant for sending, and readers once one is meant for anything else. */
-export const needsToken = (tokens: readonly TokenSettings[], side: 'senders' | 'readers'): boolean =>
-  tokens.some(({ roles }) => roles.some((role) => (role === 'ingest') === (side === 'senders')));
+type Side = 'senders' | 'scrapers' | 'readers';
+const SIDES: Partial<Record<Role, Side>> = { ingest: 'senders', metrics: 'scrapers' };
+
+/** Each side needs a token once one is meant for it. */
+export const needsToken = (tokens: readonly TokenSettings[], side: Side): boolean =>
+  tokens.some(({ roles }) => roles.some((role) => (SIDES[role] ?? 'readers') === side));
 
 function callerOf({ name, roles }: TokenSettings): Caller {
   return { name, roles: [...new Set(roles.flatMap((role) => GRANTS[role]))] };
@@ -31,7 +34,7 @@ function callerOf({ name, roles }: TokenSettings): Caller {
 const find = (callers: Map<string, Caller>, secret: unknown): Caller | undefined =>
   typeof secret === 'string' ? callers.get(digest(secret)) : undefined;
 
-export function createAuthorizer(tokens: readonly TokenSettings[], side: 'senders' | 'readers'): Authorize {
+export function createAuthorizer(tokens: readonly TokenSettings[], side: Side): Authorize {
   if (!needsToken(tokens, side)) return () => ANONYMOUS;
   const byToken = new Map(tokens.map((entry) => [digest(entry.token), callerOf(entry)]));
   const byPass = new Map(tokens.map((entry) => [digest(passOf(entry.token)), callerOf(entry)]));

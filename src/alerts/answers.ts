@@ -17,6 +17,8 @@ export interface ListedPause {
   /** An agent's name. For a session or run, the SHA-256 of its id in hex, so that no sender learns another's ids. */
   readonly id: string;
   readonly reason: 'budget_exceeded' | 'paused_by_operator';
+  /** The id was redacted, so its owner cannot recognise it, and must ask with `session` or `run`. */
+  readonly redacted?: true;
 }
 
 export interface BudgetAnswer {

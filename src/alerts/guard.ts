@@ -43,6 +43,7 @@ const toListed = ({ scope, id, reason }: Pause): ListedPause => ({
   scope,
   id: scope === 'agent' ? id : hash('sha256', id),
   reason,
+  redacted: (scope !== 'agent' && id.includes('[HASH:')) || undefined,
 });
 
 const holds = ({ scope, id, service }: Pause, query: BudgetQuery): boolean =>

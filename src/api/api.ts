@@ -1,19 +1,18 @@
 import { listen, urlOf } from '../access/listen.js';
 import type { Config } from '../config/schema.js';
-import type { Observability } from '../observability.js';
 import { type EraseDependencies, eraseRoute } from './erase.js';
 import { createGate, loginRoutes } from './gate.js';
 import { openApiRoute } from './openapi.js';
 import { recordRoutes } from './record.js';
 import type { Route } from './route.js';
-import { createServer } from './server.js';
+import { createServer, type ServerDependencies } from './server.js';
 import { type StatusDependencies, statusRoutes } from './status.js';
 import { createStreams } from './stream.js';
 
 /** How long answers under way may take once the collector is stopping. */
 const GRACE_MS = 1000;
 
-export type ApiDependencies = Pick<Observability, 'log'> &
+export type ApiDependencies = ServerDependencies &
   StatusDependencies &
   /** A collector without a ledger serves only its status. */
   (EraseDependencies | { readonly ledger?: undefined }) & { readonly routes?: readonly Route[] };
@@ -42,7 +41,7 @@ export async function startApi(initial: Config, dependencies: ApiDependencies): 
     ...statusRoutes(() => config, dependencies),
     ...loginRoutes(() => gate),
   ];
-  const server = await createServer(config.ui, [...routes, openApiRoute(routes)], () => gate, log);
+  const server = await createServer(config.ui, [...routes, openApiRoute(routes)], () => gate, dependencies);
   const address = await listen(server, config.ui.endpoint, 'ui.endpoint');
 
   return {

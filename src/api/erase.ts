@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util';
 import type { Logger } from 'pino';
 import { z } from 'zod';
 import type { Exporters } from '../exporters/exporters.js';
@@ -35,16 +36,25 @@ export function eraseRoute({ ledger, queue, follower, exporters }: EraseDependen
       if (!(await follower.reached(queue.head(), CATCH_UP_MS))) {
         throw new Refusal('unavailable', 'the ledger is behind the queue, so nothing was erased; try again');
       }
-      const { traceIds, runs, actions } = await ledger.erase(body);
+      // Under earlier redaction settings the id may have been recorded as it was sent.
+      const written = subject.parse(request.body);
+      const erased = { runs: 0, actions: 0, trace_ids: [] as string[] };
+      for (const named of isDeepStrictEqual(written, body) ? [body] : [body, written]) {
+        const { traceIds, runs, actions } = await ledger.erase(named);
+        erased.runs += runs;
+        erased.actions += actions;
+        erased.trace_ids = erased.trace_ids.concat(traceIds);
+        await queue.erase(traceIds, named);
+      }
+      const { runs, actions, trace_ids } = erased;
       // The log does not keep the id that it was just asked to forget.
       const [by] = Object.keys(body);
       audit.info(
-        { caller: caller.name, from: request.ip, by, traces: traceIds.length, runs, actions },
+        { caller: caller.name, from: request.ip, by, traces: trace_ids.length, runs, actions },
         'data was erased',
       );
-      await queue.erase(traceIds, body);
       const unreachable = exporters.health().map(({ name, address }) => ({ name, address }));
-      return { runs, actions, trace_ids: traceIds, unreachable };
+      return { ...erased, unreachable };
     },
   });
 }

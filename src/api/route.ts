@@ -2,6 +2,7 @@ import type { FastifyReply, FastifyRequest } from 'fastify';
 import type { z } from 'zod';
 import type { Caller, Role } from '../access/roles.js';
 
+/** The names and ids in `query`, `body` and `params` are as the ledger has them. */
 export interface Call<Query, Body> {
   readonly query: Query;
   readonly body: Body;

@@ -4,6 +4,7 @@ import type { Logger } from 'pino';
 import type { z } from 'zod';
 import type { Caller } from '../access/roles.js';
 import { serverTlsOptions } from '../access/tls.js';
+import type { AsRecorded } from '../actions/recorded-names.js';
 import type { UiSettings } from '../config/ui.js';
 import { BadQuery } from '../ledger/ledger.js';
 import { Refusal } from '../otlp/refusal.js';
@@ -16,6 +17,13 @@ const MAX_BODY_BYTES = 64 * 1024;
 const MAX_ID_LENGTH = 4096;
 const REQUEST_TIMEOUT_MS = 30_000;
 const NOBODY: Caller = { name: 'anonymous', roles: [] };
+
+export interface ServerDependencies {
+  readonly log: Logger;
+  readonly asRecorded: AsRecorded;
+  /** Lets the ledger record what was just acknowledged. */
+  readonly catchUp?: () => Promise<void>;
+}
 
 function parse<Value>(shape: z.ZodType<Value> | undefined, input: unknown): Value {
   const result = shape?.safeParse(input);
@@ -30,7 +38,12 @@ function parse<Value>(shape: z.ZodType<Value> | undefined, input: unknown): Valu
 const givenIn = (query: unknown): object =>
   Object.fromEntries(Object.entries(query as object).filter(([, value]) => value !== ''));
 
-function addRoute(app: FastifyInstance, route: Route, gate: () => Gate): void {
+function addRoute(
+  app: FastifyInstance,
+  route: Route,
+  gate: () => Gate,
+  { asRecorded, catchUp }: ServerDependencies,
+): void {
   const callerOf = (request: FastifyRequest): Caller =>
     route.role === 'anyone' ? NOBODY : gate().authorize(request, route.role);
   app.route({
@@ -40,9 +53,10 @@ function addRoute(app: FastifyInstance, route: Route, gate: () => Gate): void {
     exposeHeadRoute: route.role === 'anyone',
     async handler(request, reply) {
       const caller = callerOf(request);
-      const query = parse(route.query, givenIn(request.query));
-      const body = parse(route.body, request.body);
-      const params = request.params as Record<string, string>;
+      const query = asRecorded(parse(route.query, givenIn(request.query)));
+      const body = asRecorded(parse(route.body, request.body));
+      const params = asRecorded(request.params as Record<string, string>);
+      if (route.role !== 'anyone') await catchUp?.();
       const answer = await route.handle({ query, body, params, caller, request, reply });
       if (reply.sent) return reply;
       return answer ?? reply.code(404).send({ error: 'nothing is recorded under this id' });
@@ -55,8 +69,9 @@ export async function createServer(
   ui: UiSettings,
   routes: readonly Route[],
   gate: () => Gate,
-  log: Logger,
+  dependencies: ServerDependencies,
 ): Promise<Server> {
+  const { log } = dependencies;
   function answerError(error: FastifyError, _: FastifyRequest, reply: FastifyReply): void {
     if (error.code?.startsWith('FST_') && error.statusCode !== undefined && error.statusCode < 500) {
       reply.code(error.statusCode).send({ error: error.message });
@@ -86,7 +101,7 @@ export async function createServer(
     reply.raw.setHeaders(SECURITY_HEADERS);
     gate().checkSite(request);
   });
-  for (const route of routes) addRoute(app, route, gate);
+  for (const route of routes) addRoute(app, route, gate, dependencies);
   servePage(app);
   await app.ready();
   return app.server;

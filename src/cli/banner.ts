@@ -1,4 +1,4 @@
-import { allTokens } from '../access/admin-token.js';
+import { adminTokenFile } from '../access/admin-token.js';
 import { isLoopback } from '../access/site.js';
 import { needsToken } from '../access/tokens.js';
 import type { Collector } from '../collector.js';
@@ -26,8 +26,12 @@ function notesOf({ receivers, access, exporters, storage }: Config, { ui }: Addr
       'Whoever reaches the OTLP ports may send. A token with the role ingest, under access.tokens, ends that.',
     );
   }
-  if (access.generate_admin_token && ui)
-    notes.push(`Sign in at ${ui}/#token=${allTokens(access, storage.directory).at(-1)?.token}`);
+  if (!isLoopback(exporters.prometheus.endpoint.host) && !needsToken(access.tokens, 'scrapers')) {
+    notes.push('Whoever reaches /metrics may read it. A token with the role metrics ends that.');
+  }
+  // This output ends up in logs, whose readers are not all admins.
+  if (access.generate_admin_token)
+    notes.push(`Sign in at ${ui} with the token in ${adminTokenFile(storage.directory)}`);
   return notes;
 }
 

@@ -22,7 +22,7 @@ export const accessSchema = z
       .array(token)
       .refine((all) => new Set(all.map((each) => each.token)).size === all.length, 'give each entry a token of its own')
       .default([])
-      .describe('Senders need a token once one has the role `ingest`; readers, once one has any other role.'),
+      .describe('Senders need a token once one has the role `ingest`; scrapers, `metrics`; readers, any other.'),
     generate_admin_token: z
       .boolean()
       .default(false)

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { isLoopback } from '../access/site.js';
+import { needsToken } from '../access/tokens.js';
 import { accessSchema } from './access.js';
 import { alertsSchema } from './alerts.js';
 import { exportersSchema } from './exporters.js';
@@ -33,8 +34,7 @@ export const configSchema = z
   })
   .superRefine(checkEdge)
   .superRefine(({ ui, access }, context) => {
-    const guarded =
-      access.generate_admin_token || access.tokens.some(({ roles }) => roles.some((role) => role !== 'ingest'));
+    const guarded = access.generate_admin_token || needsToken(access.tokens, 'readers');
     if (guarded || isLoopback(ui.endpoint.host)) return;
     context.addIssue({
       code: 'custom',

@@ -89,7 +89,8 @@ function modelCalls({ counter, counterBy, histogram }: Instruments, labelSets: L
   const unpriced = counter('agent_unpriced_calls_total', 'Model calls that used tokens and have no known price.');
   const duration = observing(
     histogram('agent_model_duration_seconds', 'How long model calls took.', CALL_SECONDS),
-    durationOf,
+    // No model answers in no time: such a call, as an AgentEvent's, was not timed.
+    (action) => durationOf(action) || undefined,
   );
   const firstChunk = observing(
     histogram('agent_model_time_to_first_chunk_seconds', 'How long streamed answers took to start.', CALL_SECONDS),

@@ -1,11 +1,14 @@
 import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
 import { createServer as createTlsServer } from 'node:https';
+import { allTokens } from '../access/admin-token.js';
 import { listen } from '../access/listen.js';
 import { createHostCheck } from '../access/site.js';
 import { serverTlsOptions } from '../access/tls.js';
-import type { PrometheusSettings } from '../config/metrics.js';
+import { createAuthorizer } from '../access/tokens.js';
 import type { Endpoint } from '../config/scalars.js';
+import type { Config } from '../config/schema.js';
 import { Refusal } from '../otlp/refusal.js';
+import { failureOf, httpHeadersOf } from '../receivers/statuses.js';
 import { CONTENT_TYPES } from './exposition.js';
 import { createMetrics, type MetricsDependencies } from './metrics.js';
 
@@ -14,31 +17,40 @@ const SCRAPER_HEADER = 'x-prometheus-scrape-timeout-seconds';
 
 export interface MetricsServer {
   readonly address: Endpoint;
+  /** Takes new tokens and allowed hosts. */
+  reload(config: Pick<Config, 'access'>): void;
   close(): Promise<void>;
 }
 
 const scraperOf = ({ headers, socket }: IncomingMessage): string | undefined =>
   headers[SCRAPER_HEADER] === undefined ? undefined : `${socket.remoteAddress} ${headers['user-agent']}`;
 
-function refuse(response: ServerResponse, status: number, message: string): void {
-  response.writeHead(status, { 'content-type': 'text/plain; charset=utf-8' }).end(`${message}\n`);
+function refuse(response: ServerResponse, status: number, message: string, headers = {}): void {
+  response.writeHead(status, { ...headers, 'content-type': 'text/plain; charset=utf-8' }).end(`${message}\n`);
 }
 
 /** Serves `GET /metrics`. Start it before the ledger follows the queue, so that it sees every commit. */
 export async function startMetrics(
-  settings: PrometheusSettings,
-  dependencies: MetricsDependencies & { readonly allowedHosts?: readonly string[] },
+  { exporters: { prometheus: settings }, access, storage }: Pick<Config, 'exporters' | 'access' | 'storage'>,
+  dependencies: MetricsDependencies & { readonly catchUp?: () => Promise<void> },
 ): Promise<MetricsServer> {
   const metrics = createMetrics(settings, dependencies);
-  const checkHost = createHostCheck(settings.endpoint.host, dependencies.allowedHosts ?? []);
+  const guardsOf = (current: Config['access']) => ({
+    checkHost: createHostCheck(settings.endpoint.host, current.allowed_hosts),
+    authorize: createAuthorizer(allTokens(current, storage.directory), 'scrapers'),
+  });
+  let guards = guardsOf(access);
 
   async function answer(request: IncomingMessage, response: ServerResponse): Promise<void> {
-    checkHost(request.headers.host);
+    guards.checkHost(request.headers.host);
+    if (request.headers.origin !== undefined) throw new Refusal('forbidden', 'web pages may not ask this collector');
+    guards.authorize(request.headers, 'metrics');
     if (request.url?.split('?')[0] !== '/metrics') return refuse(response, 404, 'The metrics are at /metrics.');
     if (request.method !== 'GET' && request.method !== 'HEAD') {
       return refuse(response.setHeader('allow', 'GET, HEAD'), 405, 'Use GET.');
     }
     const format = request.headers.accept?.includes('application/openmetrics-text') ? 'openmetrics' : 'text';
+    await dependencies.catchUp?.();
     const pieces = await metrics.scrape(format, scraperOf(request));
     response.writeHead(200, { 'content-type': CONTENT_TYPES[format], 'x-content-type-options': 'nosniff' });
     for (const piece of pieces) response.write(piece);
@@ -48,7 +60,8 @@ export async function startMetrics(
   const server = settings.tls ? createTlsServer(serverTlsOptions(settings.tls)) : createServer();
   server.on('request', (request, response) =>
     answer(request, response).catch((error: unknown) => {
-      if (error instanceof Refusal) return refuse(response, 403, error.message);
+      const failed = failureOf(error);
+      if (error instanceof Refusal) return refuse(response, failed.http, failed.message, httpHeadersOf(failed));
       dependencies.log.error({ err: error }, 'Could not gather the metrics');
       refuse(response, 500, "Could not gather the metrics; see the collector's log.");
     }),
@@ -56,6 +69,9 @@ export async function startMetrics(
 
   return {
     address: await listen(server, settings.endpoint, 'exporters.prometheus.endpoint'),
+    reload(next) {
+      guards = guardsOf(next.access);
+    },
     close() {
       metrics.close();
       return new Promise((resolve) => {

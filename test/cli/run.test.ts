@@ -1,5 +1,5 @@
 import { once } from 'node:events';
-import { readdirSync, statSync, writeFileSync } from 'node:fs';
+import { readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:net';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
@@ -22,6 +22,13 @@ function directoryWith(config: string) {
   writeFileSync(join(cwd, 'c.yaml'), config);
   return cwd;
 }
+
+test('names the file of a generated token, and never prints the token', async () => {
+  const cwd = directoryWith(`${onPorts()}access: { generate_admin_token: true }`);
+  const collector = startCommand(['run', '--config', 'c.yaml'], { cwd });
+  await expect.poll(() => collector.stdout).toContain('with the token in data/admin.token');
+  expect(collector.stdout + collector.stderr).not.toContain(readFileSync(join(cwd, 'data/admin.token'), 'utf8').trim());
+});
 
 test('says where it listens, reloads on SIGHUP unless the file is invalid, and stops on SIGTERM', async () => {
   const cwd = directoryWith(onPorts());

@@ -38,23 +38,32 @@ let pauses: readonly ListedPause[] = [];
 let firstPoll: Promise<void> | undefined;
 let lastAskedAt = 0;
 
-async function fetchPauses(service: string): Promise<ListedPause[]> {
+async function ask(query: Record<string, string>): Promise<BudgetAnswer> {
   try {
-    const path = `/budget?${new URLSearchParams({ service })}`;
+    const path = `/budget?${new URLSearchParams(query)}`;
     const response = await callCollector({ path, timeoutMs: TIMEOUT_MS });
     const body = await response.text();
     if (!response.ok) throw new Error(`status ${response.status}`);
-    return (JSON.parse(body) as BudgetAnswer).pauses.map(({ scope, id, reason }) => ({ scope, id, reason }));
+    const answer = JSON.parse(body) as BudgetAnswer;
+    return { paused: answer.paused, pauses: answer.pauses.map((pause) => ({ ...pause })) };
   } catch (error) {
     warnOnce(`GET /budget failed (${(error as Error).message}). The agent carries on without its budget.`);
-    return [];
+    return { paused: false, pauses: [] };
   }
 }
 
 async function poll(service: string): Promise<void> {
-  pauses = await fetchPauses(service);
+  ({ pauses } = await ask({ service }));
   if (performance.now() - lastAskedAt > IDLE_AFTER_MS) firstPoll = undefined;
   else setTimeout(poll, POLL_INTERVAL_MS, service).unref();
+}
+
+/** Only the collector can tell whose a redacted id is, such as a session's that was an e-mail address. */
+async function findRedacted(scope: Scope): Promise<ListedPause | undefined> {
+  const pause = pauses.find(({ redacted }) => redacted);
+  if (!pause) return undefined;
+  const query = { service: serviceOf(scope), session: scope.run.session ?? '', run: scope.run.id ?? '' };
+  return (await context.with(ROOT_CONTEXT, ask, undefined, query)).paused ? pause : undefined;
 }
 
 /** Why the next model call is refused, if it is. One poll serves the whole process, and only its first is waited for. */
@@ -63,6 +72,6 @@ export async function findPause(scope: Scope): Promise<Verdict | undefined> {
   // Timers keep their context, and polling belongs to no run.
   firstPoll ??= context.with(ROOT_CONTEXT, poll, undefined, serviceOf(scope));
   await firstPoll;
-  const pause = pauses.find((listed) => concerns(listed, scope));
+  const pause = pauses.find((listed) => concerns(listed, scope)) ?? (await findRedacted(scope));
   return pause && { policy: 'budget', reason: pause.reason };
 }

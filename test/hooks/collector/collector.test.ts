@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { text } from 'node:stream/consumers';
 import { LoopAgent } from '@google/adk';
-import { afterAll, beforeAll, beforeEach, describe, expect, test, vi } from 'vitest';
+import { afterAll, beforeAll, beforeEach, describe, expect, onTestFinished, test, vi } from 'vitest';
 import { ATTR } from '../../../src/conventions.js';
 import { AgentcolPlugin, AgentPausedError, createHooks, sendEvent } from '../../../src/hooks/index.js';
 import { agent, converse, say } from '../adk/script.js';
@@ -60,6 +60,17 @@ describe('the budget guard', () => {
         [ATTR.reasonCode]: 'budget_exceeded',
       }),
     );
+  });
+
+  test('asks about each call while a pause has a redacted id', async () => {
+    const redacted = { scope: 'session', id: 'unknowable', reason: 'budget_exceeded', redacted: true };
+    const before = answer;
+    onTestFinished(() => {
+      answer = before;
+    });
+    answer = ({ url }) => ({ body: { paused: url.includes('session=ann%40'), pauses: [...pauses, redacted] } });
+    await expect.poll(() => ask({ session: 'ann@example.com' })).toBeInstanceOf(AgentPausedError);
+    expect(await ask({ session: 'bob@example.com' })).toBe('answered');
   });
 
   test('ends an ADK loop, with no escalation and no error', async () => {

@@ -1,0 +1,42 @@
+// The boundary replaces an id that is, say, an e-mail address. Whoever asks about it still knows only the address.
+import type { BoundarySettings } from '../processors/boundary.js';
+import { createScrubber, type Scrubber, type Use } from '../processors/scrub/scrubber.js';
+import { toName } from './report.js';
+
+/** The fields of a question that hold a name or an id, and how the boundary treats the attribute of each. */
+const USES = Object.entries<Use>({
+  service: 'metadata',
+  agent: 'metadata',
+  id: 'identity',
+  run: 'metadata',
+  search: 'identity',
+  session: 'identity',
+  user: 'identity',
+});
+
+/** Trace and span ids are never redacted, whatever a user's pattern would find in them. */
+const RUN_ID = /^[0-9a-f]{32}(?:-[0-9a-f]{16})?$/i;
+const MAY_NAME_A_RUN = ['id', 'run', 'search'];
+
+/** The same question, with its names as the ledger has them. Those that already are so stay. */
+export type AsRecorded = <Question>(question: Question) => Question;
+
+export function createAsRecorded({ processors: { redaction, capture }, hashKey }: BoundarySettings): AsRecorded {
+  let scrubber: Scrubber | undefined;
+
+  function recorded(name: string, use: Use): string {
+    scrubber ??= createScrubber(redaction, { hashKey, keepReasoning: false, maxValueBytes: capture.max_value_size });
+    const bytes = Buffer.from(name);
+    return toName(scrubber.text(bytes, 0, bytes.length, use, () => {})?.toString() ?? name);
+  }
+
+  return <Question>(question: Question) => {
+    const fields = { ...question } as Record<string, unknown>;
+    for (const [field, use] of USES) {
+      const name = fields[field];
+      if (typeof name !== 'string' || (MAY_NAME_A_RUN.includes(field) && RUN_ID.test(name))) continue;
+      fields[field] = recorded(name, use);
+    }
+    return fields as Question;
+  };
+}
