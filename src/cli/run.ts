@@ -1,4 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
+import { setFlagsFromString } from 'node:v8';
 import { type Collector, startCollector } from '../collector.js';
 import type { LoadedConfig } from '../config/load.js';
 import type { Config } from '../config/schema.js';
@@ -12,6 +13,8 @@ const STOP_SIGNALS = ['SIGTERM', 'SIGINT'] as const;
 /** npm passes Ctrl-C on to a child that has already had it from the terminal. */
 const SAME_KEYPRESS_MS = 1000;
 const PRIVATE_FILES = 0o077;
+/** On a machine with much memory, V8 would let the heap reach four times what is alive in it. */
+const HEAP_GROWTH = '--heap-growing-percent=100';
 const RELOADED_SECTIONS = ['processors', 'alerts', 'access', 'log'];
 
 function needingRestart(running: Config, next: Config): string[] {
@@ -58,6 +61,7 @@ function stopRequested(): Promise<void> {
 /** Starts the collector and says where. `stopped` resolves once a signal has stopped it. */
 export async function serve(loaded: LoadedConfig): Promise<{ collector: Collector; stopped: Promise<void> }> {
   process.umask(PRIVATE_FILES);
+  setFlagsFromString(HEAP_GROWTH);
   // Unlike the other commands, this one has work to do when nobody reads its output.
   process.stdout.removeAllListeners('error').on('error', () => {});
   const stop = stopRequested();
