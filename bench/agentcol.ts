@@ -16,6 +16,7 @@ export interface Agentcol extends Server {
 type Command = [program: string, ...args: string[]];
 
 export interface Settings {
+  receivers?: object;
   exporters?: object;
   [block: string]: unknown;
 }
@@ -30,7 +31,7 @@ export async function startAgentcol(
   const { http, grpc, metrics, ui } = await freeAddresses('http', 'grpc', 'metrics', 'ui');
   const config = {
     ...settings,
-    receivers: { otlp: { protocols: { http: { endpoint: http }, grpc: { endpoint: grpc } } } },
+    receivers: { ...settings.receivers, otlp: { protocols: { http: { endpoint: http }, grpc: { endpoint: grpc } } } },
     exporters: { ...settings.exporters, prometheus: { endpoint: metrics } },
     ui: { endpoint: ui },
   };
