@@ -15,6 +15,8 @@ const SAME_KEYPRESS_MS = 1000;
 const PRIVATE_FILES = 0o077;
 /** On a machine with much memory, V8 would let the heap reach four times what is alive in it. */
 const HEAP_GROWTH = '--heap-growing-percent=100';
+/** A commit's objects outlive one collection and then die. V8 would take them for long-lived, and make all such so. */
+const NO_PRETENURING = '--no-allocation-site-pretenuring';
 const RELOADED_SECTIONS = ['processors', 'alerts', 'access', 'log'];
 
 function needingRestart(running: Config, next: Config): string[] {
@@ -62,6 +64,7 @@ function stopRequested(): Promise<void> {
 export async function serve(loaded: LoadedConfig): Promise<{ collector: Collector; stopped: Promise<void> }> {
   process.umask(PRIVATE_FILES);
   setFlagsFromString(HEAP_GROWTH);
+  setFlagsFromString(NO_PRETENURING);
   // Unlike the other commands, this one has work to do when nobody reads its output.
   process.stdout.removeAllListeners('error').on('error', () => {});
   const stop = stopRequested();
