@@ -16,6 +16,7 @@ import type { Route } from './route.js';
 const MAX_BODY_BYTES = 64 * 1024;
 const MAX_ID_LENGTH = 4096;
 const REQUEST_TIMEOUT_MS = 30_000;
+const INGEST_PATH = /^\/(?:v1\/|events|budget)/;
 const NOBODY: Caller = { name: 'anonymous', roles: [] };
 
 export interface ServerDependencies {
@@ -96,7 +97,12 @@ export async function createServer(
   });
   app.removeContentTypeParser('text/plain');
   app.setErrorHandler(answerError);
-  app.setNotFoundHandler((_, reply) => reply.code(404).send({ error: 'no such path: /api/openapi.json lists them' }));
+  app.setNotFoundHandler(({ url }, reply) => {
+    const remedy = INGEST_PATH.test(url)
+      ? 'send this to the OTLP/HTTP port, by default 4318'
+      : '/api/openapi.json lists them';
+    return reply.code(404).send({ error: `no such path: ${remedy}` });
+  });
   app.addHook('onRequest', async (request, reply) => {
     reply.raw.setHeaders(SECURITY_HEADERS);
     gate().checkSite(request);

@@ -111,7 +111,7 @@ const budget = z
   .strictObject({
     agent: z.string().optional().describe('The agent whose model calls count. Without it, every one.'),
     service: z.string().optional().describe('The service whose model calls count. Without it, every one.'),
-    each: z.enum(['agent', 'session', 'run']).default('agent').describe('What gets an allowance of its own.'),
+    each: choice(['agent', 'session', 'run']).default('agent').describe('What gets an allowance of its own.'),
     usd: z.number().positive().optional().describe('The allowance in US dollars.'),
     tokens: z.int().positive().optional().describe('The allowance in input and output tokens together.'),
     per: positiveDuration.prefault('24h').describe('The rolling window.'),

@@ -4,29 +4,31 @@ import type { z } from 'zod';
 const QUEUED = 'the queue on disk batches, retries and bounds memory by itself; remove this block';
 
 /** Blocks of the OpenTelemetry Collector that people paste, by their key without the name after a slash. */
-const REPLACEMENTS: Record<string, string> = {
-  service:
-    'agentcol has no pipelines: all that is received passes the processors in a fixed order and goes to every ' +
-    "exporter. Remove this block; choose an exporter's signals with its `signals` key, and the log level with `log.level`",
-  extensions:
-    '/healthz and /readyz are served at `ui.endpoint`, tokens go under `access`, and `storage` replaces file_storage; remove this block',
-  connectors:
-    'metrics are derived from spans by default and served at `exporters.prometheus.endpoint`; remove this block',
-  'processors.batch': QUEUED,
-  'processors.memory_limiter': '`receivers.otlp.max_in_flight` bounds memory; remove this block',
-  'processors.attributes': 'remove keys with `processors.capture.drop`, and mask values with `processors.redaction`',
-  'processors.transform': 'remove keys with `processors.capture.drop`, and mask values with `processors.redaction`',
-  'processors.redaction.allow_all_keys':
-    'all keys are allowed unless `processors.capture` says otherwise; remove this key',
-  'processors.redaction.allowed_keys': 'use `processors.capture.keep` with `strict: true`',
-  'processors.redaction.blocked_values': 'use `patterns`',
-  'processors.redaction.blocked_key_patterns': 'use `keys`',
-  'receivers.otlp.protocols.grpc.auth': 'use `access.tokens` with the role ingest',
-  'receivers.otlp.protocols.http.auth': 'use `access.tokens` with the role ingest',
-};
+const REPLACEMENTS = new Map(
+  Object.entries({
+    service:
+      'agentcol has no pipelines: all that is received passes the processors in a fixed order and goes to every ' +
+      "exporter. Remove this block; choose an exporter's signals with its `signals` key, and the log level with `log.level`",
+    extensions:
+      '/healthz and /readyz are served at `ui.endpoint`, tokens go under `access`, and `storage` replaces file_storage; remove this block',
+    connectors:
+      'metrics are derived from spans by default and served at `exporters.prometheus.endpoint`; remove this block',
+    'processors.batch': QUEUED,
+    'processors.memory_limiter': '`receivers.otlp.max_in_flight` bounds memory; remove this block',
+    'processors.attributes': 'remove keys with `processors.capture.drop`, and mask values with `processors.redaction`',
+    'processors.transform': 'remove keys with `processors.capture.drop`, and mask values with `processors.redaction`',
+    'processors.redaction.allow_all_keys':
+      'all keys are allowed unless `processors.capture` says otherwise; remove this key',
+    'processors.redaction.allowed_keys': 'use `processors.capture.keep` with `strict: true`',
+    'processors.redaction.blocked_values': 'use `patterns`',
+    'processors.redaction.blocked_key_patterns': 'use `keys`',
+    'receivers.otlp.protocols.grpc.auth': 'use `access.tokens` with the role ingest',
+    'receivers.otlp.protocols.http.auth': 'use `access.tokens` with the role ingest',
+  }),
+);
 
 export const replacementOf = (path: readonly PropertyKey[]): string | undefined =>
-  REPLACEMENTS[path.map((key) => String(key).replace(/\/.*/, '')).join('.')];
+  REPLACEMENTS.get(path.map((key) => String(key).replace(/\/.*/, '')).join('.'));
 
 const TYPE_NAMES: Record<string, string> = {
   object: 'a block of keys here',

@@ -3,7 +3,12 @@ import { positiveByteSize, positiveDuration } from './scalars.js';
 
 export const storageSchema = z
   .strictObject({
-    directory: z.string().min(1).default('./data').describe('Where the queue, the ledger and kept content lie.'),
+    directory: z
+      .string()
+      .min(1)
+      .refine((path) => !path.startsWith('~'), `only a shell expands ~; write \${env:HOME}`)
+      .default('./data')
+      .describe('Where the queue, the ledger and kept content lie.'),
     retention: z
       .strictObject({
         actions: positiveDuration.prefault('90d').describe('How long actions are kept, from their arrival.'),

@@ -144,3 +144,11 @@ test('deep links get the page under a strict policy', async () => {
   expect(deep.headers['content-security-policy']).toMatch(/^default-src 'none'; script-src 'self';/);
   expect(deep.headers['content-security-policy']).not.toContain('unsafe');
 });
+
+test('telemetry that is sent to the page is told where to go', async () => {
+  const { ui } = await startTestCollector();
+  expect(await post(`${ui}/v1/traces`, '')).toMatchObject({
+    status: 404,
+    text: expect.stringContaining('OTLP/HTTP port'),
+  });
+});

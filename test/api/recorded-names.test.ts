@@ -37,6 +37,16 @@ test('erasure also finds an id that earlier settings let through', async () => {
   expect(await postJson(`${collector.ui}/api/erase`, { user: ANN })).toMatchObject({ runs: 2 });
 });
 
+test("erasing a user takes the ids of the user's sessions from budgets and pauses", async () => {
+  const collector = await startTestCollector({ alerts: { budgets: [{ each: 'session', usd: 1 }] } });
+  await call(collector, { user_id: ANN, session_id: 'forget-me' });
+  await call(collector, { user_id: BOB, session_id: 'keep-me' });
+  await postJson(`${collector.ui}/api/pause`, { session: 'forget-me' });
+  await postJson(`${collector.ui}/api/erase`, { user: ANN });
+  expect((await collector.api('budgets')).pauses).toMatchObject([{ id: 'keep-me' }]);
+  expect(foundOnDisk(collector.directory, ['forget-me', 'keep-me'])).toEqual(['keep-me']);
+});
+
 test('such a session is paused by its budget and resumed, and its address is never stored', async () => {
   const collector = await startTestCollector({ alerts: { budgets: [{ each: 'session', usd: 1 }] } });
   const budget = async (session) => (await fetch(`${collector.http}/budget?session=${session}`)).json();

@@ -77,6 +77,8 @@ describe('variables', () => {
 
 test.each([
   ['ui:\n  endpont: x', 'c.yaml:2: ui.endpont: unknown key; did you mean endpoint?'],
+  ['constructor: {}', 'c.yaml:1: constructor: unknown key'],
+  ['storage: { directory: ~/data }', 'c.yaml:1: storage.directory: only a shell expands ~'],
   ['Storage: {}', 'c.yaml:1: Storage: unknown key; did you mean storage?'],
   ['ui:\n  colour: red', 'unknown key; remove it, or use one of endpoint, tls'],
   [

@@ -38,7 +38,7 @@ export function parseJson(text: string): unknown {
     const cutOff = message.startsWith('Unexpected end') || Number(position) >= text.length;
     const where =
       position === undefined
-        ? ': look for a comment, a code fence, NaN or text without quotes'
+        ? ': look for UTF-16, binary data, a comment, a code fence, NaN or text without quotes'
         : ` at position ${position}`;
     throw new Refusal('malformed', cutOff ? 'the JSON is cut off' : `not valid JSON in UTF-8${where}`);
   }
