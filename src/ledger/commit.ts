@@ -96,9 +96,10 @@ class Commit {
     }
   }
 
-  async save(sql: Sql): Promise<void> {
+  /** `out` is scratch space. */
+  async save(sql: Sql, out: Writer): Promise<void> {
     await this.shelveContent(sql);
-    const out = new Writer(1 << 16);
+    out.length = 0;
     const ends = this.pieces.map(({ trace, reports }) => {
       writeReports(out, trace, reports);
       return out.length;
@@ -189,6 +190,7 @@ function arrivalsOfPlain(hashes: ReadonlySet<number>, stored: ReadonlyMap<number
 export function createCommitter(store: Store, reviews: readonly Review[]) {
   const { database, storage, dossiers } = store;
   const plain = new PlainSpans();
+  const digests = new Writer();
 
   async function record(sql: Sql, read: Arrival[], plainTraces: Set<number>, receivedAt: number) {
     const arrivals = await byVolume(sql, read);
@@ -203,7 +205,7 @@ export function createCommitter(store: Store, reviews: readonly Review[]) {
     const { period, next_seq } = await periodFor(sql, database.dialect, storage, receivedAt);
     const commit = new Commit(store, plain, next_seq, receivedAt);
     forEachFamily(touched, stored, twins, (together, old) => commit.add(together, old));
-    await commit.save(sql);
+    await commit.save(sql, digests);
     await storeCalls(sql, calls);
     await sql.run('UPDATE periods SET next_seq = ? WHERE period = ?', [commit.nextSeq, period]);
     return commit;

@@ -68,7 +68,8 @@ function createSql(connection: Sqlite.Database): Sql {
       for (let done = 0, size = ROWS_AT_ONCE; done < rows.length; size = 1) {
         if (rows.length - done < size) continue;
         const tuples = new Array(size).fill(tuple).join();
-        const statement = prepare(`INSERT INTO ${table} (${columns.join()}) VALUES ${tuples} ${onConflict}`);
+        // Otherwise SQLite copies each page before it changes, to undo this statement alone. The transaction undoes all.
+        const statement = prepare(`INSERT OR FAIL INTO ${table} (${columns.join()}) VALUES ${tuples} ${onConflict}`);
         const values = new Array<SqlValue>(size * columns.length).fill(null);
         for (; done + size <= rows.length; done += size) {
           for (let index = 0; index < size; index++) {
