@@ -21,9 +21,9 @@ import type { Ledger } from './ledger/ledger.js';
 import { openLedger } from './ledger/open.js';
 import { type MetricsServer, startMetrics } from './metrics/server.js';
 import type { Observability } from './observability.js';
-import type { Ingest } from './otlp/batch.js';
+import type { Ingest, Receipt } from './otlp/batch.js';
 import { Refusal } from './otlp/refusal.js';
-import type { BoundarySettings } from './processors/boundary.js';
+import type { BoundarySettings, Processed } from './processors/boundary.js';
 import { loadHashKey } from './processors/hash-key.js';
 import { createProcessors } from './processors/processors.js';
 import { CREDENTIAL_FINDINGS, type Finding } from './processors/scrub/scrubber.js';
@@ -166,16 +166,18 @@ async function wire(config: Config, common: Common, own: Own): Promise<Omit<Coll
   );
   pageUrl = api.url;
 
-  const ingest: Ingest = async (raw) => {
-    // What cannot be stored is not worth processing.
-    const { problem } = queue.health();
-    if (problem !== undefined) throw new Refusal('unavailable', problem);
-    const { batch, rejected, reason, tallied } = await processors.process(raw);
+  async function store({ batch, rejected, reason, tallied }: Processed): Promise<Receipt> {
     const position = batch.records === 0 ? 0 : await queue.append(batch);
     for (const { service, what, isAction } of tallied) {
       if (!isAction && CREDENTIAL_FINDINGS.has(what as Finding)) counting.reportCredentials(service, what);
     }
     return { rejected, reason, position };
+  }
+  // Not one async function, which would keep the raw bytes alive while the disk is waited for.
+  const ingest: Ingest = (raw) => {
+    // What cannot be stored is not worth processing.
+    const { problem } = queue.health();
+    return problem ? Promise.reject(new Refusal('unavailable', problem)) : processors.process(raw).then(store);
   };
   const { metrics } = counting;
   const answerEvents: Counting['answerEvents'] = (events, position) =>

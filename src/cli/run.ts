@@ -17,6 +17,8 @@ const PRIVATE_FILES = 0o077;
 const HEAP_GROWTH = '--heap-growing-percent=100';
 /** A commit's objects outlive one collection and then die. V8 would take them for long-lived, and make all such so. */
 const NO_PRETENURING = '--no-allocation-site-pretenuring';
+/** Sharing so short a collection among threads costs more CPU than it saves time. */
+const SERIAL_SCAVENGE = '--no-parallel-scavenge';
 const RELOADED_SECTIONS = ['processors', 'alerts', 'access', 'log'];
 
 function needingRestart(running: Config, next: Config): string[] {
@@ -63,8 +65,7 @@ function stopRequested(): Promise<void> {
 /** Starts the collector and says where. `stopped` resolves once a signal has stopped it. */
 export async function serve(loaded: LoadedConfig): Promise<{ collector: Collector; stopped: Promise<void> }> {
   process.umask(PRIVATE_FILES);
-  setFlagsFromString(HEAP_GROWTH);
-  setFlagsFromString(NO_PRETENURING);
+  for (const flag of [HEAP_GROWTH, NO_PRETENURING, SERIAL_SCAVENGE]) setFlagsFromString(flag);
   // Unlike the other commands, this one has work to do when nobody reads its output.
   process.stdout.removeAllListeners('error').on('error', () => {});
   const stop = stopRequested();

@@ -1,5 +1,6 @@
 import { ATTR, CONTENT, CONTENT_EVENT, EVALUATION_EVENT, type RecordKind } from '../conventions.js';
-import { type Dialect, type RecordView, wordOf } from './dialect.js';
+import type { Value } from '../otlp/values.js';
+import { type Dialect, pickCount, type RecordView, wordOf } from './dialect.js';
 
 const KINDS = new Map<string, RecordKind>([
   ['chat', 'model_call'],
@@ -185,3 +186,14 @@ export const genai: Dialect = {
   },
   read: (record) => (record.isSpan ? readSpan(record) : readLog(record)),
 };
+
+const SETTINGS = ['temperature', 'top_p', 'top_k', 'max_tokens', 'frequency_penalty', 'presence_penalty', 'seed'];
+
+/** Takes the numeric request settings out of a provider's parameters, which may hold instructions and tools too. */
+export function addSettings(record: RecordView, parameters: Value | undefined): void {
+  for (const name of SETTINGS) record.add(`gen_ai.request.${name}`, pickCount(parameters, name));
+  record.add(
+    'gen_ai.request.max_tokens',
+    pickCount(parameters, 'max_completion_tokens') ?? pickCount(parameters, 'max_output_tokens'),
+  );
+}

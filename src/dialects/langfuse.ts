@@ -1,6 +1,7 @@
 import { ATTR, type RecordKind } from '../conventions.js';
 import type { Value } from '../otlp/values.js';
 import { type Dialect, ownName, pick, pickCount, type RecordView } from './dialect.js';
+import { addSettings } from './genai.js';
 
 const OBSERVATION = 'langfuse.observation';
 
@@ -35,6 +36,7 @@ function readModelCall(record: RecordView): RecordKind {
   if (pick(usage, 'prompt_tokens_details')) readTotals(record, usage, 'prompt_tokens', 'completion_tokens');
   else if (pick(usage, 'input_tokens_details')) readTotals(record, usage, 'input_tokens', 'output_tokens');
   else readBuckets(record, usage);
+  addSettings(record, record.json(`${OBSERVATION}.model.parameters`));
   return 'model_call';
 }
 

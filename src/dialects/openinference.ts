@@ -1,5 +1,6 @@
 import { ATTR, type RecordKind } from '../conventions.js';
 import { type Dialect, ownName, pick, pickCount, type RecordView, wordOf } from './dialect.js';
+import { addSettings } from './genai.js';
 
 const AGENTS_SDK = /openai[_-]agents/;
 
@@ -14,6 +15,7 @@ function readModelCall(record: RecordView): RecordKind {
   record.add(ATTR.cacheReadTokens, pickCount(usage, 'input_token_details', 'cache_read'));
   record.add(ATTR.cacheWriteTokens, pickCount(usage, 'input_token_details', 'cache_creation'));
   record.add(ATTR.reasoningTokens, pickCount(usage, 'output_token_details', 'reasoning'));
+  addSettings(record, record.json('llm.invocation_parameters'));
   return 'model_call';
 }
 

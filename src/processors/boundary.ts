@@ -90,8 +90,7 @@ class Pass {
     private readonly forcedMode: CaptureMode | undefined,
   ) {
     this.policy = tools.policies.common;
-    // Room for the added attributes, so that the buffer seldom has to grow.
-    this.output = new Output(bytes, bytes.length + (bytes.length >> 2) + 512);
+    this.output = new Output(bytes);
     this.enforcer = new Enforcer(this.output, tools.scrubber, tally, tools.keepsReasoning, this.policy);
   }
 
@@ -205,9 +204,7 @@ export function createBoundary({ processors, defaultMode, hashKey }: BoundarySet
     const tally = new Tally(byKey);
     const pass = new Pass(tools, signal, bytes, tally, forcedMode);
     pass.run();
-    const written = pass.output.writer.finish();
-    // The queue holds on to a batch, which must not pin the room that its removed content took.
-    const safe = written.length * 2 < pass.output.writer.bytes.length ? Buffer.from(written) : written;
+    const safe = pass.output.finish();
     const { records, rejected, reason, enforcer } = pass;
     const batch: SafeBatch = { stage: 'safe', signal, bytes: safe, records, hasContent: enforcer.hasContent };
     return { batch, rejected, reason, tallied: tally.rows };

@@ -1,16 +1,20 @@
 import { Writer } from '../otlp/wire.js';
 
+const SCRATCH_BYTES = 1 << 20;
+const MAX_KEPT_SCRATCH_BYTES = 8 << 20;
+
+/** Batches are written one at a time, and all into this: a large fresh buffer costs page faults and collections. */
+let scratch = new Writer(SCRATCH_BYTES);
+
 /** The safe batch being written. Neighbouring fields that stay as they are get copied in one piece. */
 export class Output {
-  private readonly out: Writer;
   private from = 0;
   private to = 0;
 
-  constructor(
-    readonly source: Buffer,
-    capacity: number,
-  ) {
-    this.out = new Writer(capacity);
+  private readonly out = scratch;
+
+  constructor(readonly source: Buffer) {
+    this.out.length = 0;
   }
 
   /** Forwards a part of the raw batch. */
@@ -27,6 +31,12 @@ export class Output {
   get writer(): Writer {
     this.flush();
     return this.out;
+  }
+
+  /** The batch, in memory of its own. */
+  finish(): Buffer {
+    if (this.out.bytes.length > MAX_KEPT_SCRATCH_BYTES) scratch = new Writer(SCRATCH_BYTES);
+    return Buffer.from(this.writer.finish());
   }
 
   private flush(): void {

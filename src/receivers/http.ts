@@ -57,13 +57,14 @@ function createRoutes({ ingest, reports, takeEvents, budgetState }: HttpDependen
       if (body.length > 1 && body.readUInt16BE(0) === GZIP_MAGIC) {
         throw new Refusal('malformed', 'the body is gzipped: set Content-Encoding to gzip');
       }
-      const receipt = await ingest({
-        stage: 'raw',
-        signal,
-        bytes: encoding === PROTOBUF ? body : fromJson(signal, body),
-      });
-      reports.accepted('http', signal, body.length);
-      return encoding.accepted(signal, receipt);
+      const size = body.length;
+      // Not awaited, so that the body can be collected while the disk is waited for.
+      return ingest({ stage: 'raw', signal, bytes: encoding === PROTOBUF ? body : fromJson(signal, body) }).then(
+        (receipt) => {
+          reports.accepted('http', signal, size);
+          return encoding.accepted(signal, receipt);
+        },
+      );
     },
   });
 

@@ -209,6 +209,16 @@ describe('other dialects', () => {
     expect(attributesOf({ name }, 'gcp.vertex.agent')['agentcol.action.outcome']).toBe('error');
   });
 
+  it.each([
+    { 'openinference.span.kind': 'LLM', key: 'llm.invocation_parameters' },
+    { 'langfuse.observation.type': 'generation', key: 'langfuse.observation.model.parameters' },
+  ])('request settings outlive the content of $key', ({ key, ...kind }) => {
+    const parameters = JSON.stringify({ temperature: 0.5, max_output_tokens: 64, instructions: 'private' });
+    const attributes = attributesOf({ attributes: { ...kind, [key]: parameters } });
+    expect(attributes).toMatchObject({ 'gen_ai.request.temperature': 0.5, 'gen_ai.request.max_tokens': 64 });
+    expect(attributes[key]).toBeUndefined();
+  });
+
   it('an evaluation counts as an event or as a log record', () => {
     const attributes = { 'gen_ai.evaluation.name': 'relevance', 'gen_ai.evaluation.score.value': 0.4 };
     const [span] = pass('traces', traces([{ events: [{ name: 'gen_ai.evaluation.result', attributes }] }]));

@@ -68,7 +68,7 @@ const ROLES: readonly (readonly [Role, RegExp])[] = [
     exactly(`text content data summary payload delta text_delta content_delta (?:encrypted|redacted)_content
       bytes blob base64 b64_json image audio file_data`),
   ],
-  ['type', exactly('type kind part_kind block_type')],
+  ['type', exactly('type kind part_kind block_type role')],
   ['media_type', exactly('(?:mime|media|content)_?type')],
   ['name', exactly('name key header field')],
   ['value', exactly('values? val')],

@@ -46,9 +46,17 @@ const LONG_WORD_BYTES = 16;
 const JSON_ANCHORS = byteSet(/[\w":[\]{}-]/);
 const NO_SOURCE = sourceOf(Buffer.alloc(0));
 
+const anchorAt = (bytes: Buffer, at: number): number => ANCHORS[bytes[at] as number] as number;
+
 export function nextAnchor(bytes: Buffer, from: number, end: number): number {
   let at = from;
-  while (at < end && ANCHORS[bytes[at] as number] === 0) at++;
+  // Four at a time, since prose has long stretches without one.
+  while (
+    at + 4 <= end &&
+    (anchorAt(bytes, at) | anchorAt(bytes, at + 1) | anchorAt(bytes, at + 2) | anchorAt(bytes, at + 3)) === 0
+  )
+    at += 4;
+  while (at < end && anchorAt(bytes, at) === 0) at++;
   return at;
 }
 

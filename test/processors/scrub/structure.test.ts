@@ -60,6 +60,7 @@ describe('reasoning', () => {
     { type: 'thinking', thinking: thought, signature: thought },
     { data: thought, type: 'redacted_thinking' },
     { content: thought, type: 'reasoning' },
+    { role: 'reasoning', content: thought },
     { type: 'reasoningBlock', text: thought },
     { block_type: 'thinking', content: thought },
     { type: 'response.reasoning_summary_text.delta', delta: thought },
