@@ -1,5 +1,19 @@
 // What the text around a finding means for its replacement.
-import { byteSet, DIGITS, excerpt, isAt, peek, type Range, SPACE, skip, skipBack, WHITESPACE } from './ascii.js';
+import {
+  byteSet,
+  COLON,
+  DIGITS,
+  excerpt,
+  isAt,
+  LETTERS,
+  peek,
+  QUOTE,
+  type Range,
+  SPACE,
+  skip,
+  skipBack,
+  WHITESPACE,
+} from './ascii.js';
 import { MIN_PHONE_DIGITS } from './detectors/phone.js';
 import type { Finding } from './findings.js';
 
@@ -20,8 +34,18 @@ export const isJsonNumber = (text: Range, start: number, end: number): boolean =
   isAt(AFTER_JSON_VALUE, text, skip(WHITESPACE, text.bytes, end, text.end)) &&
   JSON_NUMBER.test(excerpt(text, start, end));
 
+/** As in `my password "hunter2" is`, where the quotes stay and open no literal. */
+const isQuotedInProse = (text: Range, start: number, end: number): boolean =>
+  peek(text, start - 1) === QUOTE &&
+  peek(text, end) === QUOTE &&
+  peek(text, start - 2) === SPACE &&
+  isAt(LETTERS, text, start - 3) &&
+  isAt(NEUTRAL_AFTER, text, end + 1) &&
+  peek(text, end + 1) !== COLON;
+
 /** Whether a finding is set off by spaces or stops, and cannot have hidden a number before it. See `Edit.settled`. */
 export function isSettled(text: Range, finding: Finding, start: number, end: number): boolean {
+  if (finding === 'credential') return isQuotedInProse(text, start, end);
   if (!SELF_CONTAINED.has(finding) || !isAt(NEUTRAL_BEFORE, text, start - 1) || !isAt(NEUTRAL_AFTER, text, end))
     return false;
   if (peek(text, end) > SPACE && peek(text, end + 1) > SPACE) return false;

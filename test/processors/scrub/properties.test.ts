@@ -111,6 +111,7 @@ const FRAGMENTS = [
     '</think>',
     'abc123',
     'password is ',
+    'password "a=1 (b" ',
     '**',
     '`',
     '$1',
