@@ -114,7 +114,9 @@ export class Tally {
   }
 
   /** Counts the run itself, not its actions. */
-  addRun(run: Run, sign = 1): void {
+  addRun(run: Run, actions: readonly Action[], sign = 1): void {
+    // An evaluator's scores that name no span are listed like a run, but nothing ran.
+    if (actions.length > 0 && actions.every(({ kind }) => kind === 'evaluation')) return;
     const row = this.row(run.service, run.agent ?? UNKNOWN, 'timing', 'run');
     addTiming(row, run.in_progress ? undefined : run.duration_ms, run.outcome === 'error', sign);
     if (run.escalations > 0) add(row, ESCALATED, sign);

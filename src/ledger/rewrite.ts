@@ -78,7 +78,7 @@ export class Rewrite {
   }
 
   private count({ run, actions, speakers }: AssembledRun, seq: number, sign: number): void {
-    this.tallies.for(seq, run.time).addRun(run, sign);
+    this.tallies.for(seq, run.time).addRun(run, actions, sign);
     for (const [index, action] of actions.entries()) {
       this.tallies.for(seqOfAction(speakers[index] as Node), action.time).addAction(action, sign);
     }

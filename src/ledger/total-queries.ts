@@ -46,7 +46,7 @@ async function gatherRuns(store: Store, filter: Filter, tallyAt: (minute: number
     for (const found of await assembledOf(store, slice)) {
       if (!found) continue;
       const { assembled } = found;
-      at(assembled.run.time).addRun(assembled.run);
+      at(assembled.run.time).addRun(assembled.run, assembled.actions);
       for (const action of assembled.actions) {
         const other =
           (action.kind === 'model_call' && (filter.model ?? action.model) !== action.model) ||

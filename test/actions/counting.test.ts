@@ -29,6 +29,17 @@ async function inEveryOrder(spans) {
 
 const kindsOf = (run) => run.actions.map((action) => action.kind);
 
+test('an evaluation counts as no run, whether or not its run arrives', async () => {
+  const [judged, other] = [newTrace(), newTrace()];
+  const score = (trace) => ({
+    ...trace.agent('judge', { at: 5 }),
+    attributes: { 'agentcol.action.kind': 'evaluation' },
+  });
+  const agent = judged.agent('a');
+  const { summary } = await inEveryOrder([agent, { ...score(judged), parentSpanId: agent.spanId }, score(other)]);
+  expect(summary.runs).toBe(1);
+});
+
 describe('usage is counted once', () => {
   test.each(['agent', 'model call'])('when a parent %s repeats the sum of its calls', async (kind) => {
     const trace = newTrace();
