@@ -171,8 +171,11 @@ function frameOf({ nodes, roots, invocation }: Members, first: Node, taken: Set<
   for (const { report, root, top } of nodes) {
     // An evaluation may come days later, and the run took no longer for it.
     if (report.kind === 'step' || (report.kind === 'evaluation' && report !== first.report)) continue;
-    start = Math.min(start, startOf(report));
-    end = Math.max(end, endOf(report));
+    // Another service has another clock, and the time spent in it lies within the span that called it.
+    if (!root || root.report.origin.service === report.origin.service) {
+      start = Math.min(start, startOf(report));
+      end = Math.max(end, endOf(report));
+    }
     if (root) rootsEnd = Math.max(rootsEnd, endOf(report));
     else if (isOrphan(top) && top.report.source === SOURCE.span) orphansStart = Math.max(orphansStart, report.start);
   }

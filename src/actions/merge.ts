@@ -52,9 +52,11 @@ function isOtherCall(outer: Report, inner: Report): boolean {
 }
 
 function repeats(outer: Report, inner: Report): boolean {
-  if (inner.source === SOURCE.span && overlap(outer, inner) < -SLACK_MS) return false;
+  const isOneService = outer.origin.service === inner.origin.service;
+  // The clocks of two services cannot be compared.
+  if (isOneService && inner.source === SOURCE.span && overlap(outer, inner) < -SLACK_MS) return false;
   if (inner.kind === 'agent') return inner.agent !== undefined && inner.agent === outer.agent;
-  if (inner.kind === 'model_call') return outer.origin.service === inner.origin.service && !isOtherCall(outer, inner);
+  if (inner.kind === 'model_call') return isOneService && !isOtherCall(outer, inner);
   // The client and the server of one tool call are different services.
   return outer.callId !== undefined && inner.callId !== undefined
     ? outer.callId === inner.callId

@@ -118,7 +118,9 @@ export class Tally {
     // An evaluator's scores that name no span are listed like a run, but nothing ran.
     if (actions.length > 0 && actions.every(({ kind }) => kind === 'evaluation')) return;
     const row = this.row(run.service, run.agent ?? UNKNOWN, 'timing', 'run');
-    addTiming(row, run.in_progress ? undefined : run.duration_ms, run.outcome === 'error', sign);
+    // A call that was reported as an instant, and is a run by itself, took a time that is not known.
+    const isTimed = !run.in_progress && (run.duration_ms > 0 || actions.some((action) => action.duration_ms === 0));
+    addTiming(row, isTimed ? run.duration_ms : undefined, run.outcome === 'error', sign);
     if (run.escalations > 0) add(row, ESCALATED, sign);
   }
 

@@ -313,3 +313,21 @@ describe('actions', () => {
     expect(actions).toMatchObject([{ unpriced: true, cost_usd: undefined }]);
   });
 });
+
+test.each([HOUR, -HOUR])('a service whose clock is %d ms off changes no count and no duration', async (at) => {
+  const trace = newTrace();
+  const agent = trace.agent('a');
+  const client = trace.tool('search', { parent: agent });
+  const server = { ...trace.tool('search', { parent: client, at }), origin: { service: 'tools' } };
+  const { summary, runs } = await inEveryOrder([agent, client, server]);
+  expect(summary).toMatchObject({ runs: 1, tool_calls: { search: 1 }, avg_duration_ms: 1000 });
+  expect(runs).toMatchObject([{ time: NOON, duration_ms: 1000 }]);
+});
+
+test('a call that is reported as an instant pulls no average down', async () => {
+  const { summary } = await inEveryOrder([
+    newTrace().model(1, 1, { ms: 0 }),
+    newTrace().model(1, 1, { at: 1, ms: 40 }),
+  ]);
+  expect(summary).toMatchObject({ runs: 2, model_calls: 2, avg_duration_ms: 40, avg_model_duration_ms: 40 });
+});

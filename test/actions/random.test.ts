@@ -75,7 +75,8 @@ test('any reports give one ledger in any order, whose totals are those of its ru
       ...changes.flatMap(({ absorbed }) => absorbed),
       ...revisions.flatMap(({ previous }) => previous ?? []),
     ];
-    expect(contents.summary.runs).toBe(contents.runs.length);
+    const onlyScores = ({ actions }) => actions.length > 0 && actions.every(({ kind }) => kind === 'evaluation');
+    expect(contents.summary.runs).toBe(contents.details.filter((run) => !onlyScores(run)).length);
     expect(added.length - gone.length).toBe(sum(contents.runs, 'action_count'));
     for (const key of ['input_tokens', 'cost_usd']) {
       expect(contents.summary[key]).toBeCloseTo(sum(contents.runs, key), 8);
