@@ -33,10 +33,10 @@ import {
   SOURCE,
   type Trace,
 } from './report.js';
+import { hashResource, standInHash } from './stand-in.js';
 
 const tagOfKey = (key: string): number => ATTRIBUTE_TAGS.get(key) as number;
 const KIND = tagOfKey(ATTR.kind);
-const INVOCATION = tagOfKey(ATTR.invocationId);
 const TRACKED_STATE = tagOfKey(TRACKED_STATE_PREFIX);
 const IGNORED = 0;
 const CONTENT_KEPT = -1;
@@ -111,7 +111,6 @@ class Digester {
   private hasKind = false;
   private hasContent = false;
   private handsOff = false;
-  private invocationHash = 0;
 
   readBatch(batch: QueuedBatch, plain: PlainSpans): void {
     const marked = batch.bytes.includes(AGENT_MARK);
@@ -143,7 +142,7 @@ class Digester {
     this.out.number(NUMBER_TAG, name ? hashBytes(this.bytes, name.start, name.end) % 2 ** 28 : 0);
     if (resource) this.readAttributes(resource, RESOURCE.attributes, ON_RESOURCE);
     this.out.close(mark);
-    this.resourceHash = resource ? hashBytes(this.bytes, resource.start, resource.end) : 0;
+    this.resourceHash = hashResource(resource);
   }
 
   /** False when the span is no agent telemetry. */
@@ -232,10 +231,8 @@ class Digester {
       ? [HEAD.end, HEAD.start]
       : [HEAD.start, HEAD.end];
     out.bytes.copyWithin(this.head + other, this.head + time, this.head + time + TIME_BYTES);
-    const hash = hashBytes(bytes, log.start, log.end, this.resourceHash);
-    this.putHash(this.head + HEAD.id, hash);
-    // Without a trace, the records of one invocation stand in for one, and any other record stands alone.
-    if (!hasTrace) this.putHash(traceEnd - SPAN_ID_BYTES, this.invocationHash || hash);
+    this.putHash(this.head + HEAD.id, hashBytes(bytes, log.start, log.end, this.resourceHash));
+    if (!hasTrace) this.putHash(traceEnd - SPAN_ID_BYTES, standInHash(log, this.resourceHash));
     this.close(mark, log);
   }
 
@@ -258,7 +255,6 @@ class Digester {
       }
     }
     if (meaning === KIND) this.hasKind = true;
-    else if (meaning === INVOCATION) this.invocationHash = hashBytes(bytes, start, end, this.resourceHash);
     else if (meaning === CONTENT_KEPT) this.hasContent = true;
     else if (meaning === HANDS_OFF) this.handsOff = readValue(bytes, start, end) === true;
     if (meaning <= IGNORED || (only && !only.has(meaning))) return;
@@ -288,7 +284,6 @@ class Digester {
     this.out.put(this.head, EMPTY_VIEW, 0, HEAD.size);
     this.out.bytes[this.head + HEAD.source] = source;
     this.hasKind = this.hasContent = this.handsOff = false;
-    this.invocationHash = 0;
     return mark;
   }
 

@@ -5,6 +5,7 @@ import { type Dossier, reportsOf } from './dossiers.js';
 import type { Erasure, Forget, Subject } from './ledger.js';
 import { seqsNamed } from './names.js';
 import { Rewrite } from './rewrite.js';
+import { type RunRow, toStoredRun } from './run-rows.js';
 import type { Sql } from './sql.js';
 import type { Store } from './store.js';
 import { foldTotals } from './totals.js';
@@ -38,6 +39,7 @@ async function eraseDossiers(store: Store, sql: Sql, dossiers: readonly Dossier[
     if (parcel) await store.shelves.erase(sql, parcel, size);
   }
   await sql.run('DELETE FROM pieces WHERE seq IN (?)', [pieces.map(({ seq }) => seq)]);
+  await sql.run('DELETE FROM runs WHERE seq IN (?)', [reportsOf(pieces).map(({ seq }) => seq)]);
   await sql.run('DELETE FROM traces WHERE hash IN (?)', [traces.map(({ hash }) => hash)]);
   const marks = traceIds.map((id) => [id, subject, Math.ceil(store.now())]);
   await sql.insert('erased', ['trace_id', 'subject', 'erased_at'], marks, 'ON CONFLICT DO NOTHING');
@@ -53,10 +55,15 @@ async function dossiersOf(
   subject: Subject,
   seqs: readonly number[],
 ): Promise<Dossier[]> {
-  const names = (report: Report): boolean => ('user' in subject ? report.user : report.session) === nameOf(subject);
+  const names = ({ user, session }: Pick<Report, 'user' | 'session'>): boolean =>
+    ('user' in subject ? user : session) === nameOf(subject);
+  // A run that got a late span outlives the earlier one that named the subject, and its row still has the name.
+  const rows = await sql.all<RunRow>('SELECT seq, trace, run FROM runs WHERE seq IN (?)', [seqs]);
+  const runs = rows.map(toStoredRun).filter(({ run }) => names({ user: run.user_id, session: run.session_id }));
+  const runSeqs = new Set(runs.map(({ seq }) => seq));
   const loaded = new Set((await dossiers.load(sql, await tracesAt(sql, seqs))).values());
   const hashes = [...loaded].flatMap(({ pieces }) => {
-    const named = reportsOf(pieces).find(names);
+    const named = reportsOf(pieces).find((report) => names(report) || runSeqs.has(report.seq));
     return named ? [ownHash(named.trace)] : [];
   });
   return [...new Set((await dossiers.load(sql, await volumeHashes(sql, hashes))).values())];

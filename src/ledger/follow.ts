@@ -5,6 +5,7 @@ import type { Observability } from '../observability.js';
 import { pause } from '../queue/pause.js';
 import type { Consumer } from '../queue/types.js';
 import type { Ledger } from './ledger.js';
+import { createSalvagingCommit } from './salvage.js';
 
 export interface Follower {
   /** Whether the ledger has committed the queue up to this position, waiting at most `timeoutMs` for it. */
@@ -30,6 +31,7 @@ export function followQueue(ledger: Ledger, queue: Consumer, { log, registry }: 
     help: 'Commits of the ledger that failed. Each is tried again, and the queue keeps its data meanwhile.',
     registers: [registry],
   });
+  const commit = createSalvagingCommit(ledger, queue.queueId, { log, registry });
   const stop = new AbortController();
   const waiters = new Set<{ position: number; resolve(reached: boolean): void }>();
   let hurry = new AbortController();
@@ -71,7 +73,7 @@ export function followQueue(ledger: Ledger, queue: Consumer, { log, registry }: 
     const last = batches.at(-1);
     if (!last) return false;
     const startedAt = performance.now();
-    await ledger.commit(queue.queueId, batches);
+    await commit(batches, committed);
     moveTo(last.position);
     const wasFull = batches.reduce((size, batch) => size + batch.bytes.length, last.bytes.length) > COMMIT_BYTES;
     const gatherMs = Math.min(MAX_GATHER_MS, Math.max(GATHER_MS, 4 * (performance.now() - startedAt)));

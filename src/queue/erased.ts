@@ -1,7 +1,8 @@
 import { join } from 'node:path';
+import { standInTraceId } from '../actions/stand-in.js';
 import { ATTR } from '../conventions.js';
 import type { SafeBatch } from '../otlp/batch.js';
-import { LOG_RECORD } from '../otlp/fields.js';
+import { LOG_RECORD, RESOURCE, RESOURCE_GROUP, SPAN } from '../otlp/fields.js';
 import { forEachRecord, regroup, traceIdOf } from '../otlp/regroup.js';
 import { readMap } from '../otlp/values.js';
 import type { Fields } from '../otlp/wire.js';
@@ -19,23 +20,37 @@ export const emptied = <Batch extends SafeBatch>(batch: Batch): Batch => ({
   hasContent: false,
 });
 
-/** The same object when no record is erased. */
-function without<Batch extends SafeBatch>(batch: Batch, isErased: (record: Fields) => boolean): Batch {
-  let found = false;
-  forEachRecord(batch.bytes, (record) => {
-    found ||= isErased(record);
-  });
-  return found ? (regroup(batch, isErased).get(false) ?? emptied(batch)) : batch;
+function resourceOf(group: Fields): Fields | undefined {
+  for (const field = group.inner(); field.next(); ) if (field.tag === RESOURCE_GROUP.resource) return field;
+  return undefined;
 }
 
-/** Takes out the log records that name the subject and have no trace to be found by. */
+/** The same object when no record is erased. */
+function without<Batch extends SafeBatch>(
+  batch: Batch,
+  isErased: (record: Fields, resource: Fields | undefined) => boolean,
+): Batch {
+  const erased = new Set<number>();
+  let groupFrom = -1;
+  let resource: Fields | undefined;
+  forEachRecord(batch.bytes, (record, _scope, group) => {
+    if (group.from !== groupFrom) resource = resourceOf(group);
+    groupFrom = group.from;
+    if (isErased(record, resource)) erased.add(record.from);
+  });
+  return erased.size > 0 ? (regroup(batch, ({ from }) => erased.has(from)).get(false) ?? emptied(batch)) : batch;
+}
+
+/** Takes out the records that name the subject, or whose resource does. The ledger knows only those of agents. */
 export function withoutSubject<Batch extends SafeBatch>(batch: Batch, subject: Subject): Batch {
   const [key, id] = 'user' in subject ? [ATTR.user, subject.user] : [ATTR.session, subject.session];
-  if (batch.signal !== 'logs') return batch;
-  return without(batch, (record) => {
-    if (/[^0]/.test(traceIdOf('logs', record))) return false;
-    return String(readMap(record.inner(), LOG_RECORD.attributes)[key] ?? '') === id;
-  });
+  // An id that was sent as a number does not stand in the bytes as text.
+  const mayName = batch.bytes.includes(Number.isNaN(Number(id)) ? id : key);
+  if (batch.signal === 'metrics' || !mayName) return batch;
+  const attributes = batch.signal === 'logs' ? LOG_RECORD.attributes : SPAN.attributes;
+  const names = (holder: Fields | undefined, tag: number): boolean =>
+    holder !== undefined && String(readMap(holder.inner(), tag)[key] ?? '') === id;
+  return without(batch, (record, resource) => names(record, attributes) || names(resource, RESOURCE.attributes));
 }
 
 /** The traces that may no longer be in the queue. */
@@ -62,6 +77,9 @@ export class ErasedTraces {
   /** The same object when the batch has no record of an erased trace. */
   removeFrom<Batch extends SafeBatch>(batch: Batch): Batch {
     if (this.ids.size === 0 || batch.signal === 'metrics') return batch;
-    return without(batch, (record) => this.ids.has(traceIdOf(batch.signal, record)));
+    return without(batch, (record, resource) => {
+      const id = traceIdOf(batch.signal, record);
+      return this.ids.has(batch.signal === 'logs' && !/[^0]/.test(id) ? standInTraceId(record, resource) : id);
+    });
   }
 }

@@ -68,8 +68,8 @@ export interface Queue {
   /** The position up to which every consumer has released. */
   released(): number;
   /**
-   * Takes the spans and log records of these traces (hex ids) out of every file, and keeps late ones out. Log records
-   * without a trace go if they name the `subject`.
+   * Takes the spans and log records of these traces (hex ids) out of every file, and keeps late ones out. Other records
+   * go if they or their resource name the `subject`.
    */
   erase(traceIds: readonly string[], subject?: Subject): Promise<void>;
   /** Saves the cursors, deletes what is delivered and expires content. The queue does so every second by itself. */

@@ -319,6 +319,16 @@ describe('retention', () => {
     expect(queue.consumer('reader').refresh(held).records).toBe(2);
   });
 
+  test('erases what names the subject on its resource, or in a trace that the ledger does not know', async () => {
+    const { queue, directory } = await openTestQueue();
+    const user = [text('user.id', 'ann')];
+    await queue.append(batchOf('logs', [{ body: { stringValue: 'gone' } }], user));
+    await queue.append(batchOf('logs', [{ traceId: traceId(3), attributes: user, body: { stringValue: 'gone' } }]));
+    await queue.append(batchOf('traces', [span('gone', user), span('stays', [text('user.id', 'anna')])]));
+    await queue.erase([], { user: 'ann' });
+    expect((await storedText(directory)).match(/gone|stays/g)).toEqual(['stays']);
+  });
+
   test('erases whole traces from files and memory, and keeps late spans out after a restart', async () => {
     const { queue, directory, readAll } = await openTestQueue();
     await queue.append(batchOf('traces', [withContent('gone', 7), withContent('stays', 8)]));

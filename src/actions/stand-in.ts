@@ -1,0 +1,35 @@
+// A log record without a trace is stored, and erased, under an id that stands in for one. It is part of the format.
+import { ATTR } from '../conventions.js';
+import { KEY_VALUE, LOG_RECORD, TRACE_ID_BYTES } from '../otlp/fields.js';
+import type { Fields } from '../otlp/wire.js';
+import { hashBytes } from './hash.js';
+
+const INVOCATION_KEY = Buffer.from(ATTR.invocationId);
+
+function isInvocation(attribute: Fields): boolean {
+  for (const pair = attribute.inner(); pair.next(); ) {
+    if (pair.tag !== KEY_VALUE.key) continue;
+    const { bytes, start, end } = pair;
+    return end - start === INVOCATION_KEY.length && INVOCATION_KEY.compare(bytes, start, end) === 0;
+  }
+  return false;
+}
+
+export const hashResource = (resource: Fields | undefined): number =>
+  resource ? hashBytes(resource.bytes, resource.start, resource.end) : 0;
+
+/** The records of one invocation share a hash, and any other record stands alone. */
+export function standInHash(log: Fields, resourceHash: number): number {
+  const { bytes } = log;
+  let { start, end } = log;
+  for (const field = log.inner(); field.next(); ) {
+    if (field.tag !== LOG_RECORD.attributes || !isInvocation(field)) continue;
+    for (const pair = field.inner(); pair.next(); ) if (pair.tag === KEY_VALUE.value) ({ start, end } = pair);
+  }
+  return hashBytes(bytes, start, end, resourceHash);
+}
+
+export const standInTraceId = (log: Fields, resource: Fields | undefined): string =>
+  standInHash(log, hashResource(resource))
+    .toString(16)
+    .padStart(2 * TRACE_ID_BYTES, '0');
