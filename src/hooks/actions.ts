@@ -3,7 +3,7 @@ import { type Attributes, type AttributeValue, ROOT_CONTEXT, trace } from '@open
 import { type ActionKind, ATTR, CONTENT, isLabel, TRACKED_STATE_PREFIX } from '../conventions.js';
 import { now, toHrTime } from './clock.js';
 import { capture, captureMessage } from './content/capture.js';
-import { isTempKey, noteTempTexts } from './content/serialize.js';
+import { isTempKey } from './content/temp-texts.js';
 import { errorInResult, markFailed, markPending, noteReason, type Wait } from './outcome.js';
 import { identityOf, type Scope } from './scope.js';
 
@@ -66,7 +66,7 @@ function trackedValue(key: string, value: unknown): AttributeValue | undefined {
 }
 
 export function emitStateChange(parent: Scope, delta: StateDelta): void {
-  noteTempTexts(delta, parent.run.tempTexts);
+  parent.run.tempTexts.note(delta);
   const keys = Object.keys(delta).filter((key) => !isTempKey(key));
   if (keys.length === 0) return;
   emit(parent, 'state_change', undefined, (scope) => {
@@ -135,12 +135,14 @@ export function emitToolResult(parent: Scope, { name, callId, result }: ToolResu
 
 export function emitEvaluation(parent: Scope, { name, score, label, explanation }: Evaluation): void {
   emit(parent, 'evaluation', name, (scope) => {
+    // A model that judges may answer in prose.
+    const isSafe = label !== undefined && isLabel(label);
     scope.span.setAttributes({
       [ATTR.evaluationName]: name,
       [ATTR.evaluationScore]: score,
-      [ATTR.evaluationLabel]: label,
+      [ATTR.evaluationLabel]: isSafe ? label : undefined,
     });
-    capture(scope, CONTENT.evaluationExplanation, explanation);
+    capture(scope, CONTENT.evaluationExplanation, explanation ?? (isSafe ? undefined : label));
   });
 }
 

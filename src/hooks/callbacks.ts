@@ -63,7 +63,8 @@ function noteOnActiveStep(verdict: Verdict): void {
 /** Names the policy and reason for the override that a before-callback returns. It works in ADK's own callbacks too. */
 export function block<T>(override: T, verdict: Verdict): T {
   noteOnActiveStep(verdict);
-  return override;
+  // Without a value the step would go ahead.
+  return override ?? ({ error: 'Blocked by a policy.' } as T);
 }
 
 /** Names the policy that lets the step go ahead. */

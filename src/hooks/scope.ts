@@ -1,5 +1,14 @@
-import { type Attributes, type Context, createContextKey, type Span, type Tracer, trace } from '@opentelemetry/api';
+import {
+  type Attributes,
+  type Context,
+  context as contexts,
+  createContextKey,
+  type Span,
+  type Tracer,
+  trace,
+} from '@opentelemetry/api';
 import { ATTR, type CaptureMode, HOOKS_SCOPE } from '../conventions.js';
+import { TempTexts } from './content/temp-texts.js';
 import { modeOf, type RunConfig } from './mode.js';
 
 export const DEFAULT_TRACK_STATE = ['current_step', 'pending_signals', 'escalation_reason', 'transfer_reason'] as const;
@@ -21,8 +30,8 @@ export interface Run {
   readonly mode: CaptureMode;
   readonly trackState: readonly string[];
   readonly tracer: Tracer;
-  /** Texts that were written under `temp:` keys, which are masked wherever else they turn up. */
-  readonly tempTexts: Set<string>;
+  /** Shared with the runs that start inside this one, which may be handed its state. */
+  readonly tempTexts: TempTexts;
   outermostAgent?: string | undefined;
   /** Whether a model has answered in this run. Until then, all history comes from earlier runs. */
   answered: boolean;
@@ -54,7 +63,7 @@ export function newRun({ id, session, user, runConfig, trackState }: RunIdentity
     mode: modeOf(runConfig),
     trackState: trackState ?? DEFAULT_TRACK_STATE,
     tracer: trace.getTracer(HOOKS_SCOPE),
-    tempTexts: new Set(),
+    tempTexts: scopeIn(contexts.active())?.run.tempTexts ?? new TempTexts(),
     outermostAgent: undefined,
     answered: false,
   };

@@ -51,9 +51,11 @@ async function enter(agent: Agent, { invocationContext: context }: CallbackConte
   return asContent(override);
 }
 
-/** Plain text is taken as the agent's answer. */
+/** A text or other scalar is taken as the agent's answer. ADK would let the step go ahead on `false` or `0`. */
 export const asContent = (override: unknown): Override =>
-  typeof override === 'string' ? { role: 'model', parts: [{ text: override }] } : (override as Override);
+  override === undefined || isRecord(override)
+    ? (override as Override)
+    : { role: 'model', parts: [{ text: String(override) }] };
 
 async function* observe(span: AdkSpan, events: Events): Events {
   // The agent is running, so nothing overrode it.

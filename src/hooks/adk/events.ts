@@ -67,6 +67,8 @@ export function recordEvent(invocation: AdkSpan, event: Event): void {
 
   const author = agent ?? { run, agent: event.author, span: invocation.span };
   const parts = event.content?.parts ?? [];
+  // With an `outputKey`, the message is itself the value.
+  run.tempTexts.note(event.actions.stateDelta ?? {});
   recordMessage(author, event.author === 'user' ? 'user' : 'agent', event);
   recordChanges(invocation, author, event);
   recordFailure(invocation, agent, author, event);

@@ -3,7 +3,6 @@ import { type HookOptions, infoOf, type ModelInfo, runAfter, runBefore, takeVerd
 import { now } from '../clock.js';
 import { AgentPausedError, findPause } from '../collector/budget.js';
 import { capturesContent } from '../content/capture.js';
-import { noteTempTexts } from '../content/serialize.js';
 import { noteVerdict } from '../outcome.js';
 import { safely } from '../safely.js';
 import { joinSdk } from '../sdk/join.js';
@@ -111,7 +110,7 @@ export class AgentcolPlugin {
     const result = override ?? (guardBudget ? await refuseIfPaused(span, callbackContext) : undefined);
     if (result === undefined) return undefined;
     runAfter(afterModel, { ...info, outcome: 'blocked', result });
-    return typeof result === 'string' ? { content: asContent(result) } : (result as Override);
+    return typeof result === 'object' ? (result as Override) : { content: asContent(result) };
   }
 
   async afterModelCallback(params: { callbackContext: CallbackContext; llmResponse: LlmResponse }): Promise<undefined> {
@@ -172,7 +171,7 @@ export class AgentcolPlugin {
 function describeRequest(span: ModelSpan, context: InvocationContext, request: LlmRequest): void {
   span.begin(context, request.model, () => guessPolicy(context, 'Model'));
   if (!capturesContent(span)) return;
-  noteTempTexts(context.session.state, span.run.tempTexts);
+  span.run.tempTexts.note(context.session.state);
   span.captureRequest(request.config?.systemInstruction, newMessages(context));
 }
 

@@ -5,7 +5,6 @@ import { type Ending, infoOf, type ToolInfo, takeVerdict } from '../callbacks.js
 import { now, toHrTime } from '../clock.js';
 import { describeArguments } from '../content/arguments.js';
 import { capture } from '../content/capture.js';
-import { noteTempTexts } from '../content/serialize.js';
 import { errorInResult, markPending, noteVerdict, type Wait } from '../outcome.js';
 import { guessPolicy } from './plugins.js';
 import { type AdkSpan, ModelSpan, ToolSpan } from './spans.js';
@@ -49,7 +48,7 @@ function describe(span: ToolSpan, { tool, toolArgs, toolContext }: ToolParams, r
     ...(target && { [ATTR.handsOff]: true, [ATTR.handoffTarget]: targetOf(target) }),
   });
   if (target) span.run.handoffCalls.set(target, functionCallId);
-  noteTempTexts(actions.stateDelta ?? {}, span.run.tempTexts);
+  span.run.tempTexts.note(actions.stateDelta ?? {});
   describeArguments(span, toolArgs);
   capture(span, CONTENT.arguments, toolArgs);
   // A tool that asks for credentials may return the request, with the client's secret in it.

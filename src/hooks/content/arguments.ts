@@ -1,7 +1,8 @@
 import { hash, randomBytes } from 'node:crypto';
 import { ATTR } from '../../conventions.js';
 import type { Scope } from '../scope.js';
-import { isRecord, isTempKey, serialize } from './serialize.js';
+import { isRecord, serialize } from './serialize.js';
+import { isTempKey } from './temp-texts.js';
 
 const MAX_NAMES = 64;
 const MAX_NAME_LENGTH = 128;

@@ -1,4 +1,5 @@
 import { TEMP_PREFIX } from '../../conventions.js';
+import { isTempKey, type TempTexts } from './temp-texts.js';
 
 /** Characters of one piece of content. A batch of spans has to fit a collector's request limit. */
 export const MAX_CONTENT_LENGTH = 64 * 1024;
@@ -6,15 +7,10 @@ const MAX_DEPTH = 32;
 /** What a value costs besides its text, so that a million empty ones also run out of room. */
 const VALUE_COST = 4;
 const CUT = '[cut]';
-const TEMP_MASK = '[temp]';
-
-const MAX_TEMP_TEXTS = 64;
-/** Shorter texts are ordinary words too often. */
-const MIN_TEMP_TEXT_LENGTH = 8;
 
 export interface SerializeOptions {
   readonly maxLength: number;
-  readonly tempTexts?: ReadonlySet<string> | undefined;
+  readonly tempTexts?: TempTexts | undefined;
   readonly sortKeys?: boolean;
 }
 
@@ -23,8 +19,6 @@ interface Walk {
   readonly ancestors: object[];
   room: number;
 }
-
-export const isTempKey = (key: string): boolean => key.startsWith(TEMP_PREFIX);
 
 export const isRecord = (value: unknown): value is Record<string, unknown> =>
   typeof value === 'object' && value !== null;
@@ -37,21 +31,6 @@ export function serialize(value: unknown, options: SerializeOptions): string {
 /** The same for text that is to stay text. */
 export function cleanText(text: string, options: SerializeOptions): string {
   return copyText(text, { options, ancestors: [], room: options.maxLength });
-}
-
-/** Notes the texts under a state delta's `temp:` keys, since a prompt or a result may repeat them without the key. */
-export function noteTempTexts(delta: Readonly<Record<string, unknown>>, texts: Set<string>): void {
-  for (const key of Object.keys(delta)) {
-    if (!isTempKey(key)) continue;
-    JSON.parse(serialize(delta[key], { maxLength: MAX_CONTENT_LENGTH }), (_key, value: unknown) => {
-      if (typeof value === 'string' && value.length >= MIN_TEMP_TEXT_LENGTH) texts.add(value.replace(/\[cut\]$/, ''));
-      return value;
-    });
-  }
-  for (const oldest of texts) {
-    if (texts.size <= MAX_TEMP_TEXTS) break;
-    texts.delete(oldest);
-  }
 }
 
 function copy(value: unknown, walk: Walk): unknown {
@@ -73,9 +52,9 @@ function copy(value: unknown, walk: Walk): unknown {
 
 function copyText(original: string, walk: Walk): string {
   let text = original.includes(TEMP_PREFIX) ? withoutTempEntries(original, walk) : original;
-  for (const temp of walk.options.tempTexts ?? []) text = text.replaceAll(temp, TEMP_MASK);
   // One long text leaves room for what follows it.
   const share = Math.max(0, Math.ceil(walk.room * 0.75));
+  text = walk.options.tempTexts?.mask(text, share) ?? text;
   if (text.length > share) text = text.slice(0, share) + CUT;
   walk.room -= text.length;
   return text;
@@ -121,7 +100,7 @@ function copyFields(value: Record<string, unknown>, walk: Walk): Record<string, 
     if (isTempKey(key)) continue;
     walk.room -= key.length;
     if (walk.room <= 0) return { ...fields, [CUT]: true };
-    fields[key] = copy(value[key], walk);
+    fields[walk.options.tempTexts?.mask(key, key.length) ?? key] = copy(value[key], walk);
   }
   return fields;
 }

@@ -1,7 +1,8 @@
 // Removes what other instrumentations recorded against the mode. The collector knows every dialect and fails closed;
 // this list keeps the well-known content from leaving the process at all.
-import { CONTENT } from '../../conventions.js';
-import { cleanText, isTempKey, serialize } from './serialize.js';
+import { CONTENT, TEMP_PREFIX } from '../../conventions.js';
+import { cleanText, isRecord, serialize } from './serialize.js';
+import { isTempKey, type TempTexts } from './temp-texts.js';
 
 const CONTENT_KEY = new RegExp(
   `^(${[
@@ -11,6 +12,7 @@ const CONTENT_KEY = new RegExp(
     String.raw`gen_ai\.((agent|tool)\.description|tool\.definitions|retrieval\.(query\.text|documents))`,
     String.raw`(input|output)\.value`,
     String.raw`llm\.(input_messages|output_messages|prompts|prompt_template)(\..*)?`,
+    String.raw`(retrieval\.documents|reranker\.(query|(in|out)put_documents)|embedding\.embeddings)(\..*)?`,
     String.raw`traceloop\.entity\.(input|output)`,
     String.raw`ai\.(prompt(\..*)?|values?|response\.(text|object|reasoning|toolCalls)|toolCall\.(args|result))`,
     String.raw`langfuse\.(observation|trace)\.(input|output)`,
@@ -23,7 +25,7 @@ const MESSAGE_KEY = /^(content|message|tool_calls|tool\.result)$/;
 
 export interface Allowance {
   readonly allowed: boolean;
-  readonly tempTexts?: ReadonlySet<string> | undefined;
+  readonly tempTexts?: TempTexts | undefined;
 }
 
 const MAX_FOREIGN_LENGTH = 4 * 1024 * 1024;
@@ -33,13 +35,24 @@ export function withoutTempState<T>(value: T, { tempTexts }: Allowance): T | str
   return typeof value === 'string' ? cleanText(value, options) : (JSON.parse(serialize(value, options)) as T);
 }
 
+function mentionsTemp(value: unknown, seen?: Set<unknown>): boolean {
+  if (typeof value === 'string') return value.includes(TEMP_PREFIX);
+  if (!isRecord(value) || ArrayBuffer.isView(value) || seen?.has(value)) return false;
+  const visited = (seen ?? new Set()).add(value);
+  return Object.entries(value).some(([key, member]) => isTempKey(key) || mentionsTemp(member, visited));
+}
+
+/** For a value that is not known to be content, such as state that the application logs. Any other stays as it is. */
+export const withoutTempKeys = (value: unknown): unknown =>
+  mentionsTemp(value) ? withoutTempState(value, { allowed: true }) : value;
+
 /** Changes the attributes in place: the SDK has no call that removes one. */
 export function withhold(attributes: Record<string, unknown>, allowance: Allowance, eventName = ''): void {
   const isMessage = MESSAGE_EVENT.test(eventName);
   for (const key of Object.keys(attributes)) {
     const isContent = CONTENT_KEY.test(key) || (isMessage && MESSAGE_KEY.test(key));
     if (isTempKey(key) || (isContent && !allowance.allowed)) delete attributes[key];
-    else if (isContent) attributes[key] = withoutTempState(attributes[key], allowance);
+    else attributes[key] = isContent ? withoutTempState(attributes[key], allowance) : withoutTempKeys(attributes[key]);
   }
 }
 

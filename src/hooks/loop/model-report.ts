@@ -87,6 +87,7 @@ export class ModelReports {
 
 const roleOf = (message: unknown): unknown => fieldsOf(message)?.role;
 const isInstruction = (message: unknown): boolean => roleOf(message) === 'system' || roleOf(message) === 'developer';
+const isQuestion = (message: unknown): boolean => roleOf(message) === 'user';
 const isAnswer = (message: unknown): boolean =>
   roleOf(message) === 'assistant' || roleOf(message) === 'model' || fieldsOf(message)?.type === 'function_call';
 
@@ -111,5 +112,7 @@ export function captureRequest(scope: Scope, system: unknown, messages: unknown)
   if (instructions.length > 0) capture(scope, CONTENT.system, instructions);
   const lastAnswer = scope.run.answered ? history.findLastIndex(isAnswer) : -1;
   const fresh = lastAnswer < 0 ? history.slice(-1).filter((last) => !isAnswer(last)) : history.slice(lastAnswer + 1);
-  if (fresh.length > 0) capture(scope, CONTENT.input, fresh.map(inConventionalForm));
+  // An earlier run that failed leaves its question unanswered.
+  const own = fresh.slice(Math.max(0, fresh.findLastIndex(isQuestion)));
+  if (own.length > 0) capture(scope, CONTENT.input, own.map(inConventionalForm));
 }

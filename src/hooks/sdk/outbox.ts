@@ -40,6 +40,30 @@ function sizeOfAttributes(attributes: Attributes | undefined): number {
 const sizeOf = ({ attributes, events }: tracing.ReadableSpan): number =>
   events.reduce((size, event) => size + sizeOfAttributes(event.attributes), sizeOfAttributes(attributes));
 
+/** Only what is exported. The span itself holds on to its run, with state of any size. */
+function detached(span: tracing.ReadableSpan): tracing.ReadableSpan {
+  const ids = span.spanContext();
+  return {
+    spanContext: () => ids,
+    name: span.name,
+    kind: span.kind,
+    parentSpanContext: span.parentSpanContext,
+    startTime: span.startTime,
+    endTime: span.endTime,
+    duration: span.duration,
+    ended: span.ended,
+    status: span.status,
+    attributes: span.attributes,
+    links: span.links,
+    events: span.events,
+    resource: span.resource,
+    instrumentationScope: span.instrumentationScope,
+    droppedAttributesCount: span.droppedAttributesCount,
+    droppedEventsCount: span.droppedEventsCount,
+    droppedLinksCount: span.droppedLinksCount,
+  };
+}
+
 export class Outbox implements tracing.SpanProcessor {
   private readonly delayMs = setting('OTEL_BSP_SCHEDULE_DELAY', BATCH_DELAY_MS);
   private readonly batchSpans = setting('OTEL_BSP_MAX_EXPORT_BATCH_SIZE', BATCH_SPANS);
@@ -76,7 +100,7 @@ export class Outbox implements tracing.SpanProcessor {
       this.filling = { spans: [], size: 0 };
       this.batches.push(this.filling);
     }
-    this.filling.spans.push(span);
+    this.filling.spans.push(detached(span));
     this.filling.size += size;
     this.spans++;
     this.size += size;
@@ -105,7 +129,9 @@ export class Outbox implements tracing.SpanProcessor {
 
   private schedule(): void {
     if (this.timer || this.sending || this.isShutDown) return;
-    this.timer = setTimeout(() => this.send(), this.isFailing ? RETRY_DELAY_MS : this.delayMs).unref();
+    const delay = this.isFailing ? RETRY_DELAY_MS : this.delayMs;
+    // A timer keeps the context that it was set in, and with it a run.
+    this.timer = context.with(ROOT_CONTEXT, () => setTimeout(() => this.send(), delay).unref());
   }
 
   private send(): Promise<void> {

@@ -4,7 +4,7 @@ import { ATTR, type CaptureMode, capturesInEvents, capturesInSpans, HOOKS_SCOPE 
 import { ADK_SCOPE, keepFactsOfContent } from '../adk/native.js';
 import { AdkSpan } from '../adk/spans.js';
 import { now, toHrTime } from '../clock.js';
-import { type Allowance, framesOf, withhold, withoutTempState } from '../content/withhold.js';
+import { type Allowance, framesOf, withhold, withoutTempKeys, withoutTempState } from '../content/withhold.js';
 import { environmentMode } from '../mode.js';
 import { safely } from '../safely.js';
 import { attachScope, identityOf, newRun, type Run, scopeIn, scopeOfSpan } from '../scope.js';
@@ -107,7 +107,7 @@ function emitLog(record: LogRecord, context: Context): void {
   withhold(record.attributes, allowance, eventName);
   if (record.body != null && eventName.startsWith('gen_ai.')) {
     record.body = allowance.allowed ? withoutTempState(record.body, allowance) : undefined;
-  }
+  } else record.body = withoutTempKeys(record.body);
   if (!run) return;
   record.attributes[ATTR.captureMode] = mode;
   if (run.id) record.attributes[ATTR.invocationId] = run.id;
