@@ -8,7 +8,7 @@ const LINK_PREFIX = '#token=';
 
 const signIn = (token: string): Promise<unknown> => post('/api/login', { token });
 
-/** For the link that the collector prints. A wrong token leads to the form. */
+/** For a link that carries a token. A wrong token leads to the form. */
 export async function signInFromLink(): Promise<boolean> {
   if (!location.hash.startsWith(LINK_PREFIX)) return false;
   const token = decode(location.hash.slice(LINK_PREFIX.length));
