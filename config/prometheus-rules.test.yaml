@@ -221,9 +221,11 @@ tests:
         alertname: CollectorQueueDropping
         exp_alerts:
           - exp_labels: { severity: critical, instance: full }
-            exp_annotations: { summary: "The queue gave up records because it was full or damaged. The collector's log says which." }
+            exp_annotations:
+              { summary: "The queue gave up records because it was full or damaged. The collector's log says which." }
           - exp_labels: { severity: critical, instance: damaged }
-            exp_annotations: { summary: "The queue gave up records because it was full or damaged. The collector's log says which." }
+            exp_annotations:
+              { summary: "The queue gave up records because it was full or damaged. The collector's log says which." }
       - eval_time: 3m
         alertname: CollectorRejectingRecords
         exp_alerts:

@@ -12,7 +12,7 @@ groups:
         for: 5m
         labels: { severity: critical }
         annotations:
-          summary: '{{ $value | humanizePercentage }} of the invocations of {{ $labels.agent }} fail.'
+          summary: "{{ $value | humanizePercentage }} of the invocations of {{ $labels.agent }} fail."
 
       - alert: ModelErrorRateHigh
         expr: |
@@ -22,7 +22,7 @@ groups:
         for: 5m
         labels: { severity: warning }
         annotations:
-          summary: '{{ $value | humanizePercentage }} of the calls to {{ $labels.model }} fail.'
+          summary: "{{ $value | humanizePercentage }} of the calls to {{ $labels.model }} fail."
 
       - alert: ToolFailureRateHigh
         expr: |
@@ -32,7 +32,7 @@ groups:
         for: 5m
         labels: { severity: warning }
         annotations:
-          summary: '{{ $value | humanizePercentage }} of the calls to {{ $labels.tool }} fail.'
+          summary: "{{ $value | humanizePercentage }} of the calls to {{ $labels.tool }} fail."
 
       - alert: AgentLatencyHigh
         expr: |
@@ -41,7 +41,7 @@ groups:
         for: 10m
         labels: { severity: warning }
         annotations:
-          summary: 'One in twenty invocations of {{ $labels.agent }} takes over {{ $value | humanizeDuration }}.'
+          summary: "One in twenty invocations of {{ $labels.agent }} takes over {{ $value | humanizeDuration }}."
 
       - alert: ModelLatencyHigh
         expr: |
@@ -50,7 +50,7 @@ groups:
         for: 10m
         labels: { severity: warning }
         annotations:
-          summary: 'One in twenty calls to {{ $labels.model }} takes over {{ $value | humanizeDuration }}.'
+          summary: "One in twenty calls to {{ $labels.model }} takes over {{ $value | humanizeDuration }}."
 
       - alert: EscalationRateHigh
         expr: |
@@ -60,14 +60,14 @@ groups:
         for: 5m
         labels: { severity: warning }
         annotations:
-          summary: '{{ $labels.agent }} escalates {{ $value | humanizePercentage }} of its invocations.'
+          summary: "{{ $labels.agent }} escalates {{ $value | humanizePercentage }} of its invocations."
 
       # The two burn alerts fire at once, because waiting costs money.
       - alert: TokenBurnHigh
         expr: sum by (service, agent) (increase(agent_tokens_total[10m])) > 2e6
         labels: { severity: warning }
         annotations:
-          summary: '{{ $labels.agent }} used {{ $value | humanize }} tokens in 10 minutes.'
+          summary: "{{ $labels.agent }} used {{ $value | humanize }} tokens in 10 minutes."
 
       - alert: CostBurnHigh
         expr: sum by (service, agent) (increase(agent_cost_usd_total[1h])) > 25
@@ -80,7 +80,7 @@ groups:
         expr: max by (service, agent, step) (agent_longest_wait_seconds) > 3 * 86400
         labels: { severity: warning }
         annotations:
-          summary: 'A session of {{ $labels.agent }} has waited at {{ $labels.step }} for {{ $value | humanizeDuration }}.'
+          summary: "A session of {{ $labels.agent }} has waited at {{ $labels.step }} for {{ $value | humanizeDuration }}."
 
   - name: collector
     rules:
@@ -89,13 +89,13 @@ groups:
         for: 2m
         labels: { severity: critical }
         annotations:
-          summary: 'Prometheus cannot reach agentcol at {{ $labels.instance }}.'
+          summary: "Prometheus cannot reach agentcol at {{ $labels.instance }}."
 
       - alert: CollectorExporterDropping
         expr: sum by (instance, exporter, reason) (increase(agentcol_exporter_dropped_records_total[10m])) > 0
         labels: { severity: critical }
         annotations:
-          summary: 'Records will never reach {{ $labels.exporter }}: {{ $labels.reason }}.'
+          summary: "Records will never reach {{ $labels.exporter }}: {{ $labels.reason }}."
 
       - alert: CollectorQueueDropping
         expr: |
@@ -109,7 +109,7 @@ groups:
         expr: sum by (instance, signal) (increase(agentcol_rejected_records_total[10m])) > 0
         labels: { severity: warning }
         annotations:
-          summary: 'A sender has invalid records in its {{ $labels.signal }}, and they are left out.'
+          summary: "A sender has invalid records in its {{ $labels.signal }}, and they are left out."
 
       # Senders retry after `unavailable`, and `forbidden` is what a web page gets.
       - alert: CollectorRejectingRequests
@@ -124,32 +124,32 @@ groups:
         for: 3m
         labels: { severity: critical }
         annotations:
-          summary: 'The ledger cannot be written, so metrics, alerts and budgets stand still.'
+          summary: "The ledger cannot be written, so metrics, alerts and budgets stand still."
 
       - alert: CollectorLedgerBehind
         expr: agentcol_ledger_backlog_bytes > 100 * 2^20
         for: 5m
         labels: { severity: warning }
         annotations:
-          summary: 'The ledger is {{ $value | humanize1024 }}B behind, so metrics, alerts and budgets are late.'
+          summary: "The ledger is {{ $value | humanize1024 }}B behind, so metrics, alerts and budgets are late."
 
       - alert: CollectorBackedUp
         expr: agentcol_exporter_backlog_age_seconds > 300
         for: 2m
         labels: { severity: warning }
         annotations:
-          summary: '{{ $labels.exporter }} is {{ $value | humanizeDuration }} behind. Its data waits on disk.'
+          summary: "{{ $labels.exporter }} is {{ $value | humanizeDuration }} behind. Its data waits on disk."
 
       - alert: CollectorQueueFilling
         expr: agentcol_queue_size_bytes / agentcol_queue_capacity_bytes > 0.5
         for: 2m
         labels: { severity: warning }
         annotations:
-          summary: 'The queue is {{ $value | humanizePercentage }} full.'
+          summary: "The queue is {{ $value | humanizePercentage }} full."
 
       - alert: CollectorRefusingData
         expr: agentcol_queue_refusing == 1
         for: 1m
         labels: { severity: critical }
         annotations:
-          summary: 'The queue or its disk is full or failing, so senders are told to retry.'
+          summary: "The queue or its disk is full or failing, so senders are told to retry."

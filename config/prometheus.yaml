@@ -7,7 +7,7 @@ global:
 scrape_configs:
   - job_name: agentcol
     static_configs:
-      - targets: ['agentcol:8889']
+      - targets: ["agentcol:8889"]
 
 otlp:
   promote_resource_attributes: [service.name, service.version, deployment.environment.name]
@@ -22,4 +22,4 @@ rule_files: [prometheus-rules.yaml]
 alerting:
   alertmanagers:
     - static_configs:
-        - targets: ['alertmanager:9093']
+        - targets: ["alertmanager:9093"]

@@ -17,4 +17,4 @@ rule_files: [prometheus-rules.yaml]
 alerting:
   alertmanagers:
     - static_configs:
-        - targets: ['alertmanager:9093']
+        - targets: ["alertmanager:9093"]
