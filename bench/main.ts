@@ -65,7 +65,7 @@ const program = new Command('npm run bench --')
   .option('--stored <spans...>', 'the sizes of the store on which those are timed')
   .option('--rounds <count>', 'measured rounds', positive, 3)
   .option('--seconds <seconds>', 'the length of a round', positive, 3)
-  .option('--warm-up-seconds <seconds>', 'the CPU time that a subject works before them', positive, 2.5)
+  .option('--warm-up-seconds <seconds>', 'the CPU time that a subject works before them', positive, 5)
   .option('--workers <count>', "agentcol's `workers` setting")
   .option('--profile <directory>', 'write CPU profiles of agentcol')
   .action(run);
