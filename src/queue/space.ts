@@ -11,6 +11,8 @@ import type { QueueSettings } from './types.js';
 /** The queue leaves this much of the disk alone: the ledger must be able to commit, or nothing is ever released. */
 const MAX_RESERVE_BYTES = 128 * 1024 * 1024;
 const RESERVE_SHARE = 1 / 4;
+/** The ledger grows along with the queue, so the queue takes only this much of the rest before it looks again. */
+const SHARE_OF_SPARE = 1 / 4;
 const PROBE_BYTES = 64 * 1024;
 
 export interface SpaceParts {
@@ -31,7 +33,8 @@ export function createSpace({ maxBytes, consumers }: QueueSettings, parts: Space
     const { bavail, blocks, bsize } = await statfs(directory);
     // Some network and virtual file systems report no size.
     if (blocks === 0) return;
-    diskAllows = queued + bavail * bsize - Math.min(MAX_RESERVE_BYTES, blocks * bsize * RESERVE_SHARE);
+    const spare = bavail * bsize - Math.min(MAX_RESERVE_BYTES, blocks * bsize * RESERVE_SHARE);
+    diskAllows = queued + spare * SHARE_OF_SPARE;
   }
 
   /** Why `bytes` more do not fit, if they do not. */
