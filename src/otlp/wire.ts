@@ -130,6 +130,13 @@ export class Fields {
   }
 }
 
+/** Whether the bytes are one varint and nothing more. */
+export function isOneVarint(bytes: Buffer, start: number, end: number): boolean {
+  let last = start;
+  while (last < end && (bytes[last] as number) >= MORE_BYTES) last++;
+  return last === end - 1;
+}
+
 function varintSize(value: number): number {
   let size = 1;
   for (let rest = value >>> 7; rest > 0; rest >>>= 7) size++;

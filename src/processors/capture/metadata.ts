@@ -3,6 +3,7 @@ import { isWord } from '../../dialects/dialect.js';
 import { createByteMemo } from '../../otlp/byte-memo.js';
 import { ANY_VALUE } from '../../otlp/fields.js';
 import { readValue, type Value } from '../../otlp/values.js';
+import { isOneVarint } from '../../otlp/wire.js';
 import { type Attribute, decode, structureOf } from '../attribute.js';
 
 const NUMBER_TEXT = /^(?:-?\d{1,20}(?:\.\d{1,20})?|true|false)$/i;
@@ -26,10 +27,7 @@ function isNumbers(value: Value, depth: number): boolean {
 function isLoneNumber({ bytes, start, end }: Attribute): boolean {
   const tag = bytes[start];
   if (tag === ANY_VALUE.double) return end - start === 9;
-  if (tag !== ANY_VALUE.int && tag !== ANY_VALUE.bool) return false;
-  let last = start + 1;
-  while (last < end && (bytes[last] as number) >= 0x80) last++;
-  return last === end - 1;
+  return (tag === ANY_VALUE.int || tag === ANY_VALUE.bool) && isOneVarint(bytes, start + 1, end);
 }
 
 export function isMetadata(attribute: Attribute, ownDialects: number): boolean {

@@ -3,7 +3,7 @@ import { isUtf8 } from 'node:buffer';
 import { ANY_VALUE, KEY_VALUE, LIST } from '../../otlp/fields.js';
 import { Refusal } from '../../otlp/refusal.js';
 import { MAX_VALUE_DEPTH, readValue, writeValue } from '../../otlp/values.js';
-import { Fields, Writer } from '../../otlp/wire.js';
+import { Fields, isOneVarint, Writer } from '../../otlp/wire.js';
 import { hasWord, type Range } from './ascii.js';
 import { sourceFor } from './escapes.js';
 import type { Findings, Use } from './findings.js';
@@ -17,7 +17,6 @@ import { truncate } from './truncate.js';
 
 const KNOWN_TAGS: ReadonlySet<number> = new Set(Object.values(ANY_VALUE));
 const NO_TAG = 0;
-const ONE_BYTE_VARINT = 0x80;
 /** A varint of this size has too few digits for a card. */
 const SMALL_INT_BYTES = 5;
 const MIN_SENSITIVE_NUMBER = 1e6;
@@ -311,9 +310,7 @@ const namesShortNumber = (hint: Hint): boolean => hint === 'phone' || hint === '
 
 /** Whether the bytes are one short varint and nothing more. */
 function isSmallVarint(bytes: Buffer, start: number, end: number): boolean {
-  let last = start;
-  while (last < end && (bytes[last] as number) >= ONE_BYTE_VARINT) last++;
-  return last === end - 1 && end - start <= SMALL_INT_BYTES;
+  return end - start <= SMALL_INT_BYTES && isOneVarint(bytes, start, end);
 }
 
 function sameBytes(out: Writer, bytes: Buffer, start: number, end: number): boolean {
