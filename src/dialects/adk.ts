@@ -2,37 +2,44 @@ import { ATTR, CONTENT, type RecordKind } from '../conventions.js';
 import type { Value } from '../otlp/values.js';
 import { type Dialect, pick, pickCount, type RecordView, wordOf } from './dialect.js';
 import { targetOf } from './genai.js';
+import { KEY, keysNamed } from './keys.js';
 
 const G = 'gcp.vertex.agent';
 const TRANSFER_TOOL = 'transfer_to_agent';
 
+const OWN = keysNamed({
+  response: `${G}.llm_response`,
+  arguments: `${G}.tool_call_args`,
+  standardArguments: CONTENT.arguments,
+});
+
 /** ADK JS has cached and thought tokens only inside the response, and leaves thoughts out of its output count. */
 function readUsage(record: RecordView): void {
-  const response = record.json(`${G}.llm_response`);
+  const response = record.json(OWN.response);
   const usage = pick(response, 'usageMetadata') ?? pick(response, 'usage_metadata');
   const count = (camel: string, snake: string): number | undefined =>
     pickCount(usage, camel) ?? pickCount(usage, snake);
   const prompt = count('promptTokenCount', 'prompt_token_count');
   const answer = count('candidatesTokenCount', 'candidates_token_count') ?? 0;
   const thoughts = count('thoughtsTokenCount', 'thoughts_token_count');
-  record.add(ATTR.cacheReadTokens, count('cachedContentTokenCount', 'cached_content_token_count'));
-  record.add(ATTR.reasoningTokens, thoughts);
+  record.add(KEY.cacheReadTokens, count('cachedContentTokenCount', 'cached_content_token_count'));
+  record.add(KEY.reasoningTokens, thoughts);
   // Models other than Gemini count thoughts as part of the answer, which their total shows.
   const includesThoughts = count('totalTokenCount', 'total_token_count') === (prompt ?? 0) + answer;
-  if (thoughts && !includesThoughts && answer + thoughts > (record.count(ATTR.outputTokens) ?? 0)) {
-    record.add(ATTR.correctedOutputTokens, answer + thoughts);
+  if (thoughts && !includesThoughts && answer + thoughts > (record.count(KEY.outputTokens) ?? 0)) {
+    record.add(KEY.correctedOutputTokens, answer + thoughts);
   }
 }
 
 function readTool(record: RecordView): RecordKind {
-  if (record.name.endsWith('(merged)') || record.text(ATTR.tool)?.startsWith('(merged')) return 'step';
+  if (record.name.endsWith('(merged)') || record.text(KEY.tool)?.startsWith('(merged')) return 'step';
   // ADK JS describes a tool on its span only after the tool has returned.
-  if (!record.has(ATTR.operation) && !record.has(ATTR.kind)) record.add(ATTR.outcome, 'error');
-  record.add(ATTR.tool, targetOf(record.name, 'execute_tool'));
-  if (record.text(ATTR.tool) === TRANSFER_TOOL) {
-    const args = record.json(`${G}.tool_call_args`) ?? record.json(CONTENT.arguments);
-    record.add(ATTR.handsOff, true);
-    record.add(ATTR.handoffTarget, wordOf(pick(args, 'agentName') ?? pick(args, 'agent_name')));
+  if (!record.has(KEY.operation) && !record.has(KEY.kind)) record.add(KEY.outcome, 'error');
+  record.add(KEY.tool, targetOf(record.name, 'execute_tool'));
+  if (record.text(KEY.tool) === TRANSFER_TOOL) {
+    const args = record.json(OWN.arguments) ?? record.json(OWN.standardArguments);
+    record.add(KEY.handsOff, true);
+    record.add(KEY.handoffTarget, wordOf(pick(args, 'agentName') ?? pick(args, 'agent_name')));
   }
   return 'tool_call';
 }
@@ -67,15 +74,15 @@ export const adk: Dialect = {
     if (record.name.startsWith('execute_tool')) return readTool(record);
     if (record.name !== 'call_llm') return undefined;
     // ADK JS describes a call only once the model has answered. One that a callback refused looks like one that failed.
-    if (!record.has(ATTR.requestModel) && !record.has(ATTR.inputTokens) && !record.has(ATTR.kind))
-      record.add(ATTR.outcome, 'error');
+    if (!record.has(KEY.requestModel) && !record.has(KEY.inputTokens) && !record.has(KEY.kind))
+      record.add(KEY.outcome, 'error');
     readUsage(record);
-    record.add(ATTR.operation, 'generate_content');
+    record.add(KEY.operation, 'generate_content');
     return 'model_call';
   },
   // ADK Python sends a thought as a plain text part. Our plugins, which set the invocation id, have it marked or removed.
   unmarkedReasoning: {
-    keysIn: (record) => (record.sent(ATTR.invocationId) ? [] : [CONTENT.input, CONTENT.output]),
+    keysIn: (record) => (record.sent(KEY.invocationId) ? [] : [CONTENT.input, CONTENT.output]),
     removeFrom: keepFinalText,
   },
 };

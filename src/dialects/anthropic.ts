@@ -1,10 +1,12 @@
-import { ATTR } from '../conventions.js';
 import type { Dialect } from './dialect.js';
 import { targetOf } from './genai.js';
+import { KEY, keysNamed } from './keys.js';
 
 const TOOL_USE = 'anthropic.custom_tool_use';
 /** Requests that name a model but do not run it. */
 const NO_INFERENCE = /^anthropic\.(?:messages\.(?:count_tokens|batches)|models)\b/;
+
+const OWN = keysNamed({ isError: 'anthropic.tool_result.is_error' });
 
 /** The spans that Anthropic's SDKs and API make themselves. They follow the GenAI conventions. */
 export const anthropic: Dialect = {
@@ -16,8 +18,8 @@ export const anthropic: Dialect = {
   numbers: ['anthropic.content.truncated', 'anthropic.usage.*', 'anthropic.tool_result.is_error'],
   content: { result: ['anthropic.tool_result.content'] },
   read(record) {
-    record.add(ATTR.tool, targetOf(record.name, TOOL_USE));
-    if (record.text('anthropic.tool_result.is_error') === 'true') record.add(ATTR.outcome, 'error');
+    record.add(KEY.tool, targetOf(record.name, TOOL_USE));
+    if (record.text(OWN.isError) === 'true') record.add(KEY.outcome, 'error');
     return NO_INFERENCE.test(record.name) ? 'step' : undefined;
   },
 };

@@ -1,34 +1,53 @@
-import { ATTR, type RecordKind } from '../conventions.js';
+import type { RecordKind } from '../conventions.js';
 import { type Dialect, type RecordView, secondsOf, wordOf } from './dialect.js';
+import { KEY, keysNamed } from './keys.js';
 
 const PREFIX = 'claude_code.';
 
+const OWN = keysNamed({
+  model: 'model',
+  requestId: 'request_id',
+  inputTokens: 'input_tokens',
+  outputTokens: 'output_tokens',
+  cacheReadTokens: 'cache_read_tokens',
+  cacheWriteTokens: 'cache_creation_tokens',
+  firstTokenMs: 'ttft_ms',
+  durationMs: 'duration_ms',
+  tool: 'tool_name',
+  toolCallId: 'tool_use_id',
+  decision: 'decision',
+  decisionType: 'decision_type',
+  promptId: 'prompt.id',
+  success: 'success',
+  errorType: 'error_type',
+});
+
 function readModelCall(record: RecordView): RecordKind {
-  record.add(ATTR.requestModel, wordOf(record.text('model')));
-  record.add(ATTR.responseId, wordOf(record.text('request_id')));
-  record.add(ATTR.inputTokens, record.count('input_tokens'));
-  record.add(ATTR.outputTokens, record.count('output_tokens'));
-  record.add(ATTR.cacheReadTokens, record.count('cache_read_tokens'));
-  record.add(ATTR.cacheWriteTokens, record.count('cache_creation_tokens'));
-  record.add(ATTR.timeToFirstChunk, secondsOf(record.count('ttft_ms')));
+  record.add(KEY.requestModel, wordOf(record.text(OWN.model)));
+  record.add(KEY.responseId, wordOf(record.text(OWN.requestId)));
+  record.add(KEY.inputTokens, record.count(OWN.inputTokens));
+  record.add(KEY.outputTokens, record.count(OWN.outputTokens));
+  record.add(KEY.cacheReadTokens, record.count(OWN.cacheReadTokens));
+  record.add(KEY.cacheWriteTokens, record.count(OWN.cacheWriteTokens));
+  record.add(KEY.timeToFirstChunk, secondsOf(record.count(OWN.firstTokenMs)));
   return 'model_call';
 }
 
 function readToolCall(record: RecordView): RecordKind {
-  record.add(ATTR.tool, wordOf(record.text('tool_name')));
-  record.add(ATTR.toolCallId, wordOf(record.text('tool_use_id')));
+  record.add(KEY.tool, wordOf(record.text(OWN.tool)));
+  record.add(KEY.toolCallId, wordOf(record.text(OWN.toolCallId)));
   return 'tool_call';
 }
 
 const isRefused = (record: RecordView): boolean =>
-  (record.text('decision') ?? record.text('decision_type')) === 'reject';
+  (record.text(OWN.decision) ?? record.text(OWN.decisionType)) === 'reject';
 
 function kindOf(record: RecordView, event: string): RecordKind | undefined {
   switch (event) {
     case 'interaction':
       return 'agent';
     case 'api_error':
-      record.add(ATTR.outcome, 'error');
+      record.add(KEY.outcome, 'error');
       return readModelCall(record);
     case 'llm_request':
     case 'api_request':
@@ -43,11 +62,11 @@ function kindOf(record: RecordView, event: string): RecordKind | undefined {
     case 'tool.blocked_on_user':
     case 'tool_decision':
       if (!isRefused(record)) return 'step';
-      record.add(ATTR.outcome, 'blocked');
+      record.add(KEY.outcome, 'blocked');
       return readToolCall(record);
     case 'user_prompt':
     case 'assistant_response':
-      record.add(ATTR.messageRole, event === 'user_prompt' ? 'user' : 'agent');
+      record.add(KEY.messageRole, event === 'user_prompt' ? 'user' : 'agent');
       return 'message';
     default:
       return undefined;
@@ -57,11 +76,11 @@ function kindOf(record: RecordView, event: string): RecordKind | undefined {
 function read(record: RecordView): RecordKind | undefined {
   const kind = kindOf(record, record.name.startsWith(PREFIX) ? record.name.slice(PREFIX.length) : record.name);
   if (kind === undefined) return undefined;
-  record.add(ATTR.agent, 'claude-code');
-  record.add(ATTR.invocationId, wordOf(record.text('prompt.id')));
-  if (record.text('success') === 'false') record.add(ATTR.outcome, 'error');
-  record.add(ATTR.errorType, wordOf(record.text('error_type')));
-  if (!record.isSpan) record.add(ATTR.duration, secondsOf(record.count('duration_ms')));
+  record.add(KEY.agent, 'claude-code');
+  record.add(KEY.invocationId, wordOf(record.text(OWN.promptId)));
+  if (record.text(OWN.success) === 'false') record.add(KEY.outcome, 'error');
+  record.add(KEY.errorType, wordOf(record.text(OWN.errorType)));
+  if (!record.isSpan) record.add(KEY.duration, secondsOf(record.count(OWN.durationMs)));
   return kind;
 }
 
@@ -114,5 +133,5 @@ export const claudeCode: Dialect = {
   events: { 'tool.output': 'result' },
   read,
   // The bare count is the API's own. One under the conventions' key that differs from it has the cache already.
-  countsCacheApart: (record) => record.count(ATTR.inputTokens) === record.count('input_tokens'),
+  countsCacheApart: (record) => record.count(KEY.inputTokens) === record.count(OWN.inputTokens),
 };

@@ -1,5 +1,6 @@
-import type { ContentRole, RecordKind } from '../conventions.js';
+import type { ATTR, ContentRole, RecordKind } from '../conventions.js';
 import type { Value } from '../otlp/values.js';
+import type { Key } from './keys.js';
 
 /** A span or log record as a dialect sees it, before any content is removed. */
 export interface RecordView {
@@ -10,15 +11,15 @@ export interface RecordView {
   /** The span's name or the log record's event name. */
   readonly name: string;
   /** Whether the sender used this very key. The other readers also find a canonical attribute under an alias. */
-  sent(key: string): boolean;
-  has(key: string): boolean;
-  text(key: string): string | undefined;
+  sent(key: Key): boolean;
+  has(key: Key): boolean;
+  text(key: Key): string | undefined;
   /** A number that is not negative, also when it was sent as text. */
-  count(key: string): number | undefined;
+  count(key: Key): number | undefined;
   /** A structured value, also when it was sent as JSON text. */
-  json(key: string): Value | undefined;
+  json(key: Key): Value | undefined;
   /** Adds a canonical attribute. The sender's own value is never overwritten. */
-  add(key: string, value: Value | undefined): void;
+  add(key: Key, value: Value | undefined): void;
 }
 
 /**
@@ -52,7 +53,7 @@ export interface Dialect {
   /** Like `labels`, for keys so ordinary that they are trusted only under this dialect's scopes and marker names. */
   readonly bareLabels?: readonly string[];
   /** The dialect's keys for each canonical attribute. They are metadata too. */
-  readonly aliases?: Readonly<Record<string, readonly string[]>>;
+  readonly aliases?: Readonly<Partial<Record<(typeof ATTR)[keyof typeof ATTR], readonly string[]>>>;
   readonly content?: Readonly<Partial<Record<DeclaredRole, readonly string[]>>>;
   /** The role of the body and the `message` content of events with these names. */
   readonly events?: Readonly<Record<string, DeclaredRole>>;

@@ -1,6 +1,7 @@
 import { ATTR, CONTENT, CONTENT_EVENT, EVALUATION_EVENT, type RecordKind } from '../conventions.js';
 import type { Value } from '../otlp/values.js';
 import { type Dialect, pickCount, type RecordView, wordOf } from './dialect.js';
+import { KEY, keyNamed } from './keys.js';
 
 const KINDS = new Map<string, RecordKind>([
   ['chat', 'model_call'],
@@ -12,7 +13,7 @@ const KINDS = new Map<string, RecordKind>([
   ['invoke_agent', 'agent'],
 ]);
 
-const hasUsage = (record: RecordView): boolean => record.has(ATTR.inputTokens) || record.has(ATTR.outputTokens);
+const hasUsage = (record: RecordView): boolean => record.has(KEY.inputTokens) || record.has(KEY.outputTokens);
 
 /** What Semantic Kernel, LiteLLM and others call a model call instead: `chat.completions`, `acompletion`. */
 const OTHER_INFERENCE = /^(?:(?:chat|text)[._])?(?:streaming_)?a?(?:completions?|embedding|responses)$/;
@@ -28,14 +29,14 @@ function kindOfOperation(operation: string): RecordKind {
 function kindWithoutOperation(record: RecordView): RecordKind {
   const [operation = ''] = record.name.split(' ', 1);
   if (KINDS.has(operation)) return kindOfOperation(operation);
-  if (record.has(ATTR.tool)) return 'tool_call';
-  return hasUsage(record) || record.has(ATTR.requestModel) ? 'model_call' : 'step';
+  if (record.has(KEY.tool)) return 'tool_call';
+  return hasUsage(record) || record.has(KEY.requestModel) ? 'model_call' : 'step';
 }
 
 function readSpan(record: RecordView): RecordKind {
-  const operation = record.text(ATTR.operation);
+  const operation = record.text(KEY.operation);
   const kind = operation === undefined ? kindWithoutOperation(record) : kindOfOperation(operation);
-  if (kind === 'tool_call' && !record.has(ATTR.tool)) record.add(ATTR.tool, targetOf(record.name, 'execute_tool'));
+  if (kind === 'tool_call' && !record.has(KEY.tool)) record.add(KEY.tool, targetOf(record.name, 'execute_tool'));
   return kind;
 }
 
@@ -47,7 +48,7 @@ export function targetOf(name: string, operation: string): string | undefined {
 /** A log record with usage is a report of a model call, which may be the only one. */
 function readLog(record: RecordView): RecordKind {
   if (record.name === EVALUATION_EVENT) return 'evaluation';
-  const operation = record.text(ATTR.operation) ?? 'chat';
+  const operation = record.text(KEY.operation) ?? 'chat';
   return hasUsage(record) && kindOfOperation(operation) === 'model_call' ? 'model_call' : 'step';
 }
 
@@ -187,13 +188,13 @@ export const genai: Dialect = {
   read: (record) => (record.isSpan ? readSpan(record) : readLog(record)),
 };
 
-const SETTINGS = ['temperature', 'top_p', 'top_k', 'max_tokens', 'frequency_penalty', 'presence_penalty', 'seed'];
+const SETTINGS = ['temperature', 'top_p', 'top_k', 'max_tokens', 'frequency_penalty', 'presence_penalty', 'seed'].map(
+  (name) => ({ name, key: keyNamed(`gen_ai.request.${name}`) }),
+);
+const MAX_TOKENS = keyNamed('gen_ai.request.max_tokens');
 
 /** Takes the numeric request settings out of a provider's parameters, which may hold instructions and tools too. */
 export function addSettings(record: RecordView, parameters: Value | undefined): void {
-  for (const name of SETTINGS) record.add(`gen_ai.request.${name}`, pickCount(parameters, name));
-  record.add(
-    'gen_ai.request.max_tokens',
-    pickCount(parameters, 'max_completion_tokens') ?? pickCount(parameters, 'max_output_tokens'),
-  );
+  for (const { name, key } of SETTINGS) record.add(key, pickCount(parameters, name));
+  record.add(MAX_TOKENS, pickCount(parameters, 'max_completion_tokens') ?? pickCount(parameters, 'max_output_tokens'));
 }

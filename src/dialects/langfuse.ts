@@ -2,8 +2,16 @@ import { ATTR, type RecordKind } from '../conventions.js';
 import type { Value } from '../otlp/values.js';
 import { type Dialect, ownName, pick, pickCount, type RecordView } from './dialect.js';
 import { addSettings } from './genai.js';
+import { KEY, keysNamed } from './keys.js';
 
 const OBSERVATION = 'langfuse.observation';
+
+const OWN = keysNamed({
+  type: `${OBSERVATION}.type`,
+  level: `${OBSERVATION}.level`,
+  usage: `${OBSERVATION}.usage_details`,
+  parameters: `${OBSERVATION}.model.parameters`,
+});
 
 /** Langfuse's own form: free keys, each a separate bucket, that add up to `total`. */
 function readBuckets(record: RecordView, usage: Value | undefined): void {
@@ -16,43 +24,43 @@ function readBuckets(record: RecordView, usage: Value | undefined): void {
   const input = sum(/^(?:input|prompt)(?:_?tokens)?$/i);
   const output = sum(/^(?:output|completion)(?:_?tokens)?$/i);
   const isWhole = (input ?? 0) + (output ?? 0) === (pickCount(usage, 'total') ?? pickCount(usage, 'total_tokens'));
-  record.add(ATTR.inputTokens, isWhole ? input : sum(/input|prompt|cache/));
-  record.add(ATTR.outputTokens, isWhole ? output : sum(/output|completion|reasoning/));
-  record.add(ATTR.cacheReadTokens, sum(/cache_read|cached/));
-  record.add(ATTR.cacheWriteTokens, sum(/cache_creation|cache_write/));
-  record.add(ATTR.reasoningTokens, sum(/reasoning/));
+  record.add(KEY.inputTokens, isWhole ? input : sum(/input|prompt|cache/));
+  record.add(KEY.outputTokens, isWhole ? output : sum(/output|completion|reasoning/));
+  record.add(KEY.cacheReadTokens, sum(/cache_read|cached/));
+  record.add(KEY.cacheWriteTokens, sum(/cache_creation|cache_write/));
+  record.add(KEY.reasoningTokens, sum(/reasoning/));
 }
 
 /** OpenAI's form, which Langfuse's wrapper passes on: totals, with their parts in nested details. */
 function readTotals(record: RecordView, usage: Value | undefined, input: string, output: string): void {
-  record.add(ATTR.inputTokens, pickCount(usage, input));
-  record.add(ATTR.outputTokens, pickCount(usage, output));
-  record.add(ATTR.cacheReadTokens, pickCount(usage, `${input}_details`, 'cached_tokens'));
-  record.add(ATTR.reasoningTokens, pickCount(usage, `${output}_details`, 'reasoning_tokens'));
+  record.add(KEY.inputTokens, pickCount(usage, input));
+  record.add(KEY.outputTokens, pickCount(usage, output));
+  record.add(KEY.cacheReadTokens, pickCount(usage, `${input}_details`, 'cached_tokens'));
+  record.add(KEY.reasoningTokens, pickCount(usage, `${output}_details`, 'reasoning_tokens'));
 }
 
 function readModelCall(record: RecordView): RecordKind {
-  const usage = record.json(`${OBSERVATION}.usage_details`);
+  const usage = record.json(OWN.usage);
   if (pick(usage, 'prompt_tokens_details')) readTotals(record, usage, 'prompt_tokens', 'completion_tokens');
   else if (pick(usage, 'input_tokens_details')) readTotals(record, usage, 'input_tokens', 'output_tokens');
   else readBuckets(record, usage);
-  addSettings(record, record.json(`${OBSERVATION}.model.parameters`));
+  addSettings(record, record.json(OWN.parameters));
   return 'model_call';
 }
 
 function read(record: RecordView): RecordKind | undefined {
-  if (record.text(`${OBSERVATION}.level`) === 'ERROR') record.add(ATTR.outcome, 'error');
-  switch (record.text(`${OBSERVATION}.type`)) {
+  if (record.text(OWN.level) === 'ERROR') record.add(KEY.outcome, 'error');
+  switch (record.text(OWN.type)) {
     case 'embedding':
-      record.add(ATTR.operation, 'embeddings');
+      record.add(KEY.operation, 'embeddings');
       return readModelCall(record);
     case 'generation':
       return readModelCall(record);
     case 'tool':
-      record.add(ATTR.tool, ownName(record));
+      record.add(KEY.tool, ownName(record));
       return 'tool_call';
     case 'agent':
-      record.add(ATTR.agent, ownName(record));
+      record.add(KEY.agent, ownName(record));
       return 'agent';
     default:
       return undefined;

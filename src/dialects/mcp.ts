@@ -1,8 +1,10 @@
-import { ATTR } from '../conventions.js';
 import type { Dialect } from './dialect.js';
 import { targetOf } from './genai.js';
+import { KEY, keysNamed } from './keys.js';
 
 const TOOL_CALL = 'tools/call';
+
+const OWN = keysNamed({ method: 'mcp.method.name' });
 
 /** The Model Context Protocol's conventions. A resource's URI is content, also where it is in the span's name. */
 export const mcp: Dialect = {
@@ -18,10 +20,10 @@ export const mcp: Dialect = {
   ],
   content: { input: ['mcp.resource.uri'] },
   read(record) {
-    const method = record.text('mcp.method.name');
+    const method = record.text(OWN.method);
     if (method === undefined) return undefined;
     if (method !== TOOL_CALL) return 'step';
-    record.add(ATTR.tool, targetOf(record.name, TOOL_CALL));
+    record.add(KEY.tool, targetOf(record.name, TOOL_CALL));
     return 'tool_call';
   },
 };

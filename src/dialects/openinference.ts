@@ -1,48 +1,58 @@
 import { ATTR, type RecordKind } from '../conventions.js';
 import { type Dialect, ownName, pick, pickCount, type RecordView, wordOf } from './dialect.js';
 import { addSettings } from './genai.js';
+import { KEY, keysNamed } from './keys.js';
 
 const AGENTS_SDK = /openai[_-]agents/;
 
+const OWN = keysNamed({
+  kind: 'openinference.span.kind',
+  metadata: 'metadata',
+  output: 'output.value',
+  parameters: 'llm.invocation_parameters',
+  nodeId: 'graph.node.id',
+  nodeName: 'graph.node.name',
+});
+
 /** The response id and LangChain's cache writes are only inside the output. */
 function readModelCall(record: RecordView): RecordKind {
-  const output = record.json('output.value');
+  const output = record.json(OWN.output);
   const reply = pick(output, 'generations', 0, 0, 'message', 'kwargs');
   const usage = pick(reply, 'usage_metadata');
   const id =
     pick(reply, 'response_metadata', 'id') ?? pick(output, 'llmOutput', 'id') ?? pick(output, 'llm_output', 'id');
-  record.add(ATTR.responseId, wordOf(id ?? pick(reply, 'id') ?? pick(output, 'id')));
-  record.add(ATTR.cacheReadTokens, pickCount(usage, 'input_token_details', 'cache_read'));
-  record.add(ATTR.cacheWriteTokens, pickCount(usage, 'input_token_details', 'cache_creation'));
-  record.add(ATTR.reasoningTokens, pickCount(usage, 'output_token_details', 'reasoning'));
-  addSettings(record, record.json('llm.invocation_parameters'));
+  record.add(KEY.responseId, wordOf(id ?? pick(reply, 'id') ?? pick(output, 'id')));
+  record.add(KEY.cacheReadTokens, pickCount(usage, 'input_token_details', 'cache_read'));
+  record.add(KEY.cacheWriteTokens, pickCount(usage, 'input_token_details', 'cache_creation'));
+  record.add(KEY.reasoningTokens, pickCount(usage, 'output_token_details', 'reasoning'));
+  addSettings(record, record.json(OWN.parameters));
   return 'model_call';
 }
 
 /** One without a name only wraps the run, as does the OpenAI Agents SDK's trace, which is no node of its graph. */
 function readAgent(record: RecordView): RecordKind {
-  const node = record.text('graph.node.id');
-  record.add(ATTR.agent, node === record.name ? node : record.text('graph.node.name'));
-  if (node !== undefined || !AGENTS_SDK.test(record.scope)) record.add(ATTR.agent, ownName(record));
-  return record.has(ATTR.agent) ? 'agent' : 'run';
+  const node = record.text(OWN.nodeId);
+  record.add(KEY.agent, node === record.name ? node : record.text(OWN.nodeName));
+  if (node !== undefined || !AGENTS_SDK.test(record.scope)) record.add(KEY.agent, ownName(record));
+  return record.has(KEY.agent) ? 'agent' : 'run';
 }
 
 function read(record: RecordView): RecordKind | undefined {
-  const kind = record.text('openinference.span.kind')?.toUpperCase();
+  const kind = record.text(OWN.kind)?.toUpperCase();
   if (kind === undefined) return undefined;
-  const metadata = record.json('metadata');
+  const metadata = record.json(OWN.metadata);
   const agentName = pick(metadata, 'lc_agent_name');
   const graphAgent = typeof agentName === 'string' ? agentName : undefined;
-  record.add(ATTR.agent, graphAgent);
-  record.add(ATTR.user, wordOf(pick(metadata, 'user_id')));
+  record.add(KEY.agent, graphAgent);
+  record.add(KEY.user, wordOf(pick(metadata, 'user_id')));
   switch (kind) {
     case 'LLM':
       return readModelCall(record);
     case 'EMBEDDING':
-      record.add(ATTR.operation, 'embeddings');
+      record.add(KEY.operation, 'embeddings');
       return 'model_call';
     case 'TOOL':
-      record.add(ATTR.tool, ownName(record));
+      record.add(KEY.tool, ownName(record));
       return 'tool_call';
     case 'AGENT':
       return readAgent(record);

@@ -1,20 +1,27 @@
 import { ATTR, type RecordKind } from '../conventions.js';
 import { type Dialect, ownName, type RecordView } from './dialect.js';
+import { KEY, keysNamed } from './keys.js';
+
+const OWN = keysNamed({
+  kind: 'traceloop.span.kind',
+  entity: 'traceloop.entity.name',
+  requestType: 'llm.request.type',
+});
 
 function read(record: RecordView): RecordKind | undefined {
-  if (record.has('llm.request.type')) {
-    if (record.text('llm.request.type') === 'embedding') record.add(ATTR.operation, 'embeddings');
-    return record.has(ATTR.operation) ? undefined : 'model_call';
+  if (record.has(OWN.requestType)) {
+    if (record.text(OWN.requestType) === 'embedding') record.add(KEY.operation, 'embeddings');
+    return record.has(KEY.operation) ? undefined : 'model_call';
   }
-  const entity = record.text('traceloop.entity.name') ?? ownName(record);
-  switch (record.text('traceloop.span.kind')) {
+  const entity = record.text(OWN.entity) ?? ownName(record);
+  switch (record.text(OWN.kind)) {
     case 'workflow':
       return 'run';
     case 'agent':
-      record.add(ATTR.agent, entity);
+      record.add(KEY.agent, entity);
       return 'agent';
     case 'tool':
-      record.add(ATTR.tool, entity);
+      record.add(KEY.tool, entity);
       return 'tool_call';
     default:
       return undefined;

@@ -1,22 +1,25 @@
 import { ATTR, type RecordKind } from '../conventions.js';
 import { type Dialect, pick, pickCount, type RecordView, wordOf } from './dialect.js';
+import { KEY, keysNamed } from './keys.js';
+
+const OWN = keysNamed({ agent: 'agent_name', request: 'request_data', response: 'response_data' });
 
 /** Logfire's own instrumentation of model SDKs keeps model and usage inside its request and response data. */
 function readLogfireCall(record: RecordView): RecordKind {
-  const usage = pick(record.json('response_data'), 'usage');
-  record.add(ATTR.requestModel, wordOf(pick(record.json('request_data'), 'model')));
-  record.add(ATTR.inputTokens, pickCount(usage, 'prompt_tokens') ?? pickCount(usage, 'input_tokens'));
-  record.add(ATTR.outputTokens, pickCount(usage, 'completion_tokens') ?? pickCount(usage, 'output_tokens'));
+  const usage = pick(record.json(OWN.response), 'usage');
+  record.add(KEY.requestModel, wordOf(pick(record.json(OWN.request), 'model')));
+  record.add(KEY.inputTokens, pickCount(usage, 'prompt_tokens') ?? pickCount(usage, 'input_tokens'));
+  record.add(KEY.outputTokens, pickCount(usage, 'completion_tokens') ?? pickCount(usage, 'output_tokens'));
   return 'model_call';
 }
 
 function read(record: RecordView): RecordKind | undefined {
   if (record.name === 'agent run') {
-    record.add(ATTR.agent, record.text('agent_name'));
+    record.add(KEY.agent, record.text(OWN.agent));
     return 'agent';
   }
   if (record.name === 'running tool') return 'tool_call';
-  return record.has('request_data') && !record.has(ATTR.operation) ? readLogfireCall(record) : undefined;
+  return record.has(OWN.request) && !record.has(KEY.operation) ? readLogfireCall(record) : undefined;
 }
 
 /** Pydantic AI, in its formats 2 to 5, and Logfire. */

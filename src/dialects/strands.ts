@@ -1,8 +1,10 @@
-import { ATTR } from '../conventions.js';
 import type { Dialect } from './dialect.js';
+import { KEY, keysNamed } from './keys.js';
 
 /** Strands passes on each provider's own input count, and these include the cache in theirs. */
 const INCLUDES_CACHE = /^(openai\/|gemini\/)?(gpt|o\d|gemini)/i;
+
+const OWN = keysNamed({ toolStatus: 'gen_ai.tool.status', olderToolStatus: 'tool.status' });
 
 /** Strands Agents. Its spans follow the GenAI conventions, with content in span events. */
 export const strands: Dialect = {
@@ -13,9 +15,8 @@ export const strands: Dialect = {
   numbers: ['gen_ai.server.time_to_first_token', 'gen_ai.server.request.duration'],
   content: { input: ['gen_ai.agent.input'] },
   read(record) {
-    if ((record.text('gen_ai.tool.status') ?? record.text('tool.status')) === 'error')
-      record.add(ATTR.outcome, 'error');
+    if ((record.text(OWN.toolStatus) ?? record.text(OWN.olderToolStatus)) === 'error') record.add(KEY.outcome, 'error');
     return undefined;
   },
-  countsCacheApart: (record) => !INCLUDES_CACHE.test(record.text(ATTR.requestModel) ?? ''),
+  countsCacheApart: (record) => !INCLUDES_CACHE.test(record.text(KEY.requestModel) ?? ''),
 };

@@ -1,18 +1,25 @@
 import { ATTR, type RecordKind } from '../conventions.js';
 import { type Dialect, type RecordView, secondsOf } from './dialect.js';
+import { KEY, keysNamed } from './keys.js';
 
 const AGENT_OPERATION = /^ai\.(generate|stream)[A-Za-z]+$/;
 const MODEL_OPERATION = /\.do(Generate|Stream|Embed)$/;
 
+const OWN = keysNamed({
+  operation: 'ai.operationId',
+  functionId: 'ai.telemetry.functionId',
+  firstChunkMs: 'ai.response.msToFirstChunk',
+});
+
 function read(record: RecordView): RecordKind | undefined {
-  const operation = record.text('ai.operationId');
+  const operation = record.text(OWN.operation);
   if (operation === undefined) return undefined;
-  record.add(ATTR.agent, record.text('ai.telemetry.functionId'));
+  record.add(KEY.agent, record.text(OWN.functionId));
   if (operation === 'ai.toolCall') return 'tool_call';
   if (AGENT_OPERATION.test(operation)) return 'agent';
   if (!MODEL_OPERATION.test(operation)) return 'step';
-  if (operation.endsWith('Embed')) record.add(ATTR.operation, 'embeddings');
-  record.add(ATTR.timeToFirstChunk, secondsOf(record.count('ai.response.msToFirstChunk')));
+  if (operation.endsWith('Embed')) record.add(KEY.operation, 'embeddings');
+  record.add(KEY.timeToFirstChunk, secondsOf(record.count(OWN.firstChunkMs)));
   return 'model_call';
 }
 

@@ -1,80 +1,191 @@
 const WORD_BYTES = 4;
+const PAIR_BYTES = 8;
 const HASH_MULTIPLIER = 0x9e37_79b1 | 0;
 const HASH_STEP = 0x0100_0193;
-const PROBES = 4;
-const FREE = 0;
+/** Beyond this many a run is not remembered, so that runs made to collide cannot slow the search. */
+const MAX_PROBES = 16;
+/** The room for each answer's entry. Where runs are longer, fewer are held. */
+const USUAL_ENTRY_BYTES = 64;
 
-let viewed: Buffer | undefined;
-let lastView: DataView = new DataView(new ArrayBuffer(0));
+// An entry is six words and then, as doubles, all of the run before its last eight bytes.
+const SIZE = 0;
+const SALT = 1;
+const LOW_END = 2;
+const HIGH_END = 3;
+const ANSWER = 4;
+/** The entry that was asked for next, the last time that this one was. */
+const FOLLOWER = 5;
+const HEAD_WORDS = 6;
+/** The entry at 0 matches nothing. */
+const NONE = 0;
 
-/** Walkers stay on one buffer for thousands of look-ups, so its view is kept. */
-export function viewOf(bytes: Buffer): DataView {
-  if (bytes !== viewed) {
-    viewed = bytes;
-    lastView = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
-  }
-  return lastView;
+const NO_BYTES = Buffer.alloc(0);
+const createView = (bytes: Buffer): DataView => new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
+const views = { bytes: NO_BYTES as Buffer, view: createView(NO_BYTES) };
+const earlier = { ...views };
+
+/** Walkers stay on one buffer for thousands of look-ups, with a glance at another, so two views are kept. */
+export const viewOf = (bytes: Buffer): DataView => (bytes === views.bytes ? views.view : turnTo(bytes));
+
+function turnTo(bytes: Buffer): DataView {
+  const view = bytes === earlier.bytes ? earlier.view : createView(bytes);
+  earlier.bytes = views.bytes;
+  earlier.view = views.view;
+  views.bytes = bytes;
+  views.view = view;
+  return view;
 }
 
 /**
- * Remembers what `compute` said of a short run of bytes, such as an attribute's key, so that a repeat costs no string.
- * It holds at most `slots` answers, a power of two, and forgets old ones when crowded.
+ * Answers for short runs of bytes, such as attributes' keys, so that a repeat costs no string. A run is always compared
+ * whole, and with a `salt` that tells questions about the same bytes apart. When the table is full it starts afresh.
  */
-export function createByteMemo<Value>(
-  compute: (bytes: Buffer, start: number, end: number) => Value,
-  slots = 4096,
-  maxBytes = 256,
-): (bytes: Buffer, start: number, end: number) => Value {
-  // Flat tables, so that remembering something allocates nothing. A slot's words begin with its size.
-  const stride = Math.ceil(maxBytes / WORD_BYTES) + 2;
-  const hashes = new Int32Array(slots);
-  const words = new Int32Array(slots * stride);
-  const values = new Array<Value | undefined>(slots).fill(undefined);
-  const mask = slots - 1;
-  let victim = 0;
+export class ByteTable<Answer> {
+  private readonly slots: Int32Array;
+  private readonly words: Int32Array;
+  private readonly pairs: Float64Array;
+  private readonly answers: (Answer | undefined)[];
+  private count = 0;
+  private used = HEAD_WORDS;
+  /** The entry that was last found or added. */
+  private current = NONE;
+  /** Where the run that was last not found belongs. */
+  private freeSlot = -1;
 
-  return (bytes, start, end) => {
-    const size = end - start;
-    if (size > maxBytes) return compute(bytes, start, end);
-    const view = viewOf(bytes);
-    // The last word overlaps the one before it rather than reading past the end.
-    const lastAt = end - WORD_BYTES;
-    const last = size >= WORD_BYTES ? view.getInt32(lastAt, true) : shortWord(bytes, start, end);
-    let hash = size ^ last;
-    for (let at = start; at < lastAt; at += WORD_BYTES)
-      hash = (Math.imul(hash, HASH_STEP) + view.getInt32(at, true)) | 0;
-    hash = Math.imul(hash ^ (hash >>> 15), HASH_MULTIPLIER) | 1;
+  /** `capacity` is a power of two. */
+  constructor(
+    capacity: number,
+    readonly maxBytes: number,
+  ) {
+    this.slots = new Int32Array(2 * capacity);
+    this.pairs = new Float64Array(Math.ceil((capacity * USUAL_ENTRY_BYTES + 16 * maxBytes) / PAIR_BYTES));
+    this.words = new Int32Array(this.pairs.buffer);
+    this.answers = new Array<Answer | undefined>(capacity).fill(undefined);
+    this.words[NONE + SIZE] = -1;
+  }
 
-    let slot = (hash >>> 12) & mask;
-    for (let probe = 1; ; probe++) {
-      const found = hashes[slot];
-      if (found === hash) {
-        let word = slot * stride;
-        let differs = ((words[word++] as number) ^ size) | ((words[word++] as number) ^ last);
-        for (let at = start; at < lastAt; at += WORD_BYTES)
-          differs |= (words[word++] as number) ^ view.getInt32(at, true);
-        if (differs === 0) return values[slot] as Value;
-      }
-      if (found === FREE || probe === PROBES) break;
-      slot = (slot + 1) & mask;
+  /** That of the run which was last found. */
+  get answer(): Answer {
+    return this.answers[this.words[this.current + ANSWER] as number] as Answer;
+  }
+
+  has(view: DataView, start: number, end: number, salt: number): boolean {
+    const { slots } = this;
+    const low = lowEndOf(view, start, end);
+    const high = highEndOf(view, start, end);
+    let hash = (Math.imul(low + salt, HASH_MULTIPLIER) + high) | 0;
+    for (let at = start; at < end - PAIR_BYTES; at += PAIR_BYTES) {
+      const pair = Math.imul(view.getInt32(at, true), HASH_MULTIPLIER) + view.getInt32(at + WORD_BYTES, true);
+      hash = (Math.imul(hash ^ (hash >>> 15), HASH_STEP) + pair) | 0;
     }
+    hash = Math.imul(hash ^ (hash >>> 15), HASH_MULTIPLIER) >>> 12;
+    for (let probe = 0; probe < MAX_PROBES; probe++) {
+      const slot = (hash + probe) & (slots.length - 1);
+      const entry = slots[slot] as number;
+      if (entry === NONE) {
+        this.freeSlot = slot;
+        return false;
+      }
+      if (this.holds(entry, view, start, end, salt, low, high)) {
+        this.current = entry;
+        return true;
+      }
+    }
+    this.freeSlot = -1;
+    return false;
+  }
 
-    const value = compute(bytes, start, end);
-    // The victim varies, so that two frequent entries cannot keep pushing each other out.
-    victim = (victim + 1) % PROBES;
-    if (hashes[slot] !== FREE) slot = (slot - victim) & mask;
-    let word = slot * stride;
-    words[word++] = size;
-    words[word++] = last;
-    for (let at = start; at < lastAt; at += WORD_BYTES) words[word++] = view.getInt32(at, true);
-    hashes[slot] = hash;
-    values[slot] = value;
-    return value;
-  };
+  /** Like `has` without a salt, and quicker for runs that mostly come in the same order. */
+  hasNext(view: DataView, start: number, end: number): boolean {
+    const { words, current } = this;
+    const guess = words[current + FOLLOWER] as number;
+    if (this.holds(guess, view, start, end, 0, lowEndOf(view, start, end), highEndOf(view, start, end))) {
+      this.current = guess;
+      return true;
+    }
+    if (!this.has(view, start, end, 0)) return false;
+    words[current + FOLLOWER] = this.current;
+    return true;
+  }
+
+  /** Adds the run that `has` has just not found. */
+  add(view: DataView, start: number, end: number, salt: number, answer: Answer): void {
+    const { words, pairs, used: entry } = this;
+    if (this.count === this.answers.length || (entry + HEAD_WORDS) * WORD_BYTES + end - start > words.byteLength) {
+      this.clear();
+      return;
+    }
+    if (this.freeSlot < 0) return;
+    let pair = (entry + HEAD_WORDS) >> 1;
+    for (let at = start; at < end - PAIR_BYTES; at += PAIR_BYTES) {
+      // Doubles are equal only if their bytes are, but for 0 and -0. NaN equals nothing.
+      pairs[pair++] = view.getFloat64(at, true) || Number.NaN;
+    }
+    words[entry + SIZE] = end - start;
+    words[entry + SALT] = salt;
+    words[entry + LOW_END] = lowEndOf(view, start, end);
+    words[entry + HIGH_END] = highEndOf(view, start, end);
+    words[entry + ANSWER] = this.count;
+    words[entry + FOLLOWER] = NONE;
+    this.answers[this.count++] = answer;
+    this.slots[this.freeSlot] = entry;
+    this.used = 2 * pair;
+    this.current = entry;
+  }
+
+  private holds(
+    entry: number,
+    view: DataView,
+    start: number,
+    end: number,
+    salt: number,
+    low: number,
+    high: number,
+  ): boolean {
+    const { words, pairs } = this;
+    if (words[entry + HIGH_END] !== high || words[entry + SIZE] !== end - start) return false;
+    if (words[entry + LOW_END] !== low || words[entry + SALT] !== salt) return false;
+    for (let at = start, pair = (entry + HEAD_WORDS) >> 1; at < end - PAIR_BYTES; at += PAIR_BYTES, pair++) {
+      if (view.getFloat64(at, true) !== pairs[pair]) return false;
+    }
+    return true;
+  }
+
+  private clear(): void {
+    this.slots.fill(NONE);
+    this.answers.fill(undefined);
+    this.words[NONE + FOLLOWER] = NONE;
+    this.count = 0;
+    this.used = HEAD_WORDS;
+    this.current = NONE;
+  }
 }
 
-function shortWord(bytes: Buffer, start: number, end: number): number {
+/** The last eight bytes as two words. In a shorter run they overlap, rather than reach outside it. */
+const lowEndOf = (view: DataView, start: number, end: number): number =>
+  end - start < WORD_BYTES ? 0 : view.getInt32(Math.max(start, end - PAIR_BYTES), true);
+const highEndOf = (view: DataView, start: number, end: number): number =>
+  end - start < WORD_BYTES ? shortWord(view, start, end) : view.getInt32(end - WORD_BYTES, true);
+
+function shortWord(view: DataView, start: number, end: number): number {
   let word = 0;
-  for (let at = start; at < end; at++) word = (word << 8) | (bytes[at] as number);
+  for (let at = start; at < end; at++) word = (word << 8) | view.getUint8(at);
   return word;
+}
+
+/** Remembers what `compute` said of up to `capacity` runs, a power of two. */
+export function createByteMemo<Value>(
+  compute: (bytes: Buffer, start: number, end: number) => Value,
+  capacity = 4096,
+  maxBytes = 256,
+): (bytes: Buffer, start: number, end: number) => Value {
+  const table = new ByteTable<Value>(capacity, maxBytes);
+  return (bytes, start, end) => {
+    if (end - start > maxBytes) return compute(bytes, start, end);
+    const view = viewOf(bytes);
+    if (table.has(view, start, end, 0)) return table.answer;
+    const value = compute(bytes, start, end);
+    table.add(view, start, end, 0, value);
+    return value;
+  };
 }

@@ -47,6 +47,12 @@ export function readMap(message: Fields, tag: number, depth = 0): Record<string,
 /** Writes `value` as an AnyValue under `tag`. */
 export function writeValue(out: Writer, tag: number, value: Value): void {
   const mark = out.open(tag);
+  writeAnyValue(out, value);
+  out.close(mark);
+}
+
+/** Writes the one field that an AnyValue holds. */
+export function writeAnyValue(out: Writer, value: Value): void {
   if (typeof value === 'string') out.text(ANY_VALUE.string, value);
   else if (typeof value === 'boolean') out.number(ANY_VALUE.bool, Number(value));
   else if (typeof value === 'number') {
@@ -61,7 +67,6 @@ export function writeValue(out: Writer, tag: number, value: Value): void {
     for (const [key, item] of Object.entries(value)) writeAttribute(out, LIST.values, key, item);
     out.close(list);
   }
-  out.close(mark);
 }
 
 /** Writes a KeyValue under `tag`. */

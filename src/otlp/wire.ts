@@ -11,8 +11,11 @@ const MORE_BYTES = 0x80;
 const LOW_BITS = 0x7f;
 const MAX_VARINT_BYTES = 10;
 const MAX_TAG = 0xffff_ffff;
-/** Up to here a loop beats the fixed cost of a native copy. */
+const WORD_BYTES = 4;
+/** Up to here a loop beats the fixed cost of a native copy: one over bytes, and one over words. */
 const SHORT_COPY_BYTES = 32;
+const WORD_COPY_BYTES = 256;
+const MAX_LOOPED_TEXT_LENGTH = 48;
 
 /** A field's number and wire type as they stand on the wire. A field sent with another type is an unknown field. */
 export const tagOf = (field: number, wireType: number): number => (field << WIRE_TYPE_BITS) | wireType;
@@ -27,14 +30,21 @@ export class Fields {
   /** Where its payload begins. */
   start = 0;
   /** Where it ends. */
-  end: number;
+  end = 0;
+  private limit = 0;
 
   constructor(
     readonly bytes: Buffer,
     start = 0,
-    private readonly limit = bytes.length,
+    limit = bytes.length,
   ) {
+    this.seek(start, limit);
+  }
+
+  /** Starts over on another message in the same bytes. */
+  seek(start: number, limit: number): void {
     this.end = start;
+    this.limit = limit;
   }
 
   /** Moves to the next field. Throws a `Refusal` on bytes that are not protobuf. */
@@ -117,6 +127,13 @@ export class Fields {
   }
 
   private takeVarint(): number {
+    const first = this.bytes[this.end] as number;
+    if (first >= MORE_BYTES || this.end >= this.limit) return this.takeLongVarint();
+    this.end++;
+    return first;
+  }
+
+  private takeLongVarint(): number {
     let value = 0;
     let weight = 1;
     const stop = Math.min(this.end + MAX_VARINT_BYTES, this.limit);
@@ -143,10 +160,27 @@ function varintSize(value: number): number {
   return size;
 }
 
+/** The size of a field with a payload of `size` bytes, under a tag of one byte. */
+export const delimitedSize = (size: number): number => 1 + varintSize(size) + size;
+
+/** Bytes that are written again and again, such as a key. As words they cost the least to keep and to write. */
+export interface Snippet {
+  readonly size: number;
+  readonly words: readonly number[];
+}
+
+export function snippetOf(bytes: Buffer): Snippet {
+  const padded = Buffer.concat([bytes], bytes.length + WORD_BYTES);
+  const words: number[] = [];
+  for (let at = 0; at < bytes.length; at += WORD_BYTES) words.push(padded.readInt32LE(at));
+  return { size: bytes.length, words };
+}
+
 /** Appends protobuf fields to a buffer that grows. Setting `length` back takes fields away again. */
 export class Writer {
   bytes: Buffer;
   length = 0;
+  private ownView: DataView | undefined;
 
   constructor(capacity = 256) {
     this.bytes = Buffer.allocUnsafe(capacity);
@@ -168,20 +202,51 @@ export class Writer {
     this.length += size;
   }
 
+  /** Like `copy`, and quicker for a caller that has a view at hand. */
+  copyViewed(source: DataView, start: number, end: number): void {
+    const size = end - start;
+    this.reserve(size);
+    let to = this.length;
+    this.length = to + size;
+    if (size > WORD_COPY_BYTES) {
+      this.bytes.set(new Uint8Array(source.buffer, source.byteOffset + start, size), to);
+      return;
+    }
+    const view = this.ownView ?? this.createView();
+    let from = start;
+    for (; from + 2 * WORD_BYTES <= end; from += 2 * WORD_BYTES, to += 2 * WORD_BYTES) {
+      view.setInt32(to, source.getInt32(from, true), true);
+      view.setInt32(to + WORD_BYTES, source.getInt32(from + WORD_BYTES, true), true);
+    }
+    for (; from < end; from++, to++) view.setUint8(to, source.getUint8(from));
+  }
+
+  snippet({ size, words }: Snippet): void {
+    this.reserve(size + WORD_BYTES);
+    const view = this.ownView ?? this.createView();
+    const { length } = this;
+    for (let word = 0; word < words.length; word++)
+      view.setInt32(length + word * WORD_BYTES, words[word] as number, true);
+    this.length = length + size;
+  }
+
   /** Appends the field that `fields` stands on. */
   field(fields: Fields): void {
     this.copy(fields.bytes, fields.from, fields.end);
   }
 
   delimited(tag: number, source: Buffer, start = 0, end = source.length): void {
-    this.varint(tag);
-    this.varint(end - start);
+    this.open(tag, end - start);
     this.copy(source, start, end);
   }
 
   text(tag: number, text: string): void {
     const mark = this.open(tag, text.length);
     this.reserve(text.length * 3);
+    if (text.length <= MAX_LOOPED_TEXT_LENGTH && this.putAscii(text)) {
+      this.length += text.length;
+      return;
+    }
     this.length += this.bytes.write(text, this.length);
     this.close(mark);
   }
@@ -198,11 +263,14 @@ export class Writer {
     this.length = this.bytes.writeDoubleLE(value, this.length);
   }
 
-  /** Starts a nested message and returns the mark to `close` it with. A good `expectedSize` saves moving it. */
+  /**
+   * Starts a nested message and returns the mark to `close` it with. A good `expectedSize` saves moving it, and
+   * the exact one needs no `close`.
+   */
   open(tag: number, expectedSize = 0): number {
-    this.varint(tag);
-    const mark = this.length;
-    this.varint(expectedSize);
+    this.reserve(2 * MAX_VARINT_BYTES);
+    const mark = this.putVarint(this.length, tag);
+    this.length = this.putVarint(mark, expectedSize);
     return mark;
   }
 
@@ -230,6 +298,12 @@ export class Writer {
   }
 
   private putVarint(position: number, value: number): number {
+    if (value >= MORE_BYTES) return this.putLongVarint(position, value);
+    this.bytes[position] = value;
+    return position + 1;
+  }
+
+  private putLongVarint(position: number, value: number): number {
     let at = position;
     let rest = value;
     for (; rest >= MORE_BYTES; rest = Math.floor(rest / MORE_BYTES)) this.bytes[at++] = (rest & LOW_BITS) | MORE_BYTES;
@@ -237,10 +311,31 @@ export class Writer {
     return at + 1;
   }
 
+  /** Says whether the text was ASCII. If not, what was written is of no use. */
+  private putAscii(text: string): boolean {
+    const { bytes, length } = this;
+    let bits = 0;
+    for (let index = 0; index < text.length; index++) {
+      const code = text.charCodeAt(index);
+      bytes[length + index] = code;
+      bits |= code;
+    }
+    return bits < MORE_BYTES;
+  }
+
+  private createView(): DataView {
+    this.ownView = new DataView(this.bytes.buffer, this.bytes.byteOffset, this.bytes.length);
+    return this.ownView;
+  }
+
   protected reserve(size: number): void {
-    if (this.length + size <= this.bytes.length) return;
+    if (this.length + size > this.bytes.length) this.enlarge(size);
+  }
+
+  private enlarge(size: number): void {
     const larger = Buffer.allocUnsafe(Math.max(this.length + size, this.bytes.length * 2));
     this.bytes.copy(larger, 0, 0, this.length);
     this.bytes = larger;
+    this.ownView = undefined;
   }
 }

@@ -1,18 +1,46 @@
 // Lists of keys, such as a tool's arguments or a state change's. Each entry is scrubbed as the key that it is: as text,
 // `api_key:string` would be taken for a credential and its value.
-import { type Attribute, makeAttribute, stringsOf } from './attribute.js';
-import type { KeyRule, KeyRules } from './key-rules.js';
+import type { ContentRole } from '../conventions.js';
+import { ANY_VALUE } from '../otlp/fields.js';
+import type { Snippet } from '../otlp/wire.js';
+import { stringsOf } from './attribute.js';
+import type { Indexer } from './indexer.js';
+import { type KeyRule, listItemOf } from './key-rules.js';
+import type { Part } from './part.js';
 
-const TYPE_SUFFIX = /:(?:string|number|boolean|array|object|null)$/;
+const TYPE_SUFFIX = /:(string|number|boolean|array|object|null)$/;
 
-/** The attribute for entries of the form `name` or `name:type`. `temp:` keys are left out. */
-export function keyList(key: KeyRule, entries: readonly string[], rules: KeyRules): Attribute {
-  const shown = entries.flatMap((entry) => {
-    const suffix = TYPE_SUFFIX.exec(entry)?.[0] ?? '';
-    const { traits, shownName } = rules.ruleNamed(entry.slice(0, entry.length - suffix.length));
-    return traits.temp ? [] : [shownName + suffix];
-  });
-  return makeAttribute(key, shown, 'own');
+function labelledItem(key: KeyRule, label: string, show: (name: string, label: string) => string): Snippet {
+  key.labelledItems ??= new Map();
+  let item = key.labelledItems.get(label);
+  if (item === undefined) {
+    item = listItemOf(show(key.shownName, label));
+    key.labelledItems.set(label, item);
+  }
+  return item;
 }
 
-export const scrubKeyList = (sent: Attribute, rules: KeyRules): Attribute => keyList(sent.key, stringsOf(sent), rules);
+const afterRole = (name: string, role: string): string => `${role}:${name}`;
+const beforeType = (name: string, type: string): string => `${name}:${type}`;
+
+export const itemWithRole = (key: KeyRule, role: ContentRole): Snippet => labelledItem(key, role, afterRole);
+
+/** Makes the attribute's value a list of `name` or `name:type`. `temp:` keys are left out. */
+export function setKeyList(indexer: Indexer, attribute: Part, entries: readonly (readonly [string, string?])[]): void {
+  const out = indexer.openValue(attribute);
+  const list = out.open(ANY_VALUE.array);
+  for (const entry of entries) {
+    const key = indexer.policy.rules.named(entry[0]);
+    if (!key.traits.temp) out.snippet(entry[1] === undefined ? key.listItem : labelledItem(key, entry[1], beforeType));
+  }
+  out.close(list);
+  indexer.closeValue(attribute);
+}
+
+export function scrubKeyList(indexer: Indexer, sent: Part): void {
+  const entries = stringsOf(sent).map((entry): [string, string?] => {
+    const typed = TYPE_SUFFIX.exec(entry);
+    return typed ? [entry.slice(0, typed.index), typed[1]] : [entry];
+  });
+  setKeyList(indexer, sent, entries);
+}

@@ -1,8 +1,9 @@
 import type { CaptureSettings } from '../config/processors.js';
 import { ATTR } from '../conventions.js';
-import { createByteMemo } from '../otlp/byte-memo.js';
+import { countSlots, declaredKey, type Key, NO_SLOT } from '../dialects/keys.js';
+import { ByteTable } from '../otlp/byte-memo.js';
 import { ANY_VALUE, KEY_VALUE, LIST } from '../otlp/fields.js';
-import { Writer } from '../otlp/wire.js';
+import { type Snippet, snippetOf, Writer } from '../otlp/wire.js';
 import { createGlobSet } from './glob.js';
 import { describeKey, isIdentity, type KeyEntry } from './recognise/catalogue.js';
 import type { KeyTraits, Scrubber, Use } from './scrub/scrubber.js';
@@ -18,6 +19,10 @@ export type Treatment = 'temp' | 'dropped' | 'kept' | 'names' | 'mark' | 'judged
 /** All that follows from an attribute's key, worked out once. */
 export interface KeyRule extends KeyEntry {
   readonly name: string;
+  /** Differs from that of nearly every other rule. */
+  readonly serial: number;
+  /** Its slot, if it is a key that is looked up in records. */
+  readonly slot: number;
   readonly treatment: Treatment;
   readonly traits: KeyTraits;
   /** How the value is scrubbed when it is no content. */
@@ -27,44 +32,45 @@ export interface KeyRule extends KeyEntry {
   /** Whether the key as it was sent may be forwarded. */
   readonly isClean: boolean;
   /** The scrubbed key as the first field of a KeyValue. */
-  readonly keyField: Buffer;
+  readonly keyField: Snippet;
   /** The scrubbed key as lists of keys show it, and that as an item of an ArrayValue. */
   readonly shownName: string;
-  readonly listItem: Buffer;
-}
-
-export interface KeyRules {
-  readonly ruleNamed: (key: string) => KeyRule;
-  readonly ruleAt: (bytes: Buffer, start: number, end: number) => KeyRule;
+  readonly listItem: Snippet;
+  /** Items that show it with a role or a type, by that word. They are made when first needed. */
+  labelledItems: Map<string, Snippet> | undefined;
 }
 
 /** A longer key is more likely data than a name. */
 export const MAX_SHOWN_KEY_LENGTH = 128;
+const REMEMBERED_KEYS = 4096;
+const MAX_REMEMBERED_KEY_BYTES = 256;
+const SERIAL_MASK = 0xff_ffff;
 const PART_TYPE = /^(.*\.\d+\.(?:\w+\.)?)(?:type|role)$/;
 const REPLACEMENT_CHARACTER = '\ufffd';
 const MARKS: ReadonlySet<string> = new Set([ATTR.contentKept, ATTR.contentRemoved, ATTR.credentialsMasked]);
 const NAME_LISTS: ReadonlySet<string> = new Set([ATTR.argumentTypes, ATTR.stateKeys]);
 
-export function listItemOf(text: string): Buffer {
+export function listItemOf(text: string): Snippet {
   const out = new Writer(text.length + 8);
   const item = out.open(LIST.values);
   out.text(ANY_VALUE.string, text);
   out.close(item);
-  return Buffer.from(out.finish());
+  return snippetOf(out.finish());
 }
 
-function keyFieldOf(key: string): Buffer {
+function keyFieldOf(key: string): Snippet {
   const out = new Writer(key.length + 16);
   out.text(KEY_VALUE.key, key);
-  return Buffer.from(out.finish());
+  return snippetOf(out.finish());
 }
 
 /** The engine keeps one copy of each property name, so comparing such a string with a constant costs no scan. */
 const interned = (text: string): string => Object.keys({ [text]: true })[0] ?? text;
 
-export function createKeyRules(settings: CaptureSettings, scrubber: Scrubber): KeyRules {
+function createRuleMaker(settings: CaptureSettings, scrubber: Scrubber): (key: string) => KeyRule {
   const keeps = createGlobSet(settings.keep);
   const drops = createGlobSet(settings.drop);
+  let serial = 0;
 
   function treatmentOf(key: string, traits: KeyTraits): Treatment {
     if (traits.temp) return 'temp';
@@ -75,13 +81,16 @@ export function createKeyRules(settings: CaptureSettings, scrubber: Scrubber): K
     return keeps(key) ? 'kept' : 'judged';
   }
 
-  const ruleNamed = createTextMemo((key): KeyRule => {
+  return (key) => {
     const { shape, bareIn, dialects, canonical, role } = describeKey(key);
     const traits = scrubber.key(key);
     const treatment = treatmentOf(key, traits);
     const shownName = traits.name.length > MAX_SHOWN_KEY_LENGTH ? '[long key]' : traits.name;
+    serial = (serial + 1) & SERIAL_MASK;
     return {
       name: interned(key),
+      serial,
+      slot: declaredKey(key)?.slot ?? NO_SLOT,
       shape,
       bareIn,
       dialects,
@@ -89,14 +98,41 @@ export function createKeyRules(settings: CaptureSettings, scrubber: Scrubber): K
       role,
       treatment,
       traits,
-      use: isIdentity(canonical ?? key) ? 'identity' : 'metadata',
+      use: isIdentity(canonical?.name ?? key) ? 'identity' : 'metadata',
       partPrefix: key.length > MAX_SHOWN_KEY_LENGTH ? undefined : PART_TYPE.exec(key)?.[1],
       isClean: traits.name === key && !key.includes(REPLACEMENT_CHARACTER),
       keyField: keyFieldOf(traits.name),
       shownName,
       listItem: listItemOf(shownName),
+      labelledItems: undefined,
     };
-  });
+  };
+}
 
-  return { ruleNamed, ruleAt: createByteMemo((bytes, start, end) => ruleNamed(bytes.toString('utf8', start, end))) };
+/** Finds the rule of a key, whichever way the key is given. */
+export class KeyRules {
+  readonly named: (key: string) => KeyRule;
+  readonly ofEmptyKey: KeyRule;
+  private readonly byBytes = new ByteTable<KeyRule>(REMEMBERED_KEYS, MAX_REMEMBERED_KEY_BYTES);
+  private readonly bySlot = new Array<KeyRule | undefined>(countSlots()).fill(undefined);
+
+  constructor(settings: CaptureSettings, scrubber: Scrubber) {
+    this.named = createTextMemo(createRuleMaker(settings, scrubber));
+    this.ofEmptyKey = this.named('');
+  }
+
+  of({ name, slot }: Key): KeyRule {
+    this.bySlot[slot] ??= this.named(name);
+    return this.bySlot[slot];
+  }
+
+  /** A sender's records have the same keys in the same order, so the key before nearly always tells this one. */
+  at(bytes: Buffer, view: DataView, start: number, end: number): KeyRule {
+    const { byBytes } = this;
+    const isShort = end - start <= MAX_REMEMBERED_KEY_BYTES;
+    if (isShort && byBytes.hasNext(view, start, end)) return byBytes.answer;
+    const rule = this.named(bytes.toString('utf8', start, end));
+    if (isShort) byBytes.add(view, start, end, 0, rule);
+    return rule;
+  }
 }

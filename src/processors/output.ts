@@ -1,3 +1,4 @@
+import { viewOf } from '../otlp/byte-memo.js';
 import { Writer } from '../otlp/wire.js';
 
 const SCRATCH_BYTES = 1 << 20;
@@ -12,8 +13,10 @@ export class Output {
   private to = 0;
 
   private readonly out = scratch;
+  private readonly view: DataView;
 
   constructor(readonly source: Buffer) {
+    this.view = viewOf(source);
     this.out.length = 0;
   }
 
@@ -40,7 +43,7 @@ export class Output {
   }
 
   private flush(): void {
-    if (this.to > this.from) this.out.copy(this.source, this.from, this.to);
+    if (this.to > this.from) this.out.copyViewed(this.view, this.from, this.to);
     this.from = this.to;
   }
 }

@@ -1,34 +1,16 @@
 import type { CaptureSettings } from '../config/processors.js';
-import { ATTR, type CaptureMode } from '../conventions.js';
-import { type Attribute, detached } from './attribute.js';
-import { keyList } from './key-lists.js';
-import { createKeyRules, type KeyRules } from './key-rules.js';
+import type { CaptureMode } from '../conventions.js';
+import { KeyRules } from './key-rules.js';
 import type { Scrubber } from './scrub/scrubber.js';
-import { createSettled, type Settled } from './settled.js';
-import { createTextMemo } from './text-memo.js';
+import { Settled } from './settled.js';
 
 /** The capture settings of one service. */
-export interface Policy extends KeyRules, Settled {
+export interface Policy {
   readonly defaultMode: CaptureMode;
   readonly maxMode: CaptureMode;
   readonly strict: boolean;
-  /** The attribute for a tool's `name:type` entries, which are given one a line. Most calls repeat an earlier one's. */
-  readonly argumentTypes: (lines: string) => Attribute;
-}
-
-function createPolicy(settings: CaptureSettings, defaultMode: CaptureMode, scrubber: Scrubber): Policy {
-  const rules = createKeyRules(settings, scrubber);
-  const argumentTypes = createTextMemo((lines) =>
-    detached(keyList(rules.ruleNamed(ATTR.argumentTypes), lines.split('\n'), rules)),
-  );
-  return {
-    argumentTypes,
-    defaultMode,
-    maxMode: settings.max,
-    strict: settings.strict,
-    ...rules,
-    ...createSettled(rules, scrubber),
-  };
+  readonly rules: KeyRules;
+  readonly settled: Settled;
 }
 
 export interface Policies {
@@ -37,7 +19,15 @@ export interface Policies {
 }
 
 export function createPolicies(capture: CaptureSettings, defaultMode: CaptureMode, scrubber: Scrubber): Policies {
-  const common = createPolicy(capture, defaultMode, scrubber);
+  const settled = new Settled(scrubber);
+  const createPolicy = (settings: CaptureSettings, mode: CaptureMode): Policy => ({
+    defaultMode: mode,
+    maxMode: settings.max,
+    strict: settings.strict,
+    rules: new KeyRules(settings, scrubber),
+    settled,
+  });
+  const common = createPolicy(capture, defaultMode);
   const byService = new Map<string, Policy>();
   for (const [service, own] of Object.entries(capture.services)) {
     const settings = {
@@ -47,7 +37,7 @@ export function createPolicies(capture: CaptureSettings, defaultMode: CaptureMod
       keep: [...capture.keep, ...own.keep],
       drop: [...capture.drop, ...own.drop],
     };
-    byService.set(service, createPolicy(settings, own.default ?? defaultMode, scrubber));
+    byService.set(service, createPolicy(settings, own.default ?? defaultMode));
   }
   return { common, of: (service) => byService.get(service) ?? common };
 }

@@ -16,29 +16,43 @@ export interface Tallied {
 /** Counts what was done to a batch. */
 export class Tally {
   readonly rows: Tallied[] = [];
-  service = '';
+  total = 0;
   isAction = false;
-  private readonly rowsById = new Map<string, Tallied>();
-  private last: Tallied | undefined;
+  private service = '';
+  /** Each list has the few rows of one service and key. */
+  private readonly lists = new Map<string, Tallied[]>();
+  private serviceRows: Tallied[] = [];
 
   constructor(private readonly byKey: boolean) {}
 
-  add(what: Tallied['what'], attributeKey: string): void {
-    if (what === 'kept' && !this.byKey) return;
-    const { service, isAction, last } = this;
-    const key = this.byKey ? attributeKey : '';
-    if (last?.what === what && last.service === service && last.key === key && last.isAction === isAction) {
-      last.count++;
+  /** Names the service of all that follows. */
+  turnTo(service: string): void {
+    this.service = service;
+    if (!this.byKey) this.serviceRows = this.listOf(service);
+  }
+
+  add(what: Tallied['what'], key: string): void {
+    if (this.byKey) this.count(this.listOf(`${key.length} ${key}${this.service}`), what, key);
+    else if (what !== 'kept') this.count(this.serviceRows, what, '');
+  }
+
+  private count(list: Tallied[], what: Tallied['what'], key: string): void {
+    const { service, isAction } = this;
+    this.total++;
+    for (let index = 0; index < list.length; index++) {
+      const row = list[index] as Tallied;
+      if (row.what !== what || row.isAction !== isAction) continue;
+      row.count++;
       return;
     }
-    const id = `${what} ${isAction} ${key.length} ${key}${service}`;
-    let row = this.rowsById.get(id);
-    if (row === undefined) {
-      row = { service, key, what, isAction, count: 0 };
-      this.rowsById.set(id, row);
-      this.rows.push(row);
-    }
-    row.count++;
-    this.last = row;
+    const row = { service, key, what, isAction, count: 1 };
+    list.push(row);
+    this.rows.push(row);
+  }
+
+  private listOf(id: string): Tallied[] {
+    const list = this.lists.get(id) ?? [];
+    this.lists.set(id, list);
+    return list;
   }
 }

@@ -1,37 +1,40 @@
-import { ATTR, type CaptureMode, capturesInEvents, capturesInSpans, PLACE } from '../../conventions.js';
+import { type CaptureMode, capturesInEvents, capturesInSpans, PLACE } from '../../conventions.js';
 import type { DeclaredRole } from '../../dialects/dialect.js';
+import { KEY, keyNamed, keysNamed } from '../../dialects/keys.js';
+import { viewOf } from '../../otlp/byte-memo.js';
 import { KEY_VALUE } from '../../otlp/fields.js';
-import { type Attribute, isPlaceholder, makeAttribute, textOf } from '../attribute.js';
+import { delimitedSize, type Fields } from '../../otlp/wire.js';
+import { isPlaceholder, textOf } from '../attribute.js';
+import type { Indexer } from '../indexer.js';
 import { scrubKeyList } from '../key-lists.js';
 import type { KeyRule } from '../key-rules.js';
 import { FIELD } from '../layouts.js';
-import type { Message, OpenField } from '../message.js';
+import type { Message } from '../message.js';
 import type { Output } from '../output.js';
-import type { Policy } from '../policy.js';
+import { ORIGIN, type Part } from '../part.js';
+import { SHAPE } from '../recognise/catalogue.js';
 import type { TelemetryRecord } from '../recognise/record.js';
 import type { Finding, Scrubber, Use } from '../scrub/scrubber.js';
 import type { Removal, Tally } from '../tally.js';
 import { Marks } from './marks.js';
-import { isMetadata } from './metadata.js';
+import { hasShape, shapeUnder } from './metadata.js';
 import { isProse, rebuildName } from './names.js';
 import { isUnder, reasoningPrefixes, removeUnmarkedReasoning } from './reasoning.js';
 import { framesOf } from './stack-frames.js';
 
-const STACK_TRACE = 'exception.stacktrace';
-
-/** Whose values fail closed, and under which mode. */
-export interface Guard {
-  /** Undefined for a resource, scope or metric under `strict`. */
-  readonly record: TelemetryRecord | undefined;
-  readonly mode: CaptureMode;
-}
+const STACK_TRACE = keyNamed('exception.stacktrace');
+const PLACE_KEY = keysNamed(PLACE);
 
 /** Writes the messages of one batch, keeping or removing each value and scrubbing all that stays. */
 export class Enforcer {
   hasContent = false;
-  private guard: Guard | undefined;
-  /** Those of the record, and those of the part of it that is being written. */
-  private recordMarks = new Marks();
+  /** The mode under which values fail closed. Without one they are only scrubbed. */
+  private mode: CaptureMode | undefined;
+  /** Undefined also for a resource, scope or metric under `strict`. */
+  private record: TelemetryRecord | undefined;
+  private readonly recordMarks = new Marks();
+  private readonly childMarks = new Marks();
+  // Of the message that is being written: the record, or something in it.
   private marks = this.recordMarks;
   private mayKeepContent = false;
   private reasoningParts: ReadonlySet<string> | undefined;
@@ -43,127 +46,135 @@ export class Enforcer {
   };
 
   constructor(
+    private readonly indexer: Indexer,
     private readonly output: Output,
     private readonly scrubber: Scrubber,
     private readonly tally: Tally,
     private readonly keepsReasoning: boolean,
-    public policy: Policy,
   ) {}
 
-  /** Writes a record, a resource or a scope under `tag`. Without a guard its values are only scrubbed. */
-  write(tag: number, message: Message, guard: Guard | undefined): void {
-    this.guard = guard;
-    if (!this.recordMarks.isEmpty) this.recordMarks = new Marks();
-    if (guard?.record && !this.keepsReasoning && this.allows(message)) {
-      for (const key of removeUnmarkedReasoning(guard.record)) this.tally.add('reasoning', key);
-    }
+  /** Writes a record, a resource or a scope under `tag`. */
+  write(tag: number, message: Message, mode: CaptureMode | undefined, record?: TelemetryRecord): void {
+    this.mode = mode;
+    this.record = record;
+    this.recordMarks.clear();
+    if (record && !this.keepsReasoning && this.allows(message)) removeUnmarkedReasoning(record, this.tally);
     this.writeMessage(tag, message, this.recordMarks);
   }
 
-  /** Writes a string of the raw batch, scrubbed. */
-  writeText(field: Omit<OpenField, 'kind' | 'index'>, use: Use = 'metadata', place = ''): void {
-    this.keyName = place;
-    const scrubbed = this.scrubber.text(this.output.source, field.start, field.end, use, this.findings);
-    if (scrubbed) this.output.writer.delimited(field.tag, scrubbed);
-    else this.output.keep(field.from, field.end);
+  writeSchemaUrl({ tag, from, start, end }: Fields): void {
+    this.keyName = '';
+    const scrubbed = this.scrubber.text(this.output.source, start, end, 'metadata', this.findings);
+    if (scrubbed) this.output.writer.delimited(tag, scrubbed);
+    else this.output.keep(from, end);
   }
 
   private allows({ layout }: Message): boolean {
-    const mode = this.guard?.mode ?? 'NO_CONTENT';
+    const { mode } = this;
+    if (mode === undefined) return false;
     return layout.place === 'span' ? capturesInSpans(mode) : layout.place === 'event' && capturesInEvents(mode);
-  }
-
-  private enter(message: Message, marks: Marks, reasoningParts: ReadonlySet<string> | undefined): void {
-    this.marks = marks;
-    this.mayKeepContent = this.allows(message);
-    this.reasoningParts = reasoningParts;
   }
 
   private writeMessage(tag: number, message: Message, marks: Marks): void {
     const { output } = this;
-    const { layout, attributes } = message;
-    const reasoningParts = this.guard && !this.keepsReasoning ? reasoningPrefixes(message) : undefined;
+    const { layout } = message;
+    const isGuarded = this.mode !== undefined;
+    this.marks = marks;
+    this.mayKeepContent = this.allows(message);
+    this.reasoningParts =
+      isGuarded && message.hasTypedParts && !this.keepsReasoning ? reasoningPrefixes(message) : undefined;
     const mark = output.writer.open(tag, message.end - message.start);
     let at = message.start;
-    for (const field of message.openFields) {
-      output.keep(at, field.from);
-      this.enter(message, marks, reasoningParts);
-      this.writeField(field, message);
-      at = field.end;
+    for (let part = message.first; part !== undefined; part = part.next) {
+      output.keep(at, part.from);
+      at = part.to;
+      if (part.kind === FIELD.attribute) this.writeAttribute(part, message);
+      else this.writeField(part, message);
     }
     output.keep(at, message.end);
-    this.enter(message, marks, reasoningParts);
-    for (let index = message.sentAttributes; index < attributes.length; index++) {
-      this.writeAttribute(attributes[index] as Attribute, message, 0, 0);
-    }
     // On a resource or a data point a mark would change the identity of its series.
     const takesMarks = layout.attributeTag !== 0 && layout.place !== 'elsewhere';
-    if (takesMarks && this.guard && !marks.isEmpty) marks.write(output.writer, layout.attributeTag, this.policy);
+    if (takesMarks && isGuarded && !marks.isEmpty)
+      marks.write(output.writer, layout.attributeTag, this.indexer.policy.rules);
     output.writer.close(mark);
   }
 
-  private writeField(field: OpenField, message: Message): void {
-    switch (field.kind) {
-      case FIELD.attribute:
-        this.writeAttribute(message.attributes[field.index] as Attribute, message, field.from, field.end);
+  private writeField(part: Part, message: Message): void {
+    switch (part.kind) {
+      case FIELD.message:
+        this.writeChild(part.tag, part.child as Message);
         break;
-      case FIELD.message: {
-        const child = message.children[field.index] as Message;
-        // A status has no attributes, so what happens to its text is noted on its span.
-        this.writeMessage(field.tag, child, child.layout.attributeTag === 0 ? this.marks : new Marks());
-        break;
-      }
       case FIELD.name:
-        if (field.from === message.nameFrom) this.writeName(field, message);
+        if (part.from === message.nameFrom) this.writeName(part, message);
         break;
       case FIELD.text:
-        this.writeText(field);
+        this.writeText(part, 'metadata', '');
         break;
       case FIELD.statusText:
-        this.writeStatusText(field, message);
+        this.writeStatusText(part, message);
         break;
       case FIELD.body:
-        if (message.body?.start === field.start) this.writeBody(field, message.body, message);
+        if (part === message.body) this.writeBody(part, message);
         break;
     }
   }
 
-  private writeName(field: OpenField, message: Message): void {
-    const record = this.guard?.record;
+  private writeChild(tag: number, child: Message): void {
+    const { marks, mayKeepContent, reasoningParts } = this;
+    // Only a record's own children take marks. A status has no attributes, so its text's fate is noted on its span.
+    this.childMarks.clear();
+    this.writeMessage(tag, child, child.layout.attributeTag === 0 ? marks : this.childMarks);
+    this.marks = marks;
+    this.mayKeepContent = mayKeepContent;
+    this.reasoningParts = reasoningParts;
+  }
+
+  private writeText(part: Part, use: Use, place: string): void {
+    this.keyName = place;
+    this.writeScrubbed(part, this.scrubber.text(part.bytes, part.start, part.end, use, this.findings));
+  }
+
+  private writeScrubbed(part: Part, scrubbed: Buffer | undefined): void {
+    if (scrubbed) this.output.writer.delimited(part.tag, scrubbed);
+    else this.output.keep(part.from, part.to);
+  }
+
+  private writeName(part: Part, message: Message): void {
+    const { record } = this;
     if (record === undefined || !isProse(message)) {
-      this.writeText(field, 'metadata', PLACE.name);
-    } else if (this.keepsContent(this.policy.ruleNamed(PLACE.name), undefined, message)) {
-      this.writeText(field, 'content', PLACE.name);
+      if (message.isNameClean) this.output.keep(part.from, part.to);
+      else this.writeText(part, 'metadata', PLACE.name);
+    } else if (this.keepsContent(this.indexer.policy.rules.of(PLACE_KEY.name), undefined, message)) {
+      this.writeText(part, 'content', PLACE.name);
     } else {
       const name = Buffer.from(rebuildName(record, message));
-      this.output.writer.delimited(field.tag, this.scrubber.text(name, 0, name.length, 'metadata', () => {}) ?? name);
+      this.output.writer.delimited(part.tag, this.scrubber.text(name, 0, name.length, 'metadata', () => {}) ?? name);
     }
   }
 
-  private writeStatusText(field: OpenField, status: Message): void {
-    if (this.guard === undefined || field.start === field.end) this.writeText(field, 'metadata', PLACE.status);
-    else if (this.keepsContent(this.policy.ruleNamed(PLACE.status), 'error', status)) {
-      this.writeText(field, 'content', PLACE.status);
+  private writeStatusText(part: Part, status: Message): void {
+    if (this.mode === undefined || part.start === part.end) this.writeText(part, 'metadata', PLACE.status);
+    else if (this.keepsContent(this.indexer.policy.rules.of(PLACE_KEY.status), 'error', status)) {
+      this.writeText(part, 'content', PLACE.status);
     }
   }
 
-  private writeBody(field: OpenField, body: Attribute, log: Message): void {
-    const name = this.guard?.record?.nameEntry;
+  private writeBody(body: Part, log: Message): void {
+    const key = this.indexer.policy.rules.of(PLACE_KEY.body);
+    const name = this.record?.nameEntry;
     const isOnlyName = name !== undefined && name.dialects !== 0 && name.isPlain && isTextOf(body, name.text);
-    const isContent = this.guard !== undefined && body.start !== body.end && !isOnlyName;
-    if (isContent && !this.keepsContent(body.key, 'message', log)) return;
-    const scrubbed = this.scrub(body, isContent ? 'content' : 'metadata');
-    if (scrubbed) this.output.writer.delimited(field.tag, scrubbed);
-    else this.output.keep(field.from, field.end);
+    const isContent = this.mode !== undefined && body.start !== body.end && !isOnlyName;
+    if (isContent && !this.keepsContent(key, 'message', log)) return;
+    this.writeScrubbed(body, this.scrub(key, body, isContent ? 'content' : 'metadata'));
   }
 
   /** Decides on one piece of content, and notes the decision. */
-  private keepsContent(key: KeyRule, role: DeclaredRole | undefined, part: Message): boolean {
+  private keepsContent(key: KeyRule, role: DeclaredRole | undefined, message: Message): boolean {
     if (!this.mayKeepContent) {
       this.remove(key, 'content');
       return false;
     }
-    this.marks.noteKept(key, this.guard?.record?.roleOf(role, part) ?? 'other');
+    this.marks.noteKept(key, this.record?.roleOf(role, message) ?? 'other');
     this.tally.add('kept', key.shownName);
     this.hasContent = true;
     return true;
@@ -174,27 +185,24 @@ export class Enforcer {
     this.tally.add(why, key.shownName);
   }
 
-  /** `from` and `to` are the bounds of the sender's field. */
-  private writeAttribute(attribute: Attribute, part: Message, from: number, to: number): void {
-    const { key, origin } = attribute;
-    const isSent = origin === 'verbatim' || origin === 'sent';
+  private writeAttribute(attribute: Part, message: Message): void {
+    const { key } = attribute;
     switch (key.treatment) {
       case 'judged':
       case 'kept':
-        if (!this.guard || origin === 'own' || isMetadata(attribute, this.guard.record?.ownDialects ?? 0)) {
-          this.writeValue(attribute, key.use, part, from, to);
-        } else if (isSent) {
-          this.writeContent(attribute, part, from, to);
-        }
+        this.writeJudged(attribute, message);
         break;
       case 'names':
-        this.writeValue(origin === 'own' ? attribute : scrubKeyList(attribute, this.policy), key.use, part, from, to);
+        if (attribute.origin !== ORIGIN.own) scrubKeyList(this.indexer, attribute);
+        this.writeValue(attribute, undefined);
         break;
-      case 'mark':
-        (key.name === ATTR.credentialsMasked ? this.recordMarks : this.marks).inherit(attribute, this.policy);
+      case 'mark': {
+        const marks = key.slot === KEY.credentialsMasked.slot ? this.recordMarks : this.marks;
+        marks.inherit(attribute, this.indexer.policy.rules);
         break;
+      }
       case 'dropped':
-        if (isSent) this.remove(key, 'dropped');
+        if (attribute.isSent) this.remove(key, 'dropped');
         break;
       case 'temp':
         this.tally.add('temp', key.shownName);
@@ -202,19 +210,34 @@ export class Enforcer {
     }
   }
 
-  private writeContent(attribute: Attribute, part: Message, from: number, to: number): void {
+  private writeJudged(attribute: Part, message: Message): void {
     const { key } = attribute;
-    if (this.isReasoning(key) && (this.mayKeepContent || key.treatment === 'kept')) {
+    const shape = this.mode === undefined ? SHAPE.any : shapeUnder(key, this.record?.ownDialects ?? 0);
+    if (
+      attribute.origin === ORIGIN.own ||
+      (shape !== SHAPE.none && this.indexer.policy.settled.has(attribute, shape))
+    ) {
+      this.writeValue(attribute, undefined);
+    } else if (hasShape(attribute, shape)) {
+      this.writeValue(attribute, key.use);
+    } else if (attribute.isSent) {
+      this.writeContent(attribute, message);
+    }
+  }
+
+  private writeContent(attribute: Part, message: Message): void {
+    const { key } = attribute;
+    if ((this.mayKeepContent || key.treatment === 'kept') && this.isReasoning(key)) {
       this.remove(key, 'reasoning');
     } else if (key.treatment === 'kept') {
-      this.writeValue(attribute, key.role === undefined ? key.use : 'content', part, from, to);
+      this.writeValue(attribute, key.role === undefined ? key.use : 'content');
     } else if (isPlaceholder(attribute)) {
-      if (this.mayKeepContent) this.writeValue(attribute, key.use, part, from, to);
+      if (this.mayKeepContent) this.writeValue(attribute, key.use);
       else this.marks.noteRemoved(key);
-    } else if (key.name === STACK_TRACE) {
-      this.writeStackTrace(attribute, part, from, to);
-    } else if (this.keepsContent(key, key.role, part)) {
-      this.writeValue(attribute, 'content', part, from, to);
+    } else if (key.slot === STACK_TRACE.slot) {
+      this.writeStackTrace(attribute, message);
+    } else if (this.keepsContent(key, key.role, message)) {
+      this.writeValue(attribute, this.indexer.policy.settled.has(attribute, SHAPE.none) ? undefined : 'content');
     }
   }
 
@@ -223,38 +246,48 @@ export class Enforcer {
     return key.role === 'reasoning' || (this.reasoningParts !== undefined && isUnder(key.name, this.reasoningParts));
   }
 
-  private writeStackTrace(attribute: Attribute, part: Message, from: number, to: number): void {
+  private writeStackTrace(attribute: Part, message: Message): void {
     const { key } = attribute;
     const stack = textOf(attribute);
     const frames = framesOf(stack ?? '');
-    if (frames === stack) this.writeValue(attribute, key.use, part, from, to);
-    else if (this.keepsContent(key, key.role, part)) this.writeValue(attribute, 'content', part, from, to);
-    else if (frames !== '') this.writeValue(makeAttribute(key, frames, 'sent'), key.use, part, from, to);
+    if (frames === stack) this.writeValue(attribute, key.use);
+    else if (this.keepsContent(key, key.role, message)) this.writeValue(attribute, 'content');
+    else if (frames !== '') {
+      this.indexer.setValue(attribute, frames);
+      this.writeValue(attribute, key.use);
+    }
   }
 
-  private scrub({ key, bytes, start, end }: Attribute, use: Use): Buffer | undefined {
+  private scrub(key: KeyRule, { bytes, start, end }: Part, use: Use): Buffer | undefined {
     this.keyName = key.shownName;
     return this.scrubber.value(bytes, start, end, key.traits, use, this.findings);
   }
 
-  private writeValue(attribute: Attribute, use: Use, part: Message, from: number, to: number): void {
-    const { key, bytes, start, end, origin } = attribute;
+  /** Scrubs the value for its `use`, which is undefined where it is known to have nothing to scrub. */
+  private writeValue(attribute: Part, use: Use | undefined): void {
+    if (use === undefined && attribute.origin === ORIGIN.verbatim) this.output.keep(attribute.from, attribute.to);
+    else this.rewriteValue(attribute, use);
+  }
+
+  private rewriteValue(attribute: Part, use: Use | undefined): void {
+    const { key, bytes, start, end } = attribute;
     this.keyName = key.shownName;
     if (!key.isClean) key.traits.findings.forEach(this.findings);
-    const scrubbed = origin === 'own' ? undefined : this.scrub(attribute, use);
-    if (scrubbed === undefined && origin === 'verbatim') {
-      this.output.keep(from, to);
+    const scrubbed = use && this.scrub(key, attribute, use);
+    if (scrubbed === undefined && attribute.origin === ORIGIN.verbatim) {
+      this.output.keep(attribute.from, attribute.to);
       return;
     }
     const out = this.output.writer;
-    const mark = out.open(part.layout.attributeTag, key.keyField.length + (scrubbed?.length ?? end - start));
-    out.copy(key.keyField);
-    if (scrubbed) out.delimited(KEY_VALUE.value, scrubbed);
-    else out.delimited(KEY_VALUE.value, bytes, start, end);
-    out.close(mark);
+    const size = scrubbed?.length ?? end - start;
+    out.open(attribute.tag, key.keyField.size + delimitedSize(size));
+    out.snippet(key.keyField);
+    out.open(KEY_VALUE.value, size);
+    if (scrubbed) out.copy(scrubbed);
+    else out.copyViewed(viewOf(bytes), start, end);
   }
 }
 
 /** Whether the value is exactly this ASCII text: a tag, a length and the text. */
-const isTextOf = (value: Attribute, text: string): boolean =>
+const isTextOf = (value: Part, text: string): boolean =>
   value.end - value.start === text.length + 2 && textOf(value) === text;

@@ -1,73 +1,83 @@
 import { ATTR, type ContentRole } from '../../conventions.js';
+import { KEY } from '../../dialects/keys.js';
 import { ANY_VALUE, KEY_VALUE } from '../../otlp/fields.js';
-import type { Writer } from '../../otlp/wire.js';
-import { type Attribute, stringsOf } from '../attribute.js';
+import { delimitedSize, type Snippet, type Writer } from '../../otlp/wire.js';
+import { stringsOf } from '../attribute.js';
+import { itemWithRole } from '../key-lists.js';
 import { type KeyRule, type KeyRules, listItemOf } from '../key-rules.js';
+import type { Part } from '../part.js';
 import { CREDENTIAL_FINDINGS, type Finding } from '../scrub/scrubber.js';
 
 /** Enough for any framework's keys but flattened histories, whose further keys say nothing new. */
 const MAX_LISTED_KEYS = 128;
+const CREDENTIAL_ITEMS = new Map([...CREDENTIAL_FINDINGS].map((finding) => [finding, listItemOf(finding)]));
 
-const keptItems = new WeakMap<KeyRule, Partial<Record<ContentRole, Buffer>>>();
+/** The items of one mark. Its array is reused, so only the first `count` are its own. */
+class Items {
+  count = 0;
+  private readonly items: Snippet[] = [];
+
+  add(item: Snippet): void {
+    this.items[this.count++] = item;
+  }
+
+  has(item: Snippet): boolean {
+    return this.count > 0 && this.items.lastIndexOf(item, this.count - 1) >= 0;
+  }
+
+  write(out: Writer, tag: number, { keyField }: KeyRule): void {
+    const { items, count } = this;
+    let size = 0;
+    for (let index = 0; index < count; index++) size += (items[index] as Snippet).size;
+    out.open(tag, keyField.size + delimitedSize(delimitedSize(size)));
+    out.snippet(keyField);
+    out.open(KEY_VALUE.value, delimitedSize(size));
+    out.open(ANY_VALUE.array, size);
+    for (let index = 0; index < count; index++) out.snippet(items[index] as Snippet);
+  }
+}
 
 /** What was done to one span, event, link or log record, to be written on it. */
 export class Marks {
-  private removed: Buffer[] | undefined;
-  private kept: Buffer[] | undefined;
-  private credentials: Set<string> | undefined;
+  private readonly removed = new Items();
+  private readonly kept = new Items();
+  private readonly credentials = new Items();
+
+  clear(): void {
+    this.removed.count = 0;
+    this.kept.count = 0;
+    this.credentials.count = 0;
+  }
 
   noteRemoved(key: KeyRule): void {
-    this.removed ??= [];
-    if (this.removed.length < MAX_LISTED_KEYS) this.removed.push(key.listItem);
+    if (this.removed.count < MAX_LISTED_KEYS) this.removed.add(key.listItem);
   }
 
   noteKept(key: KeyRule, role: ContentRole): void {
-    let items = keptItems.get(key);
-    if (items === undefined) {
-      items = {};
-      keptItems.set(key, items);
-    }
-    items[role] ??= listItemOf(`${role}:${key.shownName}`);
-    this.kept ??= [];
-    this.kept.push(items[role]);
+    this.kept.add(itemWithRole(key, role));
   }
 
   noteFinding(finding: Finding): void {
-    if (!CREDENTIAL_FINDINGS.has(finding)) return;
-    this.credentials ??= new Set();
-    this.credentials.add(finding);
+    const item = CREDENTIAL_ITEMS.get(finding);
+    if (item !== undefined && !this.credentials.has(item)) this.credentials.add(item);
   }
 
   /** Takes over what an earlier pass noted. What is kept is found anew. */
-  inherit(mark: Attribute, rules: KeyRules): void {
+  inherit(mark: Part, rules: KeyRules): void {
     if (mark.key.name === ATTR.contentKept) return;
     for (const item of stringsOf(mark)) {
       if (mark.key.name === ATTR.credentialsMasked) this.noteFinding(item as Finding);
-      else if (!rules.ruleNamed(item).traits.temp) this.noteRemoved(rules.ruleNamed(item));
+      else if (!rules.named(item).traits.temp) this.noteRemoved(rules.named(item));
     }
   }
 
   get isEmpty(): boolean {
-    return this.removed === undefined && this.kept === undefined && this.credentials === undefined;
+    return this.removed.count + this.kept.count + this.credentials.count === 0;
   }
 
   write(out: Writer, tag: number, rules: KeyRules): void {
-    if (this.kept) writeList(out, tag, rules.ruleNamed(ATTR.contentKept), this.kept);
-    if (this.removed) writeList(out, tag, rules.ruleNamed(ATTR.contentRemoved), this.removed);
-    if (this.credentials)
-      writeList(out, tag, rules.ruleNamed(ATTR.credentialsMasked), [...this.credentials].map(listItemOf));
+    if (this.kept.count > 0) this.kept.write(out, tag, rules.of(KEY.contentKept));
+    if (this.removed.count > 0) this.removed.write(out, tag, rules.of(KEY.contentRemoved));
+    if (this.credentials.count > 0) this.credentials.write(out, tag, rules.of(KEY.credentialsMasked));
   }
-}
-
-function writeList(out: Writer, tag: number, key: KeyRule, items: readonly Buffer[]): void {
-  let size = 0;
-  for (const item of items) size += item.length;
-  const attribute = out.open(tag, size + key.keyField.length);
-  out.copy(key.keyField);
-  const value = out.open(KEY_VALUE.value, size);
-  const list = out.open(ANY_VALUE.array, size);
-  for (const item of items) out.copy(item);
-  out.close(list);
-  out.close(value);
-  out.close(attribute);
 }

@@ -2,18 +2,19 @@
 import { isDeepStrictEqual } from 'node:util';
 import { type Dialect, pick } from '../../dialects/dialect.js';
 import type { Value } from '../../otlp/values.js';
-import { decode, makeAttribute, structureOf, textOf } from '../attribute.js';
+import { decode, structureOf, textOf } from '../attribute.js';
 import { MAX_SHOWN_KEY_LENGTH } from '../key-rules.js';
 import type { Message } from '../message.js';
 import { dialectsIn } from '../recognise/catalogue.js';
 import type { TelemetryRecord } from '../recognise/record.js';
+import type { Tally } from '../tally.js';
 
 const REASONING_PARTS: ReadonlySet<string | undefined> = new Set(['reasoning', 'thinking', 'redacted_thinking']);
 
 /** Where messages are flattened into keys, `….3.type = reasoning` marks its siblings. Gives each such prefix. */
-export function reasoningPrefixes({ attributes }: Message): ReadonlySet<string> | undefined {
+export function reasoningPrefixes(message: Message): ReadonlySet<string> | undefined {
   let prefixes: Set<string> | undefined;
-  for (const attribute of attributes) {
+  for (let attribute = message.first; attribute !== undefined; attribute = attribute.next) {
     const { partPrefix } = attribute.key;
     if (partPrefix === undefined || !REASONING_PARTS.has(textOf(attribute)?.toLowerCase())) continue;
     prefixes ??= new Set();
@@ -41,22 +42,19 @@ function withoutReasoning(messages: Value, removeFrom: Remover): Value {
   );
 }
 
-/** Takes unmarked reasoning out of the attributes where the record's dialect expects it. Gives the keys that had some. */
-export function removeUnmarkedReasoning(record: TelemetryRecord): string[] {
-  const { attributes } = record.message;
-  const changed: string[] = [];
+/** Takes unmarked reasoning out of the attributes where the record's dialect expects it. */
+export function removeUnmarkedReasoning(record: TelemetryRecord, tally: Tally): void {
   for (const { unmarkedReasoning } of dialectsIn(record.dialects)) {
     if (unmarkedReasoning === undefined) continue;
     const keys = unmarkedReasoning.keysIn(record);
-    for (const [index, attribute] of attributes.entries()) {
+    for (let attribute = record.message.first; attribute !== undefined; attribute = attribute.next) {
       if (!keys.includes(attribute.key.name)) continue;
       const sent = decode(attribute);
       const messages = structureOf(sent);
       const kept = withoutReasoning(messages, unmarkedReasoning.removeFrom);
       if (isDeepStrictEqual(kept, messages)) continue;
-      attributes[index] = makeAttribute(attribute.key, typeof sent === 'string' ? JSON.stringify(kept) : kept, 'sent');
-      changed.push(attribute.key.name);
+      record.indexer.setValue(attribute, typeof sent === 'string' ? JSON.stringify(kept) : kept);
+      tally.add('reasoning', attribute.key.name);
     }
   }
-  return changed;
 }

@@ -1,9 +1,11 @@
 import { hash } from 'node:crypto';
-import { ATTR } from '../../conventions.js';
 import { pick } from '../../dialects/dialect.js';
+import { KEY } from '../../dialects/keys.js';
 import { MAX_VALUE_DEPTH, type Value } from '../../otlp/values.js';
-import { type Attribute, decode, isPlaceholder, makeAttribute, structureOf } from '../attribute.js';
+import { decode, isPlaceholder, structureOf } from '../attribute.js';
+import { setKeyList } from '../key-lists.js';
 import type { Message } from '../message.js';
+import { ORIGIN, type Part } from '../part.js';
 import type { TelemetryRecord } from './record.js';
 
 const MAX_LISTED_ARGUMENTS = 64;
@@ -12,13 +14,13 @@ const FINGERPRINT_LENGTH = 16;
 const isMap = (value: Value | undefined): value is Record<string, Value> =>
   typeof value === 'object' && value !== null && !Array.isArray(value);
 
-function findArguments(record: TelemetryRecord, part: Message): Attribute | undefined {
-  for (const attribute of part.attributes) {
-    const { role } = attribute.key;
-    if (role !== undefined && record.roleOf(role, part) === 'arguments' && !isPlaceholder(attribute)) return attribute;
+function findArguments(record: TelemetryRecord, message: Message): Part | undefined {
+  for (let part = message.first; part !== undefined; part = part.next) {
+    const { role } = part.key;
+    if (role !== undefined && record.roleOf(role, message) === 'arguments' && !isPlaceholder(part)) return part;
   }
-  for (const event of part.children) {
-    const found = findArguments(record, event);
+  for (let part = message.hasChildren ? message.first : undefined; part !== undefined; part = part.next) {
+    const found = part.child && findArguments(record, part.child);
     if (found) return found;
   }
   return undefined;
@@ -52,8 +54,8 @@ function canonicalText(value: Value | undefined, depth: number): string {
 
 /** Adds what a tool call shows of its arguments in every mode: their names and types, and a fingerprint. */
 export function describeArguments(record: TelemetryRecord, secret: string): void {
-  const needsTypes = !record.has(ATTR.argumentTypes);
-  const needsFingerprint = !record.has(ATTR.argumentFingerprint);
+  const needsTypes = !record.has(KEY.argumentTypes);
+  const needsFingerprint = !record.has(KEY.argumentFingerprint);
   const source = needsTypes || needsFingerprint ? findArguments(record, record.message) : undefined;
   if (source === undefined) return;
   // Twice, since some senders encode the model's JSON text as JSON again.
@@ -61,17 +63,20 @@ export function describeArguments(record: TelemetryRecord, secret: string): void
   const names = isMap(args) ? Object.keys(args) : undefined;
   if (names?.length === 0) return;
   if (needsTypes && names) {
-    let lines = '';
-    for (const name of names.slice(0, MAX_LISTED_ARGUMENTS)) {
-      lines += `${lines && '\n'}${name.replaceAll('\n', ' ')}:${typeOf((args as Record<string, Value>)[name])}`;
-    }
-    record.message.attributes.push(record.policy.argumentTypes(lines));
+    const types = names
+      .slice(0, MAX_LISTED_ARGUMENTS)
+      .map(
+        (name) =>
+          [
+            name.includes('\n') ? name.replaceAll('\n', ' ') : name,
+            typeOf((args as Record<string, Value>)[name]),
+          ] as const,
+      );
+    setKeyList(record.indexer, record.append(KEY.argumentTypes, ORIGIN.own), types);
   }
   if (needsFingerprint) {
     // A digest that is cut short cannot be extended, so a key in front does what HMAC would at a third of the cost.
     const fingerprint = hash('sha256', secret + canonicalText(args, 0)).slice(0, FINGERPRINT_LENGTH);
-    record.message.attributes.push(
-      makeAttribute(record.policy.ruleNamed(ATTR.argumentFingerprint), fingerprint, 'own'),
-    );
+    record.indexer.setValue(record.append(KEY.argumentFingerprint, ORIGIN.own), fingerprint);
   }
 }

@@ -3,21 +3,23 @@ import { ATTR } from '../../conventions.js';
 import { DIALECTS } from '../../dialects/all.js';
 import { type DeclaredRole, type Dialect, isWord } from '../../dialects/dialect.js';
 import { genai } from '../../dialects/genai.js';
+import { declaredKey, type Key } from '../../dialects/keys.js';
 import { createGlobMap, createGlobSet } from '../glob.js';
 import { createTextMemo } from '../text-memo.js';
 
 /** What a value must be to stay as metadata. */
-export type Shape = 'any' | 'word' | 'numbers';
+export const SHAPE = { none: 0, any: 1, word: 2, numbers: 3 } as const;
+export type Shape = (typeof SHAPE)[keyof typeof SHAPE];
 
 export interface KeyEntry {
-  /** Undefined for content. */
-  readonly shape: Shape | undefined;
+  /** `none` for content. */
+  readonly shape: Shape;
   /** The dialects under whose scope or name a word under this key is metadata. */
   readonly bareIn: number;
   /** The dialects that this key gives away, making its record agent telemetry. */
   readonly dialects: number;
   /** The attribute that this key is an alias of. */
-  readonly canonical: string | undefined;
+  readonly canonical: Key | undefined;
   /** The role of its value when that is content, if a dialect gives one. */
   readonly role: DeclaredRole | undefined;
 }
@@ -53,7 +55,7 @@ function invert<Value extends string>(
   return createGlobMap(rows.flatMap(([value, globs]) => globs.map((glob) => [glob, value] as const)));
 }
 
-const shapeOf = invert<Shape>([
+const shapeOf = invert<keyof typeof SHAPE>([
   {
     any: listed((dialect) => dialect.metadata),
     word: listed((dialect) => dialect.labels),
@@ -73,10 +75,10 @@ const bareIn = dialectsListing((dialect) => dialect.bareLabels);
 export function describeKey(key: string): KeyEntry {
   const canonical = canonicalOf(key);
   return {
-    shape: shapeOf(canonical ?? key),
+    shape: SHAPE[shapeOf(canonical ?? key) ?? 'none'],
     bareIn: bareIn(key),
     dialects: spreads(key) ? 0 : markedBy(key),
-    canonical,
+    canonical: canonical === undefined ? undefined : declaredKey(canonical),
     role: roleOf(key),
   };
 }

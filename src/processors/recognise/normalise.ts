@@ -1,15 +1,17 @@
-import { ATTR, EVALUATION_EVENT, RECORD_KINDS, type RecordKind } from '../../conventions.js';
+import { EVALUATION_EVENT, RECORD_KINDS, type RecordKind } from '../../conventions.js';
 import type { Dialect } from '../../dialects/dialect.js';
+import { KEY, keyNamed } from '../../dialects/keys.js';
 import { providerNamed, providerOfModel } from '../../dialects/providers.js';
-import { type Attribute, detached, makeAttribute } from '../attribute.js';
-import { findAttribute, findText, type Message } from '../message.js';
-import type { Policy } from '../policy.js';
+import { textOf } from '../attribute.js';
+import type { Indexer } from '../indexer.js';
+import type { Message } from '../message.js';
+import { ORIGIN, type Part } from '../part.js';
 import { createTextMemo } from '../text-memo.js';
 import { describeArguments } from './arguments.js';
 import { dialectsIn } from './catalogue.js';
 import type { TelemetryRecord } from './record.js';
 
-const KINDS: ReadonlySet<string | undefined> = new Set(RECORD_KINDS);
+const KINDS: ReadonlySet<string> = new Set(RECORD_KINDS);
 const OPERATIONS = new Map<RecordKind, string>([
   ['model_call', 'chat'],
   ['tool_call', 'execute_tool'],
@@ -17,35 +19,24 @@ const OPERATIONS = new Map<RecordKind, string>([
 ]);
 const USAGE_PREFIX = 'gen_ai.usage.';
 const UNKNOWN_PROVIDER = 'unknown';
+const EXCEPTION_TYPE = keyNamed('exception.type');
 
-const kindAttributes = new Map<RecordKind, Attribute>();
-
-function stampKind(message: Message, kind: RecordKind, policy: Policy): void {
-  let attribute = kindAttributes.get(kind);
-  if (attribute === undefined) {
-    // No setting changes the rule of this key, so one attribute serves every policy.
-    attribute = detached(makeAttribute(policy.ruleNamed(ATTR.kind), kind, 'own'));
-    kindAttributes.set(kind, attribute);
-  }
-  const sent = findAttribute(message, ATTR.kind);
-  if (sent) message.attributes[message.attributes.indexOf(sent)] = attribute;
-  else message.attributes.push(attribute);
+function stampKind(indexer: Indexer, message: Message, sent: Part | undefined, kind: RecordKind): void {
+  const attribute = sent ?? indexer.add(message, indexer.policy.rules.of(KEY.kind), ORIGIN.own);
+  attribute.origin = ORIGIN.own;
+  indexer.setValue(attribute, kind);
 }
 
 /** Copies what was sent under a dialect's key to the canonical one. A parent's summed usage is not copied. */
-function addAliased({ message, policy, kind }: TelemetryRecord): void {
-  const { attributes } = message;
-  // A key can be sent any number of times, and each look-up reads all attributes.
-  let done: string[] | undefined;
-  for (let index = 0, count = attributes.length; index < count; index++) {
-    const { key, bytes, start, end } = attributes[index] as Attribute;
-    const { canonical } = key;
-    if (canonical === undefined || (kind !== 'model_call' && canonical.startsWith(USAGE_PREFIX))) continue;
-    if (done?.includes(canonical)) continue;
-    done ??= [];
-    done.push(canonical);
-    if (findAttribute(message, canonical)?.key.name === canonical) continue;
-    attributes.push({ key: policy.ruleNamed(canonical), bytes, start, end, origin: 'derived' });
+function addAliased(record: TelemetryRecord): void {
+  for (let part = record.message.first; part !== undefined; part = part.next) {
+    const { canonical } = part.key;
+    if (canonical === undefined || record.find(canonical) !== part) continue;
+    if (record.kind !== 'model_call' && canonical.name.startsWith(USAGE_PREFIX)) continue;
+    const copy = record.append(canonical, ORIGIN.derived);
+    copy.bytes = part.bytes;
+    copy.start = part.start;
+    copy.end = part.end;
   }
 }
 
@@ -53,42 +44,43 @@ const namedProvider = createTextMemo((sent) => providerNamed(sent) ?? '');
 const modelProvider = createTextMemo((model) => providerOfModel(model) ?? '');
 
 function correctProvider(record: TelemetryRecord): void {
-  const sent = record.text(ATTR.provider);
-  const provider = (sent && namedProvider(sent)) || modelProvider(record.text(ATTR.requestModel) ?? '');
-  if (sent === undefined) record.add(ATTR.provider, provider || undefined);
-  else if (provider !== sent) record.add(ATTR.correctedProvider, provider || UNKNOWN_PROVIDER);
+  const sent = record.text(KEY.provider);
+  const provider = (sent && namedProvider(sent)) || modelProvider(record.text(KEY.requestModel) ?? '');
+  if (sent === undefined) record.add(KEY.provider, provider || undefined);
+  else if (provider !== sent) record.add(KEY.correctedProvider, provider || UNKNOWN_PROVIDER);
 }
 
 /** Input includes the cache and output the reasoning. A total that is less than its part has surely left it out. */
 function correctUsage(record: TelemetryRecord, dialects: readonly Dialect[]): void {
-  const cached = (record.count(ATTR.cacheReadTokens) ?? 0) + (record.count(ATTR.cacheWriteTokens) ?? 0);
+  const cached = (record.count(KEY.cacheReadTokens) ?? 0) + (record.count(KEY.cacheWriteTokens) ?? 0);
   if (cached > 0) {
-    const input = record.count(ATTR.inputTokens) ?? 0;
+    const input = record.count(KEY.inputTokens) ?? 0;
     const isApart = input < cached || dialects.some((dialect) => dialect.countsCacheApart?.(record));
-    if (isApart) record.add(ATTR.correctedInputTokens, input + cached);
+    if (isApart) record.add(KEY.correctedInputTokens, input + cached);
   }
-  const reasoning = record.count(ATTR.reasoningTokens) ?? 0;
-  const output = reasoning > 0 ? (record.count(ATTR.outputTokens) ?? 0) : 0;
-  if (output < reasoning) record.add(ATTR.correctedOutputTokens, output + reasoning);
+  const reasoning = record.count(KEY.reasoningTokens) ?? 0;
+  const output = reasoning > 0 ? (record.count(KEY.outputTokens) ?? 0) : 0;
+  if (output < reasoning) record.add(KEY.correctedOutputTokens, output + reasoning);
 }
 
 function readEvents(record: TelemetryRecord): void {
   let errorType: string | undefined;
-  for (const event of record.message.children) {
-    if (event.name.text === EVALUATION_EVENT) stampKind(event, 'evaluation', record.policy);
-    else if (event.name.text === 'exception') errorType ??= findText(event, 'exception.type');
+  for (let part = record.message.first; part !== undefined; part = part.next) {
+    const event = part.child;
+    if (event?.name.text === EVALUATION_EVENT) stampKind(record.indexer, event, event.find(KEY.kind), 'evaluation');
+    else if (event?.name.text === 'exception') errorType ??= textOf(event.find(EXCEPTION_TYPE));
   }
   // A span may record an exception that it then handles, so only one that failed takes its type.
-  if (record.message.hasFailed) record.add(ATTR.errorType, errorType);
+  if (record.message.hasFailed) record.add(KEY.errorType, errorType);
 }
 
 /** Adds the canonical attributes to agent telemetry, taking facts out of its content while that is still there. */
 export function normalise(record: TelemetryRecord, secret: string): void {
   const dialects = dialectsIn(record.dialects);
-  const sentKind = record.text(ATTR.kind);
-  let kind = KINDS.has(sentKind) ? (sentKind as RecordKind) : undefined;
+  const sentKind = record.text(KEY.kind);
+  let kind = sentKind !== undefined && KINDS.has(sentKind) ? (sentKind as RecordKind) : undefined;
   // An earlier pass read more than is left, and a name that it rebuilt would mislead the dialects.
-  if (kind !== undefined && record.has(ATTR.contentRemoved)) {
+  if (kind !== undefined && record.has(KEY.contentRemoved)) {
     record.kind = kind;
     return;
   }
@@ -98,14 +90,14 @@ export function normalise(record: TelemetryRecord, secret: string): void {
     kind ??= found;
   }
   record.kind = kind ?? 'step';
-  if (record.isSpan) record.add(ATTR.operation, OPERATIONS.get(record.kind));
+  if (record.isSpan) record.add(KEY.operation, OPERATIONS.get(record.kind));
   if (record.kind === 'model_call') {
     correctProvider(record);
     correctUsage(record, dialects);
   } else if (record.kind === 'tool_call') {
     describeArguments(record, secret);
   }
-  addAliased(record);
-  readEvents(record);
-  if (sentKind !== record.kind) stampKind(record.message, record.kind, record.policy);
+  if (record.hasAliases) addAliased(record);
+  if (record.message.hasChildren) readEvents(record);
+  if (sentKind !== record.kind) stampKind(record.indexer, record.message, record.find(KEY.kind), record.kind);
 }

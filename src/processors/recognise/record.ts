@@ -1,40 +1,48 @@
 import type { ContentRole, RecordKind } from '../../conventions.js';
 import { type DeclaredRole, pickCount, type RecordView } from '../../dialects/dialect.js';
+import { countSlots, type Key, keyNamed, NO_SLOT } from '../../dialects/keys.js';
 import type { Value } from '../../otlp/values.js';
-import { decode, makeAttribute, structureOf, textOf } from '../attribute.js';
+import { decode, structureOf, textOf } from '../attribute.js';
+import type { Indexer } from '../indexer.js';
 import { SPAN_LAYOUT } from '../layouts.js';
-import { findAttribute, findText, type Message } from '../message.js';
-import type { Policy } from '../policy.js';
-import { describeName, type NameEntry, type ScopeEntry } from './catalogue.js';
+import { Message } from '../message.js';
+import { ORIGIN, type Origin, type Part } from '../part.js';
+import { describeName, describeScope, type NameEntry, type ScopeEntry } from './catalogue.js';
 
 const MAX_NAMING_BODY_BYTES = 64;
+const EVENT_NAME = keyNamed('event.name');
+const NO_MESSAGE = new Message();
+const NO_SCOPE = describeScope('');
 
-/** Older SDKs put a log record's event name in an attribute, and Claude Code puts it in the body. */
-function eventNameOf(log: Message): NameEntry {
-  if (log.name.text !== '') return log.name;
-  const { body } = log;
-  const inBody = body && body.end - body.start <= MAX_NAMING_BODY_BYTES ? describeName(textOf(body) ?? '') : log.name;
-  return inBody.dialects !== 0 && inBody.isPlain ? inBody : describeName(findText(log, 'event.name') ?? '');
-}
-
-/** A span or log record, with what has been found out about it. */
+/** The span or log record at hand, with what has been found out about it. */
 export class TelemetryRecord implements RecordView {
-  readonly isSpan: boolean;
-  readonly nameEntry: NameEntry;
+  message = NO_MESSAGE;
+  isSpan = false;
+  nameEntry = NO_MESSAGE.name;
   /** The dialects that it speaks. None, if it is no agent telemetry. */
-  readonly dialects: number;
+  dialects = 0;
   /** Those that its scope or name shows, which hold whatever is removed from it. */
-  readonly ownDialects: number;
+  ownDialects = 0;
   kind: RecordKind = 'step';
+  hasAliases = false;
+  private scopeEntry = NO_SCOPE;
+  /** By slot, the attribute that counts for a key, and its rank. Each record's ranks are above all earlier ones. */
+  private readonly found = new Array<Part | undefined>(countSlots());
+  private readonly ranks = new Array<number>(countSlots()).fill(0);
+  private aliasRank = 0;
 
-  constructor(
-    readonly message: Message,
-    private readonly scopeEntry: ScopeEntry,
-    readonly policy: Policy,
-  ) {
+  constructor(readonly indexer: Indexer) {}
+
+  turnTo(message: Message, scope: ScopeEntry): void {
+    this.message = message;
+    this.scopeEntry = scope;
+    this.kind = 'step';
+    this.hasAliases = false;
+    this.aliasRank += 2;
+    for (let part = message.first; part !== undefined; part = part.next) this.note(part);
     this.isSpan = message.layout === SPAN_LAYOUT;
-    this.nameEntry = this.isSpan ? message.name : eventNameOf(message);
-    this.ownDialects = scopeEntry.dialects | this.nameEntry.dialects;
+    this.nameEntry = this.isSpan ? message.name : this.eventName();
+    this.ownDialects = scope.dialects | this.nameEntry.dialects;
     this.dialects = this.ownDialects | message.dialects;
   }
 
@@ -50,40 +58,73 @@ export class TelemetryRecord implements RecordView {
     return this.nameEntry.text;
   }
 
-  sent(key: string): boolean {
-    const attribute = findAttribute(this.message, key);
-    return attribute?.key.name === key && (attribute.origin === 'verbatim' || attribute.origin === 'sent');
+  /** The first attribute with this key, or else the first with an alias of it. */
+  find(key: Key): Part | undefined {
+    return this.has(key) ? this.found[key.slot] : undefined;
   }
 
-  has(key: string): boolean {
-    return findAttribute(this.message, key) !== undefined;
+  sent(key: Key): boolean {
+    const attribute = this.find(key);
+    return attribute?.key.slot === key.slot && attribute.isSent;
   }
 
-  text(key: string): string | undefined {
-    return findText(this.message, key);
+  has(key: Key): boolean {
+    return (this.ranks[key.slot] as number) >= this.aliasRank;
   }
 
-  count(key: string): number | undefined {
-    const attribute = findAttribute(this.message, key);
+  text(key: Key): string | undefined {
+    return textOf(this.find(key));
+  }
+
+  count(key: Key): number | undefined {
+    const attribute = this.find(key);
     return attribute && pickCount(decode(attribute));
   }
 
-  json(key: string): Value | undefined {
-    const attribute = findAttribute(this.message, key);
+  json(key: Key): Value | undefined {
+    const attribute = this.find(key);
     return attribute && structureOf(decode(attribute));
   }
 
-  add(key: string, value: Value | undefined): void {
-    if (value === undefined || this.has(key)) return;
-    this.message.attributes.push(makeAttribute(this.policy.ruleNamed(key), value, 'derived'));
+  add(key: Key, value: Value | undefined): void {
+    if (value !== undefined && !this.has(key)) this.indexer.setValue(this.append(key, ORIGIN.derived), value);
   }
 
-  /** What content with a declared role is to this record, when it lies in `part`: the record or one of its events. */
-  roleOf(declared: DeclaredRole | undefined, part: Message): ContentRole {
-    const name = part === this.message ? this.nameEntry : part.name;
+  /** Adds an attribute, which has no value yet. */
+  append(key: Key, origin: Origin): Part {
+    const attribute = this.indexer.add(this.message, this.indexer.policy.rules.of(key), origin);
+    this.note(attribute);
+    return attribute;
+  }
+
+  /** What content with a declared role is to this record, when it lies in `message`: the record or one of its events. */
+  roleOf(declared: DeclaredRole | undefined, message: Message): ContentRole {
+    const name = message === this.message ? this.nameEntry : message.name;
     const role = declared === 'message' ? name.role : declared;
     if (role === 'request') return this.kind === 'tool_call' ? 'arguments' : 'input';
     if (role === 'response') return this.kind === 'tool_call' ? 'result' : 'output';
     return role === undefined || role === 'message' || role === 'reasoning' ? 'other' : role;
+  }
+
+  private note(part: Part): void {
+    const { slot, canonical } = part.key;
+    if (slot !== NO_SLOT) this.offer(part, slot, this.aliasRank + 1);
+    if (canonical === undefined) return;
+    this.hasAliases = true;
+    this.offer(part, canonical.slot, this.aliasRank);
+  }
+
+  private offer(part: Part, slot: number, rank: number): void {
+    if ((this.ranks[slot] as number) >= rank) return;
+    this.ranks[slot] = rank;
+    this.found[slot] = part;
+  }
+
+  /** Older SDKs put a log record's event name in an attribute, and Claude Code puts it in the body. */
+  private eventName(): NameEntry {
+    const { name, body } = this.message;
+    if (name.text !== '') return name;
+    const inBody = body && body.end - body.start <= MAX_NAMING_BODY_BYTES ? describeName(textOf(body) ?? '') : name;
+    return inBody.dialects !== 0 && inBody.isPlain ? inBody : describeName(this.text(EVENT_NAME) ?? '');
   }
 }
