@@ -5,6 +5,7 @@ import { endOf, mergeFacts, mergeReports, outcomeOf, startOf } from './merge.js'
 import type { Call } from './price.js';
 import { type Facts, type RareFacts, type Report, SOURCE } from './report.js';
 import { endOfAgent, groupRuns, isOpen, type Members, outermost } from './runs.js';
+import { sortShort } from './sort.js';
 import { type RunFrame, summariseRun } from './summarise.js';
 import { buildTree, compareText, isOrphan, type Node } from './tree.js';
 
@@ -48,7 +49,7 @@ function durationOf(node: Node, facts: Facts): number | undefined {
   if (report.kind === 'agent' || report.kind === 'tool_call') return endOf(report) - report.start;
   if (report.kind !== 'model_call') return undefined;
   // Some frameworks leave the model call's span open while the tools that it asked for run.
-  return Math.min(endOf(report), Math.max(node.firstChildStart, report.start)) - report.start;
+  return Math.min(endOf(report), Math.max(node.firstChild?.start ?? report.end, report.start)) - report.start;
 }
 
 function addUsage(action: Draft, facts: Facts, node: Node, bill: Bill): void {
@@ -160,10 +161,10 @@ const inReadingOrder = (left: Node, right: Node): number =>
   (left.parent === right.parent ? left.report.end - right.report.end : left.depth - right.depth) ||
   compareText(left.report.id, right.report.id);
 
-function frameOf({ nodes, roots, invocation }: Members, first: Node, taken: Set<string>): RunFrame {
+function frameOf({ nodes, roots, invocation }: Members, first: Node, taken: string[]): RunFrame {
   const { trace, origin } = (roots[0] ?? first).report;
-  const id = trace.volume > 0 || taken.has(trace.id) ? `${trace.id}-${(roots[0] ?? first).report.id}` : trace.id;
-  taken.add(id);
+  const id = trace.volume > 0 || taken.includes(trace.id) ? `${trace.id}-${(roots[0] ?? first).report.id}` : trace.id;
+  if (id === trace.id) taken.push(id);
   let start = Number.POSITIVE_INFINITY;
   let end = 0;
   let rootsEnd = 0;
@@ -203,10 +204,10 @@ const rootOutcome = (root: Node) => (root.group ? mergeFacts(root.group).outcome
 export function assemble(reports: readonly Report[], bill: Bill): AssembledRun[] {
   const nodes = buildTree(reports);
   mergeReports(nodes);
-  const taken = new Set<string>();
+  const taken: string[] = [];
   const runs: AssembledRun[] = [];
   for (const members of groupRuns(nodes)) {
-    const speakers = members.nodes.filter(speaks).sort(inReadingOrder);
+    const speakers = sortShort(members.nodes.filter(speaks), inReadingOrder);
     const first = speakers[0] ?? members.roots[0];
     if (!first) continue;
     const frame = frameOf(members, first, taken);

@@ -5,9 +5,10 @@ import { readMap, readValue, type Value } from '../otlp/values.js';
 import { Fields } from '../otlp/wire.js';
 import type { Action, ActionDetail, ContentPart, Scalar } from './action.js';
 import type { AssembledRun } from './assemble.js';
-import { fieldsOf } from './digest.js';
+import { isScalar } from './digest/attributes.js';
+import { childOf } from './digest/by-trace.js';
 import { append } from './multimap.js';
-import { attributesOf, isScalar, type Report, SOURCE } from './report.js';
+import { type Report, SOURCE } from './report.js';
 import type { Node } from './tree.js';
 
 const SETTING = /^gen_ai\.(?:request\.(.+)|response\.(finish_reasons))$/;
@@ -46,11 +47,8 @@ function markedParts(
   });
 }
 
-const child = (holder: Fields | undefined, tag: number): Fields | undefined =>
-  holder && fieldsOf(holder.inner(), tag)[0];
-
 const eventParts = (event: Fields): ContentPart[] =>
-  markedParts(event, EVENT.attributes, { [PLACE.name]: () => child(event, EVENT.name)?.text() });
+  markedParts(event, EVENT.attributes, { [PLACE.name]: () => childOf(event, EVENT.name)?.text() });
 
 /** The content in the OTLP record that was stored for a report. */
 export function contentIn(bytes: Buffer, source: number): ContentPart[] {
@@ -58,24 +56,30 @@ export function contentIn(bytes: Buffer, source: number): ContentPart[] {
   record.end = bytes.length;
   if (source === SOURCE.event) return eventParts(record);
   if (source === SOURCE.log) {
-    const body = child(record, LOG_RECORD.body);
+    const body = childOf(record, LOG_RECORD.body);
     return markedParts(record, LOG_RECORD.attributes, {
-      [PLACE.name]: () => child(record, LOG_RECORD.eventName)?.text(),
+      [PLACE.name]: () => childOf(record, LOG_RECORD.eventName)?.text(),
       [PLACE.body]: () => body && readValue(bytes, body.start, body.end),
     });
   }
   const own = markedParts(record, SPAN.attributes, {
-    [PLACE.name]: () => child(record, SPAN.name)?.text(),
-    [PLACE.status]: () => child(child(record, SPAN.status), STATUS.message)?.text(),
+    [PLACE.name]: () => childOf(record, SPAN.name)?.text(),
+    [PLACE.status]: () => childOf(childOf(record, SPAN.status), STATUS.message)?.text(),
   });
   const isAction = (event: Fields): boolean =>
     (readMap(event.inner(), EVENT.attributes)[ATTR.kind] ?? 'step') !== 'step';
-  return own.concat(
-    fieldsOf(record.inner(), SPAN.events).flatMap((event) => (isAction(event) ? [] : eventParts(event))),
-  );
+  for (const event = record.inner(); event.next(); ) {
+    if (event.tag === SPAN.events && !isAction(event)) own.push(...eventParts(event));
+  }
+  return own;
 }
 
-export function detailOf(action: Action, reports: readonly Report[], content: readonly ContentPart[]): ActionDetail {
+export function detailOf(
+  action: Action,
+  reports: readonly Report[],
+  content: readonly ContentPart[],
+  attributesOf: (report: Report) => Iterable<[string, Value]>,
+): ActionDetail {
   const settings = new Map<string, Scalar | Scalar[]>();
   const removed = new Set<string>();
   let mode = reports[0]?.origin.captureMode;
@@ -90,11 +94,7 @@ export function detailOf(action: Action, reports: readonly Report[], content: re
     }
   }
   const refused = mode !== undefined && mode !== 'NO_CONTENT' && removed.size > 0;
-  const absence = reports.some((report) => report.contentBytes > 0)
-    ? 'expired'
-    : refused
-      ? 'not_permitted'
-      : 'not_captured';
+  const absence = reports.some((report) => report.hasContent) ? 'expired' : refused ? 'not_permitted' : 'not_captured';
   // With the spread first, V8 takes twenty times as long, and a run can have ten thousand actions.
   return {
     response_id: reports.find((report) => report.responseId !== undefined)?.responseId,

@@ -1,7 +1,8 @@
 // Hashes of 47 bits, which SQLite stores in six bytes. They are stored, so changing them changes the format.
+import { randomInt } from 'node:crypto';
 import { viewOf } from '../otlp/byte-memo.js';
 
-export const HASH_RANGE = 2 ** 47;
+export const HASH_BYTES = 6;
 const LOW_PRIME = 0x9e37_79b1 | 0;
 const HIGH_PRIME = 0x85eb_ca77 | 0;
 const WORD_BYTES = 4;
@@ -42,4 +43,14 @@ export function hashText(text: string, seed = 0): number {
 export function hashTraceId(hex: string): number {
   const bytes = Buffer.from(hex, 'hex');
   return hashBytes(bytes, 0, bytes.length);
+}
+
+/** For tables in memory, so that no sender can choose ids that crowd one slot. */
+export const PROCESS_SEED = randomInt(2 ** 30);
+
+/** A small hash of whole words, for tables in memory only. */
+export function hashWords(view: DataView, start: number, size: number): number {
+  let hash = PROCESS_SEED;
+  for (let at = start; at < start + size; at += WORD_BYTES) hash = stir(hash, view.getInt32(at, true), LOW_PRIME);
+  return hash;
 }

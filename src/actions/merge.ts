@@ -1,5 +1,7 @@
 // Finds the reports that tell of one and the same action, and merges what they say.
 import type { Outcome } from '../conventions.js';
+import { hashText, PROCESS_SEED } from './hash.js';
+import { HashChains, NONE } from './hash-chains.js';
 import { append } from './multimap.js';
 import { type Facts, type Report, SOURCE } from './report.js';
 import { byTime, type Node } from './tree.js';
@@ -124,29 +126,41 @@ function sharedIdOf(report: Report): string | undefined {
   return report.kind === 'tool_call' || report.kind === 'handoff' ? report.callId : undefined;
 }
 
+const firsts = new HashChains();
+
+/** The first node with this one's response or call id, unless that is this one. */
+function firstWithSameId(nodes: readonly Node[], node: Node): Node | undefined {
+  const id = sharedIdOf(node.report);
+  if (id === undefined) return undefined;
+  const hash = hashText(id, PROCESS_SEED) | 0;
+  for (let index = firsts.first(hash); index !== NONE; index = firsts.next(index)) {
+    if (sharedIdOf((nodes[index] as Node).report) === id) return nodes[index];
+  }
+  firsts.add(hash, node.index);
+  return undefined;
+}
+
 /** Sets `group` and `wraps` on the nodes, which are in order of time. */
 export function mergeReports(nodes: readonly Node[]): void {
   const nested: Node[] = [];
   const brackets: Node[] = [];
-  const firstWithId = new Map<string, Node>();
-  const sameId = new Map<Node, Node[]>();
+  let sameId: Map<Node, Node[]> | undefined;
+  firsts.reset(nodes.length);
   for (const node of nodes) {
-    const { report } = node;
-    const { kind } = report;
-    if (kind === 'agent' && report.bracket !== undefined) brackets.push(node);
+    const { kind, bracket } = node.report;
+    if (kind === 'agent' && bracket !== undefined) brackets.push(node);
     else if (kind === node.above?.report.kind && NESTING_KINDS.has(kind)) nested.push(node);
-    const id = sharedIdOf(report);
-    if (id === undefined) continue;
-    const first = firstWithId.get(id);
-    if (first) append(sameId, first, node);
-    else firstWithId.set(id, node);
+    const first = firstWithSameId(nodes, node);
+    if (!first) continue;
+    sameId ??= new Map();
+    append(sameId, first, node);
   }
-  if (nested.length + brackets.length + sameId.size === 0) return;
+  if (nested.length + brackets.length === 0 && !sameId) return;
   mergeNested(nested);
   mergeBrackets(brackets);
   const isWrapper = (node: Node): boolean => (node.group ?? [node]).some((member) => member.wraps);
   for (const node of nodes) node.wraps = node.report.kind === 'model_call' && isWrapper(node);
-  for (const [first, others] of sameId) mergeSameId([first, ...others].filter((node) => !node.wraps));
+  for (const [first, others] of sameId ?? []) mergeSameId([first, ...others].filter((node) => !node.wraps));
   for (const group of new Set(nodes.map((node) => node.group))) group?.sort(byAuthority);
 }
 

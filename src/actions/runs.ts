@@ -1,7 +1,6 @@
 // Decides which run each report belongs to.
 
 import { endOf, SLACK_MS } from './merge.js';
-import { append } from './multimap.js';
 import { SOURCE } from './report.js';
 import { isOrphan, type Node } from './tree.js';
 
@@ -31,6 +30,7 @@ export function outermost(nodes: readonly Node[], fact: (node: Node) => string |
     if (said === undefined) continue;
     found = said;
     ({ depth } = node);
+    if (depth === 0) break;
   }
   return found;
 }
@@ -52,49 +52,74 @@ function rootAround(roots: readonly Node[], node: Node): Node | undefined {
   );
 }
 
-/** Splits the nodes, which are in order of time, into runs. */
-export function groupRuns(nodes: readonly Node[]): Members[] {
-  const subtrees = new Map<Node, Node[]>();
-  for (const node of nodes) append(subtrees, anchorOf(node), node);
+/** The nodes that have one anchor. */
+interface Subtree {
+  readonly anchor: Node;
+  /** The shallowest of them that names an invocation. */
+  naming: Node | undefined;
+  run: Members | undefined;
+}
 
-  const runs: Members[] = [];
-  const byInvocation = new Map<string, Members>();
-  const runOfAnchor = new Map<Node, Members>();
-  const start = (invocation?: string): Members => {
-    const run = { nodes: [], roots: [], invocation };
-    runs.push(run);
-    if (invocation !== undefined) byInvocation.set(invocation, run);
-    return run;
-  };
-
-  const unclaimed: Node[] = [];
-  const roots: Node[] = [];
-  for (const [anchor, subtree] of subtrees) {
-    const invocation = outermost(subtree, ({ report }) => report.invocation);
-    if (invocation === undefined && !anchor.root) {
-      unclaimed.push(anchor);
-      continue;
+/** In the order of their first nodes. `byAnchor` gets each under its anchor's index. */
+function findSubtrees(nodes: readonly Node[], byAnchor: Subtree[]): Subtree[] {
+  const subtrees: Subtree[] = [];
+  for (const node of nodes) {
+    const anchor = anchorOf(node);
+    let subtree = byAnchor[anchor.index];
+    if (!subtree) {
+      subtree = { anchor, naming: undefined, run: undefined };
+      byAnchor[anchor.index] = subtree;
+      subtrees.push(subtree);
     }
-    const run = (invocation !== undefined && byInvocation.get(invocation)) || start(invocation);
-    runOfAnchor.set(anchor, run);
-    if (!anchor.root) continue;
-    run.roots.push(anchor);
-    roots.push(anchor);
+    const { naming } = subtree;
+    if (node.report.invocation !== undefined && (!naming || node.depth < naming.depth)) subtree.naming = node;
   }
+  return subtrees;
+}
 
+function startRun(runs: Members[], invocation?: string): Members {
+  const run = { nodes: [], roots: [], invocation };
+  runs.push(run);
+  return run;
+}
+
+/** Gives a run to each subtree that has an agent at its top or names an invocation. */
+function claimRuns(subtrees: readonly Subtree[]): Members[] {
+  const runs: Members[] = [];
+  const byInvocation = subtrees.length > 1 ? new Map<string, Members>() : undefined;
+  for (const subtree of subtrees) {
+    const { anchor, naming } = subtree;
+    const invocation = naming?.report.invocation;
+    if (invocation === undefined && !anchor.root) continue;
+    subtree.run = (invocation !== undefined && byInvocation?.get(invocation)) || startRun(runs, invocation);
+    if (invocation !== undefined) byInvocation?.set(invocation, subtree.run);
+    if (anchor.root) subtree.run.roots.push(anchor);
+  }
+  return runs;
+}
+
+function placeUnclaimed(subtrees: readonly Subtree[], byAnchor: readonly Subtree[], runs: Members[]): void {
+  const roots = subtrees.filter(({ anchor }) => anchor.root).map(({ anchor }) => anchor);
   const unfinished = runs.findLast((run) => run.roots.length === 0);
   const outside = new Map<string, Members>();
-  for (const anchor of unclaimed) {
+  for (const subtree of subtrees) {
+    if (subtree.run) continue;
+    const { anchor } = subtree;
     const root = rootAround(roots, anchor);
     const trace = anchor.report.trace.id;
-    let run = root ? runOfAnchor.get(root) : isOrphan(anchor) ? unfinished : undefined;
-    if (!run) {
-      run = outside.get(trace) ?? start();
-      outside.set(trace, run);
-    }
-    runOfAnchor.set(anchor, run);
+    subtree.run = root ? byAnchor[root.index]?.run : isOrphan(anchor) ? unfinished : undefined;
+    if (subtree.run) continue;
+    subtree.run = outside.get(trace) ?? startRun(runs);
+    outside.set(trace, subtree.run);
   }
+}
 
-  for (const node of nodes) runOfAnchor.get(anchorOf(node))?.nodes.push(node);
+/** Splits the nodes, which are in order of time, into runs. */
+export function groupRuns(nodes: readonly Node[]): Members[] {
+  const byAnchor = new Array<Subtree>(nodes.length);
+  const subtrees = findSubtrees(nodes, byAnchor);
+  const runs = claimRuns(subtrees);
+  if (subtrees.some(({ run }) => !run)) placeUnclaimed(subtrees, byAnchor, runs);
+  for (const node of nodes) byAnchor[anchorOf(node).index]?.run?.nodes.push(node);
   return runs;
 }

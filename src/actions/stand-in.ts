@@ -2,7 +2,7 @@
 import { ATTR } from '../conventions.js';
 import { KEY_VALUE, LOG_RECORD, TRACE_ID_BYTES } from '../otlp/fields.js';
 import type { Fields } from '../otlp/wire.js';
-import { hashBytes } from './hash.js';
+import { HASH_BYTES, hashBytes } from './hash.js';
 
 const INVOCATION_KEY = Buffer.from(ATTR.invocationId);
 
@@ -19,7 +19,7 @@ export const hashResource = (resource: Fields | undefined): number =>
   resource ? hashBytes(resource.bytes, resource.start, resource.end) : 0;
 
 /** The records of one invocation share a hash, and any other record stands alone. */
-export function standInHash(log: Fields, resourceHash: number): number {
+function standInHash(log: Fields, resourceHash: number): number {
   const { bytes } = log;
   let { start, end } = log;
   for (const field = log.inner(); field.next(); ) {
@@ -29,7 +29,11 @@ export function standInHash(log: Fields, resourceHash: number): number {
   return hashBytes(bytes, start, end, resourceHash);
 }
 
+export function standInId(log: Fields, resourceHash: number): Buffer {
+  const id = Buffer.allocUnsafe(TRACE_ID_BYTES).fill(0);
+  id.writeUIntBE(standInHash(log, resourceHash), TRACE_ID_BYTES - HASH_BYTES, HASH_BYTES);
+  return id;
+}
+
 export const standInTraceId = (log: Fields, resource: Fields | undefined): string =>
-  standInHash(log, hashResource(resource))
-    .toString(16)
-    .padStart(2 * TRACE_ID_BYTES, '0');
+  standInId(log, hashResource(resource)).toString('hex');

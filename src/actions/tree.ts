@@ -1,9 +1,13 @@
 import { UNKNOWN } from './action.js';
+import { HashChains, NONE } from './hash-chains.js';
 import { type Report, SOURCE } from './report.js';
+import { sortShort } from './sort.js';
 
 /** A report in its place in the trace. */
 export interface Node {
   readonly report: Report;
+  /** Among the trace's nodes, in order of time. */
+  readonly index: number;
   parent: Node | undefined;
   /** The nearest ancestor that is no step. */
   above: Node | undefined;
@@ -17,8 +21,8 @@ export interface Node {
   group: Node[] | undefined;
   /** A model call around several others, whose usage it only repeats. */
   wraps: boolean;
-  /** When the first tool or agent below it started. */
-  firstChildStart: number;
+  /** The first tool or agent below it. */
+  firstChild: Report | undefined;
 }
 
 const UNPLACED = -1;
@@ -41,45 +45,55 @@ function inherit(node: Node): void {
   node.above = parent?.report.kind === 'step' ? parent.above : parent;
   node.agent = report.agent ?? parent?.agent ?? (kind === 'agent' ? UNKNOWN : undefined);
   if (node.above && (kind === 'tool_call' || kind === 'agent')) {
-    node.above.firstChildStart = Math.min(node.above.firstChildStart, report.start);
+    const { firstChild } = node.above;
+    if (!firstChild || report.start < firstChild.start) node.above.firstChild = report;
   }
 }
 
+const chain: Node[] = [];
+
 /** Places the node after its ancestors. Without recursion, since a chain can be long, and a cycle is cut. */
-function place(node: Node, chain: Node[]): void {
-  for (let next: Node | undefined = node; next?.depth === UNPLACED; next = next.parent) {
-    next.depth = PLACING;
-    chain.push(next);
-    if (next.parent?.depth === PLACING) next.parent = undefined;
+function place(node: Node): void {
+  let highest = node;
+  for (node.depth = PLACING; highest.parent?.depth === UNPLACED; highest.depth = PLACING) {
+    chain.push(highest);
+    highest = highest.parent;
   }
-  for (let next = chain.pop(); next; next = chain.pop()) inherit(next);
+  if (highest.parent?.depth === PLACING) highest.parent = undefined;
+  inherit(highest);
+  while (chain.length > 0) inherit(chain.pop() as Node);
+}
+
+const toNode = (report: Report, index: number): Node => ({
+  report,
+  index,
+  parent: undefined,
+  above: undefined,
+  root: undefined,
+  top: undefined as never,
+  depth: UNPLACED,
+  agent: undefined,
+  group: undefined,
+  wraps: false,
+  firstChild: undefined,
+});
+
+const spans = new HashChains();
+
+function findParent(nodes: readonly Node[], { parentId, parentHash, trace }: Report): Node | undefined {
+  for (let index = spans.first(parentHash); index !== NONE; index = spans.next(index)) {
+    const { report } = nodes[index] as Node;
+    if (report.idHash === parentHash && report.id === parentId && report.trace.id === trace.id) return nodes[index];
+  }
+  return undefined;
 }
 
 /** The reports' nodes, in order of time. The order of the reports makes no difference. */
 export function buildTree(reports: readonly Report[]): Node[] {
-  const nodes = reports.toSorted(byTime).map((report) => {
-    const node: Node = {
-      report,
-      parent: undefined,
-      above: undefined,
-      root: undefined,
-      top: undefined as never,
-      depth: UNPLACED,
-      agent: undefined,
-      group: undefined,
-      wraps: false,
-      firstChildStart: Number.POSITIVE_INFINITY,
-    };
-    return node;
-  });
-  const firstTrace = reports[0]?.trace.id;
-  const keyOf = ({ trace }: Report, id: string): string => (trace.id === firstTrace ? id : trace.id + id);
-  const spans = new Map<string, Node>();
-  for (const node of nodes) if (node.report.source === SOURCE.span) spans.set(keyOf(node.report, node.report.id), node);
-  for (const node of nodes) {
-    if (node.report.parentId !== '') node.parent = spans.get(keyOf(node.report, node.report.parentId));
-  }
-  const chain: Node[] = [];
-  for (const node of nodes) place(node, chain);
+  const nodes = sortShort(reports.slice(), byTime).map(toNode);
+  spans.reset(nodes.length);
+  for (const { report, index } of nodes) if (report.source === SOURCE.span) spans.add(report.idHash, index);
+  for (const node of nodes) if (node.report.parentId !== '') node.parent = findParent(nodes, node.report);
+  for (const node of nodes) if (node.depth === UNPLACED) place(node);
   return nodes;
 }

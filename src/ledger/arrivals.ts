@@ -1,36 +1,41 @@
 // Sorts what a commit brings by trace, and tells what of it is new.
-import { linkReport, reportsIn } from '../actions/digest.js';
+import { type Digester, linkDigest } from '../actions/digest/digest.js';
+import type { PlainSpans } from '../actions/digest/plain-spans.js';
+import { keepOnly, readReports } from '../actions/digest/read.js';
+import { HashChains, NONE } from '../actions/hash-chains.js';
 import { endOf } from '../actions/merge.js';
 import { append } from '../actions/multimap.js';
-import type { PlainSpans } from '../actions/plain-spans.js';
 import type { Report, Trace } from '../actions/report.js';
 import type { QueuedBatch } from '../otlp/batch.js';
+import { SPAN_ID_BYTES } from '../otlp/fields.js';
 import type { Sql } from './sql.js';
 import { inVolume, ownHash, volumeEnds } from './volumes.js';
 
 /** What a commit brought for one trace. */
 export interface Arrival {
   readonly trace: Trace;
-  readonly reports: Report[];
+  readonly digest: Buffer;
+  readonly reports: readonly Report[];
   /** When the first of it was. */
   readonly receivedAt: number;
 }
 
-export function readArrivals(batches: readonly QueuedBatch[], plain: PlainSpans): Arrival[] {
-  const arrivals = new Map<string, Arrival>();
-  for (const batch of batches) {
-    let arrival: Arrival | undefined;
-    for (const report of reportsIn(batch, plain)) {
-      const { trace } = report;
-      if (arrival?.trace.id !== trace.id) {
-        arrival = arrivals.get(trace.id) ?? { trace, reports: [], receivedAt: batch.receivedAt };
-        arrivals.set(trace.id, arrival);
-      }
-      arrival.reports.push(report);
-    }
-  }
-  return [...arrivals.values()];
+/** Their digests lie in the digester's memory. */
+export function readArrivals(digester: Digester, batches: readonly QueuedBatch[], plain: PlainSpans): Arrival[] {
+  const digested = digester.digest(batches, plain);
+  const { bytes } = digester.out;
+  return digested.map(({ start, end, receivedAt, contents }) => {
+    const reports = readReports(bytes, start, end);
+    let next = 0;
+    if (contents) for (const report of reports) if (report.hasContent) report.content = contents[next++];
+    return { trace: (reports[0] as Report).trace, digest: bytes.subarray(start, end), reports, receivedAt };
+  });
 }
+
+const narrowed = (arrival: Arrival, reports: readonly Report[]): Arrival =>
+  reports.length === arrival.reports.length
+    ? arrival
+    : { ...arrival, reports, digest: keepOnly(arrival.digest, arrival.reports, reports) };
 
 export const countReports = (arrivals: readonly Arrival[]): number =>
   arrivals.reduce((count, { reports }) => count + reports.length, 0);
@@ -55,31 +60,49 @@ export async function byVolume(sql: Sql, arrivals: Arrival[]): Promise<Arrival[]
     return [...volumes].map(([volume, reports]) => {
       const trace = inVolume(arrival.trace, volume);
       for (const report of reports) report.trace = trace;
-      return { ...arrival, trace, reports };
+      return { ...narrowed(arrival, reports), trace };
     });
   });
 }
 
-/** The reports that the trace does not have yet, and then the plain spans that are missing between them. */
-export function newReports({ trace, reports }: Arrival, stored: readonly Report[], plain: PlainSpans): Report[] {
-  const own = stored.filter((report) => report.trace.id === trace.id);
-  const unseen = new Set<string>();
-  for (const { id } of reports) unseen.add(id);
-  for (const { id } of own) unseen.delete(id);
-  const fresh = unseen.size === reports.length ? reports : reports.filter(({ id }) => unseen.delete(id));
-  const spans = plain.of(ownHash(trace));
-  return spans ? fresh.concat(missingLinks(trace, own.concat(fresh), spans)) : fresh;
+const ids = new HashChains();
+
+/** Leaves out each report that has the id of a stored one, or of one before it. */
+function withoutResent(arrival: Arrival, stored: readonly Report[]): Arrival {
+  const known = stored.slice();
+  ids.reset(stored.length + arrival.reports.length);
+  for (let place = 0; place < known.length; place++) ids.add((known[place] as Report).idHash, place);
+  for (const report of arrival.reports) {
+    const { id, idHash } = report;
+    let place = ids.first(idHash);
+    while (place !== NONE && (known[place]?.idHash !== idHash || known[place]?.id !== id)) place = ids.next(place);
+    if (place === NONE) ids.add(idHash, known.push(report) - 1);
+  }
+  return narrowed(arrival, stored.length > 0 ? known.slice(stored.length) : known);
 }
 
-function missingLinks(trace: Trace, reports: readonly Report[], spans: Map<string, Buffer>): Report[] {
+/** The reports that the trace does not have yet, and then the plain spans that are missing between them. */
+export function whatIsNew(arrival: Arrival, stored: readonly Report[], plain: PlainSpans): Arrival {
+  const { trace } = arrival;
+  const own = stored.length === 0 ? stored : stored.filter((report) => report.trace.id === trace.id);
+  const fresh = withoutResent(arrival, own);
+  const spans = plain.of(ownHash(trace));
+  const links = spans && missingLinks(own.concat(fresh.reports), spans).map((ids) => linkDigest(trace, ids));
+  if (!links?.length) return fresh;
+  const digest = Buffer.concat([fresh.digest, ...links]);
+  const added = readReports(digest, 0, digest.length, trace.hash).slice(fresh.reports.length);
+  return { ...fresh, digest, reports: fresh.reports.concat(added) };
+}
+
+/** Each missing span's id and its parent's. */
+function missingLinks(reports: readonly Report[], spans: Map<string, Buffer>): Buffer[] {
   for (const { id } of reports) spans.delete(id);
-  const links: Report[] = [];
+  const links: Buffer[] = [];
   for (const report of reports) {
     for (let id = report.parentId, ids = spans.get(id); ids; ids = spans.get(id)) {
-      const link = linkReport(trace, ids);
       spans.delete(id);
-      links.push(link);
-      id = link.parentId;
+      links.push(ids);
+      id = ids.toString('hex', SPAN_ID_BYTES);
     }
   }
   return links;

@@ -1,23 +1,17 @@
 // The ledger's one transaction: from queued batches to pieces, runs, totals and the cursor.
 import type { RunChange } from '../actions/change.js';
+import { Digester } from '../actions/digest/digest.js';
+import { PlainSpans } from '../actions/digest/plain-spans.js';
 import { endOf } from '../actions/merge.js';
 import { append } from '../actions/multimap.js';
-import { PlainSpans } from '../actions/plain-spans.js';
-import { detach, type Report, type Trace, writeReports } from '../actions/report.js';
+import type { Report, Trace } from '../actions/report.js';
 import type { QueuedBatch } from '../otlp/batch.js';
 import { Writer } from '../otlp/wire.js';
-import { type Arrival, byVolume, countReports, newReports, readArrivals, withoutErased } from './arrivals.js';
+import { type Arrival, byVolume, countReports, readArrivals, whatIsNew, withoutErased } from './arrivals.js';
 import { type Place, shelve } from './content.js';
-import {
-  assemblePieces,
-  type Dossier,
-  familyOf,
-  MIN_CACHED_REPORTS,
-  type Piece,
-  packNumbers,
-  reportsOf,
-} from './dossiers.js';
+import { assemblePieces, type Dossier, familyOf, MIN_CACHED_REPORTS, type Piece, reportsOf } from './dossiers.js';
 import type { Review } from './ledger.js';
+import { packNumbers } from './numbers.js';
 import { periodFor } from './periods.js';
 import { Rewrite } from './rewrite.js';
 import type { Sql, SqlValue } from './sql.js';
@@ -27,6 +21,7 @@ import { ownHash, VOLUME_COLUMNS, VOLUME_REPORTS } from './volumes.js';
 
 interface NewPiece extends Piece {
   readonly trace: Trace;
+  digest: Buffer;
   readonly bills: number[];
   parcel: Place | undefined;
 }
@@ -38,18 +33,21 @@ export interface Committed {
   readonly erased: number;
 }
 
-const PIECE_COLUMNS = ['seq', 'trace', 'received_at', 'digest', 'bills', 'shelf', 'shelf_at'];
+const PIECE_COLUMNS = ['seq', 'trace', 'received_at', 'digest', 'bills', 'shelf', 'shelf_at', 'shelf_size'];
 /** The disk cap drops content a shelf at a time. */
 const SHELVES_IN_CAP = 16;
 const MOVE_CURSOR = 'ON CONFLICT (source) DO UPDATE SET position = excluded.position';
 const NO_PIECES: readonly Piece[] = [];
+const NO_RUNS: Dossier['runs'] = [];
+const NO_BYTES = Buffer.alloc(0);
 
 /** Gathers the rows of one commit. */
 class Commit {
   readonly rewrite = new Rewrite();
   readonly pieces: NewPiece[] = [];
   readonly dossiers: Dossier[] = [];
-  private readonly links: number[][] = [];
+  /** For the index of traces: a hash and a piece's `seq` in turn. */
+  private readonly entries: number[] = [];
   private readonly fullVolumes: number[][] = [];
 
   constructor(
@@ -66,19 +64,17 @@ class Commit {
     const storedReports = reportsOf(stored);
     const added: NewPiece[] = [];
     for (const arrival of arrivals) {
-      const { trace, receivedAt } = arrival;
-      const reports = newReports(arrival, storedReports, this.plain);
+      const { trace, receivedAt, digest, reports } = whatIsNew(arrival, storedReports, this.plain);
       if (reports.length === 0) continue;
-      added.push({ seq: this.nextSeq, trace, receivedAt, reports, bills: [], parcel: undefined });
+      added.push({ seq: this.nextSeq, trace, receivedAt, digest, reports, bills: [], parcel: undefined });
+      this.entries.push(trace.hash, this.nextSeq);
       for (const report of reports) report.seq = this.nextSeq++;
     }
     const last = added.at(-1);
     if (!last) return;
-    const pieces = [...stored, ...added];
-    const bills: number[] = [];
-    const runs = assemblePieces(pieces, this.store.price, bills);
-    for (const number of bills) last.bills.push(number);
-    const before = old.flatMap((dossier) => dossier.runs);
+    const pieces = stored.length === 0 ? added : stored.concat(added);
+    const runs = assemblePieces(pieces, this.store.price, last.bills);
+    const before = old.length === 0 ? NO_RUNS : old.flatMap((dossier) => dossier.runs);
     this.rewrite.replace(before, runs, this.receivedAt);
     for (const piece of added) {
       this.rewrite.indexOtherNames(piece.reports, runs);
@@ -91,31 +87,27 @@ class Commit {
       this.fullVolumes.push([ownHash(last.trace), end]);
     }
     if (old.length > 0 && size >= MIN_CACHED_REPORTS) {
-      for (const piece of added) detach(piece.reports);
+      // A piece that is kept needs memory of its own.
+      for (const piece of added) piece.digest = Buffer.from(new Uint8Array(piece.digest).buffer);
       this.dossiers.push({ pieces, runs });
     }
   }
 
   /** `out` is scratch space. */
   async save(sql: Sql, out: Writer): Promise<void> {
-    await this.shelveContent(sql);
-    out.length = 0;
-    const ends = this.pieces.map(({ trace, reports }) => {
-      writeReports(out, trace, reports);
-      return out.length;
-    });
-    const rows = this.pieces.map(({ seq, trace, receivedAt, bills, parcel }, index): SqlValue[] => [
+    await this.shelveContent(sql, out);
+    const rows = this.pieces.map(({ seq, trace, receivedAt, digest, bills, parcel }): SqlValue[] => [
       seq,
       trace.hash,
       Math.floor(receivedAt),
-      out.bytes.subarray(ends[index - 1] ?? 0, ends[index]),
+      digest,
       bills.length > 0 ? packNumbers(bills) : null,
       parcel?.shelf ?? null,
       parcel?.at ?? null,
+      parcel?.size ?? null,
     ]);
     await sql.insert('pieces', PIECE_COLUMNS, rows);
-    const traces = this.pieces.map(({ trace, seq }) => [trace.hash, seq]).concat(this.links);
-    await sql.insert('traces', ['hash', 'seq'], traces, 'ON CONFLICT DO NOTHING');
+    await sql.file('traces', this.entries);
     await sql.insert('volumes', VOLUME_COLUMNS, this.fullVolumes, 'ON CONFLICT DO NOTHING');
     await this.rewrite.save(sql, this.firstSeq, this.store.storage.final_steps);
   }
@@ -124,26 +116,17 @@ class Commit {
   private link(piece: NewPiece, others: readonly Piece[]): void {
     for (const other of others) {
       const { hash } = (other.reports[0] as Report).trace;
-      if (hash !== piece.trace.hash) this.links.push([hash, piece.seq], [piece.trace.hash, other.seq]);
+      if (hash !== piece.trace.hash) this.entries.push(hash, piece.seq, piece.trace.hash, other.seq);
     }
   }
 
-  private async shelveContent(sql: Sql): Promise<void> {
+  private async shelveContent(sql: Sql, out: Writer): Promise<void> {
     const { storage, shelves, now } = this.store;
-    const parcels: { piece: NewPiece; seq: number; receivedAt: number; records: Buffer[] }[] = [];
-    const expired = now() - storage.retention.content;
-    for (const piece of this.pieces) {
-      const { seq, receivedAt, reports } = piece;
-      if (!reports.some((report) => report.content)) continue;
-      const records = reports.flatMap((report) => report.content ?? []);
-      for (const report of reports) report.content = undefined;
-      if (receivedAt > expired) parcels.push({ piece, seq, receivedAt, records });
-    }
-    if (parcels.length === 0) return;
+    const holders = this.pieces.filter(({ reports }) => reports.some((report) => report.content));
+    const unexpired = holders.filter(({ receivedAt }) => receivedAt > now() - storage.retention.content);
     const limits = { retentionMs: storage.retention.content, shelfBytes: Math.ceil(storage.max_size / SHELVES_IN_CAP) };
-    for (const [index, { shelf, at }] of (await shelve(sql, shelves, parcels, limits)).entries()) {
-      (parcels[index] as (typeof parcels)[number]).piece.parcel = { shelf, at };
-    }
+    await shelve(sql, shelves, unexpired, limits, out);
+    for (const { reports } of holders) for (const report of reports) report.content = undefined;
   }
 }
 
@@ -183,14 +166,16 @@ function arrivalsOfPlain(hashes: ReadonlySet<number>, stored: ReadonlyMap<number
   return [...stored].flatMap(([hash, { pieces }]): Arrival[] => {
     const trace =
       hashes.has(hash) && pieces.map(({ reports }) => (reports[0] as Report).trace).find((own) => own.hash === hash);
-    return trace ? [{ trace, reports: [], receivedAt }] : [];
+    return trace ? [{ trace, digest: NO_BYTES, reports: [], receivedAt }] : [];
   });
 }
 
 export function createCommitter(store: Store, reviews: readonly Review[]) {
   const { database, storage, dossiers } = store;
   const plain = new PlainSpans();
-  const digests = new Writer();
+  const parcels = new Writer();
+  /** Its memory is used again, but not by a commit that begins before the last has ended. */
+  let spare: Digester | undefined;
 
   async function record(sql: Sql, read: Arrival[], plainTraces: Set<number>, receivedAt: number) {
     const arrivals = await byVolume(sql, read);
@@ -205,7 +190,7 @@ export function createCommitter(store: Store, reviews: readonly Review[]) {
     const { period, next_seq } = await periodFor(sql, database.dialect, storage, receivedAt);
     const commit = new Commit(store, plain, next_seq, receivedAt);
     forEachFamily(touched, stored, twins, (together, old) => commit.add(together, old));
-    await commit.save(sql, digests);
+    await commit.save(sql, parcels);
     await storeCalls(sql, calls);
     await sql.run('UPDATE periods SET next_seq = ? WHERE period = ?', [commit.nextSeq, period]);
     return commit;
@@ -213,7 +198,9 @@ export function createCommitter(store: Store, reviews: readonly Review[]) {
 
   return async (source: string, batches: readonly QueuedBatch[]): Promise<Committed> => {
     const plainBefore = plain.count;
-    const read = readArrivals(batches, plain);
+    const digester = spare ?? new Digester();
+    spare = undefined;
+    const read = readArrivals(digester, batches, plain);
     const plainTraces = plain.tracesSince(plainBefore);
     const receivedAt = batches.reduce((latest, batch) => Math.max(latest, batch.receivedAt), 0);
     const cursor = batches.slice(-1).map(({ position }) => [source, position]);
@@ -226,6 +213,7 @@ export function createCommitter(store: Store, reviews: readonly Review[]) {
       return { commit, arrivals };
     });
 
+    spare = digester;
     for (const dossier of commit?.dossiers ?? []) dossiers.keep(dossier);
     let stored = 0;
     for (const { reports } of arrivals) for (const { seq } of reports) if (seq > 0) stored++;

@@ -2,7 +2,7 @@
 import { constants } from 'node:fs';
 import { type FileHandle, mkdir, open, readdir, rm, truncate } from 'node:fs/promises';
 import { join } from 'node:path';
-import { allShelves, type Shelves, sizeOf } from './content.js';
+import { allShelves, type Shelves } from './content.js';
 import type { Sql } from './sql.js';
 
 const OWNER_ONLY = 0o600;
@@ -29,27 +29,25 @@ export async function openContentFiles(directory: string): Promise<Shelves> {
     return work(file).finally(() => file.close());
   }
 
-  async function write(file: FileHandle, buffers: Buffer[], at: number): Promise<void> {
-    const { bytesWritten } = await file.writev(buffers, at);
-    if (bytesWritten < sizeOf(buffers)) throw new Error(`no room for content in ${directory}`);
+  async function write(file: FileHandle, bytes: Buffer, at: number): Promise<void> {
+    const { bytesWritten } = await file.write(bytes, 0, bytes.length, at);
+    if (bytesWritten < bytes.length) throw new Error(`no room for content in ${directory}`);
     await file.datasync();
   }
 
   return {
-    async put(_sql, parcels) {
-      const [first] = parcels;
-      if (!first) return;
-      const records = parcels.flatMap((parcel) => parcel.records);
-      await withFile(first.shelf, constants.O_WRONLY | constants.O_CREAT, (file) => write(file, records, first.at));
+    async put(_sql, [first], bytes) {
+      if (first)
+        await withFile(first.shelf, constants.O_WRONLY | constants.O_CREAT, (file) => write(file, bytes, first.at));
     },
-    read: (_sql, { shelf, at }, offset, size) =>
+    read: (_sql, { shelf, at, size }) =>
       withFile(shelf, constants.O_RDONLY, async (file) => {
-        const { buffer, bytesRead } = await file.read(Buffer.allocUnsafe(size), 0, size, at + offset);
-        // No record starts with a zero, but an erased one and a hole in the file do.
+        const { buffer, bytesRead } = await file.read(Buffer.allocUnsafe(size), 0, size, at);
+        // No parcel starts with a zero, but an erased one and a hole in the file do.
         return bytesRead === size && buffer[0] !== 0 ? buffer : undefined;
       }).catch(unlessGone),
-    erase: (_sql, { shelf, at }, size) =>
-      withFile(shelf, constants.O_WRONLY, (file) => write(file, [Buffer.alloc(size)], at)).catch(unlessGone),
+    erase: (_sql, { shelf, at, size }) =>
+      withFile(shelf, constants.O_WRONLY, (file) => write(file, Buffer.alloc(size), at)).catch(unlessGone),
     drop: (_sql, shelf) => rm(pathOf(shelf), { force: true }),
     trim: (sql) => trimFiles(directory, sql),
   };

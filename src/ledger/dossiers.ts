@@ -1,15 +1,18 @@
 // A dossier is all that is stored of one trace, or of a few traces that report the same call. It is what is assembled.
 import { type AssembledRun, assemble, type Bill } from '../actions/assemble.js';
+import { readReports } from '../actions/digest/read.js';
 import { append } from '../actions/multimap.js';
 import type { Pricer } from '../actions/price.js';
-import { type Report, readReports } from '../actions/report.js';
+import type { Report } from '../actions/report.js';
 import type { Place } from './content.js';
-import type { Sql } from './sql.js';
+import { unpackNumbers } from './numbers.js';
+import { ALL_ENTRIES, type Entry, type Sql } from './sql.js';
 
 export interface Piece {
   /** That of its first report. */
   readonly seq: number;
   readonly receivedAt: number;
+  readonly digest: Buffer;
   readonly reports: readonly Report[];
   /** The prices that its commit set, as triples of a report's `seq`, the usage that was priced, and USD or NaN. */
   readonly bills: readonly number[];
@@ -30,29 +33,23 @@ export interface PieceRow {
   readonly bills: Buffer | null;
   readonly shelf: number | null;
   readonly shelf_at: number | null;
+  readonly shelf_size: number | null;
 }
 
 /** Smaller dossiers are read again more quickly than they are worth keeping. */
 export const MIN_CACHED_REPORTS = 200;
 const MAX_CACHED_REPORTS = 60_000;
 
-export const packNumbers = (numbers: readonly number[]): Buffer => {
-  const bytes = Buffer.allocUnsafe(numbers.length * 8);
-  for (let index = 0; index < numbers.length; index++) bytes.writeDoubleLE(numbers[index] as number, index * 8);
-  return bytes;
-};
-
-export const unpackNumbers = (bytes: Buffer): Float64Array => new Float64Array(new Uint8Array(bytes).buffer);
-
 export function toPiece(row: PieceRow): Piece {
-  const reports = readReports(row.digest, row.trace);
+  const reports = readReports(row.digest, 0, row.digest.length, row.trace);
   for (const [index, report] of reports.entries()) report.seq = row.seq + index;
   return {
     seq: row.seq,
     receivedAt: row.received_at,
+    digest: row.digest,
     reports,
-    bills: row.bills ? [...unpackNumbers(row.bills)] : [],
-    parcel: row.shelf === null ? undefined : { shelf: row.shelf, at: row.shelf_at ?? 0 },
+    bills: row.bills ? unpackNumbers(row.bills) : [],
+    parcel: row.shelf === null ? undefined : { shelf: row.shelf, at: row.shelf_at ?? 0, size: row.shelf_size ?? 0 },
   };
 }
 
@@ -85,18 +82,26 @@ export function assemblePieces(pieces: readonly Piece[], price: Pricer, newBills
 
 const sizeOf = ({ pieces }: Dossier): number => pieces.reduce((size, piece) => size + piece.reports.length, 0);
 
+/** Of those that are still there. */
+async function tracesOfPieces(sql: Sql, entries: readonly Entry[]): Promise<Map<number, number>> {
+  const seqs = entries.map(({ seq }) => seq);
+  const text = 'SELECT seq, trace FROM pieces WHERE seq IN (?)';
+  const rows = seqs.length > 0 ? await sql.all<{ seq: number; trace: number }>(text, [seqs]) : [];
+  return new Map(rows.map(({ seq, trace }) => [seq, trace]));
+}
+
 /** For each of the hashes that is stored, the numbers of its dossier's pieces. Traces of one dossier share the list. */
 async function findPieces(sql: Sql, hashes: readonly number[]): Promise<Map<number, number[]>> {
   const own = new Map<number, number[]>();
   const linked = new Map<number, number[]>();
   const asked = new Set(hashes);
-  for (let wanted = hashes; wanted.length > 0; ) {
-    const rows = await sql.all<{ hash: number; seq: number; trace: number }>(
-      'SELECT t.hash, t.seq, p.trace FROM traces t JOIN pieces p ON p.seq = t.seq WHERE t.hash IN (?)',
-      [wanted],
-    );
+  for (let wanted = [...asked]; wanted.length > 0; ) {
+    const entries = await sql.lookUp('traces', wanted, ALL_ENTRIES);
+    const traces = await tracesOfPieces(sql, entries);
     const further: number[] = [];
-    for (const { hash, seq, trace } of rows) {
+    for (const { hash, seq } of entries) {
+      const trace = traces.get(seq);
+      if (trace === undefined) continue;
       if (hash === trace) append(own, hash, seq);
       else {
         append(linked, hash, trace);

@@ -34,13 +34,9 @@ async function eraseDossiers(store: Store, sql: Sql, dossiers: readonly Dossier[
   const traceIds = [...new Set(traces.map(({ id }) => id))];
   const rewrite = new Rewrite();
   for (const { runs } of dossiers) rewrite.replace(runs, [], 0);
-  for (const { parcel, reports } of pieces) {
-    const size = reports.reduce((sum, report) => sum + report.contentBytes, 0);
-    if (parcel) await store.shelves.erase(sql, parcel, size);
-  }
+  for (const { parcel } of pieces) if (parcel) await store.shelves.erase(sql, parcel);
   await sql.run('DELETE FROM pieces WHERE seq IN (?)', [pieces.map(({ seq }) => seq)]);
   await sql.run('DELETE FROM runs WHERE seq IN (?)', [reportsOf(pieces).map(({ seq }) => seq)]);
-  await sql.run('DELETE FROM traces WHERE hash IN (?)', [traces.map(({ hash }) => hash)]);
   const marks = traceIds.map((id) => [id, subject, Math.ceil(store.now())]);
   await sql.insert('erased', ['trace_id', 'subject', 'erased_at'], marks, 'ON CONFLICT DO NOTHING');
   await rewrite.save(sql, ERASURE_PART, store.storage.final_steps);

@@ -1,8 +1,9 @@
 // Copies an embedded ledger into an empty PostgreSQL one, in a single transaction.
-import type { Parcel } from './content.js';
 import { type PieceRow, toPiece } from './dossiers.js';
-import { addPeriod, allPeriods } from './periods.js';
-import type { Sql, SqlValue } from './sql.js';
+import { unpackNumbers } from './numbers.js';
+import { addPeriod, allPeriods, firstSeqOf } from './periods.js';
+import { INDEXES, type Sql, type SqlValue } from './sql.js';
+import { tablesOfEntries } from './sqlite-index.js';
 import type { Storage } from './storage.js';
 
 const ROWS_AT_ONCE = 500;
@@ -25,12 +26,30 @@ async function* rowsOf(sqlite: Sql, table: string): AsyncGenerator<Row[]> {
 }
 
 async function copyContent(from: Storage, to: Storage, sql: Sql, rows: readonly PieceRow[]): Promise<void> {
-  for (const { parcel, reports } of rows.filter((row) => row.shelf !== null).map(toPiece)) {
-    const size = reports.reduce((sum, report) => sum + report.contentBytes, 0);
-    const bytes = parcel && (await from.shelves.read(from.database, parcel, 0, size));
-    if (parcel && bytes) await to.shelves.put(sql, [{ ...parcel, records: [bytes] } satisfies Parcel]);
+  for (const { parcel } of rows.filter((row) => row.shelf !== null).map(toPiece)) {
+    const bytes = parcel && (await from.shelves.read(from.database, parcel));
+    if (parcel && bytes) await to.shelves.put(sql, [parcel], bytes);
   }
 }
+
+async function copyIndexes(sqlite: Sql, sql: Sql): Promise<void> {
+  const first = firstSeqOf((await allPeriods(sqlite))[0]?.period ?? 0);
+  for (const index of INDEXES) {
+    for (const table of tablesOfEntries(index)) {
+      for await (const rows of rowsOf(sqlite, table)) {
+        const pairs = rows.flatMap((row) => unpackNumbers(row.entries as Buffer));
+        // An entry of a period that has gone would find no partition.
+        await sql.file(
+          index,
+          pairs.filter((_, at) => (pairs[at | 1] as number) >= first),
+        );
+      }
+    }
+  }
+}
+
+const isCopiedAsItIs = (table: string): boolean =>
+  !SET_UP_APART.includes(table) && !INDEXES.some((index) => table.startsWith(`${index}_`));
 
 /** Resolves with the number of rows of each table. */
 export function copyLedger(from: Storage, to: Storage): Promise<Map<string, number>> {
@@ -41,7 +60,7 @@ export function copyLedger(from: Storage, to: Storage): Promise<Map<string, numb
     for (const period of await allPeriods(from.database)) await addPeriod(sql, to.database.dialect, period);
     const tables = await from.database.all<{ name: string }>("SELECT name FROM sqlite_schema WHERE type = 'table'");
     const counts = new Map<string, number>();
-    for (const { name: table } of tables.filter(({ name }) => !SET_UP_APART.includes(name))) {
+    for (const { name: table } of tables.filter(({ name }) => isCopiedAsItIs(name))) {
       // A collector that was started on the empty ledger may have left a cursor or an alert of its own.
       await sql.run(`DELETE FROM ${table}`);
       for await (const rows of rowsOf(from.database, table)) {
@@ -50,6 +69,7 @@ export function copyLedger(from: Storage, to: Storage): Promise<Map<string, numb
         counts.set(table, (counts.get(table) ?? 0) + rows.length);
       }
     }
+    await copyIndexes(from.database, sql);
     return counts;
   });
 }

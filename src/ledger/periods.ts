@@ -1,7 +1,6 @@
 // Every report gets a number, its `seq`, in the order of arrival. A period is a range of these numbers and a stretch
 // of the collector's own time. Retention drops whole periods, so a sender's timestamps have no say in it.
 import type { StorageSettings } from '../config/storage.js';
-import { SEQUENCED_TABLES } from './schema.js';
 import type { Database, Sql } from './sql.js';
 
 export interface Period {
@@ -11,11 +10,14 @@ export interface Period {
   readonly next_seq: number;
 }
 
+/** PostgreSQL has a partition of each for every period. In the order in which queries lock them, against deadlock. */
+export const SEQUENCED_TABLES = ['traces', 'pieces', 'runs', 'names', 'calls'] as const;
+
 const PERIOD_SPAN = 2 ** 28;
 const DAY_MS = 86_400_000;
 /** How many periods the retention, or the disk cap, holds at least. */
 const PERIODS = 16;
-const BYTES_PER_REPORT = 300;
+const BYTES_PER_REPORT = 200;
 
 export const periodOf = (seq: number): number => Math.floor(seq / PERIOD_SPAN);
 export const firstSeqOf = (period: number): number => period * PERIOD_SPAN;

@@ -51,6 +51,20 @@ function createSql(client: pg.Pool | pg.PoolClient): Sql {
         await query(`INSERT INTO ${table} (${columns.join()}) VALUES ${tuples} ${onConflict}`, some.flat());
       }
     },
+    async file(index, pairs) {
+      if (pairs.length === 0) return;
+      const columns = [0, 1].map((column) => pairs.filter((_, at) => at % 2 === column));
+      await query(
+        `INSERT INTO ${index} SELECT * FROM unnest(?::BIGINT[], ?::BIGINT[]) ON CONFLICT DO NOTHING`,
+        columns,
+      );
+    },
+    async lookUp(index, hashes, { before, limit }) {
+      const newest = 'ORDER BY seq DESC LIMIT ?';
+      const ofOne = `SELECT hash, seq FROM ${index} WHERE hash = wanted AND seq < ? ${newest}`;
+      const text = `SELECT hash, seq FROM unnest(?::BIGINT[]) AS wanted, LATERAL (${ofOne}) AS entries ${newest}`;
+      return (await query(text, [hashes, before, limit, limit])).rows;
+    },
   };
 }
 
@@ -98,6 +112,7 @@ export function openPostgres(url: string, log: Logger): Database {
       return result;
     },
     sync: async () => {},
+    unfileBefore: async () => {},
     shrink: async () => {},
     wipe: async () => {},
     close() {
@@ -109,18 +124,16 @@ export function openPostgres(url: string, log: Logger): Database {
 
 /** Shelves as partitions of the table `content`, with a row for each parcel. */
 export const contentTable: Shelves = {
-  async put(sql, parcels) {
-    const shelf = parcels[0]?.shelf;
-    if (shelf === undefined) return;
+  async put(sql, places, bytes) {
+    const [first] = places;
+    if (!first) return;
+    const { shelf } = first;
     await sql.run(`CREATE TABLE IF NOT EXISTS content_${shelf} PARTITION OF content FOR VALUES IN (${shelf})`);
-    const rows = parcels.map(({ at, records }) => [shelf, at, Buffer.concat(records)]);
+    const rows = places.map(({ at, size }) => [shelf, at, bytes.subarray(at - first.at, at - first.at + size)]);
     await sql.insert('content', ['shelf', 'at', 'bytes'], rows);
   },
-  async read(sql, { shelf, at }, offset, size) {
-    const [row] = await sql.all<{ bytes: Buffer }>(
-      'SELECT substr(bytes, ?, ?) AS bytes FROM content WHERE shelf = ? AND at = ?',
-      [offset + 1, size, shelf, at],
-    );
+  async read(sql, { shelf, at }) {
+    const [row] = await sql.all<{ bytes: Buffer }>('SELECT bytes FROM content WHERE shelf = ? AND at = ?', [shelf, at]);
     return row?.bytes;
   },
   async erase(sql, { shelf, at }) {

@@ -1,16 +1,12 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
-import { HASH_RANGE } from '../actions/hash.js';
 import { allShelves, dropShelf } from './content.js';
-import { generationOf } from './names.js';
-import { allPeriods, firstSeqOf, lastPeriod, type Period, startPeriod } from './periods.js';
-import { SEQUENCED_TABLES } from './schema.js';
+import { allPeriods, firstSeqOf, lastPeriod, type Period, SEQUENCED_TABLES, startPeriod } from './periods.js';
 import type { Database } from './sql.js';
 import type { Store } from './store.js';
 import { pruneVolumes } from './volumes.js';
 
 /** Rows that one turn of the main thread deletes. */
 const SLICE = 1000;
-const BYTES_PER_TRACE_SLICE = 2 << 20;
 
 export interface Sweep {
   /** What the embedded ledger and its content take now. */
@@ -30,19 +26,10 @@ async function fileBytes(database: Database): Promise<number> {
 }
 
 async function deleteRowsBefore(database: Database, seq: number): Promise<void> {
-  const deletions: [string, number][] = [
-    ['DELETE FROM runs WHERE seq < ? LIMIT ?', seq],
-    ['DELETE FROM pieces WHERE seq < ? LIMIT ?', seq],
-    ['DELETE FROM calls WHERE seq < ? LIMIT ?', seq],
-    ['DELETE FROM names WHERE generation < ? LIMIT ?', generationOf(seq)],
-  ];
-  const slices = Math.ceil((await fileBytes(database)) / BYTES_PER_TRACE_SLICE);
-  for (const [text, bound] of deletions) while ((await database.run(text, [bound, SLICE])) === SLICE) await nextTurn();
-  for (let slice = 0; slice < slices; slice++) {
-    const range = [slice, slice + 1].map((edge) => (HASH_RANGE * edge) / slices);
-    await database.run('DELETE FROM traces WHERE hash >= ? AND hash < ? AND seq < ?', [...range, seq]);
-    await nextTurn();
+  for (const table of ['runs', 'pieces', 'calls']) {
+    while ((await database.run(`DELETE FROM ${table} WHERE seq < ? LIMIT ?`, [seq, SLICE])) === SLICE) await nextTurn();
   }
+  await database.unfileBefore(seq);
 }
 
 /** The period must be the oldest. Its own row goes last, so that a crash in between only means doing it again. */

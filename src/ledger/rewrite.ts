@@ -1,11 +1,13 @@
 // Keeps the derived tables in step when a dossier's runs change.
+import type { Action } from '../actions/action.js';
 import type { AssembledRun } from '../actions/assemble.js';
 import type { RunChange } from '../actions/change.js';
 import { diffRuns } from '../actions/diff.js';
+import { hashText } from '../actions/hash.js';
 import type { Report } from '../actions/report.js';
 import { movesSession } from '../actions/session.js';
 import type { Node } from '../actions/tree.js';
-import { movesOf, NAME_COLUMNS, nameRow } from './names.js';
+import { movesOf } from './names.js';
 import { encodeRun, RUN_COLUMNS, runRow, seqOfRun, traceOfRun } from './run-rows.js';
 import { refreshWaiting } from './session-states.js';
 import type { Sql, SqlValue } from './sql.js';
@@ -18,35 +20,40 @@ export function seqOfAction(speaker: Node): number {
   return seq;
 }
 
+const rowsOf = (runs: readonly AssembledRun[]) =>
+  new Map(runs.map((old) => [seqOfRun(old), { old, text: encodeRun(old.run) }]));
+
 export class Rewrite {
   readonly changes: RunChange[] = [];
   private readonly tallies = new Tallies();
   private readonly deletedRuns: number[] = [];
   private readonly runs: SqlValue[][] = [];
-  private readonly names: number[][] = [];
+  /** For the index of names: a hash and a `seq` in turn. */
+  private readonly names: number[] = [];
   private readonly sessions = new Set<string>();
 
   /** Without `after`, the runs are taken out. */
   replace(before: readonly AssembledRun[], after: readonly AssembledRun[], receivedAt: number): void {
-    const oldRows = new Map(before.map((old) => [seqOfRun(old), { old, text: encodeRun(old.run) }]));
-    const oldTexts = new Set([...oldRows.values()].map(({ text }) => text));
+    const oldRows = before.length > 0 ? rowsOf(before) : undefined;
+    const oldTexts = oldRows && new Set([...oldRows.values()].map(({ text }) => text));
     for (const { after: assembled, revisions, absorbed } of diffRuns(before, after)) {
       const { run, actions } = assembled;
       const seq = seqOfRun(assembled);
       const text = encodeRun(run);
       const revised = revisions.length + absorbed.length > 0;
-      if (!revised && oldRows.get(seq)?.text === text) {
+      if (!revised && oldRows?.get(seq)?.text === text) {
         oldRows.delete(seq);
         continue;
       }
       this.count(assembled, seq, 1);
       this.runs.push(runRow({ run, seq, trace: traceOfRun(assembled) }, text));
-      if (run.session_id !== undefined) this.names.push(nameRow(run.session_id, seq));
-      if (movesSession(run)) this.names.push(nameRow(movesOf(run.session_id as string), seq));
-      if (run.user_id !== undefined) this.names.push(nameRow(run.user_id, seq));
-      if (run.invocation_id !== undefined) this.names.push(nameRow(run.invocation_id, seq));
-      if (revised || !oldTexts.has(text)) this.changes.push({ run, actions, revisions, absorbed, receivedAt });
+      this.name(run.session_id, seq);
+      this.name(run.user_id, seq);
+      this.name(run.invocation_id, seq);
+      if (movesSession(run)) this.name(movesOf(run.session_id as string), seq);
+      if (revised || !oldTexts?.has(text)) this.changes.push({ run, actions, revisions, absorbed, receivedAt });
     }
+    if (!oldRows) return;
     for (const [seq, { old }] of oldRows) {
       this.count(old, seq, -1);
       this.deletedRuns.push(seq);
@@ -60,7 +67,7 @@ export class Rewrite {
     const add = (name: string | undefined, seq: number): void => {
       if (name === undefined || seen?.has(name)) return;
       seen = (seen ?? new Set<string>()).add(name);
-      this.names.push(nameRow(name, seq));
+      this.name(name, seq);
     };
     for (const { session, user, seq } of reports) {
       if (session !== only?.session_id) add(session, seq);
@@ -72,14 +79,19 @@ export class Rewrite {
   async save(sql: Sql, part: number, finalSteps: readonly string[]): Promise<void> {
     if (this.deletedRuns.length > 0) await sql.run('DELETE FROM runs WHERE seq IN (?)', [this.deletedRuns]);
     await sql.insert('runs', RUN_COLUMNS, this.runs);
-    await sql.insert('names', NAME_COLUMNS, this.names, 'ON CONFLICT DO NOTHING');
+    await sql.file('names', this.names);
     await addTotals(sql, this.tallies, part);
     await refreshWaiting(sql, [...this.sessions], finalSteps);
   }
 
+  private name(name: string | undefined, seq: number): void {
+    if (name !== undefined) this.names.push(hashText(name), seq);
+  }
+
   private count({ run, actions, speakers }: AssembledRun, seq: number, sign: number): void {
     this.tallies.for(seq, run.time).addRun(run, actions, sign);
-    for (const [index, action] of actions.entries()) {
+    for (let index = 0; index < actions.length; index++) {
+      const action = actions[index] as Action;
       this.tallies.for(seqOfAction(speakers[index] as Node), action.time).addAction(action, sign);
     }
     if (movesSession(run)) this.sessions.add(run.session_id as string);

@@ -1,12 +1,13 @@
 import type { ActionDetail, ContentPart, Run } from '../actions/action.js';
 import { contentIn, detailOf, reportsByAction } from '../actions/detail.js';
+import { attributesOf } from '../actions/digest/read.js';
 import type { Report } from '../actions/report.js';
 import { describeRun } from '../actions/sentence.js';
 import { CONTENT } from '../conventions.js';
-import type { Place } from './content.js';
 import type { Dossier } from './dossiers.js';
 import { assembledOf, cursorOf, findRuns, limitOf, runsOfTrace } from './find-runs.js';
 import type { Ledger } from './ledger.js';
+import { unpackParcel } from './parcel.js';
 import { newestFirst, runsNamed, type StoredRun } from './run-rows.js';
 import type { Store } from './store.js';
 
@@ -17,7 +18,6 @@ const MIN_PART_CHARACTERS = 200;
 const MAX_SENTENCES = 100;
 const MAX_ACTIONS_FOR_SENTENCE = 200;
 const WHOLE_VALUES: ReadonlySet<string> = new Set(Object.values(CONTENT));
-const READ_BYTES = 4 << 20;
 
 async function findRun(store: Store, id: string) {
   let found: StoredRun | undefined;
@@ -48,34 +48,23 @@ export async function withSentences(store: Store, runs: readonly StoredRun[]): P
   });
 }
 
-/** Reads the content of the wanted reports, neighbours on a shelf in one go. */
 async function* readContent(store: Store, { pieces }: Dossier, wanted: ReadonlySet<Report>) {
   const expired = store.now() - store.storage.retention.content;
-  const stretches: { parcel: Place; offset: number; size: number; reports: Report[] }[] = [];
   for (const { parcel, reports, receivedAt } of pieces) {
-    if (!parcel || receivedAt <= expired) continue;
-    let offset = 0;
-    for (const report of reports) {
-      if (report.contentBytes > 0 && wanted.has(report)) {
-        let last = stretches.at(-1);
-        if (last?.parcel !== parcel || last.offset + last.size !== offset || last.size > READ_BYTES) {
-          last = { parcel, offset, size: 0, reports: [] };
-          stretches.push(last);
-        }
-        last.size += report.contentBytes;
-        last.reports.push(report);
-      }
-      offset += report.contentBytes;
+    const holders = reports.filter((report) => report.hasContent);
+    if (!parcel || receivedAt <= expired || !holders.some((report) => wanted.has(report))) continue;
+    const bytes = await store.shelves.read(store.database, parcel);
+    for (const [index, record] of (bytes ? unpackParcel(bytes) : []).entries()) {
+      const report = holders[index] as Report;
+      if (wanted.has(report)) yield { report, parts: contentIn(record, report.source) };
     }
   }
-  for (const { parcel, offset, size, reports } of stretches) {
-    const bytes = await store.shelves.read(store.database, parcel, offset, size);
-    let at = 0;
-    for (const report of bytes ? reports : []) {
-      yield { report, parts: contentIn((bytes as Buffer).subarray(at, at + report.contentBytes), report.source) };
-      at += report.contentBytes;
-    }
-  }
+}
+
+function digestsOf({ pieces }: Dossier): Map<Report, Buffer> {
+  const digests = new Map<Report, Buffer>();
+  for (const { reports, digest } of pieces) for (const report of reports) digests.set(report, digest);
+  return digests;
 }
 
 function cut(part: ContentPart, length: number): ContentPart {
@@ -121,11 +110,13 @@ export function runQueries(store: Store): Pick<Ledger, 'runs' | 'run' | 'content
       if (!found) return undefined;
       const { run, actions } = found.assembled;
       const lists = reportsByAction(found.assembled);
-      const holders = lists.flat().filter((report) => report.contentBytes > 0).length;
+      const holders = lists.flat().filter((report) => report.hasContent).length;
       const share = Math.max(MIN_PART_CHARACTERS, Math.floor(RUN_CONTENT_CHARACTERS / (3 * holders)));
       const content = await contentOf(store, found.dossier, lists, share);
+      const digests = digestsOf(found.dossier);
+      const attributes = (report: Report) => attributesOf(digests.get(report) as Buffer, report);
       const details = actions.map(
-        (action, index): ActionDetail => detailOf(action, lists[index] ?? [], content[index] ?? []),
+        (action, index): ActionDetail => detailOf(action, lists[index] ?? [], content[index] ?? [], attributes),
       );
       return { ...run, sentence: describeRun(actions), actions: details };
     },

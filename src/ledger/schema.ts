@@ -1,4 +1,5 @@
-import type { Database } from './sql.js';
+import { type Database, INDEXES, type IndexName } from './sql.js';
+import { indexTables } from './sqlite-index.js';
 
 /** Raise it with any change to the tables or to the encoding of what they hold. */
 export const FORMAT_VERSION = 1;
@@ -35,27 +36,24 @@ const REVIEW_TABLES: readonly string[] = [
     PRIMARY KEY (known_as, scope, service))`,
 ];
 
-/** Retention takes whole ranges of `seq` out of them. In the order in which queries lock them, against deadlock. */
-export const SEQUENCED_TABLES = ['traces', 'pieces', 'runs', 'names', 'calls'] as const;
-
 function tablesOf(dialect: Database['dialect']): string[] {
   const postgres = dialect === 'postgres';
   const blob = postgres ? 'BYTEA' : 'BLOB';
   // In SQLite only INTEGER makes the key the row's own address.
   const seq = `seq ${postgres ? 'BIGINT' : 'INTEGER'} PRIMARY KEY`;
   const sequenced = postgres ? 'PARTITION BY RANGE (seq)' : '';
-  const index = postgres ? sequenced : 'WITHOUT ROWID';
+  const indexTable = (name: IndexName): string =>
+    `CREATE TABLE ${name} (hash BIGINT, seq BIGINT, PRIMARY KEY (hash, seq)) ${sequenced}`;
   return [
     'CREATE TABLE cursors (source TEXT PRIMARY KEY, position BIGINT NOT NULL)',
     'CREATE TABLE periods (period BIGINT PRIMARY KEY, ends_at BIGINT NOT NULL, next_seq BIGINT NOT NULL)',
     // The reports that one commit brought for one trace. They are the record; the other tables are derived.
     `CREATE TABLE pieces (${seq}, trace BIGINT NOT NULL, received_at BIGINT NOT NULL, digest ${blob} NOT NULL,
-      bills ${blob}, shelf BIGINT, shelf_at BIGINT) ${sequenced}`,
-    `CREATE TABLE traces (hash BIGINT, seq BIGINT, PRIMARY KEY (hash, seq)) ${index}`,
+      bills ${blob}, shelf BIGINT, shelf_at BIGINT, shelf_size BIGINT) ${sequenced}`,
+    ...(postgres ? INDEXES.map(indexTable) : INDEXES.flatMap(indexTables)),
     `CREATE TABLE runs (${seq}, trace BIGINT NOT NULL, time BIGINT NOT NULL, marks BIGINT NOT NULL,
       run TEXT NOT NULL) ${sequenced}`,
     'CREATE INDEX runs_by_time ON runs (time, seq, marks)',
-    `CREATE TABLE names (generation BIGINT, hash BIGINT, seq BIGINT, PRIMARY KEY (generation, hash, seq)) ${index}`,
     `CREATE TABLE calls (${seq}, service BIGINT NOT NULL, reporter BIGINT NOT NULL, last_end BIGINT NOT NULL,
       calls ${blob} NOT NULL) ${sequenced}`,
     'CREATE INDEX calls_by_time ON calls (service, last_end, reporter)',

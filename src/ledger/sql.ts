@@ -6,7 +6,7 @@ export type SqlParameter = SqlValue | readonly string[] | readonly number[];
  * The little that the ledger asks of a database. Statements use `?` and SQL that SQLite and PostgreSQL share. Whole
  * numbers, sums and counts come back as numbers. Keep the texts constant: each is prepared once.
  */
-export interface Sql {
+export interface Statements {
   all<Row>(text: string, parameters?: readonly SqlParameter[]): Promise<Row[]>;
   /** Resolves with the number of rows changed. */
   run(text: string, parameters?: readonly SqlParameter[]): Promise<number>;
@@ -19,6 +19,31 @@ export interface Sql {
   ): Promise<void>;
 }
 
+/** The indexes from the hash of an id to the `seq` of pieces, and of runs. */
+export const INDEXES = ['traces', 'names'] as const;
+export type IndexName = (typeof INDEXES)[number];
+
+export interface Entry {
+  readonly hash: number;
+  readonly seq: number;
+}
+
+/** At most `limit` entries, whose `seq` is below `before`. */
+export interface Slice {
+  readonly before: number;
+  readonly limit: number;
+}
+
+export const ALL_ENTRIES: Slice = { before: Number.MAX_SAFE_INTEGER, limit: Number.MAX_SAFE_INTEGER };
+
+/** Each database keeps the indexes in the way that suits it. Only retention takes entries out. */
+export interface Sql extends Statements {
+  /** Adds entries, given as a hash and a `seq` in turn. */
+  file(index: IndexName, pairs: readonly number[]): Promise<void>;
+  /** The entries with one of these distinct hashes, the highest `seq` first. What was filed twice may come twice. */
+  lookUp(index: IndexName, hashes: readonly number[], slice: Slice): Promise<Entry[]>;
+}
+
 export interface Database extends Sql {
   readonly dialect: 'sqlite' | 'postgres';
   /**
@@ -28,6 +53,8 @@ export interface Database extends Sql {
   transaction<Result>(work: (sql: Sql) => Promise<Result>): Promise<Result>;
   /** Resolves once all that was committed would survive a loss of power. */
   sync(): Promise<void>;
+  /** Drops the indexes' entries below the first `seq` of a period, unless they go with its partitions. */
+  unfileBefore(seq: number): Promise<void>;
   /** Hands the space of deleted rows back, where that is up to this process. */
   shrink(): Promise<void>;
   /** Also leaves no copy of a deleted row in the files, for which it reads them whole. */

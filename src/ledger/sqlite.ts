@@ -2,7 +2,8 @@ import { closeSync, constants, fdatasync, openSync } from 'node:fs';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { promisify } from 'node:util';
 import Sqlite from 'better-sqlite3';
-import type { Database, Sql, SqlParameter, SqlValue } from './sql.js';
+import type { Database, Sql, SqlParameter, SqlValue, Statements } from './sql.js';
+import { SqliteIndex } from './sqlite-index.js';
 import { canTellPagesApart, PAGE_BYTES, zeroUnusedBytes } from './sqlite-wipe.js';
 
 /** Rows in one statement. Each call into SQLite costs about as much as a row. */
@@ -45,7 +46,7 @@ function connect(path: string | undefined, file: number | undefined): Sqlite.Dat
   }
 }
 
-function createSql(connection: Sqlite.Database): Sql {
+function createStatements(connection: Sqlite.Database): Statements {
   const statements = new Map<string, Sqlite.Statement>();
   function prepare(text: string): Sqlite.Statement {
     let statement = statements.get(text);
@@ -89,7 +90,13 @@ export function openSqlite(path?: string): Database {
   // Made here, since SQLite gives its log the same permissions. Closing it earlier would give up SQLite's lock.
   const file = path === undefined ? undefined : openSync(path, constants.O_RDWR | constants.O_CREAT, OWNER_ONLY);
   const connection = connect(path, file);
-  const sql = createSql(connection);
+  const statements = createStatements(connection);
+  const indexes = { traces: new SqliteIndex(statements, 'traces'), names: new SqliteIndex(statements, 'names') };
+  const sql: Sql = {
+    ...statements,
+    file: (index, pairs) => indexes[index].file(pairs),
+    lookUp: (index, hashes, slice) => indexes[index].lookUp(hashes, slice),
+  };
   // There is one connection, so whatever is no part of a transaction waits for its end.
   let last: Promise<unknown> = Promise.resolve();
   function inTurn<Result>(work: () => Promise<Result>): Promise<Result> {
@@ -140,6 +147,21 @@ export function openSqlite(path?: string): Database {
       });
   }
 
+  const transaction: Database['transaction'] = (work) =>
+    inTurn(async () => {
+      await sql.run('BEGIN');
+      try {
+        const result = await work(sql);
+        await sql.run('COMMIT');
+        afterWrite();
+        return result;
+      } catch (error) {
+        for (const index of Object.values(indexes)) index.unload();
+        if (connection.inTransaction) await sql.run('ROLLBACK');
+        throw error;
+      }
+    });
+
   async function handBackPages(): Promise<boolean> {
     connection.exec(`PRAGMA incremental_vacuum(${PAGES_AT_ONCE})`);
     afterWrite();
@@ -161,18 +183,13 @@ export function openSqlite(path?: string): Database {
     all: (text, parameters) => inTurn(() => sql.all(text, parameters)),
     run: (text, parameters) => inTurn(() => sql.run(text, parameters).finally(afterWrite)),
     insert: (...row) => inTurn(() => sql.insert(...row)),
-    transaction: (work) =>
-      inTurn(async () => {
-        await sql.run('BEGIN');
-        try {
-          const result = await work(sql);
-          await sql.run('COMMIT');
-          afterWrite();
-          return result;
-        } finally {
-          if (connection.inTransaction) await sql.run('ROLLBACK');
-        }
-      }),
+    file: (index, pairs) => transaction(() => sql.file(index, pairs)),
+    lookUp: (...question) => inTurn(() => sql.lookUp(...question)),
+    transaction,
+    async unfileBefore(seq) {
+      for (const index of Object.values(indexes))
+        while (await transaction(() => index.dropOldest(seq))) await nextTurn();
+    },
     sync: syncLog,
     shrink,
     async wipe() {

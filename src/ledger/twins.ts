@@ -4,7 +4,7 @@ import { hashText } from '../actions/hash.js';
 import { endOf, reporterOf, SLACK_MS, startOf } from '../actions/merge.js';
 import { append } from '../actions/multimap.js';
 import type { Report } from '../actions/report.js';
-import { packNumbers, unpackNumbers } from './dossiers.js';
+import { packNumbers, unpackNumbers } from './numbers.js';
 import type { Sql, SqlValue } from './sql.js';
 
 /** A row holds calls that ended within one such stretch. */

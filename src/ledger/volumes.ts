@@ -3,7 +3,7 @@
 // report belongs to, so a resend still meets its first copy.
 import { append } from '../actions/multimap.js';
 import type { Trace } from '../actions/report.js';
-import type { Sql } from './sql.js';
+import { ALL_ENTRIES, type Sql } from './sql.js';
 
 export const VOLUME_REPORTS = 50_000;
 export const VOLUME_COLUMNS = ['trace', 'ends_at'];
@@ -28,9 +28,9 @@ export async function volumeHashes(sql: Sql, hashes: readonly number[]): Promise
 
 /** Forgets the volumes of the traces of which nothing is left. */
 export async function pruneVolumes(sql: Sql): Promise<void> {
-  const text = 'SELECT trace, COUNT(*) AS count FROM volumes GROUP BY trace';
-  for (const { trace, count } of await sql.all<{ trace: number; count: number }>(text)) {
-    const left = await sql.all('SELECT 1 FROM traces WHERE hash BETWEEN ? AND ? LIMIT 1', [trace, trace + count]);
+  for (const { trace } of await sql.all<{ trace: number }>('SELECT DISTINCT trace FROM volumes')) {
+    const entries = await sql.lookUp('traces', await volumeHashes(sql, [trace]), ALL_ENTRIES);
+    const left = await sql.all('SELECT 1 FROM pieces WHERE seq IN (?) LIMIT 1', [entries.map(({ seq }) => seq)]);
     if (left.length === 0) await sql.run('DELETE FROM volumes WHERE trace = ?', [trace]);
   }
 }

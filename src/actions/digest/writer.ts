@@ -1,0 +1,124 @@
+// Writes the entries of digests, one digest after the other.
+import { SPAN_ID_BYTES, TRACE_ID_BYTES } from '../../otlp/fields.js';
+import { ATTRIBUTES } from './attributes.js';
+import { CODE, DISTANCE_BYTES, HEAD, LONG_SIZE, LONG_SIZE_BYTES, MAX_DISTANCE, SCOPE_HASH_BYTES } from './format.js';
+
+const WORD_BYTES = 4;
+const FIRST_CAPACITY = 1 << 16;
+const NOWHERE = -1;
+const REPEATS = Uint8Array.from(ATTRIBUTES, ({ repeats }) => Number(repeats));
+
+// Values are a few words long, for which a loop is quicker than a native call. A last word overlaps the one before it.
+function copy(target: DataView, to: number, source: DataView, from: number, size: number): void {
+  const last = size - WORD_BYTES;
+  for (let at = 0; at < last; at += WORD_BYTES) target.setInt32(to + at, source.getInt32(from + at, true), true);
+  if (last >= 0) target.setInt32(to + last, source.getInt32(from + last, true), true);
+  else for (let at = 0; at < size; at++) target.setUint8(to + at, source.getUint8(from + at));
+}
+
+/** For four bytes or more. */
+export function areEqual(left: DataView, leftAt: number, right: DataView, rightAt: number, size: number): boolean {
+  const last = size - WORD_BYTES;
+  if (left.getInt32(leftAt + last, true) !== right.getInt32(rightAt + last, true)) return false;
+  for (let at = 0; at < last; at += WORD_BYTES) {
+    if (left.getInt32(leftAt + at, true) !== right.getInt32(rightAt + at, true)) return false;
+  }
+  return true;
+}
+
+export class DigestWriter {
+  bytes = Buffer.allocUnsafeSlow(FIRST_CAPACITY);
+  view: DataView = new DataView(this.bytes.buffer);
+  length = 0;
+  /** Nothing before this may be repeated. */
+  private floor = 0;
+  /** Where each attribute's last two different values lie: model calls and tool calls take turns. */
+  private readonly earlier = new Int32Array(2 * ATTRIBUTES.length).fill(NOWHERE);
+
+  /** What was written before is overwritten. */
+  clear(): void {
+    this.length = 0;
+    this.earlier.fill(NOWHERE);
+  }
+
+  trace(source: DataView, at: number): void {
+    this.floor = this.length;
+    const to = this.begin(CODE.trace, TRACE_ID_BYTES);
+    copy(this.view, to, source, at, TRACE_ID_BYTES);
+  }
+
+  /** Begins the payload of an origin, for another writer to copy, and returns where. */
+  scopeHash(hash: number): number {
+    const at = this.begin(CODE.origin, SCOPE_HASH_BYTES);
+    this.view.setInt32(at, hash, true);
+    return at;
+  }
+
+  /** Returns where the head lies. Each of its words must then be put. */
+  report(flags: number): number {
+    const head = this.begin(CODE.report, HEAD.size);
+    this.view.setUint8(head + HEAD.flags, flags);
+    return head;
+  }
+
+  /** Overwrites a span id or a time with the one at `from`, or with zeros if that is negative. */
+  putWord(to: number, source: DataView, from: number): void {
+    for (let at = 0; at < SPAN_ID_BYTES; at += WORD_BYTES) {
+      this.view.setInt32(to + at, from < 0 ? 0 : source.getInt32(from + at, true), true);
+    }
+  }
+
+  /** Writes an attribute, or a repeat where that will do. */
+  attribute(number: number, source: DataView, start: number, end: number): void {
+    const size = end - start;
+    const { earlier } = this;
+    if (REPEATS[number] && size >= WORD_BYTES && size < LONG_SIZE) {
+      const newer = earlier[2 * number] as number;
+      if (
+        this.repeat(newer, source, start, size) ||
+        this.repeat(earlier[2 * number + 1] as number, source, start, size)
+      )
+        return;
+      earlier[2 * number] = this.length;
+      earlier[2 * number + 1] = newer;
+    }
+    this.sized(CODE.firstAttribute + number, source, start, end);
+  }
+
+  /** Writes an entry in full. */
+  sized(code: number, source: DataView, start: number, end: number): void {
+    const size = end - start;
+    const sizeAt = this.begin(code, (size < LONG_SIZE ? 1 : LONG_SIZE_BYTES) + size);
+    const { view } = this;
+    view.setUint8(sizeAt, Math.min(size, LONG_SIZE));
+    if (size >= LONG_SIZE) view.setInt32(sizeAt + 1, size, true);
+    copy(view, this.length - size, source, start, size);
+  }
+
+  /** Writes a repeat of the entry at `entry`, if that is within reach and has this value. */
+  private repeat(entry: number, source: DataView, start: number, size: number): boolean {
+    const { view } = this;
+    const distance = this.length - entry;
+    if (entry < this.floor || distance > MAX_DISTANCE) return false;
+    if (view.getUint8(entry + 1) !== size || !areEqual(view, entry + 2, source, start, size)) return false;
+    const to = this.begin(view.getUint8(entry) | CODE.repeat, DISTANCE_BYTES);
+    this.view.setUint16(to, distance, true);
+    return true;
+  }
+
+  /** Writes the code, makes room behind it, and returns where that begins. */
+  private begin(code: number, size: number): number {
+    const at = this.length;
+    this.length = at + 1 + size;
+    if (this.length > this.bytes.length) this.grow();
+    this.view.setUint8(at, code);
+    return at + 1;
+  }
+
+  private grow(): void {
+    const bytes = Buffer.allocUnsafeSlow(2 * this.length);
+    bytes.set(this.bytes);
+    this.bytes = bytes;
+    this.view = new DataView(bytes.buffer);
+  }
+}
