@@ -5,7 +5,7 @@ export type Signal = (typeof SIGNALS)[number];
 export interface RawBatch {
   readonly stage: 'raw';
   readonly signal: Signal;
-  /** Protobuf. The sender hands the buffer over and must not use it again. */
+  /** Protobuf. Only lent: it may be freed once `Ingest` has settled, so nothing may keep a view of it. */
   readonly bytes: Buffer;
 }
 

@@ -1,58 +1,84 @@
-import type { IncomingMessage } from 'node:http';
-import { Writer } from '../otlp/wire.js';
-import { type Compression, compressionOf, inflate } from './inflate.js';
+import type { Readable } from 'node:stream';
+import { free } from '../otlp/free.js';
+import { type Compression, inflate } from './inflate.js';
 import type { Claim } from './room.js';
+import { Unfinished } from './statuses.js';
 
 /** The most that a sender's word alone gets allocated. */
 const MAX_FIRST_BUFFER_BYTES = 16 * 2 ** 20;
+const GROWTH = 2;
+const EMPTY: Buffer = Buffer.alloc(0);
 
-/** The whole body, decompressed. After a refusal the rest of it flows by unread. */
-export async function readBody(request: IncomingMessage, claim: Claim): Promise<Buffer> {
-  const compression = compressionOf(request.headers['content-encoding']);
-  const declared = Number(request.headers['content-length'] ?? 0);
-  claim.checkSize(declared);
-  await claim.enter(compression === 'identity' && declared > 0 ? declared : undefined);
-  if (request.destroyed) throw new Unfinished();
-  return gather(request, declared, compression, claim);
+/** One request's bytes, in one buffer at a time. Each is freed as soon as the next takes its place. */
+export class Body {
+  /** How many bytes have arrived. */
+  length = 0;
+  /** How many the sender has announced, if it has. */
+  declared = 0;
+  private bytes = EMPTY;
+
+  constructor(readonly claim: Claim) {}
+
+  declare(size: number): void {
+    this.claim.checkSize(size);
+    this.declared = size;
+  }
+
+  /** Copies the chunk, which must not run past a declared size. */
+  add(chunk: Buffer): void {
+    const length = this.length + chunk.length;
+    this.claim.hold(length);
+    if (length > this.bytes.length) {
+      const size = Math.max(length * GROWTH, this.declared > 0 ? MAX_FIRST_BUFFER_BYTES : 0);
+      const larger = Buffer.allocUnsafe(Math.min(size, this.declared || this.claim.maxRequestBytes));
+      this.bytes.copy(larger, 0, 0, this.length);
+      this.replace(larger);
+    }
+    this.bytes.set(chunk, this.length);
+    this.length = length;
+  }
+
+  /** All that has arrived, decompressed. */
+  finish(compression: Compression): Buffer {
+    return this.replace(inflate(this.bytes.subarray(0, this.length), compression, this.claim));
+  }
+
+  /** Takes over `bytes`, which the request has been turned into. */
+  replace(bytes: Buffer): Buffer {
+    if (bytes.buffer !== this.bytes.buffer) free(this.bytes);
+    this.bytes = bytes;
+    return bytes;
+  }
+
+  /** Gives back the memory and the room. Nobody may use the bytes any longer. */
+  release(): void {
+    this.replace(EMPTY);
+    this.claim.release();
+  }
 }
 
-function gather(request: IncomingMessage, declared: number, compression: Compression, claim: Claim): Promise<Buffer> {
+/** Hands each chunk to `take`, and resolves at the stream's end. If `take` throws, the rest flows by unread. */
+export function readChunks(stream: Readable, take: (chunk: Buffer) => void, timeoutMs?: number): Promise<void> {
   return new Promise((resolve, reject) => {
-    let whole: Buffer | undefined;
-    let gathered: Writer | undefined;
+    if (stream.destroyed) return reject(new Unfinished());
+    const giveUp = (): void => stop(new Unfinished());
+    const timer = timeoutMs === undefined ? undefined : setTimeout(giveUp, timeoutMs);
 
-    function refuse(error: unknown): void {
-      request.off('data', onData).off('end', onEnd);
-      whole = gathered = undefined;
-      reject(error);
+    function stop(error?: unknown): void {
+      clearTimeout(timer);
+      stream.off('data', onData).off('close', giveUp);
+      if (error === undefined) resolve();
+      else reject(error);
     }
 
     function onData(chunk: Buffer): void {
       try {
-        claim.hold((gathered?.length ?? 0) + chunk.length);
-        if (chunk.length === declared) whole = chunk;
-        else {
-          gathered ??= new Writer(Math.min(declared, MAX_FIRST_BUFFER_BYTES));
-          gathered.copy(chunk);
-        }
+        take(chunk);
       } catch (error) {
-        refuse(error);
+        stop(error);
       }
     }
 
-    function onEnd(): void {
-      try {
-        resolve(inflate(whole ?? gathered?.finish() ?? Buffer.alloc(0), compression, claim));
-        whole = gathered = undefined;
-      } catch (error) {
-        refuse(error);
-      }
-    }
-
-    request.on('data', onData).on('end', onEnd);
-    request.on('close', () => request.readableEnded || refuse(new Unfinished()));
+    stream.on('data', onData).on('end', stop).on('close', giveUp);
   });
 }
-
-/** The sender went away, or was cut off for being slow. */
-export class Unfinished extends Error {}

@@ -4,6 +4,9 @@ import type { Ingest } from '../otlp/batch.js';
 import type { Reports } from './reports.js';
 import type { Room } from './room.js';
 
+/** For each port. */
+export const MAX_CONNECTIONS = 10_000;
+
 /** What the HTTP and the gRPC receiver share. */
 export interface Door {
   readonly authorize: Authorize;

@@ -1,185 +1,153 @@
-import { createServer, type Socket } from 'node:net';
-import type { Readable } from 'node:stream';
-import { createServer as createTlsServer } from 'node:tls';
+// OTLP's three unary calls, on Node's HTTP/2. A gRPC library shows a message only once it is whole and decompressed,
+// so it could not bound many large ones together, and it costs several times as much for each call.
 import {
-  Metadata,
-  Server,
-  ServerCredentials,
-  ServerInterceptingCall,
-  type ServerInterceptingCallInterface,
-  type ServerUnaryCall,
-  type StatusObject,
-  type sendUnaryData,
-} from '@grpc/grpc-js';
+  createSecureServer,
+  createServer,
+  type IncomingHttpHeaders,
+  type ServerHttp2Session,
+  type ServerHttp2Stream,
+} from 'node:http2';
+import type { Socket } from 'node:net';
 import { listen, urlOf } from '../access/listen.js';
 import { serverTlsOptions } from '../access/tls.js';
 import type { GrpcSettings } from '../config/receivers.js';
 import { SIGNALS, type Signal } from '../otlp/batch.js';
+import { Refusal } from '../otlp/refusal.js';
 import { PROTOCOL, STATUS_DETAILS_KEY } from '../otlp/schema.js';
 import { PROTOBUF } from './answers.js';
-import type { Door, Listener } from './door.js';
-import { type Compression, compressionOf, inflate } from './inflate.js';
+import { Body, readChunks } from './body.js';
+import { type Door, type Listener, MAX_CONNECTIONS } from './door.js';
+import { compressionOf } from './inflate.js';
 import { Claim } from './room.js';
-import { type Failure, failure, failureOf, TOO_SLOW } from './statuses.js';
+import { type Failure, failure, failureOf, Unfinished } from './statuses.js';
 
 const MIB = 2 ** 20;
-/** A byte that says whether the message is compressed, and four for its length. */
+/** Before each message: a byte that says whether it is compressed, and four for its length. */
 const PREFIX_BYTES = 5;
-const MAX_STREAMS_PER_CONNECTION = 256;
-const MAX_CONNECTIONS = 10_000;
 const IDLE_CONNECTION_MS = 600_000;
+/** What a call may send ahead of its being read. Each half of it costs a message back. */
+const STREAM_WINDOW_BYTES = 256 * 1024;
+const CONNECTION_WINDOW_BYTES = 16 * MIB;
+const HTTP2_OPTIONS = {
+  settings: { maxConcurrentStreams: 256, initialWindowSize: STREAM_WINDOW_BYTES, maxFrameSize: STREAM_WINDOW_BYTES },
+  // The room bounds the memory. Node's own bound would reset calls, which senders take for final.
+  maxSessionMemory: Number.MAX_SAFE_INTEGER,
+};
 
-/**
- * grpc-js shows a message only once it is whole and decompressed, so nothing bounds many large ones together. These
- * two fields of its call let us count the bytes as they arrive, and decompress within the same bound as over HTTP.
- */
-interface CallInternals {
-  readonly stream: Readable;
-  incomingEncoding: string;
-}
+const CONTENT_TYPE = 'application/grpc';
+const HEADERS = { ':status': 200, 'content-type': CONTENT_TYPE, 'grpc-accept-encoding': 'identity,deflate,gzip' };
+const OK = { 'grpc-status': 0 };
 
-/** What the handler gets in place of the message. It releases the claim. */
-interface Arrival {
-  readonly message: Buffer;
-  readonly compression: Compression;
-  readonly claim: Claim;
-}
+const signalAt = new Map<string | undefined, Signal>(SIGNALS.map((signal) => [PROTOCOL[signal].grpcPath, signal]));
+const ignore = (): void => {};
 
-function statusOf(failed: Failure): StatusObject {
-  const metadata = new Metadata();
-  metadata.set(STATUS_DETAILS_KEY, PROTOBUF.failed(failed));
-  return { code: failed.grpc, details: failed.message, metadata };
-}
+/** The call's one message, decompressed. */
+async function read(stream: ServerHttp2Stream, encoding: string | undefined, body: Body, timeoutMs: number) {
+  const compression = compressionOf(encoding);
+  const prefix = Buffer.allocUnsafe(PREFIX_BYTES);
+  let prefixLength = 0;
 
-/** Checks the token before the message is read, and its size and pace while it is. */
-function admit(call: ServerInterceptingCallInterface, signal: Signal, settings: GrpcSettings, door: Door) {
-  const internals = call as unknown as CallInternals;
-  const claim = new Claim(door.room, settings.max_recv_msg_size_mib * MIB);
-  let timer: NodeJS.Timeout | undefined;
-  let reading = true;
-  let compression: Compression = 'identity';
-  let prefix = Buffer.alloc(0);
-  let receivedBytes = -PREFIX_BYTES;
-  let message: Buffer | undefined;
-
-  function stopReading(): void {
-    reading = false;
-    clearTimeout(timer);
-    internals.stream.off('data', onFrame);
-  }
-
-  function refuse(failed: Failure): void {
-    if (!reading) return;
-    stopReading();
-    claim.release();
-    door.reports.refused('grpc', signal, failed);
-    call.sendStatus(statusOf(failed));
-  }
-
-  function onFrame(frame: Buffer): void {
-    try {
-      if (prefix.length < PREFIX_BYTES) {
-        prefix = Buffer.concat([prefix, frame.subarray(0, PREFIX_BYTES)]);
-        if (prefix.length >= PREFIX_BYTES) claim.checkSize(prefix.readUInt32BE(1));
-      }
-      receivedBytes += frame.length;
-      claim.hold(Math.max(receivedBytes, 0));
-    } catch (error) {
-      refuse(failureOf(error));
+  function take(frame: Buffer): void {
+    let rest = frame;
+    if (prefixLength < PREFIX_BYTES) {
+      const copied = frame.copy(prefix, prefixLength);
+      prefixLength += copied;
+      if (prefixLength === PREFIX_BYTES) body.declare(prefix.readUInt32BE(1));
+      rest = frame.subarray(copied);
     }
+    if (body.length + rest.length > body.declared) throw new Refusal('malformed', 'an export is one message');
+    body.add(rest);
   }
 
-  return new ServerInterceptingCall(call, {
-    start: (begin) =>
-      begin({
-        async onReceiveMetadata(metadata, next) {
-          try {
-            const header = (name: string): string | undefined => metadata.get(name)[0]?.toString();
-            door.authorize({ authorization: header('authorization'), 'x-api-key': header('x-api-key') }, 'ingest');
-            compression = compressionOf(internals.incomingEncoding);
-            internals.incomingEncoding = 'identity';
-            await claim.enter();
-            if (!reading) return;
-            timer = setTimeout(refuse, settings.read_timeout, TOO_SLOW);
-            internals.stream.prependListener('data', onFrame);
-            next(metadata);
-          } catch (error) {
-            refuse(failureOf(error));
-          }
-        },
-        onReceiveMessage(received: Buffer, next) {
-          if (message !== undefined) return refuse(failure('malformed', 'an export is one message'));
-          message = received;
-          next({ message, compression: prefix[0] === 0 ? 'identity' : compression, claim } satisfies Arrival);
-        },
-        onReceiveHalfClose(next) {
-          if (message === undefined) refuse(failure('malformed', 'the message is missing or cut off'));
-          if (!reading) return;
-          stopReading();
-          next();
-        },
-        onCancel: () => refuse(TOO_SLOW),
-      }),
-  });
+  await body.claim.enter(STREAM_WINDOW_BYTES);
+  await readChunks(stream, take, timeoutMs);
+  // Node also ends a stream that its sender has cancelled.
+  if (stream.closed) throw new Unfinished();
+  if (prefixLength < PREFIX_BYTES || body.length < body.declared) {
+    throw new Refusal('malformed', 'the message is missing or cut off');
+  }
+  return body.finish(prefix[0] === 0 ? 'identity' : compression);
 }
 
-function exportHandler(signal: Signal, { ingest, reports }: Door) {
-  return async ({ request }: ServerUnaryCall<Arrival, Buffer>, answer: sendUnaryData<Buffer>): Promise<void> => {
+const isGone = (stream: ServerHttp2Stream): boolean => stream.closed || stream.destroyed;
+
+function sendMessage(stream: ServerHttp2Stream, message: Buffer): void {
+  if (isGone(stream)) return;
+  const framed = Buffer.allocUnsafe(PREFIX_BYTES + message.length);
+  framed[0] = 0;
+  framed.set(message, framed.writeUInt32BE(message.length, 1));
+  stream.respond(HEADERS, { waitForTrailers: true });
+  stream.on('wantTrailers', () => stream.sendTrailers(OK)).end(framed);
+}
+
+function sendFailure(stream: ServerHttp2Stream, failed: Failure, httpStatus = 200): void {
+  // A stream is let go only when all that it has buffered is read.
+  stream.resume();
+  if (isGone(stream)) return;
+  const status = {
+    ':status': httpStatus,
+    'grpc-status': failed.grpc,
+    'grpc-message': encodeURI(failed.message),
+    [STATUS_DETAILS_KEY]: PROTOBUF.failed(failed).toString('base64'),
+  };
+  stream.respond({ ...HEADERS, ...status }, { endStream: true });
+  // Tells a sender that is still writing to stop.
+  stream.close();
+}
+
+export async function startGrpc(settings: GrpcSettings, { authorize, ingest, room, reports }: Door): Promise<Listener> {
+  async function handle(stream: ServerHttp2Stream, headers: IncomingHttpHeaders): Promise<void> {
+    stream.on('error', ignore);
+    if (!headers['content-type']?.startsWith(CONTENT_TYPE)) {
+      const failed = failure('unsupported', 'this port takes gRPC only');
+      return sendFailure(stream, failed, failed.http);
+    }
+    const signal = signalAt.get(headers[':path']);
+    if (signal === undefined) return sendFailure(stream, failure('wrong_method', "this port serves OTLP's exports"));
+    const body = new Body(new Claim(room, settings.max_recv_msg_size_mib * MIB));
     try {
-      const bytes = inflate(request.message, request.compression, request.claim);
-      const size = bytes.length;
+      authorize(headers, 'ingest');
+      const bytes = await read(stream, headers['grpc-encoding']?.toString(), body, settings.read_timeout);
       const receipt = await ingest({ stage: 'raw', signal, bytes });
-      reports.accepted('grpc', signal, size);
-      answer(null, PROTOBUF.accepted(signal, receipt));
+      reports.accepted('grpc', signal, bytes.length);
+      sendMessage(stream, PROTOBUF.accepted(signal, receipt));
     } catch (error) {
       const failed = failureOf(error);
       reports.refused('grpc', signal, failed, error);
-      answer(statusOf(failed));
+      sendFailure(stream, failed);
     } finally {
-      request.claim.release();
+      body.release();
     }
-  };
-}
-
-const signalAt = new Map<string, Signal>(SIGNALS.map((signal) => [PROTOCOL[signal].grpcPath, signal]));
-const unchanged = <Value>(value: Value): Value => value;
-
-export async function startGrpc(settings: GrpcSettings, door: Door): Promise<Listener> {
-  const grpc = new Server({
-    'grpc.enable_channelz': 0,
-    'grpc.max_receive_message_length': settings.max_recv_msg_size_mib * MIB,
-    'grpc.max_concurrent_streams': MAX_STREAMS_PER_CONNECTION,
-    'grpc.max_connection_idle_ms': IDLE_CONNECTION_MS,
-    interceptors: [({ path }, call) => admit(call, signalAt.get(path) as Signal, settings, door)],
-  });
-  for (const [path, signal] of signalAt) {
-    // What passes through here as a Buffer, `admit` turns into an Arrival.
-    grpc.register<Arrival, Buffer>(path, exportHandler(signal, door), unchanged, unchanged as () => never, 'unary');
   }
 
-  // The port and TLS are our own, so that they are set up and fail in the same way as the other servers'.
-  const injector = grpc.createConnectionInjector(ServerCredentials.createInsecure());
-  const sockets = new Set<Socket>();
-  const inject = (socket: Socket): void => injector.injectConnection(socket);
   const server = settings.tls
-    ? createTlsServer(
-        { ...serverTlsOptions(settings.tls), ALPNProtocols: ['h2'], handshakeTimeout: settings.read_timeout },
-        inject,
-      )
-    : createServer(inject);
+    ? createSecureServer({
+        ...HTTP2_OPTIONS,
+        ...serverTlsOptions(settings.tls),
+        handshakeTimeout: settings.read_timeout,
+      })
+    : createServer(HTTP2_OPTIONS);
+  const sockets = new Set<Socket>();
+  const sessions = new Set<ServerHttp2Session>();
   server.maxConnections = MAX_CONNECTIONS;
   server.on('tlsClientError', (_: Error, socket: Socket) => socket.destroy());
   server.on('connection', (socket: Socket) => sockets.add(socket.once('close', () => sockets.delete(socket))));
+  server.on('session', (session: ServerHttp2Session) => {
+    sessions.add(session.once('close', () => sessions.delete(session)));
+    session.setLocalWindowSize(CONNECTION_WINDOW_BYTES);
+    session.setTimeout(IDLE_CONNECTION_MS, () => session.close());
+    session.on('stream', handle);
+  });
   const address = await listen(server, settings.endpoint, 'receivers.otlp.protocols.grpc.endpoint');
 
   return {
     url: urlOf(address, settings.tls !== undefined),
     async close(graceMs) {
       const cutOff = setTimeout(() => {
-        grpc.forceShutdown();
+        for (const session of sessions) session.destroy();
         for (const socket of sockets) socket.destroy();
       }, graceMs);
-      grpc.tryShutdown(() => {});
+      for (const session of sessions) session.close();
       await new Promise((resolve) => server.close(resolve));
       clearTimeout(cutOff);
     },

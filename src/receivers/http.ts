@@ -5,21 +5,24 @@ import { serverTlsOptions } from '../access/tls.js';
 import type { BudgetState } from '../alerts/answers.js';
 import type { HttpSettings } from '../config/receivers.js';
 import { SIGNALS, type Signal } from '../otlp/batch.js';
+import { free } from '../otlp/free.js';
 import { fromJson } from '../otlp/json.js';
 import { Refusal } from '../otlp/refusal.js';
 import { PROTOCOL } from '../otlp/schema.js';
 import { type Encoding, JSON_ENCODING, PROTOBUF } from './answers.js';
-import { readBody, Unfinished } from './body.js';
-import type { HttpDoor, Listener } from './door.js';
+import { Body, readChunks } from './body.js';
+import { type HttpDoor, type Listener, MAX_CONNECTIONS } from './door.js';
 import type { TakeEvents } from './events/events.js';
+import { compressionOf } from './inflate.js';
 import type { Subject } from './reports.js';
 import { Claim } from './room.js';
-import { type Failure, failure, failureOf, httpHeadersOf, TOO_SLOW } from './statuses.js';
+import { type Failure, failure, failureOf, httpHeadersOf } from './statuses.js';
 
 /** Longer than clients and load balancers keep an idle connection, so that they close it and never race with us. */
 const KEEP_ALIVE_MS = 120_000;
 const TIMEOUT_CHECK_MS = 1000;
-const MAX_CONNECTIONS = 10_000;
+/** Node stops reading a socket after one read that nobody takes. */
+const READ_BYTES = 64 * 1024;
 const GZIP_MAGIC = 0x1f8b;
 
 const ENCODINGS = new Map([
@@ -32,7 +35,7 @@ interface Route {
   readonly method: 'GET' | 'POST';
   readonly subject: Subject;
   /** Resolves to the body of a successful answer. */
-  answer(request: IncomingMessage, claim: Claim, encoding: Encoding | undefined): Promise<Buffer>;
+  answer(request: IncomingMessage, body: Body, encoding: Encoding | undefined): Promise<Buffer>;
 }
 
 export interface HttpDependencies extends HttpDoor {
@@ -45,36 +48,46 @@ function encodingOf({ headers }: IncomingMessage): Encoding | undefined {
   return ENCODINGS.get(type) ?? ENCODINGS.get(type.replace(/\s*;.*/, '').toLowerCase());
 }
 
+/** The whole body, decompressed. */
+async function read(request: IncomingMessage, body: Body): Promise<Buffer> {
+  const compression = compressionOf(request.headers['content-encoding']);
+  body.declare(Number(request.headers['content-length'] ?? 0));
+  await body.claim.enter(READ_BYTES, (compression === 'identity' && body.declared) || undefined);
+  await readChunks(request, (chunk) => {
+    body.add(chunk);
+    // Node's parser makes a buffer for each chunk.
+    if (chunk.length === chunk.buffer.byteLength) free(chunk);
+  });
+  return body.finish(compression);
+}
+
 function createRoutes({ ingest, reports, takeEvents, budgetState }: HttpDependencies): Map<string, Route> {
   const otlp = (signal: Signal): Route => ({
     method: 'POST',
     subject: signal,
-    async answer(request, claim, encoding) {
+    async answer(request, body, encoding) {
       if (encoding === undefined) {
         throw new Refusal('unsupported', 'set Content-Type to application/x-protobuf or application/json');
       }
-      const body = await readBody(request, claim);
-      if (body.length > 1 && body.readUInt16BE(0) === GZIP_MAGIC) {
+      const sent = await read(request, body);
+      const size = sent.length;
+      if (size > 1 && sent.readUInt16BE(0) === GZIP_MAGIC) {
         throw new Refusal('malformed', 'the body is gzipped: set Content-Encoding to gzip');
       }
-      const size = body.length;
-      // Not awaited, so that the body can be collected while the disk is waited for.
-      return ingest({ stage: 'raw', signal, bytes: encoding === PROTOBUF ? body : fromJson(signal, body) }).then(
-        (receipt) => {
-          reports.accepted('http', signal, size);
-          return encoding.accepted(signal, receipt);
-        },
-      );
+      const bytes = encoding === PROTOBUF ? sent : body.replace(fromJson(signal, sent));
+      const receipt = await ingest({ stage: 'raw', signal, bytes });
+      reports.accepted('http', signal, size);
+      return encoding.accepted(signal, receipt);
     },
   });
 
   const events: Route = {
     method: 'POST',
     subject: 'events',
-    async answer(request, claim) {
-      const body = await readBody(request, claim);
-      const answer = await takeEvents(body, request.headers['idempotency-key']?.toString());
-      reports.accepted('http', 'events', body.length);
+    async answer(request, body) {
+      const sent = await read(request, body);
+      const answer = await takeEvents(sent, request.headers['idempotency-key']?.toString());
+      reports.accepted('http', 'events', sent.length);
       return Buffer.from(JSON.stringify(answer));
     },
   };
@@ -148,7 +161,7 @@ export async function startHttp(settings: HttpSettings, dependencies: HttpDepend
       routes.get(url) ?? routes.get(url.replace(/\?.*/, '').replace(/^\/\/|\/$/g, (slashes) => slashes.slice(1)));
     const encoding = encodingOf(request);
     const answerIn = (route?.subject !== 'events' && encoding) || JSON_ENCODING;
-    const claim = new Claim(room, settings.max_request_body_size);
+    const body = new Body(new Claim(room, settings.max_request_body_size));
     const fail = (failed: Failure, error?: unknown): void => {
       reports.refused('http', route?.subject ?? 'other', failed, error);
       sendFailure(request, response, failed, answerIn);
@@ -162,15 +175,15 @@ export async function startHttp(settings: HttpSettings, dependencies: HttpDepend
         response.setHeader('allow', route.method);
         return fail(failure('wrong_method', `use ${route.method}`));
       }
-      const body = await route.answer(request, claim, encoding);
+      const answer = await route.answer(request, body, encoding);
       if (closing) response.setHeader('connection', 'close');
       if (route.method === 'GET') response.setHeader('cache-control', 'no-store');
-      response.writeHead(200, { 'content-type': answerIn.contentType, 'content-length': body.length });
-      response.end(body.length > 0 ? body : undefined);
+      response.writeHead(200, { 'content-type': answerIn.contentType, 'content-length': answer.length });
+      response.end(answer.length > 0 ? answer : undefined);
     } catch (error) {
-      fail(error instanceof Unfinished ? TOO_SLOW : failureOf(error), error);
+      fail(failureOf(error), error);
     } finally {
-      claim.release();
+      body.release();
     }
   }
 

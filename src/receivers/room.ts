@@ -6,7 +6,8 @@ import { Refusal } from '../otlp/refusal.js';
 const ENTRY_SHARE = 1 / 4;
 /** Half of what exporters wait for an answer. */
 const MAX_WAIT_MS = 5000;
-const MAX_WAITING = 1000;
+/** Of what the waiting requests may have sent before the network held them back. */
+const MAX_WAITING_BYTES = 64 * 2 ** 20;
 const FIRST_GUESS_BYTES = 2 ** 20;
 const GUESS_WEIGHT = 1 / 4;
 const SWEEP_MS = 50;
@@ -18,6 +19,7 @@ const busy = (): Refusal => new Refusal('unavailable', 'too many bytes are in fl
 
 interface Waiter {
   readonly since: number;
+  readonly bufferedBytes: number;
   admit(): void;
   refuse(refusal: Refusal): void;
 }
@@ -36,11 +38,11 @@ export class Room {
   constructor(readonly maxBytes: number) {}
 
   /** Calls `admit` once it is this request's turn, at once if there is room. */
-  line(admit: Waiter['admit'], refuse: Waiter['refuse']): void {
+  line(bufferedBytes: number, admit: Waiter['admit'], refuse: Waiter['refuse']): void {
     if (this.waiting.length === 0 && this.isOpen()) admit();
-    else if (this.waiting.length >= MAX_WAITING) refuse(busy());
+    else if (this.waiting.reduce((sum, other) => sum + other.bufferedBytes, 0) >= MAX_WAITING_BYTES) refuse(busy());
     else {
-      this.waiting.push({ since: performance.now(), admit, refuse });
+      this.waiting.push({ since: performance.now(), bufferedBytes, admit, refuse });
       this.sweeper ??= setInterval(() => this.sweep(), SWEEP_MS).unref();
     }
   }
@@ -71,24 +73,22 @@ export class Claim {
   private arrivedAtSweep = Number.NEGATIVE_INFINITY;
   private enteredAt = 0;
   private isSlow = false;
-  private released = false;
 
   constructor(
     private readonly room: Room,
     readonly maxRequestBytes: number,
   ) {}
 
-  /** Resolves when the request may be read. `size` is uncompressed, if known. */
-  enter(size?: number): Promise<void> {
+  /** Resolves when the request may be read. Node holds up to `bufferedBytes` of it meanwhile. `size` is uncompressed. */
+  enter(bufferedBytes: number, size?: number): Promise<void> {
     return new Promise((resolve, reject) => {
-      this.room.line(() => {
-        if (!this.released) {
-          this.set(0, size ?? this.room.typicalBytes);
-          this.enteredAt = performance.now();
-          this.room.reserving.add(this);
-        }
+      const admit = (): void => {
+        this.set(0, size ?? this.room.typicalBytes);
+        this.enteredAt = performance.now();
+        this.room.reserving.add(this);
         resolve();
-      }, reject);
+      };
+      this.room.line(bufferedBytes, admit, reject);
     });
   }
 
@@ -126,7 +126,6 @@ export class Claim {
   }
 
   release(): void {
-    this.released = true;
     this.endReservation(0);
   }
 

@@ -32,14 +32,15 @@ export function failure(cause: FailureCause, message: string): Failure {
   return { cause, ...STATUSES[cause], message, retrySeconds: cause === 'unavailable' ? RETRY_SECONDS : undefined };
 }
 
-/** Also for a sender that went away. */
-export const TOO_SLOW = failure('too_slow', 'the request was not sent to its end in time');
+/** The sender went away, or was cut off for being slow. */
+export class Unfinished extends Error {}
 
-/** An unforeseen error's message could quote anything, so it is not passed on. */
-export const failureOf = (error: unknown): Failure =>
-  error instanceof Refusal
-    ? failure(error.kind, error.message)
-    : failure('internal', 'the collector failed; see its log');
+export function failureOf(error: unknown): Failure {
+  if (error instanceof Refusal) return failure(error.kind, error.message);
+  if (error instanceof Unfinished) return failure('too_slow', 'the request was not sent to its end in time');
+  // An unforeseen error's message could quote anything, so it is not passed on.
+  return failure('internal', 'the collector failed; see its log');
+}
 
 export function httpHeadersOf({ cause, retrySeconds }: Failure): Record<string, string> {
   if (retrySeconds !== undefined) return { 'retry-after': String(retrySeconds) };

@@ -1,5 +1,5 @@
 import { once } from 'node:events';
-import { connect } from 'node:http2';
+import { connect, constants } from 'node:http2';
 import { status } from '@grpc/grpc-js';
 import { expect, onTestFinished, test } from 'vitest';
 import { SIGNALS } from '../../src/otlp/batch.js';
@@ -9,21 +9,21 @@ import { traces } from '../support/otlp.js';
 import { exportGrpc, RECEIPT, startTestReceivers } from '../support/receivers.js';
 
 const BODY = traces([{ name: 'x'.repeat(5 * 2 ** 20) }]);
+const HEADERS = {
+  ':method': 'POST',
+  ':path': PROTOCOL.traces.grpcPath,
+  'content-type': 'application/grpc',
+  te: 'trailers',
+};
 const detailsOf = (error) => statusType().decode(error.metadata.get(STATUS_DETAILS_KEY)[0]).details;
 
 /** A call whose frames the test writes itself. */
 function beginCall(url: string, headers = {}) {
   const session = connect(url).on('error', () => {});
   onTestFinished(() => session.destroy());
-  const stream = session.request({
-    ':method': 'POST',
-    ':path': PROTOCOL.traces.grpcPath,
-    'content-type': 'application/grpc',
-    te: 'trailers',
-    ...headers,
-  });
+  const stream = session.request({ ...HEADERS, ...headers });
   stream.on('error', () => {});
-  return { stream, code: once(stream, 'response').then(([answer]) => Number(answer['grpc-status'])) };
+  return { session, stream, code: once(stream, 'response').then(([answer]) => Number(answer['grpc-status'])) };
 }
 
 test.each(SIGNALS)('takes an empty request for %s', async (signal) => {
@@ -98,4 +98,64 @@ test.each([
   const { stream, code } = beginCall(grpc, headers);
   stream.end(frames);
   expect([await code, taken, await inFlight()]).toEqual([expected, [], 0]);
+});
+
+test.each([
+  ['another service', { ':path': '/grpc.health.v1.Health/Check' }, 200],
+  ['a request that is not gRPC', { 'content-type': 'application/x-protobuf' }, 415],
+])('turns away %s', async (_, headers, httpStatus) => {
+  const { grpc, taken } = await startTestReceivers();
+  const { stream } = beginCall(grpc, headers);
+  stream.end(Buffer.alloc(5));
+  const [answer] = await once(stream, 'response');
+  expect([answer[':status'], Number(answer['grpc-status']), taken]).toEqual([httpStatus, status.UNIMPLEMENTED, []]);
+});
+
+test('takes a message in frames of any size, also while it is closing', async () => {
+  const { grpc, taken, inFlight, close } = await startTestReceivers();
+  const { stream } = beginCall(grpc);
+  for (const byte of [0, 0, 0, 0, 3, 7, 8]) await new Promise((resolve) => stream.write(Buffer.of(byte), resolve));
+  await expect.poll(inFlight).toBeGreaterThan(0);
+  const closed = close();
+  stream.end(Buffer.of(9));
+  expect((await once(stream.resume(), 'trailers'))[0]['grpc-status']).toBe('0');
+  expect(taken[0].bytes).toEqual(Buffer.of(7, 8, 9));
+  await closed;
+});
+
+test('a call that is cancelled while it is stored, or while it waits, harms no other', async () => {
+  const stand = await startTestReceivers({ otlp: { max_in_flight: 8 } });
+  const answers = [];
+  stand.answer = () => new Promise((resolve) => answers.push(() => resolve(RECEIPT)));
+  const calls = [beginCall(stand.grpc), beginCall(stand.grpc)];
+  for (const { stream, code } of calls) {
+    code.catch(() => {});
+    await new Promise((resolve) => stream.end(Buffer.of(0, 0, 0, 0, 3, 7, 8, 9), resolve));
+    await expect.poll(() => stand.taken.length).toBe(1);
+  }
+  for (const { session, stream } of calls) {
+    stream.close(constants.NGHTTP2_CANCEL);
+    await new Promise((resolve) => stream.on('close', resolve));
+    await new Promise((resolve) => session.ping(resolve));
+  }
+  stand.answer = async () => RECEIPT;
+  answers[0]();
+  expect((await exportGrpc(stand.grpc, Buffer.alloc(0))).code).toBe(status.OK);
+  expect([stand.taken.length, await stand.inFlight()]).toEqual([2, 0]);
+});
+
+test('calls that share a connection keep their bytes apart', async () => {
+  const { grpc, taken } = await startTestReceivers();
+  const { session } = beginCall(grpc);
+  const messages = Array.from({ length: 40 }, (_, index) => Buffer.alloc(1 + index * 8009, index));
+  await Promise.all(
+    messages.map((message) => {
+      const prefix = Buffer.alloc(5);
+      prefix.writeUInt32BE(message.length, 1);
+      const stream = session.request(HEADERS).end(Buffer.concat([prefix, message]));
+      return once(stream.resume(), 'trailers');
+    }),
+  );
+  const received = taken.map(({ bytes }) => bytes).sort((left, right) => left.length - right.length);
+  expect(received.map((bytes, index) => bytes.equals(messages[index]))).toEqual(messages.map(() => true));
 });

@@ -20,7 +20,7 @@ test('in any order of events, memory stays bounded and all the room comes back',
       entered: false,
       over: false,
     }));
-    for (const request of requests) void request.claim.enter().then(() => (request.entered = true));
+    for (const request of requests) void request.claim.enter(0).then(() => (request.entered = true));
     for (const [index, method, bytes] of steps) {
       await Promise.resolve();
       const request = requests[index];
@@ -37,4 +37,13 @@ test('in any order of events, memory stays bounded and all the room comes back',
     expect([room.usedBytes, room.slowBytes, room.reserving.size]).toEqual([0, 0, 0]);
   });
   await fc.assert(property, { seed: 1 });
+});
+
+test('the line is as long as the bytes that may pile up in it allow', async () => {
+  const room = new Room(ROOM_BYTES);
+  const enter = () => new Claim(room, REQUEST_BYTES).enter(16 * 2 ** 20, REQUEST_BYTES);
+  await enter();
+  const waiting = Array.from({ length: 4 }, () => enter().catch(() => 'refused'));
+  await expect(enter()).rejects.toThrow('try again shortly');
+  expect(await Promise.race([...waiting, 'waiting'])).toBe('waiting');
 });
