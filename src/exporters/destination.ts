@@ -1,4 +1,4 @@
-import type { SafeBatch } from '../otlp/batch.js';
+import type { JoinedBatch } from './joined.js';
 
 /** What became of one request. A `problem` is logged and shown, so it quotes neither the backend nor the settings. */
 export type Answer =
@@ -18,7 +18,7 @@ export interface Destination {
   readonly concurrency: number;
   readonly maxRequestBytes: number;
   /** A rejection counts as a `retry`. */
-  send(batch: SafeBatch, abort: AbortSignal): Promise<Answer>;
+  send(batch: JoinedBatch, abort: AbortSignal): Promise<Answer>;
   close(): Promise<void>;
 }
 

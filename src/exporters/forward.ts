@@ -2,7 +2,6 @@ import { setMaxListeners } from 'node:events';
 import type { DeliverySettings } from '../config/delivery.js';
 import type { QueuedBatch, Signal } from '../otlp/batch.js';
 import { createInTurn } from '../queue/in-turn.js';
-import { pause } from '../queue/pause.js';
 import type { Narrow, Queue } from '../queue/types.js';
 import { type Destination, describeError, type Exporter } from './destination.js';
 import type { ExporterReport } from './reports.js';
@@ -10,7 +9,7 @@ import { createSender } from './sender.js';
 
 /** Batches are joined up to this size, where a request's fixed cost no longer shows. */
 const TARGET_REQUEST_BYTES = 1024 * 1024;
-/** Once caught up, an exporter lets this much traffic gather. After a quiet spell the first batch goes at once. */
+/** An exporter waits this long for a request to fill. After a quiet spell the first batch goes at once. */
 const LINGER_MS = 50;
 
 /** The batches of one read, on their way. */
@@ -93,7 +92,7 @@ export function forward(settings: DeliverySettings & { readonly name: string }, 
 
   async function follow(): Promise<void> {
     while (!stopped.aborted && (await sendNext())) {
-      if (readThrough >= queue.head()) await pause(LINGER_MS, draining);
+      await consumer.gather(readThrough, maxBytes, LINGER_MS, draining);
       if (underWay.size < destination.concurrency) continue;
       await new Promise<void>((resolve) => {
         onRoom = resolve;

@@ -1,3 +1,4 @@
+import type { Readable } from 'node:stream';
 import { promisify } from 'node:util';
 import { constants, gzip } from 'node:zlib';
 import type { Dispatcher } from 'undici';
@@ -7,6 +8,7 @@ import { toJson } from '../otlp/json.js';
 import { PROTOCOL } from '../otlp/schema.js';
 import type { Answer, Destination } from './destination.js';
 import { createDispatcher, postTo, retryAfterMs } from './http-client.js';
+import type { JoinedBatch } from './joined.js';
 import { MAX_ANSWER_BYTES, readSuccess, refusedCredentials, unsupportedSignal } from './otlp.js';
 
 type Settings = ExporterSettings<'otlp_http'>;
@@ -14,6 +16,8 @@ type Settings = ExporterSettings<'otlp_http'>;
 const compress = promisify(gzip);
 /** The large chunk saves trips to the thread pool. */
 const GZIP = { level: constants.Z_BEST_SPEED, chunkSize: 256 * 1024 };
+/** Each piece of a body costs a system call, so more than these are better copied into one. */
+const MAX_PIECES = 32;
 /** The specification's four, and a proxy's timeout, after which nothing was processed. */
 const RETRYABLE = new Set([408, 429, 502, 503, 504]);
 const CREDENTIALS = new Set([401, 403, 407]);
@@ -44,6 +48,12 @@ function interpret(signal: Signal, url: URL, response: Dispatcher.ResponseData, 
   return { kind: statusCode === 413 ? 'too_large' : 'refused', problem };
 }
 
+async function bodyOf(batch: JoinedBatch, { compression, encoding }: Settings): Promise<readonly Buffer[]> {
+  if (compression !== 'gzip' && encoding !== 'json' && batch.pieces.length <= MAX_PIECES) return batch.pieces;
+  const encoded = encoding === 'json' ? Buffer.from(toJson(batch.signal, batch.bytes)) : batch.bytes;
+  return [compression === 'gzip' ? await compress(encoded, GZIP) : encoded];
+}
+
 async function readBounded(body: AsyncIterable<Buffer>): Promise<Buffer> {
   const chunks: Buffer[] = [];
   let size = 0;
@@ -70,17 +80,21 @@ export function otlpHttpDestination(settings: Settings): Destination {
     concurrency: settings.sending_queue.num_consumers,
     maxRequestBytes: settings.max_request_size,
 
-    async send({ signal, bytes }, abort) {
+    async send(batch, abort) {
+      const { signal } = batch;
       const url = urls.get(signal) as URL;
-      const encoded = encoding === 'json' ? toJson(signal, bytes) : bytes;
-      const body = compression === 'gzip' ? await compress(encoded, GZIP) : encoded;
+      const pieces = await bodyOf(batch, settings);
+      const size = pieces.reduce((sum, piece) => sum + piece.length, 0);
+      const post = postTo(url, { ...headers, 'content-length': String(size) });
+      // undici writes any iterable piece by piece, though its types do not say so.
+      const body = pieces.length === 1 ? pieces[0] : (pieces as unknown as Readable);
       abort.throwIfAborted();
       const exchange = new AbortController();
       const end = (): void => exchange.abort();
       const timer = setTimeout(end, timeout);
       abort.addEventListener('abort', end);
       try {
-        const response = await dispatcher.request({ ...postTo(url, headers), body, signal: exchange.signal });
+        const response = await dispatcher.request({ ...post, body, signal: exchange.signal });
         return interpret(signal, url, response, await readBounded(response.body));
       } catch (error) {
         if (!exchange.signal.aborted) throw error;

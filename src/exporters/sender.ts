@@ -1,8 +1,9 @@
 // Gets batches to a destination whatever it answers: by waiting, by smaller requests, or by giving up the least.
 import type { DeliverySettings } from '../config/delivery.js';
-import type { QueuedBatch, SafeBatch, Signal } from '../otlp/batch.js';
+import type { QueuedBatch, Signal } from '../otlp/batch.js';
 import { pause } from '../queue/pause.js';
 import { type Answer, type Destination, describeError } from './destination.js';
+import { JoinedBatch } from './joined.js';
 import type { ExporterReport } from './reports.js';
 import { split } from './split.js';
 
@@ -16,20 +17,6 @@ const SUSPICIOUS_FAILURES = 2;
 type Batches = readonly QueuedBatch[];
 
 type Failure = Exclude<Answer, { kind: 'accepted' }>;
-
-const sum = (batches: Batches, size: (batch: QueuedBatch) => number): number =>
-  batches.reduce((total, batch) => total + size(batch), 0);
-
-function concatenate(first: QueuedBatch, batches: Batches): SafeBatch {
-  if (batches.length === 1) return first;
-  return {
-    stage: 'safe',
-    signal: first.signal,
-    bytes: Buffer.concat(batches.map(({ bytes }) => bytes)),
-    records: sum(batches, ({ records }) => records),
-    hasContent: batches.some(({ hasContent }) => hasContent),
-  };
-}
 
 function halves(batches: Batches): Batches[] {
   const middle = Math.ceil(batches.length / 2);
@@ -58,7 +45,7 @@ export function createSender(retry: DeliverySettings['retry_on_failure'], parts:
     return interval * (1 + retry.randomization_factor * (2 * Math.random() - 1));
   }
 
-  async function attempt(request: SafeBatch): Promise<Answer> {
+  async function attempt(request: JoinedBatch): Promise<Answer> {
     try {
       return await destination.send(request, stopped);
     } catch (error) {
@@ -89,7 +76,7 @@ export function createSender(retry: DeliverySettings['retry_on_failure'], parts:
       const delivery = deliverInParts(first, size > maxRequestBytes ? maxRequestBytes : Math.floor(size / 2));
       if (delivery !== undefined) return delivery;
     }
-    const records = sum(batches, (batch) => batch.records);
+    const records = batches.reduce((sum, batch) => sum + batch.records, 0);
     report.dropped(first.signal, records, kind === 'retry' ? 'gave_up' : kind, problem);
     return true;
   }
@@ -109,12 +96,13 @@ export function createSender(retry: DeliverySettings['retry_on_failure'], parts:
       if (first === undefined) return true;
       const { signal } = first;
 
+      const request = new JoinedBatch(signal, batches);
       const answer: Answer =
-        sum(batches, ({ bytes }) => bytes.length) > destination.maxRequestBytes
+        request.size > destination.maxRequestBytes
           ? { kind: 'too_large', problem: `a record does not fit in ${destination.maxRequestBytes} bytes` }
-          : await attempt(concatenate(first, batches));
+          : await attempt(request);
       if (answer.kind === 'accepted') {
-        const records = sum(batches, (batch) => batch.records);
+        const { records } = request;
         const rejected = Math.max(0, Math.min(answer.rejected ?? 0, records));
         accepted[signal]++;
         report.sent(signal, records - rejected);

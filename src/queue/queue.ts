@@ -95,6 +95,7 @@ async function openLocked(
         reader.forgetThrough(Math.min(...readUpTo.values()));
         return batches.map(retention.refresh);
       },
+      gather: reader.gather,
       release: (position) => cursors.advance(name, Math.min(position, reader.head())),
       cursor: () => cursors.of(name),
       backlogBytes: () => segments.bytesBehind(cursors.of(name)),

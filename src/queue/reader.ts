@@ -23,21 +23,24 @@ const gapThrough = (position: number, receivedAt: number): QueuedBatch => ({
 export function createReader(segments: Segments, reports: QueueReports, now: () => number, closing: AbortSignal) {
   let head = segments.highestPosition();
   const recent = new Recent(head);
-  const sleepers = new Set<() => void>();
+  /** The function that wakes each reader that waits, and what it waits for. */
+  const sleepers = new Map<() => void, () => boolean>();
 
-  function wakeAll(): void {
-    for (const wake of sleepers) wake();
-  }
-  closing.addEventListener('abort', wakeAll);
+  closing.addEventListener('abort', () => {
+    for (const wake of sleepers.keys()) wake();
+  });
 
-  function nextWrite(signal: AbortSignal | undefined): Promise<void> {
+  function waitUntil(isReady: () => boolean, signal: AbortSignal | undefined, ms?: number): Promise<void> {
     return new Promise((resolve) => {
+      if (closing.aborted || signal?.aborted || isReady()) return resolve();
+      const timer = ms === undefined ? undefined : setTimeout(wake, ms);
       function wake(): void {
+        clearTimeout(timer);
         sleepers.delete(wake);
         signal?.removeEventListener('abort', wake);
         resolve();
       }
-      sleepers.add(wake);
+      sleepers.set(wake, isReady);
       signal?.addEventListener('abort', wake);
     });
   }
@@ -55,14 +58,17 @@ export function createReader(segments: Segments, reports: QueueReports, now: () 
     publish(group: readonly QueuedBatch[]): void {
       head = group.at(-1)?.position ?? head;
       recent.add(group);
-      wakeAll();
+      for (const [wake, isReady] of sleepers) if (isReady()) wake();
     },
+
+    gather: (after: number, bytes: number, ms: number, signal: AbortSignal): Promise<void> =>
+      waitUntil(() => segments.bytesBehind(after) >= bytes, signal, ms),
 
     async read(after: number, { maxBytes = DEFAULT_READ_BYTES, signal }: ReadOptions = {}): Promise<QueuedBatch[]> {
       while (!closing.aborted && !signal?.aborted) {
         try {
           if (after < head) return recent.read(after, maxBytes) ?? (await readFiles(after, maxBytes));
-          await nextWrite(signal);
+          await waitUntil(() => after < head, signal);
         } catch (error) {
           reports.failed('read a file', error);
           await sleep(RETRY_READ_MS);

@@ -41,6 +41,11 @@ export interface Consumer {
    * batch without records, so that a cursor always reaches the queue's head.
    */
   read(after: number, options?: ReadOptions): Promise<QueuedBatch[]>;
+  /**
+   * Waits until about `bytes` lie behind the position `after`, for at most `ms` or until `signal` aborts. A reader that
+   * pauses in this way never lets a heavy load pile up in memory.
+   */
+  gather(after: number, bytes: number, ms: number, signal: AbortSignal): Promise<void>;
   /** Says that everything up to and including `position` is handled for good and may leave the disk. */
   release(position: number): void;
   /** The last position released, which survives a restart but may lag by a second after a crash. */

@@ -72,6 +72,15 @@ describe.each([
     expect(health()).toMatchObject({ problem: undefined, sentRecords: 3, backlogBytes: 0, oldestPendingAt: undefined });
   });
 
+  test.each([1, 3, 100])('joins %i batches without compression', async (count) => {
+    const { backend, append, delivered } = await exportTo({}, { compression: 'none' });
+    const batches = Array.from({ length: count }, (_, index) => named(`s${index}`, 600_000 / count));
+    await append(...batches);
+    await delivered();
+    const sent = Buffer.concat(batches.map(({ bytes }) => bytes));
+    expect(backend.accepted.map(({ bytes }) => bytes.equals(sent))).toEqual([true]);
+  });
+
   test.each([
     ['is overloaded', { status: 503, code: status.UNAVAILABLE }],
     ['refuses the credentials', { status: 401, code: status.UNAUTHENTICATED }],

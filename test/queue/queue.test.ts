@@ -53,6 +53,24 @@ describe('appending and reading', () => {
     expect(read.bytes).toBe(batch.bytes);
   });
 
+  test('a consumer that gathers waits for enough bytes, for its time or for its signal', async () => {
+    const { queue } = await openTestQueue();
+    const hurry = new AbortController();
+    const ended = [];
+    const gather = (name, bytes, ms) =>
+      queue
+        .consumer('reader')
+        .gather(0, bytes, ms, hurry.signal)
+        .then(() => ended.push(name));
+    const [enough, hurried] = [gather('enough', 1500, HOUR), gather('hurried', 10_000, HOUR)];
+    await queue.append(named('a', 1000));
+    await gather('late', 1500, 10);
+    await Promise.all([queue.append(named('b', 1000)), enough]);
+    hurry.abort();
+    await hurried;
+    expect(ended).toEqual(['late', 'enough', 'hurried']);
+  });
+
   test('serves a backlog beyond its memory from disk, in order', async () => {
     const { queue, readAll } = await openTestQueue();
     const batches = numbered(40).map((name) => ({ ...named(name), bytes: Buffer.alloc(1_000_000, name) }));
