@@ -5,13 +5,13 @@ import { Refusal } from '../../otlp/refusal.js';
 import { MAX_VALUE_DEPTH, readValue, writeValue } from '../../otlp/values.js';
 import { Fields, isOneVarint, Writer } from '../../otlp/wire.js';
 import { hasWord, type Range } from './ascii.js';
-import { sourceFor } from './escapes.js';
 import type { Findings, Use } from './findings.js';
 import { guardsValue, type Hint, type Key, PLAIN_KEY } from './keys.js';
 import { blobMarker, TRUNCATED_MARKER } from './markers.js';
-import { type Member, Siblings, type Verdict } from './members.js';
+import { applyRule, type Member, Siblings, type Verdict } from './members.js';
 import type { Policy } from './policy.js';
-import { HEAD_BYTES, headOf, Recall, SHORT_TEXTS_BYTES } from './recall.js';
+import { HEAD_BYTES, headOf, Recall, readingOf, SHORT_TEXTS_BYTES } from './recall.js';
+import { sourceFor, sourceOf } from './source.js';
 import type { TextScrubber } from './text.js';
 import { truncate } from './truncate.js';
 
@@ -64,7 +64,7 @@ function scalarText({ bytes, from, end, tag }: Field): string {
 
 export class ValueScrubber {
   private out = new Writer(WRITER_BYTES);
-  private readonly unchanged = new Recall<true>(SHORT_TEXTS_BYTES);
+  private readonly unchanged = new Recall(SHORT_TEXTS_BYTES);
   private use: Use = 'metadata';
   private findings: Findings = () => {};
 
@@ -84,12 +84,13 @@ export class ValueScrubber {
     if (isSmall && !namesShortNumber(key.hint) && this.policy.custom === undefined) return undefined;
     const source = sourceFor(bytes);
     const head = headOf(source, start, end, size);
-    if (this.unchanged.find(head, source, start, end, use, key.hint)?.size === size) return undefined;
+    const reading = readingOf(use, key.hint);
+    if (this.unchanged.find(head, reading, source, start, end) === size) return undefined;
     const result =
       tag === ANY_VALUE.string && bytes[start + 1] === size - 2
-        ? this.stringValue(this.texts.text(bytes, start + 2, end, use, key.hint, findings))
+        ? this.texts.text(source, start + 2, end, use, key.hint, findings, ANY_VALUE.string)
         : this.rewrite(bytes, start, end, key, use, findings);
-    if (result === undefined) this.unchanged.keep(head, source, start, end, use, key.hint, true);
+    if (result === undefined) this.unchanged.keep(head, reading, source, start, end, undefined);
     return result;
   }
 
@@ -104,7 +105,7 @@ export class ValueScrubber {
     const field = fieldOf(bytes, start, end);
     const isWhole = field.from === start && field.end === end;
     if (isWhole && field.tag === ANY_VALUE.string && key.role === 'plain') {
-      return this.stringValue(this.texts.text(bytes, field.start, end, use, key.hint, findings));
+      return this.texts.text(sourceFor(bytes), field.start, end, use, key.hint, findings, ANY_VALUE.string);
     }
     this.use = use;
     this.findings = findings;
@@ -122,26 +123,24 @@ export class ValueScrubber {
     return this.out;
   }
 
-  private stringValue(text: Buffer | undefined): Buffer | undefined {
-    if (text === undefined) return undefined;
-    const out = this.emptyWriter();
-    out.delimited(ANY_VALUE.string, text);
-    return out.finish();
-  }
-
   /** Writes the value of a key, or what stands in for it. */
   private member(siblings: Siblings, key: Key, hint: Hint, value: Field, depth: number): void {
     if (depth > MAX_VALUE_DEPTH) throw new Refusal('malformed', `a value nests deeper than ${MAX_VALUE_DEPTH} levels`);
     // Under a credential's key a list stays a list, as HTTP headers are.
     const isJudged =
       key.role !== 'plain' && key.role !== 'temp' && !(guardsValue(key) && value.tag === ANY_VALUE.array);
-    const verdict = isJudged ? siblings.judge(this.memberOf(key, value)) : undefined;
+    const verdict = isJudged ? this.judge(siblings, this.memberOf(key, value)) : undefined;
     if (verdict?.text) this.writeVerdict(verdict);
     else if (value.tag === ANY_VALUE.array) this.list(siblings, key, hint, value, depth + 1);
     else if (value.tag === ANY_VALUE.map) this.map(key, hint, value, depth + 1);
     else if (value.tag === ANY_VALUE.string) this.string(ANY_VALUE.string, value, this.use, hint);
     else if (value.tag === ANY_VALUE.bytes) this.binary(value, hint);
     else this.scalar(value, hint);
+  }
+
+  private judge(siblings: Siblings, member: Member): Verdict | undefined {
+    const rule = siblings.ruleFor(member);
+    return rule && applyRule(rule, member, this.policy, this.use);
   }
 
   private writeVerdict({ finding, text }: Verdict): void {
@@ -151,21 +150,21 @@ export class ValueScrubber {
 
   private memberOf(key: Key, value: Field): Member {
     const { bytes, start, end, tag } = value;
-    if (tag === ANY_VALUE.string) return { bytes, start, end, key, form: 'string', inner: undefined };
-    if (tag === ANY_VALUE.bytes) return { bytes, start, end, key, form: 'binary', inner: undefined };
-    if (tag === ANY_VALUE.array) return { bytes, start, end, key, form: 'list', inner: undefined };
+    if (tag === ANY_VALUE.string) return { bytes, start, end, key, form: 'string', isSchema: false };
+    if (tag === ANY_VALUE.bytes) return { bytes, start, end, key, form: 'binary', isSchema: false };
+    if (tag === ANY_VALUE.array) return { bytes, start, end, key, form: 'list', isSchema: false };
     if (tag === ANY_VALUE.map) {
       const inner = new Siblings(this.policy, this.use, key, 'none');
       if (key.role !== 'body') this.entriesOf(value, inner);
-      return { bytes, start, end, key, form: 'map', inner };
+      return { bytes, start, end, key, form: 'map', isSchema: inner.isSchema() };
     }
     const text = Buffer.from(scalarText(value));
-    return { bytes: text, start: 0, end: text.length, key, form: 'scalar', inner: undefined };
+    return { bytes: text, start: 0, end: text.length, key, form: 'scalar', isSchema: false };
   }
 
   /** Returns what was written, if it differs. */
   private string(tag: number, { bytes, start, end }: Range, use: Use, hint: Hint): Buffer | undefined {
-    const text = this.texts.text(bytes, start, end, use, hint, this.findings);
+    const text = this.texts.text(sourceFor(bytes), start, end, use, hint, this.findings);
     if (text === undefined) this.out.delimited(tag, bytes, start, end);
     else this.out.delimited(tag, text);
     return text;
@@ -177,7 +176,10 @@ export class ValueScrubber {
     if (!isText && (this.use === 'content' || data.length > this.policy.maxValueBytes)) {
       this.writeVerdict({ finding: 'blob', text: blobMarker('', data.length) });
     } else {
-      this.out.delimited(ANY_VALUE.bytes, this.texts.bytes(bytes, start, end, this.use, hint, this.findings) ?? data);
+      this.out.delimited(
+        ANY_VALUE.bytes,
+        this.texts.bytes(sourceFor(bytes), start, end, this.use, hint, this.findings) ?? data,
+      );
     }
   }
 
@@ -195,7 +197,7 @@ export class ValueScrubber {
     const least = namesShortNumber(hint) ? MIN_SENSITIVE_NUMBER : MIN_CARD_NUMBER;
     if (!Number.isInteger(number) || (number < least && this.policy.custom === undefined)) return undefined;
     const digits = Buffer.from(scalarText(value).replace('-', ''));
-    return this.texts.bytes(digits, 0, digits.length, this.use, hint, this.findings);
+    return this.texts.bytes(sourceOf(digits), 0, digits.length, this.use, hint, this.findings);
   }
 
   private list(siblings: Siblings, key: Key, hint: Hint, list: Field, depth: number): void {
@@ -254,7 +256,7 @@ export class ValueScrubber {
       entries.push({ name, key, hint: siblings.noteKey(key), value });
       if (key.role === 'plain') continue;
       const isNested = value.tag === ANY_VALUE.map || value.tag === ANY_VALUE.array;
-      siblings.note(isNested ? { ...value, key, form: 'list', inner: undefined } : this.memberOf(key, value));
+      siblings.note(isNested ? { ...value, key, form: 'list', isSchema: false } : this.memberOf(key, value));
     }
     return entries;
   }

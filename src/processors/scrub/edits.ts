@@ -1,4 +1,5 @@
 import type { Finding } from './findings.js';
+import { copyBytes, type Source } from './source.js';
 
 /** Puts ASCII `text` in the place of the bytes from `start` to `end`. */
 export interface Edit {
@@ -10,9 +11,18 @@ export interface Edit {
   settled: boolean;
 }
 
+function areInOrder(edits: readonly Edit[]): boolean {
+  let reached = -1;
+  for (const { start, end } of edits) {
+    if (start <= reached) return false;
+    reached = end;
+  }
+  return true;
+}
+
 /** Sorts edits and folds each into any that it overlaps. The wider wins, and of two equals the later. */
 export function mergeEdits(edits: Edit[]): Edit[] {
-  if (edits.length < 2) return edits;
+  if (areInOrder(edits)) return edits;
   const merged: Edit[] = [];
   for (const edit of edits.reverse().sort((left, right) => left.start - right.start || right.end - left.end)) {
     const last = merged.at(-1);
@@ -25,21 +35,41 @@ export function mergeEdits(edits: Edit[]): Edit[] {
   return merged;
 }
 
-export const shiftEdits = (edits: readonly Edit[], by: number): Edit[] =>
-  edits.map(({ start, end, text, finding, settled }) => ({ start: start + by, end: end + by, text, finding, settled }));
+export const shifted = ({ start, end, text, finding, settled }: Edit, by: number): Edit => ({
+  start: start + by,
+  end: end + by,
+  text,
+  finding,
+  settled,
+});
 
-/** `edits` are in order and do not overlap. The result is written to `spare` if it fits. */
-export function applyEdits(bytes: Buffer, start: number, end: number, edits: readonly Edit[], spare?: Buffer): Buffer {
-  let size = end - start;
-  for (const edit of edits) size += edit.text.length - (edit.end - edit.start);
-  const result = spare !== undefined && size <= spare.length ? spare.subarray(0, size) : Buffer.allocUnsafe(size);
+export function addShifted(edits: Edit[], added: readonly Edit[], by: number): void {
+  for (const edit of added) edits.push(shifted(edit, by));
+}
+
+export function editedSize(size: number, edits: readonly Edit[]): number {
+  let result = size;
+  for (const edit of edits) result += edit.text.length - (edit.end - edit.start);
+  return result;
+}
+
+/** Writes the edited text to `target`, from `at` on. `edits` are in order and do not overlap. */
+export function applyEdits(
+  source: Source,
+  start: number,
+  end: number,
+  edits: readonly Edit[],
+  target: Source,
+  at: number,
+): void {
+  const { bytes } = target;
   let from = start;
-  let to = 0;
+  let to = at;
   for (const edit of edits) {
-    to += bytes.copy(result, to, from, edit.start);
-    for (let index = 0; index < edit.text.length; index++) result[to++] = edit.text.charCodeAt(index);
+    to = copyBytes(source, from, edit.start, target, to);
+    const { text } = edit;
+    for (let index = 0; index < text.length; index++) bytes[to++] = text.charCodeAt(index);
     from = edit.end;
   }
-  bytes.copy(result, to, from, end);
-  return result;
+  copyBytes(source, from, end, target, to);
 }

@@ -1,34 +1,17 @@
 // Takes one layer of escapes off a text, and carries edits to the result back to where they belong in the original.
 import { BACKSLASH, byteSet, FIRST_NON_ASCII, PERCENT, PLUS, QUOTE, type Range, SPACE, skipBack } from './ascii.js';
 import type { Edit } from './edits.js';
-
-/** Bytes with a view on them, for reading four at a time. */
-export interface Source {
-  readonly bytes: Buffer;
-  readonly view: DataView;
-}
-
-export const sourceOf = (bytes: Buffer): Source => ({
-  bytes,
-  view: new DataView(bytes.buffer, bytes.byteOffset, bytes.length),
-});
-
-let latest = sourceOf(Buffer.alloc(0));
-
-/** Thousands of values in a row come from one buffer, so its view is kept. */
-export function sourceFor(bytes: Buffer): Source {
-  if (bytes !== latest.bytes) latest = sourceOf(bytes);
-  return latest;
-}
+import { copyUntil, findEither, type Source } from './source.js';
 
 /** An escape's length, and the bytes that it stands for. Reused, since texts are full of escapes. */
 const current = { length: 0, size: 0, bytes: Buffer.alloc(4) };
 
 export interface Encoding {
-  /** Small, above zero, and different for each. */
+  /** From 1 to 3, and different for each. */
   readonly id: number;
   /** The two bytes that can begin an escape. They may be the same. */
-  readonly leads: readonly [number, number];
+  readonly first: number;
+  readonly second: number;
   /** Fills in `current` if an escape stands at `at`. */
   read(bytes: Buffer, at: number, end: number): boolean;
   /** How a double quote in a replacement is written. */
@@ -49,6 +32,7 @@ const BACKSLASHES = byteSet(/\\/);
 const LETTER_U = 'u'.charCodeAt(0);
 const LETTER_X = 'x'.charCodeAt(0);
 const UNICODE_ESCAPE_BYTES = 6;
+const SHORT_LITERAL_BYTES = 64;
 const SURROGATE_MASK = 0xfc00;
 const HIGH_SURROGATE = 0xd800;
 const LOW_SURROGATE = 0xdc00;
@@ -93,7 +77,8 @@ function readBackslash(bytes: Buffer, at: number, end: number): boolean {
 
 const backslashes = (id: number, quotes: RegExp): Encoding => ({
   id,
-  leads: [BACKSLASH, BACKSLASH],
+  first: BACKSLASH,
+  second: BACKSLASH,
   read: readBackslash,
   escape: (text) => text.replace(quotes, '\\$&'),
 });
@@ -102,50 +87,24 @@ export const DOUBLE_QUOTED = backslashes(1, /["\\]/g);
 export const SINGLE_QUOTED = backslashes(2, /\\/g);
 export const PERCENT_ENCODED: Encoding = {
   id: 3,
-  leads: [PERCENT, PLUS],
+  first: PERCENT,
+  second: PLUS,
   read: (bytes, at, end) =>
     bytes[at] === PLUS ? standsForByte(SPACE, 1) : standsForByte(hexAt(bytes, at + 1, 2, end), 3),
   escape: (text) => text.replace(/["\\]/g, encodeURIComponent),
 };
 
-const EVERY_BYTE = 0x0101_0101;
-const HIGH_BITS = 0x8080_8080 | 0;
-const WORD_BYTES = 4;
-
-/** Whether any of a word's four bytes equals the byte that `pattern` repeats. */
-const hasByte = (word: number, pattern: number): number =>
-  (((word ^ pattern) - EVERY_BYTE) | 0) & ~(word ^ pattern) & HIGH_BITS;
-
-/** The first position of either byte, or `end`. */
-export function findEither(source: Source, first: number, second: number, from: number, end: number): number {
-  const { bytes, view } = source;
-  const firsts = Math.imul(first, EVERY_BYTE);
-  const seconds = Math.imul(second, EVERY_BYTE);
-  let at = from;
-  for (; at + WORD_BYTES <= end; at += WORD_BYTES) {
-    const word = view.getInt32(at, true);
-    if ((hasByte(word, firsts) | hasByte(word, seconds)) !== 0) break;
-  }
-  while (at < end && bytes[at] !== first && bytes[at] !== second) at++;
-  return at;
-}
-
 /** Writes the decoded text, which is never the longer one, to the start of `target`. Returns its length. */
 export function decode(encoding: Encoding, source: Source, start: number, end: number, target: Source): number {
-  const [first, second] = encoding.leads;
-  const { bytes, view } = source;
-  const { bytes: out, view: outView } = target;
-  const firsts = Math.imul(first, EVERY_BYTE);
-  const seconds = Math.imul(second, EVERY_BYTE);
+  const { first, second } = encoding;
+  const { bytes } = source;
+  const out = target.bytes;
   let at = start;
   let to = 0;
   while (at < end) {
-    for (; at + WORD_BYTES <= end; at += WORD_BYTES, to += WORD_BYTES) {
-      const word = view.getInt32(at, true);
-      if ((hasByte(word, firsts) | hasByte(word, seconds)) !== 0) break;
-      outView.setInt32(to, word, true);
-    }
-    while (at < end && bytes[at] !== first && bytes[at] !== second) out[to++] = bytes[at++] as number;
+    const plain = copyUntil(source, first, second, at, end, target, to);
+    at += plain;
+    to += plain;
     if (at === end) break;
     if (encoding.read(bytes, at, end)) {
       for (let index = 0; index < current.size; index++) out[to++] = current.bytes[index] as number;
@@ -157,7 +116,7 @@ export function decode(encoding: Encoding, source: Source, start: number, end: n
 
 /** Moves ordered edits of the decoded text onto the encoded one. An escape is never split. */
 export function encodeEdits(encoding: Encoding, source: Source, start: number, end: number, edits: Edit[]): void {
-  const [first, second] = encoding.leads;
+  const { first, second } = encoding;
   let at = start;
   let decoded = 0;
   const advanceTo = (position: number): number => {
@@ -216,7 +175,14 @@ function findClosingQuote(bytes: Buffer, quote: number, from: number, end: numbe
 /** Reads the string literal whose text begins at `from` into `literal`. */
 export function readLiteral(source: Source, quote: number, from: number, end: number, literal: Literal): void {
   const { bytes } = source;
-  const stop = findEither(source, quote, BACKSLASH, from, end);
+  // A long text in double quotes is decoded whether or not it has escapes, which costs no more than looking for them.
+  const stop = findEither(
+    source,
+    quote,
+    BACKSLASH,
+    from,
+    quote === QUOTE ? Math.min(end, from + SHORT_LITERAL_BYTES) : end,
+  );
   if (stop === end || bytes[stop] === quote) {
     literal.close = stop;
     literal.encoding = undefined;

@@ -4,7 +4,8 @@ import { ATTR } from '../../conventions.js';
 import { withoutMarkers } from './markers.js';
 
 /** What a number or an address under the key is likely to be. `technical` and `version` speak against masking. */
-export type Hint = 'none' | 'card' | 'ssn' | 'phone' | 'technical' | 'version';
+export const HINT_NAMES = ['none', 'card', 'ssn', 'phone', 'technical', 'version'] as const;
+export type Hint = (typeof HINT_NAMES)[number];
 
 export type Role =
   | 'plain'

@@ -1,31 +1,35 @@
 // Text nests: JSON in a string in a repr in a URL. Each level has its own scanner and its own room for decoding.
 import { OPEN_BRACKET } from './ascii.js';
-import { type Edit, shiftEdits } from './edits.js';
-import { decode, type Encoding, encodeEdits, type Source, sourceOf } from './escapes.js';
+import { type Edit, shifted } from './edits.js';
+import { decode, type Encoding, encodeEdits } from './escapes.js';
 import { TooComplex, type Use } from './findings.js';
 import type { Hint } from './keys.js';
 import type { Policy } from './policy.js';
-import { type Answer, HEAD_BYTES, headOf, LONG_TEXTS_BYTES, Recall, SHORT_TEXTS_BYTES } from './recall.js';
+import { answerOf, HEAD_BYTES, headOf, LONG_TEXTS_BYTES, Recall, readingOf, SHORT_TEXTS_BYTES } from './recall.js';
 import { type Below, nextAnchor, Scanner } from './scanner.js';
+import { Shapes } from './shapes.js';
+import { LARGE_ROOM_BYTES, Room, type Source } from './source.js';
 
 const MAX_LEVELS = 48;
 /** All levels together may read a text this many times over, and a short text more often. */
 const MAX_READINGS = 24;
 const SPARE_READING_BYTES = 1 << 16;
-const SCRATCH_BYTES = 1 << 16;
+/** Only the first levels keep room for a text of any allowed size. */
+const ROOMY_LEVELS = 2;
 
 interface Shared {
   bytesLeft: number;
   // Apart, so that a flood of ids does not push out the prompts.
-  readonly short: Recall<Answer>;
-  readonly long: Recall<Answer>;
-  readonly messages: Recall<Answer>;
+  readonly short: Recall;
+  readonly long: Recall;
+  readonly messages: Recall;
+  readonly shapes: Shapes | undefined;
 }
 
 export class Level implements Below {
   private readonly scanner: Scanner;
   private next: Level | undefined;
-  private scratch: Source | undefined;
+  private readonly room: Room;
 
   constructor(
     private readonly policy: Policy,
@@ -35,13 +39,16 @@ export class Level implements Below {
       short: new Recall(SHORT_TEXTS_BYTES),
       long: new Recall(LONG_TEXTS_BYTES),
       messages: new Recall(LONG_TEXTS_BYTES),
+      // A user's patterns may match anything, also between the slots.
+      shapes: policy.custom === undefined ? new Shapes() : undefined,
     },
   ) {
     const below = (): Level => {
       this.next ??= new Level(policy, depth + 1, shared);
       return this.next;
     };
-    this.scanner = new Scanner(policy, below, shared.messages);
+    this.scanner = new Scanner(policy, below, shared.messages, shared.shapes);
+    this.room = new Room(depth <= ROOMY_LEVELS ? LARGE_ROOM_BYTES : undefined);
   }
 
   /** The edits that a whole text needs, in order, or undefined. May throw `TooComplex`. */
@@ -58,24 +65,24 @@ export class Level implements Below {
     const isShort = size < HEAD_BYTES;
     if (isShort && this.isPlain(source, start, end)) return undefined;
     const recall = isShort ? this.shared.short : this.shared.long;
-    // The same bytes read differently under another encoding, so they are filed under another head.
-    const head = headOf(source, start, end, size) ^ (encoding?.id ?? 0);
-    const known = recall.find(head, source, start, end, use, hint);
-    if (known?.size === size) return known.answer && shiftEdits(known.answer, start);
+    const reading = readingOf(use, hint, encoding?.id);
+    const head = headOf(source, start, end, size + reading);
+    if (size > 0 && recall.find(head, reading, source, start, end) === size)
+      return recall.answer?.map((edit) => shifted(edit, start));
     const edits = encoding
       ? this.scanEncoded(source, start, end, use, hint, encoding)
       : this.scan(source, start, end, use, hint);
-    recall.keep(head, source, start, end, use, hint, edits && shiftEdits(edits, 0 - start));
+    recall.keep(head, reading, source, start, end, edits && answerOf(edits, 0, start));
     return edits;
   }
 
   decode(source: Source, start: number, end: number, encoding: Encoding): Buffer {
-    const target = this.scratchFor(end - start);
+    const target = this.room.take(end - start);
     return target.bytes.subarray(0, decode(encoding, source, start, end, target));
   }
 
-  private isPlain({ bytes }: Source, start: number, end: number): boolean {
-    return nextAnchor(bytes, start, end) === end && this.policy.custom === undefined;
+  private isPlain(source: Source, start: number, end: number): boolean {
+    return nextAnchor(source, start, end) === end && this.policy.custom === undefined;
   }
 
   private scanEncoded(
@@ -86,7 +93,7 @@ export class Level implements Below {
     hint: Hint,
     encoding: Encoding,
   ): Edit[] | undefined {
-    const target = this.scratchFor(end - start);
+    const target = this.room.take(end - start);
     const edits = this.scan(target, 0, decode(encoding, source, start, end, target), use, hint);
     if (edits !== undefined) encodeEdits(encoding, source, start, end, edits);
     return edits;
@@ -96,11 +103,5 @@ export class Level implements Below {
     this.shared.bytesLeft -= end - start;
     if (this.depth === MAX_LEVELS || this.shared.bytesLeft < 0) throw new TooComplex();
     return this.scanner.scan(source, start, end, use, hint);
-  }
-
-  private scratchFor(size: number): Source {
-    if (size > SCRATCH_BYTES) return sourceOf(Buffer.allocUnsafe(size));
-    this.scratch ??= sourceOf(Buffer.allocUnsafeSlow(SCRATCH_BYTES));
-    return this.scratch;
   }
 }

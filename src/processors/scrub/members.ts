@@ -11,8 +11,8 @@ export interface Member extends Range {
   readonly key: Key;
   /** A `scalar` is unquoted: a number, a literal, or a bare word. */
   readonly form: 'string' | 'scalar' | 'binary' | 'list' | 'map';
-  /** What the members of a list or map say about it. */
-  readonly inner: Siblings | undefined;
+  /** The value is a map with only a schema's keys. The definition of a tool's `api_key` parameter is no secret. */
+  readonly isSchema: boolean;
 }
 
 /** An empty `text` removes the member, key and all. */
@@ -20,6 +20,16 @@ export interface Verdict {
   readonly finding: Finding;
   readonly text: string;
 }
+
+/** What a member's key and siblings make of it. Whether it then goes depends on its value alone. */
+export type Rule =
+  | { readonly finding: 'temp' | 'reasoning' | 'credential' | 'custom' }
+  | { readonly finding: 'blob'; readonly minDigits: number; readonly mediaType: string };
+
+const TEMP: Rule = { finding: 'temp' };
+const REASONING: Rule = { finding: 'reasoning' };
+const CREDENTIAL: Rule = { finding: 'credential' };
+const CUSTOM: Rule = { finding: 'custom' };
 
 const REMOVE_TEMP: Verdict = { finding: 'temp', text: '' };
 const REMOVE_REASONING: Verdict = { finding: 'reasoning', text: REASONING_MARKER };
@@ -65,7 +75,7 @@ function holdsNothing(member: Member): boolean {
 }
 
 function holdsSecret(member: Member): boolean {
-  if (holdsNothing(member) || member.inner?.isSchema()) return false;
+  if (holdsNothing(member) || member.isSchema) return false;
   const label = labelOf(member);
   if (PLACEHOLDER.test(label) || KEYWORD.test(label)) return false;
   // The shell's working directory.
@@ -79,7 +89,44 @@ function holdsReasoning(member: Member): boolean {
   return !(REASONING_SETTING.test(label) || NUMBER.test(label) || LITERAL.test(label));
 }
 
-/** What the members of one object say about each other. `note` them all, in any order, then `judge` each. */
+/** Also `true` cut short, or cut away. */
+const saysTrue = (member: Member): boolean =>
+  member.form === 'scalar' ? 'true'.startsWith(labelOf(member).toLowerCase()) : labelOf(member) === 'true';
+
+function blobVerdict(member: Member, minDigits: number, mediaType: string): Verdict | undefined {
+  if (holdsNothing(member)) return undefined;
+  let size = member.end - member.start;
+  if (member.form === 'string') {
+    const digits = base64Digits(member);
+    if (digits < minDigits) return undefined;
+    size = decodedSize(digits);
+  }
+  return { finding: 'blob', text: blobMarker(mediaType, size) };
+}
+
+export function applyRule(rule: Rule, member: Member, policy: Policy, use: Use): Verdict | undefined {
+  switch (rule.finding) {
+    case 'temp':
+      return REMOVE_TEMP;
+    case 'reasoning':
+      return holdsReasoning(member) ? REMOVE_REASONING : undefined;
+    case 'blob':
+      return blobVerdict(member, rule.minDigits, rule.mediaType);
+    default: {
+      const { finding } = rule;
+      const text = holdsSecret(member) ? policy.mask(finding, use, member.bytes, member.start, member.end) : undefined;
+      return text === undefined ? undefined : { finding, text };
+    }
+  }
+}
+
+const secretRule = (key: Key): Rule => (key.role === 'custom' ? CUSTOM : CREDENTIAL);
+
+/** Whether the key's value says what its siblings are. A `name` does too, but only beside a `value`. */
+export const describesSiblings = ({ role, folded }: Key): boolean =>
+  role === 'type' || role === 'media_type' || (role === 'reasoning' && folded === 'thought');
+
+/** What the members of one object say about each other. `note` them all, in any order, then ask for each one's rule. */
 export class Siblings {
   private reasoning: boolean;
   private blob = false;
@@ -115,19 +162,19 @@ export class Siblings {
   /** Called for every member whose key is not plain. */
   note(member: Member): void {
     const { role } = member.key;
-    if (role === 'type') this.noteType(member);
-    else if (role === 'name' && member.form === 'string') this.name = member;
+    if (role === 'name' && member.form === 'string') this.name = member;
     else if (role === 'value') this.hasValue = true;
+    if (!describesSiblings(member.key)) return;
+    if (role === 'type') this.noteType(member);
     else if (role === 'media_type') this.mediaType = member;
-    else if (role === 'reasoning' && member.key.folded === 'thought') {
-      // Also `true` cut short, or cut away.
-      if (member.form === 'scalar' ? 'true'.startsWith(labelOf(member).toLowerCase()) : labelOf(member) === 'true') {
-        this.reasoning = true;
-      }
-    }
+    else if (saysTrue(member)) this.reasoning = true;
   }
 
-  /** The definition of a tool's `api_key` parameter is no secret. */
+  /** As in `{name: "Cookie", value}`. */
+  isNamedValue(): boolean {
+    return this.hasValue && this.name !== undefined;
+  }
+
   isSchema(): boolean {
     return this.schemaCore && !this.foreignToSchema;
   }
@@ -139,24 +186,24 @@ export class Siblings {
     );
   }
 
-  judge(member: Member): Verdict | undefined {
-    if (this.isTemp(member.key)) return REMOVE_TEMP;
-    switch (member.key.role) {
+  ruleFor({ key, form }: Member): Rule | undefined {
+    if (this.isTemp(key)) return TEMP;
+    switch (key.role) {
       case 'credential':
       case 'custom':
-        return this.secret(member, member.key);
+        return secretRule(key);
       case 'signature':
-        if (this.reasoning || SIGNED_REASONING_HOLDER.test(this.owner.folded)) return this.reasoningText(member);
-        return this.secret(member, member.key);
+        return this.reasoning || SIGNED_REASONING_HOLDER.test(this.owner.folded) ? this.reasoningRule() : CREDENTIAL;
       case 'reasoning':
         // A map may hold settings or counts, so its members are judged one by one.
-        return member.form === 'map' ? undefined : this.reasoningText(member);
+        return form === 'map' ? undefined : this.reasoningRule();
       case 'body':
-        return this.reasoning ? this.reasoningText(member) : this.blobData(member);
+        if (this.reasoning) return this.reasoningRule();
+        return form === 'string' || form === 'binary' ? this.blobRule(key) : undefined;
       case 'value':
-        return this.namedValue(member);
+        return this.namedValueRule();
       case 'sample':
-        return this.owner.role === 'credential' ? this.secret(member, this.owner) : undefined;
+        return this.owner.role === 'credential' ? CREDENTIAL : undefined;
       default:
         return undefined;
     }
@@ -176,39 +223,24 @@ export class Siblings {
     return this.name && this.policy.keyAt(this.name.bytes, this.name.start, this.name.end);
   }
 
-  private namedValue(member: Member): Verdict | undefined {
+  private namedValueRule(): Rule | undefined {
     const key = this.namedKey();
-    if (key?.direct) return this.secret(member, key);
+    if (key?.direct) return secretRule(key);
     // A cookie, as browsers list them.
-    if (this.owner.role === 'credential') return this.secret(member, this.owner);
-    return this.reasoning ? this.reasoningText(member) : undefined;
+    if (this.owner.role === 'credential') return CREDENTIAL;
+    return this.reasoning ? this.reasoningRule() : undefined;
   }
 
-  private secret(member: Member, key: Key): Verdict | undefined {
-    if (!holdsSecret(member)) return undefined;
-    const finding = key.role === 'custom' ? 'custom' : 'credential';
-    const text = this.policy.mask(finding, this.use, member.bytes, member.start, member.end);
-    return text === undefined ? undefined : { finding, text };
+  private reasoningRule(): Rule | undefined {
+    return this.use === 'content' && !this.policy.keepReasoning ? REASONING : undefined;
   }
 
-  private reasoningText(member: Member): Verdict | undefined {
-    const goes = this.use === 'content' && !this.policy.keepReasoning && holdsReasoning(member);
-    return goes ? REMOVE_REASONING : undefined;
-  }
-
-  private blobData(member: Member): Verdict | undefined {
-    if (this.use !== 'content' || (member.form !== 'string' && member.form !== 'binary')) return undefined;
+  private blobRule(key: Key): Rule | undefined {
+    if (this.use !== 'content' || key.folded === 'text') return undefined;
     const certain = this.blob || this.owner.folded === 'inline_data';
-    const likely =
-      certain || this.mediaType || BLOB_HOLDER.test(this.owner.folded) || BLOB_BODY.test(member.key.folded);
-    if (!likely || member.key.folded === 'text' || holdsNothing(member)) return undefined;
-    let size = member.end - member.start;
-    if (member.form === 'string') {
-      const digits = base64Digits(member);
-      if (digits < (certain ? MIN_BLOB_DIGITS : MIN_UNTYPED_BLOB_DIGITS)) return undefined;
-      size = decodedSize(digits);
-    }
+    const likely = certain || this.mediaType || BLOB_HOLDER.test(this.owner.folded) || BLOB_BODY.test(key.folded);
+    if (!likely) return undefined;
     const mediaType = this.mediaType ? labelOf(this.mediaType).replace('\\/', '/').replace(/;.*/s, '') : '';
-    return { finding: 'blob', text: blobMarker(mediaType, size) };
+    return { finding: 'blob', minDigits: certain ? MIN_BLOB_DIGITS : MIN_UNTYPED_BLOB_DIGITS, mediaType };
   }
 }

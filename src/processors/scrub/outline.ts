@@ -12,6 +12,7 @@ import {
   peek,
   QUOTE,
   type Range,
+  SPACE,
   skip,
   skipBack,
   WHITESPACE,
@@ -19,7 +20,7 @@ import {
 import type { Edit } from './edits.js';
 import { TooComplex, type Use } from './findings.js';
 import { type Hint, type Key, PLAIN_KEY } from './keys.js';
-import { type Member, Siblings } from './members.js';
+import { applyRule, type Member, type Rule, Siblings } from './members.js';
 import type { Policy } from './policy.js';
 
 const MAX_OPEN_GROUPS = 100_000;
@@ -43,9 +44,25 @@ export interface Opening {
 }
 
 interface Written extends Member {
-  readonly opening: Opening;
+  readonly keyStart: number;
   /** Past any closing quote. */
   readonly valueEnd: number;
+  readonly isQuoted: boolean;
+  /** Known once all its siblings are. */
+  rule: Rule | undefined;
+}
+
+export interface Judged extends Written {
+  rule: Rule;
+}
+
+const hasRule = (member: Written): member is Judged => member.rule !== undefined;
+
+/** Is told what the rules made of each object or list. */
+export interface Witness {
+  noteJudged(members: readonly Judged[]): void;
+  /** A member's value, and not only its key, chose the rule for another. */
+  noteIrregular(): void;
 }
 
 interface Group {
@@ -63,12 +80,13 @@ interface Outlined extends Range {
   readonly use: Use;
   readonly hint: Hint;
   readonly edits: Edit[];
+  readonly objects: Witness;
 }
 
 /** Whether the member is set off as JSON does it, so that an edit cannot affect its neighbours. */
-const isJson = ({ bytes, opening, valueEnd, start, form }: Written): boolean =>
-  BEFORE_JSON_MEMBER[bytes[opening.keyStart - 1] as number] === 1 &&
-  bytes[opening.keyStart] === QUOTE &&
+const isJson = ({ bytes, keyStart, valueEnd, start, form }: Written): boolean =>
+  BEFORE_JSON_MEMBER[bytes[bytes[keyStart - 1] === SPACE ? keyStart - 2 : keyStart - 1] as number] === 1 &&
+  bytes[keyStart] === QUOTE &&
   (form !== 'string' || bytes[start - 1] === QUOTE) &&
   AFTER_JSON_MEMBER[bytes[valueEnd] as number] === 1;
 
@@ -143,12 +161,13 @@ export class Outline {
     start: number,
     end: number,
     valueEnd: number,
-    inner?: Siblings,
+    isSchema = false,
   ): void {
     const { bytes } = this.text;
     if (opening.isItem && peek(this.text, skip(WHITESPACE, bytes, valueEnd, this.text.end)) === COMMA) return;
     const group = this.group();
-    const member: Written = { bytes, start, end, key: opening.key, form, inner, opening, valueEnd };
+    const { key, keyStart, isQuoted } = opening;
+    const member: Written = { bytes, start, end, key, form, isSchema, keyStart, valueEnd, isQuoted, rule: undefined };
     group.siblings.note(member);
     if (group.members === undefined) group.members = [member];
     else group.members.push(member);
@@ -169,27 +188,44 @@ export class Outline {
 
   private pop(end: number): void {
     const { parent, closer, opening, siblings, members } = this.top as Group;
-    if (members !== undefined) this.judge(siblings, members);
+    if (members !== undefined) this.weigh(siblings, members);
     this.top = parent;
     this.depth--;
     if (opening === undefined) return;
-    this.addMember(opening, closer === CLOSE_BRACKET ? 'list' : 'map', opening.valueStart, end, end, siblings);
+    this.addMember(
+      opening,
+      closer === CLOSE_BRACKET ? 'list' : 'map',
+      opening.valueStart,
+      end,
+      end,
+      siblings.isSchema(),
+    );
   }
 
-  private judge(siblings: Siblings, members: readonly Written[]): void {
+  private weigh(siblings: Siblings, members: readonly Written[]): void {
+    if (siblings.isNamedValue()) this.text.objects.noteIrregular();
+    for (const member of members) member.rule = siblings.ruleFor(member);
+    if (!members.some(hasRule)) return;
+    const judged = members.filter(hasRule);
+    this.text.objects.noteJudged(judged);
+    this.judge(judged);
+  }
+
+  /** Adds the edits that the members of one object need. */
+  judge(members: readonly Judged[]): void {
     let removals: Edit[] | undefined;
     for (const member of members) {
-      const verdict = siblings.judge(member);
+      const verdict = applyRule(member.rule, member, this.policy, this.text.use);
       if (verdict === undefined) continue;
       const { finding, text } = verdict;
-      const { opening, start, end } = member;
+      const { start, end } = member;
       if (text === '') {
         removals ??= [];
         this.remove(member, removals);
         continue;
       }
       const isString = member.form === 'string' || member.form === 'binary';
-      const written = opening.isQuoted && !isString ? `"${text}"` : text;
+      const written = member.isQuoted && !isString ? `"${text}"` : text;
       this.text.edits.push({ start, end, text: written, finding, settled: isJson(member) });
     }
   }
@@ -198,7 +234,7 @@ export class Outline {
   private remove(member: Written, removals: Edit[]): void {
     const { text } = this;
     const { valueEnd } = member;
-    const start = member.opening.keyStart;
+    const start = member.keyStart;
     const edit: Edit = {
       start,
       end: valueEnd,

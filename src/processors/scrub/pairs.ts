@@ -15,6 +15,7 @@ import {
 } from './bare-pairs.js';
 import { guardsValue, type Hint, type Key, PLAIN_KEY } from './keys.js';
 import { markerEnd } from './markers.js';
+import { describesSiblings } from './members.js';
 import type { Opening, Outline } from './outline.js';
 import type { Policy } from './policy.js';
 import { isReference } from './references.js';
@@ -39,7 +40,7 @@ export class Pairs {
   private hint: Hint = 'none';
   private opening: Opening | undefined;
   /** Where the latest key's value begins, or its bracket if it is a call. */
-  private valueAt = NOWHERE;
+  valueAt = NOWHERE;
   /** Pairs within a bare secret go with it, and reading each to its end again would take quadratic time. */
   private coveredUntil = 0;
 
@@ -56,6 +57,22 @@ export class Pairs {
 
   awaits(at: number): boolean {
     return at === this.valueAt;
+  }
+
+  /** Whether a key's value begins at `at`, and could be another without a change to how the rest reads. */
+  awaitsAny(at: number): boolean {
+    return at === this.valueAt && !describesSiblings(this.key);
+  }
+
+  /** Whether `at` is neither a key's value nor part of one. */
+  isFree(at: number): boolean {
+    return at !== this.valueAt && at >= this.coveredUntil;
+  }
+
+  /** For a value whose key was stepped over. */
+  expect(at: number, hint: Hint): void {
+    this.valueAt = at;
+    this.hint = hint;
   }
 
   hintAt(at: number): Hint {

@@ -1,15 +1,14 @@
 // Agents repeat themselves: each call carries the system prompt and the whole conversation again.
 
-import type { Edit } from './edits.js';
-import { type Source, sourceOf } from './escapes.js';
+import { type Edit, shifted } from './edits.js';
 import type { Use } from './findings.js';
-import type { Hint } from './keys.js';
+import { HINT_NAMES, type Hint } from './keys.js';
+import { areEqual, copyBytes, type Source, sourceOf } from './source.js';
 
 const WORD_BYTES = 4;
 const HASH_MULTIPLIER = 0x9e37_79b1 | 0;
-/** From here a native call beats a loop. */
-const NATIVE_BYTES = 256;
-const SLOTS = 4096;
+const SLOT_BITS = 12;
+const SLOTS = 1 << SLOT_BITS;
 const MAX_TEXT_BYTES = 1 << 16;
 
 /** Small enough to stay in the processor's cache. */
@@ -22,91 +21,93 @@ export const HEAD_BYTES = 96;
 /** The edits that a text needs, placed as from its start. */
 export type Answer = readonly Edit[] | undefined;
 
-export interface Recalled<Result> {
-  readonly size: number;
-  readonly answer: Result;
-}
-
-interface Entry<Result> {
-  head: number;
-  size: number;
-  /** How much had been stored before this text. */
-  position: number;
-  use: Use;
-  hint: Hint;
-  answer: Result;
+/** Of `edits`, those from `first` on, for a text that begins at `start`. */
+export function answerOf(edits: readonly Edit[], first: number, start: number): Answer {
+  if (edits.length === first) return undefined;
+  const answer: Edit[] = [];
+  for (let index = first; index < edits.length; index++) answer.push(shifted(edits[index] as Edit, 0 - start));
+  return answer;
 }
 
 /** Hashes up to `HEAD_BYTES` from `start`. Pass the text's size as `salt` if it is known, to tell more texts apart. */
-export function headOf({ bytes, view }: Source, start: number, end: number, salt: number): number {
+export function headOf({ view }: Source, start: number, end: number, salt: number): number {
   const stop = Math.min(end, start + HEAD_BYTES);
   let hash = salt;
   let at = start;
   for (; at + WORD_BYTES <= stop; at += WORD_BYTES)
-    hash = Math.imul(hash ^ view.getInt32(at, true), HASH_MULTIPLIER) ^ (hash >>> 15);
-  for (; at < stop; at++) hash = Math.imul(hash ^ (bytes[at] as number), HASH_MULTIPLIER);
-  return (hash ^ (hash >>> 16)) & (SLOTS * SLOTS - 1);
+    hash = (((hash << 5) | (hash >>> 27)) + view.getInt32(at, true)) | 0;
+  for (; at < stop; at++) hash = (((hash << 5) | (hash >>> 27)) + view.getUint8(at)) | 0;
+  return Math.imul(hash ^ (hash >>> 15), HASH_MULTIPLIER);
 }
 
-/** Remembers answers for recent texts in a ring of fixed size. A text is always compared whole, never only by hash. */
-export class Recall<Result> {
-  private readonly entries = new Array<Entry<Result> | undefined>(SLOTS).fill(undefined);
+/** A number for all that decides how a text reads, besides its bytes. */
+export function readingOf(use: Use, hint: Hint, encodingId = 0): number {
+  const useId = use === 'content' ? 0 : use === 'metadata' ? 1 : 2;
+  return ((hint === 'none' ? 0 : HINT_NAMES.indexOf(hint)) << 4) | (useId << 2) | encodingId;
+}
+
+// A slot's fields.
+const HEAD = 0;
+const POSITION = 1;
+const SIZE = 2;
+/** Twice the reading, and one more if the text needs edits. */
+const READING = 3;
+const SLOT_FIELDS = 4;
+/** Positions start again from here, long before they could overflow. */
+const MAX_POSITION = 1 << 29;
+
+/**
+ * Remembers answers for recent texts in a ring of fixed size. A text is always compared whole, never only by hash.
+ * The table is flat, since fetching scattered objects from memory would cost more than the comparison.
+ */
+export class Recall {
+  /** For the text that was found last. */
+  answer: Answer = undefined;
+  private readonly slots = new Int32Array(SLOTS * SLOT_FIELDS);
+  private readonly answers = new Array<Answer>(SLOTS).fill(undefined);
   private readonly store: Source;
-  private stored = 0;
+  /** How much has been stored so far. */
+  private position = 0;
 
   /** `capacity` is a power of two. */
   constructor(private readonly capacity: number) {
     this.store = sourceOf(Buffer.allocUnsafeSlow(capacity));
   }
 
-  /** A remembered text that stands at `start` and ends by `limit`. */
-  find(head: number, source: Source, start: number, limit: number, use: Use, hint: Hint): Recalled<Result> | undefined {
-    const entry = this.entries[head & (SLOTS - 1)];
-    if (entry === undefined || entry.head !== head || entry.use !== use || entry.hint !== hint) return undefined;
-    if (start + entry.size > limit || this.stored - entry.position > this.capacity) return undefined;
-    return this.holds(entry.position & (this.capacity - 1), source, start, entry.size) ? entry : undefined;
+  /** The size of a remembered text that stands at `start` and ends by `limit`, or 0. */
+  find(head: number, reading: number, source: Source, start: number, limit: number): number {
+    const { slots, capacity } = this;
+    const slot = head >>> (32 - SLOT_BITS);
+    const fields = slot * SLOT_FIELDS;
+    if (slots[fields + HEAD] !== head) return 0;
+    const position = slots[fields + POSITION] as number;
+    const size = slots[fields + SIZE] as number;
+    const readAs = slots[fields + READING] as number;
+    if (readAs >> 1 !== reading || start + size > limit || this.position - position > capacity) return 0;
+    if (!areEqual(source, start, this.store, position & (capacity - 1), size)) return 0;
+    this.answer = (readAs & 1) === 0 ? undefined : this.answers[slot];
+    return size;
   }
 
-  keep(head: number, source: Source, start: number, end: number, use: Use, hint: Hint, answer: Result): void {
+  keep(head: number, reading: number, source: Source, start: number, end: number, answer: Answer): void {
+    const { slots, capacity } = this;
     const size = end - start;
     if (size > MAX_TEXT_BYTES) return;
-    const room = this.capacity - (this.stored & (this.capacity - 1));
-    const position = size > room ? this.stored + room : this.stored;
-    this.stored = position + size;
-    this.copy(position & (this.capacity - 1), source, start, size);
-    const entry = this.entries[head & (SLOTS - 1)];
-    if (entry === undefined) {
-      this.entries[head & (SLOTS - 1)] = { head, size, position, use, hint, answer };
-      return;
+    if (this.position > MAX_POSITION) {
+      slots.fill(0);
+      this.position = 0;
     }
-    entry.head = head;
-    entry.size = size;
-    entry.position = position;
-    entry.use = use;
-    entry.hint = hint;
-    entry.answer = answer;
-  }
-
-  private holds(offset: number, { bytes, view }: Source, start: number, size: number): boolean {
-    const { store } = this;
-    if (size >= NATIVE_BYTES) return bytes.compare(store.bytes, offset, offset + size, start, start + size) === 0;
-    let at = 0;
-    for (; at + WORD_BYTES <= size; at += WORD_BYTES) {
-      if (view.getInt32(start + at, true) !== store.view.getInt32(offset + at, true)) return false;
-    }
-    for (; at < size; at++) if (bytes[start + at] !== store.bytes[offset + at]) return false;
-    return true;
-  }
-
-  private copy(offset: number, { bytes, view }: Source, start: number, size: number): void {
-    const { store } = this;
-    if (size >= NATIVE_BYTES) {
-      store.bytes.set(new Uint8Array(bytes.buffer, bytes.byteOffset + start, size), offset);
-      return;
-    }
-    let at = 0;
-    for (; at + WORD_BYTES <= size; at += WORD_BYTES)
-      store.view.setInt32(offset + at, view.getInt32(start + at, true), true);
-    for (; at < size; at++) store.bytes[offset + at] = bytes[start + at] as number;
+    const room = capacity - (this.position & (capacity - 1));
+    const position = size > room ? this.position + room : this.position;
+    this.position = position + size;
+    copyBytes(source, start, end, this.store, position & (capacity - 1));
+    const slot = head >>> (32 - SLOT_BITS);
+    const fields = slot * SLOT_FIELDS;
+    const hadAnswer = ((slots[fields + READING] as number) & 1) === 1;
+    if (hadAnswer || answer !== undefined) this.answers[slot] = answer;
+    slots[fields + HEAD] = head;
+    slots[fields + POSITION] = position;
+    slots[fields + SIZE] = size;
+    slots[fields + READING] = (reading << 1) | (answer === undefined ? 0 : 1);
   }
 }

@@ -7,6 +7,7 @@ import { byteSet, hasWord, isAt, peek, skip, skipBack } from './ascii.js';
 import { findWebhook } from './detectors/api-key.js';
 import { BASE64, findBareBlob, findDataUrl, MIN_BARE_BLOB_DIGITS } from './detectors/blob.js';
 import { findEmail } from './detectors/email.js';
+import { ordinaryEnd } from './detectors/ordinary.js';
 import type { Passage } from './detectors/passage.js';
 import { findPrivateKey } from './detectors/private-key.js';
 import { findQuotedPassword } from './detectors/spoken-password.js';
@@ -22,42 +23,41 @@ import {
   PERCENT_ENCODED,
   readLiteral,
   readLongLiteral,
-  type Source,
-  sourceOf,
 } from './escapes.js';
 import type { Finding, Use } from './findings.js';
 import type { Hint } from './keys.js';
 import { markerEnd } from './markers.js';
-import { Messages } from './messages.js';
+import { Objects } from './objects.js';
 import { Outline } from './outline.js';
 import { Pairs } from './pairs.js';
 import type { Policy } from './policy.js';
-import type { Answer, Recall } from './recall.js';
+import type { Recall } from './recall.js';
+import type { Shapes } from './shapes.js';
+import { findAny, pairSet, type Source, sourceOf } from './source.js';
 import { isJsonNumber, isSettled } from './surroundings.js';
 import { findTagged } from './tags.js';
 
-const ANCHORS = byteSet(/[A-Z\d_"'\\%@:=<()[\]{}-]/);
+const ANCHORS = pairSet(byteSet(/[A-Z\d_"'\\%@:=<()[\]{}-]/));
+const WORD_ENDS = pairSet(byteSet(/[^a-z\d]/i));
 const BEFORE_LITERAL = byteSet(/[\0{[(,:=]/);
 const AFTER_LITERAL = byteSet(/[\0- ,:;.=)\]}>&/]/);
 const LITERAL_PREFIXES = byteSet(/[burf]/);
 const URL_BYTES = byteSet(/[^\0- "<>\\]/);
+const UNQUOTED = byteSet(/[^"']/);
 const LONG_WORD_BYTES = 16;
-/** What JSON has outside its strings. */
-const JSON_ANCHORS = byteSet(/[\w":[\]{}-]/);
+/** What JSON and Python's dicts have outside their strings. */
+const JSON_ANCHORS = byteSet(/[\w"':[\]{}-]/);
 const NO_SOURCE = sourceOf(Buffer.alloc(0));
 
-const anchorAt = (bytes: Buffer, at: number): number => ANCHORS[bytes[at] as number] as number;
+export const nextAnchor = (source: Source, from: number, end: number): number => findAny(ANCHORS, source, from, end);
 
-export function nextAnchor(bytes: Buffer, from: number, end: number): number {
-  let at = from;
-  // Four at a time, since prose has long stretches without one.
-  while (
-    at + 4 <= end &&
-    (anchorAt(bytes, at) | anchorAt(bytes, at + 1) | anchorAt(bytes, at + 2) | anchorAt(bytes, at + 3)) === 0
-  )
-    at += 4;
-  while (at < end && anchorAt(bytes, at) === 0) at++;
-  return at;
+/** The next anchor that is not part of an ordinary word, in the text from `start` to `end`. */
+function nextStop(source: Source, start: number, from: number, end: number): number {
+  for (let at = from; ; ) {
+    const anchor = nextAnchor(source, at, end);
+    at = anchor < end ? ordinaryEnd(source.bytes, start, anchor, end) : 0;
+    if (at === 0) return anchor;
+  }
 }
 
 /** Reads the literals and the encoded stretches that a scanner comes upon. */
@@ -79,7 +79,7 @@ export class Scanner implements Passage {
 
   private readonly outline: Outline;
   private readonly pairs: Pairs;
-  private readonly messages: Messages;
+  readonly objects: Objects;
   private readonly literal: Literal = { close: 0, encoding: undefined };
   /** Where the text since the last literal or marker begins. */
   private plainStart = 0;
@@ -92,19 +92,18 @@ export class Scanner implements Passage {
   constructor(
     private readonly policy: Policy,
     private readonly below: () => Below,
-    recall: Recall<Answer>,
+    messages: Recall,
+    shapes: Shapes | undefined,
   ) {
     this.outline = new Outline(policy, this);
     this.pairs = new Pairs(policy, this, this.outline);
-    this.messages = new Messages(recall, this, this.outline);
+    this.objects = new Objects(this, this.outline, messages, shapes);
   }
 
   /** The edits that a text needs, in order, or undefined. */
   scan(source: Source, start: number, end: number, use: Use, hint: Hint): Edit[] | undefined {
     this.begin(source, start, end, use, hint);
-    const { bytes } = source;
-    let at = nextAnchor(bytes, start, end);
-    while (at < end) at = nextAnchor(bytes, this.visit(at), end);
+    for (let at = nextStop(source, start, start, end); at < end; ) at = nextStop(source, start, this.visit(at), end);
     this.endPlainText(end, end);
     this.outline.finish();
     if (this.edits.length === 0) return undefined;
@@ -138,10 +137,27 @@ export class Scanner implements Passage {
     return end;
   }
 
+  /** Reads the text of a string literal. */
+  readString(quote: number, start: number, end: number, hint: Hint, encoding: Encoding | undefined): void {
+    const edits = this.below().read(this.source, start, end, this.use, hint, encoding);
+    if (edits === undefined) return;
+    if (encoding === undefined && quote === ascii.QUOTE) escapeEdits(DOUBLE_QUOTED, edits);
+    this.adopt(edits);
+  }
+
+  /** Reads a number that is a whole value in JSON. */
+  readNumber(start: number, hint: Hint): void {
+    if (ordinaryEnd(this.bytes, this.start, start, this.end) > 0) return;
+    this.pairs.expect(start, hint);
+    this.outline.hasOpenedJson = true;
+    this.contextStart = start;
+    examineWord(this, start, skip(ascii.DIGITS, this.bytes, start, this.end));
+  }
+
   private begin(source: Source, start: number, end: number, use: Use, hint: Hint): void {
     this.source = source;
     this.bytes = source.bytes;
-    this.messages.abandon();
+    this.objects.abandon();
     this.start = this.contextStart = this.plainStart = this.blobsDone = this.percentDone = this.backslashesDone = start;
     this.end = end;
     this.use = use;
@@ -156,7 +172,7 @@ export class Scanner implements Passage {
   private visit(at: number): number {
     const byte = this.bytes[at] as number;
     if (ascii.BASE64_URL[byte] === 1) return this.word(at);
-    if (JSON_ANCHORS[byte] === 0) this.messages.abandon();
+    if (JSON_ANCHORS[byte] === 0) this.objects.abandon();
     switch (byte) {
       case ascii.QUOTE:
       case ascii.APOSTROPHE:
@@ -187,7 +203,7 @@ export class Scanner implements Passage {
   private word(anchor: number): number {
     const { bytes } = this;
     const start = skipBack(ascii.LOWER, bytes, anchor, this.start);
-    const end = skip(ascii.ALPHANUMERIC, bytes, anchor, this.end);
+    const end = findAny(WORD_ENDS, this.source, anchor, this.end);
     const mayBeBlob = end - start >= LONG_WORD_BYTES || isAt(BASE64, this, end);
     if (
       mayBeBlob &&
@@ -228,21 +244,31 @@ export class Scanner implements Passage {
       this.endPlainText(at, end);
       return end;
     }
-    if (opener === ascii.OPEN_BRACE && !this.pairs.awaits(at) && this.messages.mayBegin(at)) {
-      this.endPlainText(at, at);
-      const knownEnd = this.messages.begin(at);
-      this.plainStart = this.contextStart = knownEnd || at;
-      if (knownEnd > 0) return knownEnd;
-    }
+    const mayBeKnown = opener === ascii.OPEN_BRACE && this.pairs.isFree(at) && this.objects.mayBegin();
+    const knownEnd = mayBeKnown ? this.knownObject(at) : 0;
+    if (knownEnd > 0) return knownEnd;
     this.pairs.open(at);
     return at + 1;
   }
 
+  /** Returns the object's end, or 0 if it has to be read. */
+  private knownObject(at: number): number {
+    const isMessage = this.objects.isMessage(at);
+    if (isMessage) this.endPlainText(at, at);
+    const end = this.objects.begin(at, isMessage);
+    if (end === 0) return 0;
+    this.outline.hasOpenedJson = true;
+    // As if it had been read: plain text begins after a message, and else after the last literal.
+    const plainStart = isMessage ? end : skipBack(UNQUOTED, this.bytes, end, at);
+    if (plainStart > at) this.plainStart = this.contextStart = plainStart;
+    return end;
+  }
+
   private close(at: number): void {
     this.outline.close(at);
-    if (!this.messages.hasEnded()) return;
-    this.endPlainText(at + 1, at + 1);
-    this.messages.keep(at + 1);
+    if (!this.objects.hasEnded()) return;
+    if (this.objects.endsMessage()) this.endPlainText(at + 1, at + 1);
+    this.objects.finish(at + 1);
   }
 
   private tag(at: number): number {
@@ -269,16 +295,28 @@ export class Scanner implements Passage {
       return this.strayQuote(textStart - 1);
     }
     this.endPlainText(at, end);
-    const edits = this.below().read(this.source, textStart, close, this.use, this.pairs.hintAt(start), encoding);
-    if (edits !== undefined && encoding === undefined && quote === ascii.QUOTE) escapeEdits(DOUBLE_QUOTED, edits);
-    this.adopt(edits);
-    return (
-      this.pairs.literal(start, textStart, close, end, encoding && this.decodedKey(encoding, textStart, close)) || end
+    const hint = this.pairs.hintAt(start);
+    const mayVary = quotes === 1 && this.pairs.awaitsAny(start);
+    const editCount = this.edits.length;
+    this.readString(quote, textStart, close, hint, encoding);
+    const hasEdits = this.edits.length > editCount;
+    const afterKey = this.pairs.literal(
+      start,
+      textStart,
+      close,
+      end,
+      encoding && this.decodedKey(encoding, textStart, close),
     );
+    if (mayVary && afterKey === 0) this.objects.noteString(textStart, close, hint);
+    else if (hasEdits) this.objects.noteIrregular();
+    const { valueAt } = this.pairs;
+    if (afterKey > 0 && isAt(ascii.DIGITS, this, valueAt) && this.pairs.awaitsAny(valueAt))
+      this.objects.noteNumber(valueAt, this.hintAt(valueAt));
+    return afterKey || end;
   }
 
   private strayQuote(at: number): number {
-    this.messages.abandon();
+    this.objects.abandon();
     return findQuotedPassword(this, at) || at + 1;
   }
 

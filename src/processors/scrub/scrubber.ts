@@ -6,6 +6,7 @@ import type { Finding, Findings, Use } from './findings.js';
 import { createKeyReader, type Key } from './keys.js';
 import { createMasker } from './markers.js';
 import type { Policy } from './policy.js';
+import { sourceFor } from './source.js';
 import { TextScrubber } from './text.js';
 
 export { CREDENTIAL_FINDINGS, type Finding, type Findings, type Use } from './findings.js';
@@ -52,13 +53,13 @@ export function createScrubber(redaction: RedactionSettings, options: ScrubOptio
     key(name) {
       const bytes = Buffer.from(name);
       const findings: Finding[] = [];
-      const scrubbed = texts.text(bytes, 0, bytes.length, 'metadata', 'none', (what) => findings.push(what));
+      const scrubbed = texts.text(sourceFor(bytes), 0, bytes.length, 'metadata', 'none', (what) => findings.push(what));
       const meaning = readKey(name);
       return { name: scrubbed?.toString() ?? name, temp: meaning.role === 'temp', findings, meaning };
     },
     // Positions decoded from varints may be held as floats, which would slow every loop below.
     value: (bytes, start, end, key, use, findings) =>
       values.scrub(bytes, start | 0, end | 0, key.meaning, use, findings),
-    text: (bytes, start, end, use, findings) => texts.text(bytes, start | 0, end | 0, use, 'none', findings),
+    text: (bytes, start, end, use, findings) => texts.text(sourceFor(bytes), start | 0, end | 0, use, 'none', findings),
   };
 }

@@ -14,6 +14,7 @@ import {
   skipBack,
   WHITESPACE,
 } from './ascii.js';
+import type { Passage } from './detectors/passage.js';
 import { MIN_PHONE_DIGITS } from './detectors/phone.js';
 import type { Finding } from './findings.js';
 
@@ -44,13 +45,13 @@ const isQuotedInProse = (text: Range, start: number, end: number): boolean =>
   peek(text, end + 1) !== COLON;
 
 /** Whether a finding is set off by spaces or stops, and cannot have hidden a number before it. See `Edit.settled`. */
-export function isSettled(text: Range, finding: Finding, start: number, end: number): boolean {
+export function isSettled(text: Passage, finding: Finding, start: number, end: number): boolean {
   if (finding === 'credential') return isQuotedInProse(text, start, end);
   if (!SELF_CONTAINED.has(finding) || !isAt(NEUTRAL_BEFORE, text, start - 1) || !isAt(NEUTRAL_AFTER, text, end))
     return false;
   if (peek(text, end) > SPACE && peek(text, end + 1) > SPACE) return false;
   if (!isAt(DIGITS, text, start)) return true;
-  const number = skipBack(NUMBER_BYTES, text.bytes, start, Math.max(text.start, start - MAX_NUMBER_BYTES));
+  const number = skipBack(NUMBER_BYTES, text.bytes, start, Math.max(text.contextStart, start - MAX_NUMBER_BYTES));
   return (
     start - number < MIN_PHONE_DIGITS ||
     excerpt(text, number, start).replace(DATES_AND_SEPARATORS, '').length < MIN_PHONE_DIGITS

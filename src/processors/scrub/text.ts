@@ -1,81 +1,106 @@
 import { isUtf8 } from 'node:buffer';
-
-import { FIRST_NON_ASCII } from './ascii.js';
-import { applyEdits, type Edit } from './edits.js';
-import { sourceFor } from './escapes.js';
+import { Writer } from '../../otlp/wire.js';
+import { applyEdits, type Edit, editedSize } from './edits.js';
 import { type Findings, TooComplex, type Use } from './findings.js';
 import type { Hint } from './keys.js';
 import { Level } from './level.js';
 import { TRUNCATED_MARKER } from './markers.js';
 import type { Policy } from './policy.js';
+import { isAscii, LARGE_ROOM_BYTES, partOf, Room, type Source, sourceOf } from './source.js';
 import { truncate } from './truncate.js';
 
 /** Up to here a loop beats the fixed cost of a native check. */
 const SHORT_TEXT_BYTES = 96;
 const MAX_ROUNDS = 8;
-const SPARE_BYTES = 1 << 16;
+const NO_TAG = 0;
 
-function isValidUtf8(bytes: Buffer, start: number, end: number): boolean {
-  if (end - start <= SHORT_TEXT_BYTES) {
-    let bits = 0;
-    for (let at = start; at < end; at++) bits |= bytes[at] as number;
-    if (bits < FIRST_NON_ASCII) return true;
-  }
-  return isUtf8(new Uint8Array(bytes.buffer, bytes.byteOffset + start, end - start));
-}
+const isValidUtf8 = (source: Source, start: number, end: number): boolean =>
+  (end - start <= SHORT_TEXT_BYTES && isAscii(source, start, end)) || isUtf8(partOf(source, start, end));
 
 /** Each method returns undefined when nothing changed, and otherwise bytes that are good until the next call. */
 export class TextScrubber {
   private readonly top: Level;
-  private readonly spare = Buffer.allocUnsafeSlow(SPARE_BYTES);
+  /** Each round reads from one and writes to the other. */
+  private readonly rooms = [new Room(LARGE_ROOM_BYTES), new Room(LARGE_ROOM_BYTES)] as const;
+  private readonly header = new Writer();
 
   constructor(private readonly policy: Policy) {
     this.top = new Level(policy);
   }
 
-  text(bytes: Buffer, start: number, end: number, use: Use, hint: Hint, findings: Findings): Buffer | undefined {
-    if (isValidUtf8(bytes, start, end)) return this.bytes(bytes, start, end, use, hint, findings);
-    findings('utf8');
-    const repaired = Buffer.from(bytes.toString('utf8', start, end));
-    return this.bytes(repaired, 0, repaired.length, use, hint, findings) ?? repaired;
-  }
-
-  /** An edit or a cut can change how its surroundings read, so this goes on until a further run would do nothing. */
-  bytes(
-    bytes: Buffer,
+  /** With a `tag`, the result is a whole protobuf field. */
+  text(
+    source: Source,
     start: number,
     end: number,
     use: Use,
     hint: Hint,
     findings: Findings,
+    tag = NO_TAG,
+  ): Buffer | undefined {
+    if (isValidUtf8(source, start, end)) return this.bytes(source, start, end, use, hint, findings, tag);
+    findings('utf8');
+    const repaired = sourceOf(Buffer.from(source.bytes.toString('utf8', start, end)));
+    return this.bytes(repaired, 0, repaired.bytes.length, use, hint, findings, tag) ?? framed(tag, repaired.bytes);
+  }
+
+  /** An edit or a cut can change how its surroundings read, so this goes on until a further run would do nothing. */
+  bytes(
+    source: Source,
+    start: number,
+    end: number,
+    use: Use,
+    hint: Hint,
+    findings: Findings,
+    tag = NO_TAG,
     round = 0,
   ): Buffer | undefined {
     const limit = this.policy.maxValueBytes;
-    const edits = round < MAX_ROUNDS ? this.scan(bytes, start, end, use, hint) : 'too complex';
+    const edits = round < MAX_ROUNDS ? this.scan(source, start, end, use, hint) : 'too complex';
     if (edits === undefined && end - start <= limit) return undefined;
     if (edits === 'too complex') {
       findings('truncated');
       // In quotes, since it may stand for JSON.
-      return Buffer.from(`"${TRUNCATED_MARKER}"`);
+      return framed(tag, Buffer.from(`"${TRUNCATED_MARKER}"`));
     }
-    let result: Buffer;
     if (edits === undefined) {
       findings('truncated');
-      result = truncate(bytes.subarray(start, end), limit);
-    } else {
-      for (const edit of edits) findings(edit.finding);
-      result = applyEdits(bytes, start, end, edits, round === 0 ? this.spare : undefined);
-      if (result.length <= limit && edits.every((edit) => edit.settled)) return result;
+      const cut = truncate(source.bytes.subarray(start, end), limit);
+      return this.bytes(sourceOf(cut), 0, cut.length, use, hint, findings, tag, round + 1) ?? framed(tag, cut);
     }
-    return this.bytes(result, 0, result.length, use, hint, findings, round + 1) ?? result;
+    let isSettled = true;
+    for (const edit of edits) {
+      findings(edit.finding);
+      isSettled &&= edit.settled;
+    }
+    const { header } = this;
+    const size = editedSize(end - start, edits);
+    header.length = 0;
+    if (tag !== NO_TAG) header.number(tag, size);
+    const from = header.length;
+    const target = this.rooms[round % 2 === 0 ? 0 : 1].take(from + size);
+    for (let at = 0; at < from; at++) target.bytes[at] = header.bytes[at] as number;
+    applyEdits(source, start, end, edits, target, from);
+    const further =
+      isSettled && size <= limit
+        ? undefined
+        : this.bytes(target, from, from + size, use, hint, findings, tag, round + 1);
+    return further ?? Buffer.from(target.memory, target.offset, from + size);
   }
 
-  private scan(bytes: Buffer, start: number, end: number, use: Use, hint: Hint): Edit[] | 'too complex' | undefined {
+  private scan(source: Source, start: number, end: number, use: Use, hint: Hint): Edit[] | 'too complex' | undefined {
     try {
-      return this.top.readWhole(sourceFor(bytes), start, end, use, hint);
+      return this.top.readWhole(source, start, end, use, hint);
     } catch (error) {
       if (error instanceof TooComplex) return 'too complex';
       throw error;
     }
   }
+}
+
+function framed(tag: number, text: Buffer): Buffer {
+  if (tag === NO_TAG) return text;
+  const out = new Writer();
+  out.delimited(tag, text);
+  return out.finish();
 }

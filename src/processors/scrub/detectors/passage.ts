@@ -2,6 +2,7 @@ import type { Detector } from '../../../config/redaction.js';
 import { excerpt, type Range } from '../ascii.js';
 import type { Finding, Use } from '../findings.js';
 import type { Hint } from '../keys.js';
+import type { Source } from '../source.js';
 
 /**
  * A text with its escapes taken off, as a detector sees it. A detector is called at a place where its kind could
@@ -9,6 +10,7 @@ import type { Hint } from '../keys.js';
  * skips, so that time stays linear.
  */
 export interface Passage extends Range {
+  readonly source: Source;
   readonly use: Use;
   /** The end of the latest literal, marker or finding. What stands before it is no context. */
   readonly contextStart: number;

@@ -17,7 +17,7 @@ import {
   skipBack,
 } from '../ascii.js';
 import { findApiKey, findUnprefixedKey, MIN_KEY_BYTES } from './api-key.js';
-import { findAuthToken, MIN_TOKEN_BYTES } from './auth-header.js';
+import { findAuthToken } from './auth-header.js';
 import { MIN_CARD_DIGITS } from './card.js';
 import { findIban } from './iban.js';
 import { findIpv6 } from './ip.js';
@@ -34,9 +34,6 @@ const BACKTICK = '`'.charCodeAt(0);
 const LETTER_E = 'e'.charCodeAt(0);
 /** The last letters of "bearer", "basic" and "is". */
 const INTRODUCERS = byteSet(/[rcs]/i);
-const PAUSES = byteSet(/[ \n,.?!']/);
-const JOINS_NUMBER = byteSet(/[\d( -]/);
-const CAPITAL_B = 'B'.charCodeAt(0);
 const EXTENSION = byteSet(/[xe]/);
 
 const isUuid = (passage: Passage, start: number): boolean =>
@@ -94,19 +91,8 @@ function findPersonal(passage: Passage, start: number, end: number): number {
   return lettersEnd - start > 2 && skip(HEX, bytes, start, end) < end ? findNumber(passage, lettersEnd, end) : 0;
 }
 
-/** A capitalised word or a small number that nothing is joined to, as most are. */
-function isOrdinary({ bytes, end: limit }: Passage, start: number, end: number): boolean {
-  if (end + 1 >= limit || end - start >= MIN_KEY_BYTES) return false;
-  const after = bytes[end] as number;
-  const next = bytes[end + 1] as number;
-  if (PAUSES[after] === 0 || JOINS_NUMBER[next] === 1 || (after === DOT && next > SPACE)) return false;
-  if (DIGITS[bytes[start] as number] === 1) return end - start < MIN_TOKEN_BYTES;
-  return skip(LOWER, bytes, start + 1, end) === end && bytes[start] !== CAPITAL_B;
-}
-
 /** Returns where scanning goes on. */
 export function examineWord(passage: Passage, start: number, end: number): number {
-  if (isOrdinary(passage, start, end)) return 0;
   const found = findCredential(passage, start, end);
   if (found > 0) return found;
   if (end - start === 8 && peek(passage, end) === HYPHEN && isUuid(passage, start)) return start + UUID_BYTES;

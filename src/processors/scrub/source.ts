@@ -1,0 +1,179 @@
+// Searching, comparing and copying several bytes at a time. A native call costs as much as a loop over hundreds of bytes.
+import type { ByteSet } from './ascii.js';
+
+/** Bytes with what it takes to read them in words. */
+export interface Source {
+  readonly bytes: Buffer;
+  readonly view: DataView;
+  /** `bytes.buffer`, which is slow to ask for. */
+  readonly memory: ArrayBufferLike;
+  readonly offset: number;
+}
+
+export function sourceOf(bytes: Buffer): Source {
+  const { buffer: memory, byteOffset: offset } = bytes;
+  return { bytes, view: new DataView(memory, offset, bytes.length), memory, offset };
+}
+
+let latest = sourceOf(Buffer.alloc(0));
+
+/** Thousands of values in a row come from one buffer, so its source is kept. */
+export function sourceFor(bytes: Buffer): Source {
+  if (bytes !== latest.bytes) latest = sourceOf(bytes);
+  return latest;
+}
+
+export const partOf = ({ memory, offset }: Source, start: number, end: number): Uint8Array =>
+  new Uint8Array(memory, offset + start, end - start);
+
+const WORD_BYTES = 4;
+const DOUBLE_BYTES = 8;
+const EVERY_BYTE = 0x0101_0101;
+const HIGH_BITS = 0x8080_8080 | 0;
+const NATIVE_COPY_BYTES = 96;
+const NATIVE_COMPARE_BYTES = 384;
+
+/** Sets the high bit of the first of a word's bytes that equals the byte that `pattern` repeats, and of none before. */
+const marksOf = (word: number, pattern: number): number =>
+  (((word ^ pattern) - EVERY_BYTE) | 0) & ~(word ^ pattern) & HIGH_BITS;
+
+const lowestBit = (bits: number): number => 31 - Math.clz32(bits & (0 - bits));
+
+/** For each two bytes in a row, a bit for each of them that is in a set. */
+export type PairSet = Uint8Array;
+
+export function pairSet(set: ByteSet): PairSet {
+  const pairs = new Uint8Array(set.length * set.length);
+  const withSecond = set.map((first) => first | 2);
+  for (const [second, isIn] of set.entries()) pairs.set(isIn ? withSecond : set, second * set.length);
+  return pairs;
+}
+
+const membersOf = (pairs: PairSet, word: number): number =>
+  (pairs[word & 0xffff] as number) | ((pairs[word >>> 16] as number) << 2);
+
+/** The first position whose byte is in the set, or `end`. */
+export function findAny(pairs: PairSet, { bytes, view }: Source, from: number, end: number): number {
+  // What is read beyond the end is ignored.
+  const stop = Math.min(end, bytes.length - DOUBLE_BYTES);
+  let at = from;
+  for (; at < stop; at += DOUBLE_BYTES) {
+    const members =
+      membersOf(pairs, view.getInt32(at, true)) |
+      (membersOf(pairs, view.getInt32(at + WORD_BYTES, true)) << WORD_BYTES);
+    if (members !== 0) return Math.min(at + lowestBit(members), end);
+  }
+  while (at < end && ((pairs[bytes[at] as number] as number) & 1) === 0) at++;
+  return Math.min(at, end);
+}
+
+/** The first position of either byte, or `end`. */
+export function findEither(source: Source, first: number, second: number, from: number, end: number): number {
+  const { bytes, view } = source;
+  const firsts = Math.imul(first, EVERY_BYTE);
+  const seconds = Math.imul(second, EVERY_BYTE);
+  const stop = Math.min(end, bytes.length - WORD_BYTES);
+  let at = from;
+  for (; at < stop; at += WORD_BYTES) {
+    const word = view.getInt32(at, true);
+    const marks = marksOf(word, firsts) | marksOf(word, seconds);
+    if (marks !== 0) return Math.min(at + (lowestBit(marks) >> 3), end);
+  }
+  while (at < end && bytes[at] !== first && bytes[at] !== second) at++;
+  return Math.min(at, end);
+}
+
+/** Copies up to either byte or `end`, and returns how much that was. It may write a few bytes more. */
+export function copyUntil(
+  source: Source,
+  first: number,
+  second: number,
+  start: number,
+  end: number,
+  target: Source,
+  to: number,
+): number {
+  const from = source.view;
+  const into = target.view;
+  const firsts = Math.imul(first, EVERY_BYTE);
+  const seconds = Math.imul(second, EVERY_BYTE);
+  const size = end - start;
+  let done = 0;
+  for (; done + WORD_BYTES <= size; done += WORD_BYTES) {
+    const word = from.getInt32(start + done, true);
+    into.setInt32(to + done, word, true);
+    const marks = marksOf(word, firsts) | marksOf(word, seconds);
+    if (marks !== 0) return done + (lowestBit(marks) >> 3);
+  }
+  for (; done < size; done++) {
+    const byte = from.getUint8(start + done);
+    if (byte === first || byte === second) break;
+    into.setUint8(to + done, byte);
+  }
+  return done;
+}
+
+export function isAscii({ view }: Source, start: number, end: number): boolean {
+  let bits = 0;
+  let at = start;
+  for (; at + WORD_BYTES <= end; at += WORD_BYTES) bits |= view.getInt32(at, true);
+  for (; at < end; at++) bits |= view.getUint8(at);
+  return (bits & HIGH_BITS) === 0;
+}
+
+/** How many bytes are equal from two positions on, `size` at most. */
+export function commonLength(left: Source, leftAt: number, right: Source, rightAt: number, size: number): number {
+  const leftView = left.view;
+  const rightView = right.view;
+  let same = 0;
+  for (; same + DOUBLE_BYTES <= size; same += DOUBLE_BYTES) {
+    // Equal numbers have equal bytes, but for the two zeros.
+    const number = leftView.getFloat64(leftAt + same, true);
+    if (number !== rightView.getFloat64(rightAt + same, true) || number === 0) break;
+  }
+  for (; same + WORD_BYTES <= size; same += WORD_BYTES) {
+    const differences = leftView.getInt32(leftAt + same, true) ^ rightView.getInt32(rightAt + same, true);
+    if (differences !== 0) return same + (lowestBit(differences) >> 3);
+  }
+  while (same < size && leftView.getUint8(leftAt + same) === rightView.getUint8(rightAt + same)) same++;
+  return same;
+}
+
+export function areEqual(left: Source, leftAt: number, right: Source, rightAt: number, size: number): boolean {
+  if (size < NATIVE_COMPARE_BYTES) return commonLength(left, leftAt, right, rightAt, size) === size;
+  return left.bytes.compare(right.bytes, rightAt, rightAt + size, leftAt, leftAt + size) === 0;
+}
+
+/** Returns where the copy ends in `target`. */
+export function copyBytes(source: Source, start: number, end: number, target: Source, to: number): number {
+  const size = end - start;
+  if (size >= NATIVE_COPY_BYTES) {
+    target.bytes.set(partOf(source, start, end), to);
+    return to + size;
+  }
+  const from = source.view;
+  const into = target.view;
+  let done = 0;
+  for (; done + WORD_BYTES <= size; done += WORD_BYTES)
+    into.setInt32(to + done, from.getInt32(start + done, true), true);
+  for (; done < size; done++) into.setUint8(to + done, from.getUint8(start + done));
+  return to + size;
+}
+
+const MIN_ROOM_BYTES = 1 << 16;
+export const LARGE_ROOM_BYTES = 1 << 21;
+
+/** Memory for one passing result at a time. It is used again, since large new buffers bring on full collections. */
+export class Room {
+  private kept = sourceOf(Buffer.alloc(0));
+
+  /** Anything larger than `maxKeptBytes` is left to the collector. */
+  constructor(private readonly maxKeptBytes = MIN_ROOM_BYTES) {}
+
+  take(size: number): Source {
+    if (size <= this.kept.bytes.length) return this.kept;
+    if (size > this.maxKeptBytes) return sourceOf(Buffer.allocUnsafe(size));
+    this.kept = sourceOf(Buffer.allocUnsafeSlow(Math.min(Math.max(2 * size, MIN_ROOM_BYTES), this.maxKeptBytes)));
+    return this.kept;
+  }
+}
