@@ -109,7 +109,11 @@ function mostCallsOfOneTool({ tool_calls, blocked }: Run): number {
 
 function checkLoops({ ToolLoop, HandoffLoop }: BuiltinSettings, change: RunChange, raise: Raise): void {
   const { run } = change;
-  if (ToolLoop.enabled && run.action_count >= ToolLoop.repeats && mostCallsOfOneTool(run) >= ToolLoop.repeats) {
+  if (
+    ToolLoop.enabled &&
+    run.action_count - run.model_calls >= ToolLoop.repeats &&
+    mostCallsOfOneTool(run) >= ToolLoop.repeats
+  ) {
     for (const [group, action] of findRepeats(change, ToolLoop.repeats, sameCall)) {
       const { tool = UNKNOWN } = action;
       const summary = sentence`${whoDid(action, run)} called ${tool} ${ToolLoop.repeats} times with the same arguments.`;

@@ -1,6 +1,7 @@
 // What a commit's model calls spent, in slices of the rolling windows that budgets look at.
 import type { Action } from '../actions/action.js';
 import type { RunChange } from '../actions/change.js';
+import { append } from '../actions/multimap.js';
 import type { Spend } from '../ledger/spend.js';
 import { tokensOf } from './action-fields.js';
 import type { Scope } from './answers.js';
@@ -38,6 +39,7 @@ function subjectOf(action: Action, scope: Scope): string | undefined {
 /** Revisions count by their difference, so a call moves to its agent once that is known. */
 export function sliceSpend(changes: readonly RunChange[], { scope, window_ms }: Window, now: number): Slice[] {
   const bySubject = new Map<string, Slice[]>();
+  let last: Slice | undefined;
 
   function sliceFor(action: Action): Slice | undefined {
     const subject = subjectOf(action, scope);
@@ -45,13 +47,18 @@ export function sliceSpend(changes: readonly RunChange[], { scope, window_ms }: 
     if (subject === undefined || expires_at <= now) return undefined;
     const { service } = action;
     const agent = spenderOf(action);
-    const slices = bySubject.get(subject) ?? [];
-    for (const slice of slices) {
-      if (slice.expires_at === expires_at && slice.service === service && slice.agent === agent) return slice;
-    }
+    const fits = (slice: Slice): boolean =>
+      slice.expires_at === expires_at && slice.service === service && slice.agent === agent;
+    // The calls of a run follow each other.
+    if (last?.subject !== subject || !fits(last))
+      last = bySubject.get(subject)?.find(fits) ?? open(subject, action, expires_at);
+    return last;
+  }
+
+  function open(subject: string, action: Action, expires_at: number): Slice {
+    const [service, agent] = [action.service, spenderOf(action)];
     const slice = { scope, window_ms, subject, service, agent, expires_at, usd: 0, tokens: 0, cause: undefined };
-    slices.push(slice);
-    bySubject.set(subject, slices);
+    append(bySubject, subject, slice);
     return slice;
   }
 

@@ -4,6 +4,7 @@ import { Counter, Gauge } from 'prom-client';
 import type { Observability } from '../observability.js';
 import { pause } from '../queue/pause.js';
 import type { Consumer } from '../queue/types.js';
+import { MAX_COMMIT_BYTES, nextCommitBytes, sizeOf } from './commit-size.js';
 import type { Ledger } from './ledger.js';
 import { createSalvagingCommit } from './salvage.js';
 
@@ -16,8 +17,6 @@ export interface Follower {
   close(): Promise<void>;
 }
 
-/** A commit has a fixed cost, so under load it should be large; but it holds the main thread meanwhile. */
-const COMMIT_BYTES = 2 << 20;
 /** After a commit that was not full, the next waits this long for more, unless someone waits for it. */
 const GATHER_MS = 100;
 /** It waits longer after a commit that was slow for its size, as one is that adds to a very long run. */
@@ -37,6 +36,7 @@ export function followQueue(ledger: Ledger, queue: Consumer, { log, registry }: 
   let hurry = new AbortController();
   let committed = 0;
   let released = 0;
+  let maxBytes = MAX_COMMIT_BYTES;
   let problem: string | undefined;
 
   new Gauge({
@@ -69,13 +69,14 @@ export function followQueue(ledger: Ledger, queue: Consumer, { log, registry }: 
   /** False once the queue has nothing more to give. */
   async function step(): Promise<boolean> {
     if (committed === 0) moveTo(Math.max(await ledger.cursor(queue.queueId), queue.cursor()));
-    const batches = await queue.read(committed, { maxBytes: COMMIT_BYTES, signal: stop.signal });
+    const batches = await queue.read(committed, { maxBytes, signal: stop.signal });
     const last = batches.at(-1);
     if (!last) return false;
     const startedAt = performance.now();
-    await commit(batches, committed);
+    const changes = await commit(batches, committed);
     moveTo(last.position);
-    const wasFull = batches.reduce((size, batch) => size + batch.bytes.length, last.bytes.length) > COMMIT_BYTES;
+    const wasFull = sizeOf(batches) + last.bytes.length > maxBytes;
+    maxBytes = nextCommitBytes(ledger.database.dialect, batches, changes);
     const gatherMs = Math.min(MAX_GATHER_MS, Math.max(GATHER_MS, 4 * (performance.now() - startedAt)));
     hurry = new AbortController();
     await (wasFull || waiters.size > 0 || stop.signal.aborted ? nextTurn() : pause(gatherMs, hurry.signal));

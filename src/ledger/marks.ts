@@ -30,7 +30,10 @@ function marksOf(
 }
 
 export function marksOfRun(run: Run): number {
-  const names = Object.keys(run.tool_calls).concat(run.service, run.agents, run.models, run.agent ?? []);
+  const names = Object.keys(run.tool_calls);
+  names.push(run.service, run.agent ?? run.service);
+  for (const agent of run.agents) names.push(agent);
+  for (const model of run.models) names.push(model);
   return marksOf(run.outcome, run.escalations > 0, run.session_id !== undefined, names);
 }
 

@@ -22,23 +22,43 @@ export interface RunRow {
 
 export const RUN_COLUMNS = ['seq', 'trace', 'time', 'marks', 'run'];
 
-/** The order in which a row holds a run's values: change it only with the format's version. */
-// biome-ignore format: a list of names
-const KEYS = [
-  'id', 'trace_id', 'invocation_id', 'session_id', 'user_id', 'service', 'agent', 'outcome', 'in_progress', 'time',
-  'duration_ms', 'action_count', 'model_calls', 'model_errors', 'input_tokens', 'output_tokens', 'cache_read_tokens',
-  'cache_write_tokens', 'reasoning_tokens', 'cost_usd', 'unpriced_calls', 'tool_calls', 'tool_errors', 'blocked',
-  'escalations', 'handoffs', 'agents', 'models', 'escalation_reasons', 'steps', 'pending_tools', 'tool_results',
-  'pending_signals',
-] as const satisfies (keyof Run)[];
+/** Most runs have none of these, and the text then leaves them out. */
+const unusualOf = (run: Run) =>
+  run.escalation_reasons.length + run.steps.length + run.pending_tools.length + run.tool_results.length > 0 ||
+  run.pending_signals
+    ? ([run.escalation_reasons, run.steps, run.pending_tools, run.tool_results, run.pending_signals] as const)
+    : 0;
 
-export const encodeRun = (run: Run): string => JSON.stringify(KEYS.map((key) => run[key]));
+/** The order is part of the format. It is written out, since a loop over the keys takes three times as long. */
+// biome-ignore format: a list of values
+const valuesOf = (run: Run) => [
+  run.trace_id, run.id.slice(run.trace_id.length), run.invocation_id, run.session_id, run.user_id, run.service,
+  run.agent, run.outcome, run.in_progress, run.time, run.duration_ms, run.action_count, run.model_calls,
+  run.model_errors, run.input_tokens, run.output_tokens, run.cache_read_tokens, run.cache_write_tokens,
+  run.reasoning_tokens, run.cost_usd, run.unpriced_calls, run.tool_calls, run.tool_errors, run.blocked,
+  run.escalations, run.handoffs, run.agents, run.models, unusualOf(run),
+] as const;
+
+export const encodeRun = (run: Run): string => JSON.stringify(valuesOf(run));
 
 export function decodeRun(text: string): Run {
-  const values = JSON.parse(text) as unknown[];
-  const run: Record<string, unknown> = {};
-  for (const [index, key] of KEYS.entries()) run[key] = values[index] ?? undefined;
-  return run as unknown as Run;
+  // biome-ignore format: a list of values
+  const [
+    trace_id, suffix, invocation_id, session_id, user_id, service,
+    agent, outcome, in_progress, time, duration_ms, action_count, model_calls,
+    model_errors, input_tokens, output_tokens, cache_read_tokens, cache_write_tokens,
+    reasoning_tokens, cost_usd, unpriced_calls, tool_calls, tool_errors, blocked,
+    escalations, handoffs, agents, models, unusual,
+  ] = JSON.parse(text) as ReturnType<typeof valuesOf>;
+  const [escalation_reasons, steps, pending_tools, tool_results, pending_signals] = unusual || [[], [], [], []];
+  // biome-ignore format: a list of values
+  return {
+    id: trace_id + suffix, trace_id, invocation_id: invocation_id ?? undefined, session_id: session_id ?? undefined,
+    user_id: user_id ?? undefined, service, agent: agent ?? undefined, outcome, in_progress, time, duration_ms,
+    action_count, model_calls, model_errors, input_tokens, output_tokens, cache_read_tokens, cache_write_tokens,
+    reasoning_tokens, cost_usd, unpriced_calls, tool_calls, tool_errors, blocked, escalations, handoffs, agents, models,
+    escalation_reasons, steps, pending_tools, tool_results, pending_signals: pending_signals ?? undefined,
+  };
 }
 
 export function seqOfRun({ nodes }: AssembledRun): number {

@@ -1,5 +1,6 @@
 // Gets past a trace that no commit can take, which would otherwise hold up the ledger and, in time, fill the queue.
 import { Counter } from 'prom-client';
+import type { RunChange } from '../actions/change.js';
 import type { Observability } from '../observability.js';
 import type { QueuedBatch } from '../otlp/batch.js';
 import { regroup, traceIdOf } from '../otlp/regroup.js';
@@ -32,10 +33,13 @@ export function createSalvagingCommit(ledger: Ledger, source: string, { log, reg
   let recorded = 0;
   let skippedInARow = 0;
 
-  async function commit(batches: readonly QueuedBatch[]): Promise<void> {
-    if ((await ledger.commit(source, batches)).length === 0) return;
-    recorded++;
-    skippedInARow = 0;
+  async function commit(batches: readonly QueuedBatch[]): Promise<readonly RunChange[]> {
+    const changes = await ledger.commit(source, batches);
+    if (changes.length > 0) {
+      recorded++;
+      skippedInARow = 0;
+    }
+    return changes;
   }
 
   /** Gives the parts that fail even alone. */
@@ -51,9 +55,9 @@ export function createSalvagingCommit(ledger: Ledger, source: string, { log, reg
     }
   }
 
-  return async (batches: readonly QueuedBatch[], after: number): Promise<void> => {
+  return async (batches: readonly QueuedBatch[], after: number): Promise<readonly RunChange[]> => {
     try {
-      await commit(batches);
+      return await commit(batches);
     } catch (error) {
       if (!wouldRecur(error)) throw error;
       // If even this fails, no trace is to blame.
@@ -68,6 +72,7 @@ export function createSalvagingCommit(ledger: Ledger, source: string, { log, reg
       const records = failed.reduce((sum, part) => sum + part.records, 0);
       skipped.inc(records);
       if (records > 0) log.error({ err: error, records }, 'the ledger cannot record some traces, and leaves them out');
+      return [];
     }
   };
 }

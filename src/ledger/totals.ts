@@ -2,7 +2,7 @@
 // A commit only appends its own tallies. Every so often they are folded into the stretches.
 import { Tally } from '../actions/tally.js';
 import { periodOf } from './periods.js';
-import type { Sql, SqlValue } from './sql.js';
+import type { Sql } from './sql.js';
 
 export const MINUTE_MS = 60_000;
 /** In minutes, each a multiple of the one before. Level 0 holds what is not folded yet. */
@@ -10,8 +10,12 @@ const WIDTHS = [1, 1, 5, 15, 60, 360, 1440];
 /** A slot is a level and a minute. Minutes stay below this, since OTLP's time has 64 bits. */
 export const MINUTES = 2 ** 32;
 const FOLD_AT_ROWS = 24;
+/** So many of the latest minutes are still being added to, so their rows are only merged. */
+const OPEN_MINUTES = 2;
 const COLUMNS = ['slot', 'period', 'part', 'tally'];
 const EMPTY = new Tally().toText();
+
+type Row = [slot: number, period: number, part: number, tally: string];
 
 export interface TotalsRow {
   readonly slot: number;
@@ -26,9 +30,15 @@ export const widthOf = (slot: number): number => WIDTHS[Math.floor(slot / MINUTE
 export class Tallies {
   private readonly periods = new Map<number, Map<number, Tally>>();
 
+  private last: { period: number; slot: number; tally: Tally } | undefined;
+
   /** For what arrived as `seq` and happened at `time`. */
   for(seq: number, time: number): Tally {
-    return this.at(periodOf(seq), Math.max(0, Math.floor(time / MINUTE_MS)));
+    const period = periodOf(seq);
+    const slot = Math.max(0, Math.floor(time / MINUTE_MS));
+    if (this.last?.slot !== slot || this.last.period !== period)
+      this.last = { period, slot, tally: this.at(period, slot) };
+    return this.last.tally;
   }
 
   at(period: number, slot: number): Tally {
@@ -48,27 +58,29 @@ export class Tallies {
     return [...this.periods.values()].flatMap((slots) => [...slots.keys()]);
   }
 
-  rows(part: number): SqlValue[][] {
+  rows(part: number): Row[] {
     return [...this.periods].flatMap(([period, slots]) =>
-      [...slots].map(([slot, tally]) => [slot, period, part, tally.toText()]),
+      [...slots].map(([slot, tally]): Row => [slot, period, part, tally.toText()]),
     );
   }
 }
 
-/** `part` must differ from that of every other call since the last fold. */
+/** `part` must differ from 0 and from that of every other call since the last fold. */
 export async function addTotals(sql: Sql, tallies: Tallies, part: number): Promise<void> {
   await sql.insert('totals', COLUMNS, tallies.rows(part));
   const [waiting] = await sql.all<{ count: number }>('SELECT COUNT(*) AS count FROM totals WHERE slot < ?', [MINUTES]);
-  if ((waiting?.count ?? 0) >= FOLD_AT_ROWS) await foldTotals(sql);
+  if ((waiting?.count ?? 0) >= FOLD_AT_ROWS) await foldTotals(sql, OPEN_MINUTES);
 }
 
-export async function foldTotals(sql: Sql): Promise<void> {
+export async function foldTotals(sql: Sql, openMinutes = 0): Promise<void> {
   const minutes = new Tallies();
   for (const row of await sql.all<TotalsRow>('SELECT * FROM totals WHERE slot < ?', [MINUTES])) {
     minutes.at(row.period, row.slot).addText(row.tally);
   }
+  const merged = minutes.rows(0).sort(([left], [right]) => right - left);
+  const open = merged.splice(0, openMinutes);
   const folded = new Tallies();
-  for (const [minute, period, , text] of minutes.rows(0) as [number, number, number, string][]) {
+  for (const [minute, period, , text] of merged) {
     for (let level = 1; level < WIDTHS.length; level++) {
       folded.at(period, level * MINUTES + minute - (minute % (WIDTHS[level] as number))).addText(text);
     }
@@ -80,6 +92,7 @@ export async function foldTotals(sql: Sql): Promise<void> {
   const rows = folded.rows(0);
   await sql.insert('totals', COLUMNS, rows, 'ON CONFLICT (slot, period, part) DO UPDATE SET tally = excluded.tally');
   await sql.run('DELETE FROM totals WHERE slot < ?', [MINUTES]);
+  await sql.insert('totals', COLUMNS, open);
   if (rows.some((row) => row[3] === EMPTY))
     await sql.run('DELETE FROM totals WHERE slot IN (?) AND tally = ?', [slots, EMPTY]);
 }

@@ -98,11 +98,11 @@ export async function findTwins(sql: Sql, rows: readonly CallRow[]): Promise<Map
 export function storeCalls(sql: Sql, rows: readonly CallRow[]): Promise<void> {
   const values: SqlValue[][] = [];
   for (const { service, reporter, reports, numbers, lastEnd } of rows) {
-    const fresh = reports.filter(({ seq }) => seq > 0);
-    if (fresh.length === 0) continue;
+    const first = reports.find(({ seq }) => seq > 0);
+    if (!first) continue;
     const isNew = (_: number, at: number): boolean => (reports[Math.floor(at / CALL_NUMBERS)] as Report).seq > 0;
-    const calls = packNumbers(fresh.length === reports.length ? numbers : numbers.filter(isNew));
-    values.push([(fresh[0] as Report).seq, hashText(service), reporter, Math.ceil(lastEnd), calls]);
+    const calls = packNumbers(reports.every(({ seq }) => seq > 0) ? numbers : numbers.filter(isNew));
+    values.push([first.seq, hashText(service), reporter, Math.ceil(lastEnd), calls]);
   }
   return sql.insert('calls', ['seq', 'service', 'reporter', 'last_end', 'calls'], values);
 }

@@ -2,7 +2,7 @@
 import { type Action, UNKNOWN } from '../actions/action.js';
 import { type ActionKind, OUTCOMES } from '../conventions.js';
 import type { ResolveLabels } from './label-sets.js';
-import type { Instruments, LabelSet, Observe } from './series.js';
+import type { Histogram, Instruments, LabelSet } from './series.js';
 
 // The GenAI conventions' bucket bounds, in seconds.
 const CALL_SECONDS = [0.01, 0.02, 0.04, 0.08, 0.16, 0.32, 0.64, 1.28, 2.56, 5.12, 10.24, 20.48, 40.96, 81.92];
@@ -50,19 +50,17 @@ export type MeterOf = (action: Measured) => Meter | undefined;
 type LabelSets = (...moreNames: string[]) => ResolveLabels;
 
 /** A blocked call never ran, so its duration says nothing about the model or tool. */
-const durationOf = (action: Measured): number | undefined =>
-  action.outcome === 'blocked' || action.duration_ms === undefined ? undefined : action.duration_ms / 1000;
+const isTimed = (action: Measured | undefined): action is Measured & { duration_ms: number } =>
+  action !== undefined && action.outcome !== 'blocked' && action.duration_ms !== undefined;
 
-const firstChunkOf = (action: Measured): number | undefined =>
-  action.time_to_first_chunk_ms === undefined ? undefined : action.time_to_first_chunk_ms / 1000;
+/** No model answers in no time: such a call, as an AgentEvent's, was not timed. */
+const isTimedCall = (action: Measured | undefined): boolean => isTimed(action) && action.duration_ms > 0;
 
-function observing(histogram: Observe, measure: (action: Measured) => number | undefined): Required<Meter>['observe'] {
-  return (action, labels, at, counted) => {
-    const value = measure(action);
-    if (value === undefined || !Number.isFinite(value) || (counted && measure(counted) !== undefined)) return;
-    histogram(labels, value, action.trace_id, at);
+const observingDuration =
+  (histogram: Histogram): Meter['observe'] =>
+  (action, labels, at, counted) => {
+    if (isTimed(action) && !isTimed(counted)) histogram.observe(labels, action.duration_ms / 1000, action.trace_id, at);
   };
-}
 
 function invocations({ counterBy, histogram }: Instruments, labelSets: LabelSets): Meter {
   const resolve = labelSets();
@@ -70,8 +68,8 @@ function invocations({ counterBy, histogram }: Instruments, labelSets: LabelSets
   const duration = histogram('agent_invocation_duration_seconds', 'How long invocations took.', INVOCATION_SECONDS);
   return {
     labels: (action) => resolve(action.service, action.agent ?? UNKNOWN),
-    count: (action, labels, sign) => total[action.outcome](labels, sign),
-    observe: observing(duration, durationOf),
+    count: (action, labels, sign) => total.of(action.outcome).add(labels, sign),
+    observe: observingDuration(duration),
   };
 }
 
@@ -87,32 +85,28 @@ function modelCalls({ counter, counterBy, histogram }: Instruments, labelSets: L
   const reasoning = counter('agent_reasoning_tokens_total', 'The output tokens that were spent on reasoning.');
   const cost = counter('agent_cost_usd_total', 'Cost of the model calls with a known price, in US dollars.');
   const unpriced = counter('agent_unpriced_calls_total', 'Model calls that used tokens and have no known price.');
-  const duration = observing(
-    histogram('agent_model_duration_seconds', 'How long model calls took.', CALL_SECONDS),
-    // No model answers in no time: such a call, as an AgentEvent's, was not timed.
-    (action) => durationOf(action) || undefined,
-  );
-  const firstChunk = observing(
-    histogram('agent_model_time_to_first_chunk_seconds', 'How long streamed answers took to start.', CALL_SECONDS),
-    firstChunkOf,
-  );
+  const duration = histogram('agent_model_duration_seconds', 'How long model calls took.', CALL_SECONDS);
+  const firstChunkHelp = 'How long streamed answers took to start.';
+  const firstChunk = histogram('agent_model_time_to_first_chunk_seconds', firstChunkHelp, CALL_SECONDS);
   return {
     labels: (action) =>
       resolve(action.service, action.agent ?? UNKNOWN, action.provider ?? UNKNOWN, action.model ?? UNKNOWN),
     count(action, labels, sign) {
-      total[action.outcome](labels, sign);
+      total.of(action.outcome).add(labels, sign);
       if (action.outcome === 'blocked') return;
-      if (action.input_tokens !== undefined) input(labels, sign * action.input_tokens);
-      if (action.output_tokens !== undefined) output(labels, sign * action.output_tokens);
-      if (action.cache_read_tokens) cacheRead(labels, sign * action.cache_read_tokens);
-      if (action.cache_write_tokens) cacheWrite(labels, sign * action.cache_write_tokens);
-      if (action.reasoning_tokens) reasoning(labels, sign * action.reasoning_tokens);
-      if (action.cost_usd !== undefined) cost(labels, sign * action.cost_usd);
-      if (action.unpriced) unpriced(labels, sign);
+      if (action.input_tokens !== undefined) input.add(labels, sign * action.input_tokens);
+      if (action.output_tokens !== undefined) output.add(labels, sign * action.output_tokens);
+      if (action.cache_read_tokens) cacheRead.add(labels, sign * action.cache_read_tokens);
+      if (action.cache_write_tokens) cacheWrite.add(labels, sign * action.cache_write_tokens);
+      if (action.reasoning_tokens) reasoning.add(labels, sign * action.reasoning_tokens);
+      if (action.cost_usd !== undefined) cost.add(labels, sign * action.cost_usd);
+      if (action.unpriced) unpriced.add(labels, sign);
     },
     observe(action, labels, at, counted) {
-      duration(action, labels, at, counted);
-      firstChunk(action, labels, at, counted);
+      const { duration_ms = 0, time_to_first_chunk_ms: firstChunkMs, trace_id } = action;
+      if (isTimedCall(action) && !isTimedCall(counted)) duration.observe(labels, duration_ms / 1000, trace_id, at);
+      if (firstChunkMs === undefined || counted?.time_to_first_chunk_ms !== undefined) return;
+      firstChunk.observe(labels, firstChunkMs / 1000, trace_id, at);
     },
   };
 }
@@ -122,8 +116,8 @@ function toolCalls({ counterBy, histogram }: Instruments, labelSets: LabelSets):
   const total = counterBy('agent_tool_calls_total', 'Tool calls.', 'outcome', OUTCOMES);
   return {
     labels: (action) => resolve(action.service, action.agent ?? UNKNOWN, action.tool ?? UNKNOWN),
-    count: (action, labels, sign) => total[action.outcome](labels, sign),
-    observe: observing(histogram('agent_tool_duration_seconds', 'How long tool calls took.', CALL_SECONDS), durationOf),
+    count: (action, labels, sign) => total.of(action.outcome).add(labels, sign),
+    observe: observingDuration(histogram('agent_tool_duration_seconds', 'How long tool calls took.', CALL_SECONDS)),
   };
 }
 
@@ -132,7 +126,7 @@ function escalations({ counter }: Instruments, labelSets: LabelSets): Meter {
   const total = counter('agent_escalations_total', 'Escalations.');
   return {
     labels: (action) => resolve(action.service, action.agent ?? UNKNOWN),
-    count: (_action, labels, sign) => total(labels, sign),
+    count: (_action, labels, sign) => total.add(labels, sign),
   };
 }
 
@@ -141,7 +135,7 @@ function handoffs({ counter }: Instruments, labelSets: LabelSets): Meter {
   const total = counter('agent_handoffs_total', 'Handoffs from this agent to another.');
   return {
     labels: (action) => resolve(action.service, action.agent ?? UNKNOWN, action.to ?? UNKNOWN),
-    count: (_action, labels, sign) => total(labels, sign),
+    count: (_action, labels, sign) => total.add(labels, sign),
   };
 }
 
@@ -151,8 +145,11 @@ function evaluations({ counter, histogram }: Instruments, labelSets: LabelSets):
   const scores = histogram('agent_evaluation_score', 'Evaluation scores.', SCORES);
   return {
     labels: (action) => resolve(action.service, action.agent ?? UNKNOWN, action.evaluation?.name ?? UNKNOWN),
-    count: (_action, labels, sign) => total(labels, sign),
-    observe: observing(scores, (action) => action.evaluation?.score),
+    count: (_action, labels, sign) => total.add(labels, sign),
+    observe({ evaluation, trace_id }, labels, at, counted) {
+      if (evaluation?.score === undefined || counted?.evaluation?.score !== undefined) return;
+      scores.observe(labels, evaluation.score, trace_id, at);
+    },
   };
 }
 

@@ -22,6 +22,8 @@ export interface Series {
   /** Observations per bucket, not cumulative. The last is the bucket without a bound. */
   readonly counts: number[];
   readonly exemplars: (Exemplar | undefined)[];
+  /** When each may be replaced. */
+  readonly exemplarsDue: number[];
 }
 
 export interface Family {
@@ -37,9 +39,6 @@ export interface LabelSet {
   /** By instrument. */
   readonly series: (Series | undefined)[];
 }
-
-export type Add = (set: LabelSet, amount: number) => void;
-export type Observe = (set: LabelSet, value: number, traceId: string, at: number) => void;
 
 /** A scrape shows one exemplar per bucket, so replacing it more often than this is wasted work. */
 const EXEMPLAR_LIFE_MS = 1000;
@@ -59,15 +58,15 @@ export interface Instruments {
   readonly families: ReadonlyMap<string, Family>;
   /** The serial number of the newest series. */
   newestSerial(): number;
-  counter(name: string, help: string, moreLabels?: Labels): Add;
+  counter(name: string, help: string, moreLabels?: Labels): Counter;
   /** A counter of things that each have one of a further label's values. */
   counterBy<Value extends string>(
     name: string,
     help: string,
     label: string,
     values: readonly Value[],
-  ): Record<Value, Add>;
-  histogram(name: string, help: string, bounds: readonly number[]): Observe;
+  ): { of(value: Value): Counter };
+  histogram(name: string, help: string, bounds: readonly number[]): Histogram;
   /** Within `correct`, counters take negative amounts too. What a scrape has shown stays, and is not counted again. */
   revise(correct: () => void): void;
 }
@@ -95,12 +94,51 @@ function applyCorrections(corrections: Corrections): void {
   }
 }
 
+/** Where an instrument's series lies in each label set, and how to begin it there. */
+interface Slot {
+  readonly index: number;
+  open(set: LabelSet): Series;
+}
+
+export class Counter {
+  constructor(
+    private readonly slot: Slot,
+    private readonly corrections: Corrections,
+    private readonly state: { readonly revising: boolean },
+  ) {}
+
+  add(set: LabelSet, amount: number): void {
+    const series = set.series[this.slot.index] ?? this.slot.open(set);
+    if (this.state.revising) this.corrections.set(series, (this.corrections.get(series) ?? 0) + amount);
+    else series.sum += amount;
+  }
+}
+
+export class Histogram {
+  constructor(
+    private readonly slot: Slot,
+    private readonly bounds: readonly number[],
+  ) {}
+
+  observe(set: LabelSet, value: number, traceId: string, at: number): void {
+    const { bounds } = this;
+    const series = set.series[this.slot.index] ?? this.slot.open(set);
+    let bucket = 0;
+    while (bucket < bounds.length && value > (bounds[bucket] as number)) bucket++;
+    series.sum += value;
+    (series.counts[bucket] as number)++;
+    if (at < (series.exemplarsDue[bucket] as number)) return;
+    series.exemplars[bucket] = { traceId, value, at };
+    series.exemplarsDue[bucket] = at + EXEMPLAR_LIFE_MS;
+  }
+}
+
 export function createInstruments(): Instruments {
   const families = new Map<string, Family>();
   const quantities: Corrections[] = [];
+  const state = { revising: false };
   let slots = 0;
   let serial = 0;
-  let revising = false;
 
   function familyOf(name: string, help: string, bounds?: readonly number[]): Family {
     const family = families.get(name) ?? { name, help, bounds, series: [] };
@@ -114,56 +152,40 @@ export function createInstruments(): Instruments {
     return corrections;
   }
 
-  function open(family: Family, set: LabelSet, slot: number, moreLabels?: Labels): Series {
+  function newSlot(family: Family, moreLabels?: Labels): Slot {
+    const index = slots++;
     const buckets = family.bounds ? family.bounds.length + 1 : 0;
-    const series: Series = {
-      labels: moreLabels ? [set.labels, formatLabels(moreLabels)].join() : set.labels,
-      serial: ++serial,
-      sum: 0,
-      shown: 0,
-      counts: new Array(buckets).fill(0),
-      exemplars: new Array(buckets).fill(undefined),
-    };
-    family.series.push(series);
-    set.series[slot] = series;
-    return series;
-  }
-
-  function adder(family: Family, corrections: Corrections, moreLabels?: Labels): Add {
-    const slot = slots++;
-    return (set, amount) => {
-      const series = set.series[slot] ?? open(family, set, slot, moreLabels);
-      if (revising) corrections.set(series, (corrections.get(series) ?? 0) + amount);
-      else series.sum += amount;
-    };
+    function open(set: LabelSet): Series {
+      const series: Series = {
+        labels: moreLabels ? [set.labels, formatLabels(moreLabels)].join() : set.labels,
+        serial: ++serial,
+        sum: 0,
+        shown: 0,
+        counts: new Array(buckets).fill(0),
+        exemplars: new Array(buckets).fill(undefined),
+        exemplarsDue: new Array(buckets).fill(Number.NEGATIVE_INFINITY),
+      };
+      family.series.push(series);
+      set.series[index] = series;
+      return series;
+    }
+    return { index, open };
   }
 
   return {
     families,
     newestSerial: () => serial,
-    counter: (name, help, moreLabels) => adder(familyOf(name, help), newQuantity(), moreLabels),
+    counter: (name, help, moreLabels) => new Counter(newSlot(familyOf(name, help), moreLabels), newQuantity(), state),
     counterBy(name, help, label, values) {
-      const corrections = newQuantity();
-      const adders = values.map((value) => [value, adder(familyOf(name, help), corrections, { [label]: value })]);
-      return Object.fromEntries(adders);
+      const [family, corrections] = [familyOf(name, help), newQuantity()];
+      const counters = values.map((value) => new Counter(newSlot(family, { [label]: value }), corrections, state));
+      return { of: (value) => counters[values.indexOf(value)] as Counter };
     },
-    histogram(name, help, bounds) {
-      const family = familyOf(name, help, bounds);
-      const slot = slots++;
-      return (set, value, traceId, at) => {
-        const series = set.series[slot] ?? open(family, set, slot);
-        let bucket = 0;
-        while (bucket < bounds.length && value > (bounds[bucket] as number)) bucket++;
-        series.sum += value;
-        (series.counts[bucket] as number)++;
-        const exemplar = series.exemplars[bucket];
-        if (!exemplar || at - exemplar.at >= EXEMPLAR_LIFE_MS) series.exemplars[bucket] = { traceId, value, at };
-      };
-    },
+    histogram: (name, help, bounds) => new Histogram(newSlot(familyOf(name, help, bounds)), bounds),
     revise(correct) {
-      revising = true;
+      state.revising = true;
       correct();
-      revising = false;
+      state.revising = false;
       for (const corrections of quantities) {
         if (corrections.size === 0) continue;
         applyCorrections(corrections);

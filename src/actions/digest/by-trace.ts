@@ -43,14 +43,6 @@ export function childOf(message: Fields | undefined, tag: number): Fields | unde
   return undefined;
 }
 
-/** Where the payload of the field with this tag and size begins, or -1. */
-export function startOf(record: Fields, tag: number, size: number): number {
-  for (const field = record.inner(); field.next(); ) {
-    if (field.tag === tag) return field.end - field.start === size ? field.start : -1;
-  }
-  return -1;
-}
-
 const chains = new HashChains();
 
 class Sorter {
@@ -60,9 +52,14 @@ class Sorter {
   addAll(scopeGroup: Fields, sender: Sender): void {
     const { view, resourceHash } = sender;
     const areLogs = sender.batch.signal === 'logs';
+    const idTag = areLogs ? LOG_RECORD.traceId : SPAN.traceId;
+    const field = scopeGroup.inner();
     for (const record = scopeGroup.inner(); record.next(); ) {
       if (record.tag !== SCOPE_GROUP.records) continue;
-      const at = startOf(record, areLogs ? LOG_RECORD.traceId : SPAN.traceId, TRACE_ID_BYTES);
+      field.seek(record.start, record.end);
+      let at = -1;
+      while (at < 0 && field.next())
+        if (field.tag === idTag && field.end - field.start === TRACE_ID_BYTES) at = field.start;
       if (areLogs && (at < 0 || areEqual(view, at, NO_TRACE, 0, TRACE_ID_BYTES))) {
         const id = standInId(record, resourceHash);
         this.add(new DataView(id.buffer), id.byteOffset, record, sender);

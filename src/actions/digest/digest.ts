@@ -6,7 +6,7 @@ import { Fields } from '../../otlp/wire.js';
 import { HASH_BYTES, hashBytes } from '../hash.js';
 import { SOURCE, type Trace } from '../report.js';
 import { EXCEPTION_TYPE, numberOf } from './attributes.js';
-import { childOf, type Sender, sortByTrace, startOf, type TraceRecords } from './by-trace.js';
+import { childOf, type Sender, sortByTrace, type TraceRecords } from './by-trace.js';
 import { CODE, FLAG, HEAD, SCOPE_HASH_BYTES } from './format.js';
 import { Notes } from './notes.js';
 import type { PlainSpans } from './plain-spans.js';
@@ -94,16 +94,18 @@ export class Digester {
     for (const { sender, start, end } of trace.stretches) {
       const { bytes, signal } = sender.batch;
       this.sender = sender;
+      const field = new Fields(bytes);
       for (const record = new Fields(bytes, start, end); record.next(); ) {
+        field.seek(record.start, record.end);
         this.notes.begin(bytes, sender.view);
-        if (signal === 'logs') this.readLog(record);
-        else if (!this.readSpan(record)) plain.add(record);
+        if (signal === 'logs') this.readLog(record, field);
+        else if (!this.readSpan(record, field)) plain.add(record);
       }
     }
   }
 
-  /** False when the span is no agent telemetry. */
-  private readSpan(span: Fields): boolean {
+  /** False when the span is no agent telemetry. `field` stands before its first field. */
+  private readSpan(span: Fields, field: Fields): boolean {
     const { notes } = this;
     let id = ABSENT;
     let parent = ABSENT;
@@ -111,7 +113,7 @@ export class Digester {
     let end = ABSENT;
     let failed = false;
     let hasEvents = false;
-    for (const field = span.inner(); field.next(); ) {
+    while (field.next()) {
       const { tag } = field;
       if (tag === SPAN.attributes) notes.add(field);
       else if (tag === SPAN.spanId) id = wordOf(field);
@@ -149,7 +151,7 @@ export class Digester {
   private addEvent(event: Fields, spanId: number, index: number): void {
     this.notes.begin(event.bytes, this.sender.view);
     this.notes.addAll(event, EVENT.attributes);
-    this.writeMoment(SOURCE.event, event, spanId, index, startOf(event, EVENT.time, TIME_BYTES));
+    this.writeMoment(SOURCE.event, event, spanId, index, childOf(event, EVENT.time)?.start ?? ABSENT);
   }
 
   /** A tool call that hands off is two actions. */
@@ -160,12 +162,12 @@ export class Digester {
     this.writeMoment(SOURCE.handoff, span, spanId, -1, start);
   }
 
-  private readLog(log: Fields): void {
+  private readLog(log: Fields, field: Fields): void {
     const { notes } = this;
     let span = ABSENT;
     let time = ABSENT;
     let observed = ABSENT;
-    for (const field = log.inner(); field.next(); ) {
+    while (field.next()) {
       if (field.tag === LOG_RECORD.attributes) notes.add(field);
       else if (field.tag === LOG_RECORD.spanId) span = wordOf(field);
       else if (field.tag === LOG_RECORD.time) time = field.start;

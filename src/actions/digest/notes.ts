@@ -67,7 +67,7 @@ export class Notes {
     let number = NONE;
     let start = 0;
     let end = 0;
-    for (pair.end = attribute.start; pair.end < attribute.end && pair.next(); ) {
+    for (pair.seek(attribute.start, attribute.end); pair.next(); ) {
       if (pair.tag === KEY_VALUE.key) {
         number = numberOfKey(this.view, pair.start, pair.end);
         if (number === NONE) return;

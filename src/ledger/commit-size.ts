@@ -1,0 +1,29 @@
+// How much of the queue one commit takes. Each has a fixed cost, but one that is small stays in the processor's cache
+// and leaves the garbage collector little to copy.
+import type { RunChange } from '../actions/change.js';
+import type { QueuedBatch } from '../otlp/batch.js';
+import type { Database } from './sql.js';
+
+/** PostgreSQL's commits wait for the network and the disk. */
+const RECORDS: Record<Database['dialect'], number> = { sqlite: 1200, postgres: 5000 };
+/** A commit holds the main thread. */
+export const MAX_COMMIT_BYTES = 4 << 20;
+
+export const sizeOf = (batches: readonly QueuedBatch[]): number =>
+  batches.reduce((size, { bytes }) => size + bytes.length, 0);
+
+/** The bytes for the commit after the one that took these batches and made these changes. */
+export function nextCommitBytes(
+  dialect: Database['dialect'],
+  batches: readonly QueuedBatch[],
+  changes: readonly RunChange[],
+): number {
+  const records = batches.reduce((count, batch) => count + batch.records, 0);
+  // A run is assembled whole whenever it is added to, so the longer the runs, the more a commit should add.
+  const assembledAgain = changes.reduce(
+    (count, { actions, revisions }) => count + actions.length - revisions.length,
+    0,
+  );
+  const wanted = RECORDS[dialect] + 2 * assembledAgain;
+  return records === 0 ? MAX_COMMIT_BYTES : Math.min(MAX_COMMIT_BYTES, (wanted * sizeOf(batches)) / records);
+}
