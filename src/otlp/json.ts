@@ -7,7 +7,8 @@ import { Refusal } from './refusal.js';
 import { PROTOCOL, requestType } from './schema.js';
 
 const BYTE_ORDER_MARK = Buffer.from('\ufeff');
-const NON_ASCII_ESCAPE = /\\u(?!00[0-7])/;
+/** Behind an even number of backslashes the `u` is a letter, as in JSON that is itself the text of a string. */
+const NON_ASCII_ESCAPE = /\\u(?!00[0-7])(?<=[^\\](?:\\\\)*\\u)/;
 /** A key and the long number or array of numbers after it. Inside a string that quote would have a backslash. */
 const LONG_NUMBERS = /(\w"\s*:\s*)(-?\d[\d.eE+-]{15,}|\[[\d\s,]+\])/g;
 
@@ -22,7 +23,7 @@ function parse(body: Buffer): Parsed {
   // Read as latin1, UTF-8 passes through JSON.parse byte for byte and is never decoded or encoded. Only an escape
   // such as \u00e9 could not be told from a byte.
   const undecoded = body.toString('latin1', start);
-  const encoding = NON_ASCII_ESCAPE.test(undecoded) ? 'utf8' : 'latin1';
+  const encoding = undecoded.includes('\\u') && NON_ASCII_ESCAPE.test(undecoded) ? 'utf8' : 'latin1';
   const text = encoding === 'latin1' ? undecoded : body.toString('utf8', start);
   const request = /\S/.test(text) ? parseJson(text) : {};
   if (!isJsonObject(request)) throw new Refusal('malformed', 'invalid OTLP JSON: a request must be an object');

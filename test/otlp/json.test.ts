@@ -101,6 +101,11 @@ test('a lone surrogate becomes a replacement character', () => {
   expect(spanOf('"name":"é \\ud83d \\ud83d\\ude00"').name).toBe('é \ufffd 😀');
 });
 
+test.each([1, 2, 3, 4, 5])('tells an escape from the letter u behind %i backslashes', (count) => {
+  const name = `"é${'\\'.repeat(count)}u00e9"`;
+  expect(spanOf(`"name":${name}`).name).toBe(JSON.parse(name));
+});
+
 test("takes the numbers that JavaScript's SDK writes", () => {
   expect(attributeOf('{"intValue":1e21}')).toEqual({ doubleValue: 1e21 });
   expect(attributeOf('{"intValue":-3}')).toEqual({ intValue: '-3' });

@@ -11,6 +11,7 @@ const MAX_ID_DIGITS = 32;
 /** No id has this length, so the boundary leaves out the one record and tells the sender. */
 const INVALID_ID = Buffer.of(0xff);
 const TWO_TO_32 = 2 ** 32;
+const FIXED64 = new DataView(new ArrayBuffer(8));
 const BASE64 = /^[\w+/-]*={0,2}$/;
 const DECIMAL = /^(-?\d{1,40})(?:\.(\d{1,40}))?(?:e([+-]?\d{1,3}))?$/i;
 const DIGITS = /^\d{1,20}$/;
@@ -153,7 +154,8 @@ export class Transcoder extends Writer {
         break;
       case 'fixed64':
       case 'sfixed64':
-        this.length = this.bytes.writeBigUInt64LE(this.toInt64(value, kind === 'sfixed64'), this.length);
+        FIXED64.setBigUint64(0, this.toInt64(value, kind === 'sfixed64'), true);
+        this.copyViewed(FIXED64, 0, FIXED64.byteLength);
         break;
       default:
         this.varint64(value, kind === 'int64');
