@@ -1,10 +1,16 @@
+import type { Signal } from '../otlp/batch.js';
 import type { JoinedBatch } from './joined.js';
 
 /** What became of one request. A `problem` is logged and shown, so it quotes neither the backend nor the settings. */
 export type Answer =
   | { readonly kind: 'accepted'; readonly rejected?: number }
   /** The same request may succeed later. `afterMs` is the pause that the backend asked for. */
-  | { readonly kind: 'retry'; readonly problem: string; readonly afterMs?: number | undefined }
+  | {
+      readonly kind: 'retry';
+      readonly problem: string;
+      readonly afterMs?: number | undefined;
+      readonly notFound?: true;
+    }
   /** It never will: for something in it, for its size, or because the backend does not take this signal. */
   | { readonly kind: 'refused' | 'too_large' | 'unsupported'; readonly problem: string };
 
@@ -14,6 +20,8 @@ export const ACCEPTED: Answer = { kind: 'accepted' };
 export interface Destination {
   /** For people: a host or a file, without credentials. */
   readonly address: string;
+  /** The signals that go to one backend, which may take only some of them. */
+  readonly signalsAtEndpoint?: readonly Signal[];
   /** How many requests may be under way at once. */
   readonly concurrency: number;
   readonly maxRequestBytes: number;

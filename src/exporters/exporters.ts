@@ -8,6 +8,7 @@ import type { ConsumerSettings, Narrow, Queue } from '../queue/types.js';
 import { type ActionSource, cursorFileName, startActionLog } from './action-log.js';
 import type { Destination, Exporter, ExporterHealth } from './destination.js';
 import { forward } from './forward.js';
+import { judgingNotFound } from './not-found.js';
 import { createReports } from './reports.js';
 
 const DEFAULT_DRAIN_MS = 5000;
@@ -76,7 +77,7 @@ export async function startExporters(
 
   async function start(target: ExporterSettings): Promise<Exporter> {
     if (target.type !== 'action_log') {
-      const destination = await openDestination(target, output);
+      const destination = judgingNotFound(await openDestination(target, output), target.name, dependencies.directory);
       return forward(target, { queue, narrow, destination, report: reportFor(target.name, target.signals) });
     }
     if (actions === undefined) throw new Error('this collector keeps no ledger; put the action log on a core');

@@ -2,18 +2,9 @@ import { createSecureContext } from 'node:tls';
 import { ChannelCredentials, Client, compressionAlgorithms, Metadata, type ServiceError, status } from '@grpc/grpc-js';
 import { clientTlsOptions } from '../access/tls.js';
 import type { ExporterSettings } from '../config/exporters.js';
-import type { Signal } from '../otlp/batch.js';
 import { PROTOCOL, RETRY_INFO_URL, retryInfoType, STATUS_DETAILS_KEY, statusType } from '../otlp/schema.js';
 import type { Answer, Destination } from './destination.js';
-import {
-  headerEntries,
-  MAX_ANSWER_BYTES,
-  mayUseProxy,
-  readSuccess,
-  refusedCredentials,
-  USER_AGENT,
-  unsupportedSignal,
-} from './otlp.js';
+import { headerEntries, MAX_ANSWER_BYTES, mayUseProxy, readSuccess, refusedCredentials, USER_AGENT } from './otlp.js';
 
 type Settings = ExporterSettings<'otlp_grpc'>;
 
@@ -56,7 +47,7 @@ function retryDelayMs({ metadata }: ServiceError): number | undefined {
   }
 }
 
-function interpret(signal: Signal, target: string, error: ServiceError): Answer {
+function interpret(target: string, error: ServiceError): Answer {
   const { code, details } = error;
   const fault = TLS_ON_PLAIN_PORT.test(details)
     ? 'for a backend without TLS, set tls.insecure'
@@ -66,7 +57,7 @@ function interpret(signal: Signal, target: string, error: ServiceError): Answer 
   if (RETRYABLE.has(code) || BROKEN_STREAM.test(details)) return { kind: 'retry', problem, afterMs };
   if (code === status.UNAUTHENTICATED || code === status.PERMISSION_DENIED) return refusedCredentials(problem);
   if (code === status.UNIMPLEMENTED) {
-    if (!/compress|encoding/i.test(details)) return unsupportedSignal(problem, signal);
+    if (!/compress|encoding/i.test(details)) return { kind: 'retry', problem, notFound: true };
     return { kind: 'retry', problem: `${problem}; set this exporter's compression to none` };
   }
   if (code !== status.RESOURCE_EXHAUSTED) return { kind: 'refused', problem };
@@ -107,6 +98,7 @@ export function otlpGrpcDestination(settings: Settings): Destination {
 
   return {
     address: target,
+    signalsAtEndpoint: settings.signals,
     concurrency: settings.sending_queue.num_consumers,
     maxRequestBytes: settings.max_request_size,
 
@@ -117,7 +109,7 @@ export function otlpGrpcDestination(settings: Settings): Destination {
         const cancel = (): void => call.cancel();
         const call = client.makeUnaryRequest(grpcPath, asIs, asIs, bytes, metadata.clone(), options, (error, body) => {
           abort.removeEventListener('abort', cancel);
-          resolve(error ? interpret(signal, target, error) : readSuccess(signal, body ?? Buffer.alloc(0)));
+          resolve(error ? interpret(target, error) : readSuccess(signal, body ?? Buffer.alloc(0)));
         });
         abort.addEventListener('abort', cancel);
       }),

@@ -9,7 +9,7 @@ import { PROTOCOL } from '../otlp/schema.js';
 import type { Answer, Destination } from './destination.js';
 import { createDispatcher, postTo, retryAfterMs } from './http-client.js';
 import type { JoinedBatch } from './joined.js';
-import { MAX_ANSWER_BYTES, readSuccess, refusedCredentials, unsupportedSignal } from './otlp.js';
+import { MAX_ANSWER_BYTES, readSuccess, refusedCredentials } from './otlp.js';
 
 type Settings = ExporterSettings<'otlp_http'>;
 
@@ -20,6 +20,7 @@ const GZIP = { level: constants.Z_BEST_SPEED, chunkSize: 256 * 1024 };
 const MAX_PIECES = 32;
 /** The specification's four, and a proxy's timeout, after which nothing was processed. */
 const RETRYABLE = new Set([408, 429, 502, 503, 504]);
+const NOT_FOUND = new Set([404, 405, 410, 501]);
 const CREDENTIALS = new Set([401, 403, 407]);
 
 function urlFor(settings: Settings, signal: Signal): URL {
@@ -44,7 +45,9 @@ function interpret(signal: Signal, url: URL, response: Dispatcher.ResponseData, 
   if (statusCode < 400) return { kind: 'retry', problem: `${problem}; set the endpoint to where it redirects` };
   if (RETRYABLE.has(statusCode)) return { kind: 'retry', problem, afterMs: retryAfterMs(response) };
   if (CREDENTIALS.has(statusCode)) return refusedCredentials(problem);
-  if (statusCode === 404) return unsupportedSignal(problem, signal);
+  if (NOT_FOUND.has(statusCode)) return { kind: 'retry', problem, notFound: true };
+  if (statusCode === 415)
+    return { kind: 'retry', problem: `${problem}; check this exporter's encoding and compression` };
   return { kind: statusCode === 413 ? 'too_large' : 'refused', problem };
 }
 
@@ -77,6 +80,7 @@ export function otlpHttpDestination(settings: Settings): Destination {
 
   return {
     address: [...new Set([...urls.values()].map(({ origin }) => origin))].join(', '),
+    signalsAtEndpoint: settings.signals.filter((signal) => !settings[`${signal}_endpoint`]),
     concurrency: settings.sending_queue.num_consumers,
     maxRequestBytes: settings.max_request_size,
 

@@ -32,8 +32,3 @@ export const refusedCredentials = (answered: string): Answer => ({
   kind: 'retry',
   problem: `${answered}; check this exporter's credentials`,
 });
-
-export const unsupportedSignal = (answered: string, signal: Signal): Answer => ({
-  kind: 'unsupported',
-  problem: `${answered} for ${signal}; check the endpoint, or list what this backend takes under \`signals\``,
-});

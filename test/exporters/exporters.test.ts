@@ -24,6 +24,7 @@ import { startBackend } from '../support/backend.js';
 import { makeCertificate } from '../support/certificate.js';
 
 const QUICK = { retry_on_failure: { initial_interval: '10ms', max_interval: '50ms' } };
+const NOT_FOUND = { status: 404, code: status.UNIMPLEMENTED };
 const never = () => new Promise<undefined>(() => {});
 const names = (backend) => backend.spans().map(({ name }) => name);
 
@@ -85,6 +86,9 @@ describe.each([
     ['is overloaded', { status: 503, code: status.UNAVAILABLE }],
     ['refuses the credentials', { status: 401, code: status.UNAUTHENTICATED }],
     ['forbids the request', { status: 403, code: status.PERMISSION_DENIED }],
+    ['has no such path', NOT_FOUND],
+    ['does not allow the method', { status: 405, code: status.UNIMPLEMENTED }],
+    ['does not take the encoding', { status: 415, code: status.UNIMPLEMENTED }],
     ['resets', { reset: true, code: status.CANCELLED }],
   ])('loses nothing while the backend %s', async (_, reply) => {
     const { backend, append, delivered, health, clock } = await exportTo({ reply: () => reply });
@@ -154,14 +158,44 @@ describe.each([
   });
 
   test('does not resend after a partial success, or to a backend without the signal', async () => {
-    const reply = ({ signal }) => (signal === 'logs' ? { status: 404, code: status.UNIMPLEMENTED } : { rejected: 1 });
-    const { backend, append, delivered, metric, logged } = await exportTo({ reply });
+    let filled = 0;
+    const reply = ({ signal, bytes }) => {
+      if (bytes.length > 0) filled++;
+      return signal === 'logs' ? NOT_FOUND : { rejected: 1 };
+    };
+    const { append, delivered, metric, logged } = await exportTo({ reply });
     await append(named('a'), named('b'), batchOf('logs', [{}]), batchOf('logs', [{}]));
     await delivered();
-    expect(backend.attempts).toBe(2);
+    expect(filled).toBe(2);
     expect(await metric('agentcol_exporter_dropped_records_total', { reason: 'rejected' })).toBe(1);
     expect(await metric('agentcol_exporter_dropped_records_total', { reason: 'unsupported' })).toBe(2);
     expect(logged()).toContain('`signals`');
+  });
+
+  test('keeps a signal that the backend once took while only that is not found, also after a restart', async () => {
+    const { backend, block, append, delivered, health, stop, directory } = await exportTo();
+    await append(named('a'));
+    await delivered();
+    backend.reply = ({ signal }) => (signal === 'traces' ? NOT_FOUND : undefined);
+    await append(named('b'));
+    await expect.poll(() => health().problem).toContain("for traces; check this exporter's endpoint");
+    await stop();
+    const again = await start(block, { directory });
+    await expect.poll(again.logged).toContain('The data stays on disk');
+    backend.reply = undefined;
+    await again.delivered();
+    expect(names(backend)).toEqual(['a', 'b']);
+  });
+
+  test.each([
+    ['ends at once', (attempt) => attempt === 1],
+    ['has broken every other server', (attempt) => attempt % 2 === 1 && attempt < 40],
+  ])('loses nothing to a deploy that %s', async (_, isBroken) => {
+    const { backend, append, delivered } = await exportTo();
+    backend.reply = () => (isBroken(backend.attempts) ? NOT_FOUND : undefined);
+    await append(named('a'));
+    await delivered();
+    expect(names(backend)).toEqual(['a']);
   });
 
   test.each([4 * 2 ** 20, 2 ** 20])('gets every span into a backend that takes %i bytes', async (maxBytes) => {
@@ -393,4 +427,15 @@ describe('settings', () => {
     const [issue] = exportersSchema.safeParse(block).error.issues;
     expect([issue.path.join('.'), issue.message]).toEqual([path, expect.stringMatching(message)]);
   });
+});
+
+test('keeps the data for a mistyped endpoint of one signal until it is mended', async () => {
+  const backend = await backendFor();
+  const blockWith = (path) => ({ otlp_http: { endpoint: backend.httpUrl, traces_endpoint: backend.httpUrl + path } });
+  const { append, health, stop, directory } = await start(blockWith('/v1/trace'));
+  await append(named('a'));
+  await expect.poll(() => health().problem).toContain('answered 404 for traces');
+  await stop();
+  await (await start(blockWith('/v1/traces'), { directory })).delivered();
+  expect(names(backend)).toEqual(['a']);
 });

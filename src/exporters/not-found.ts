@@ -1,0 +1,85 @@
+// A mistyped path, a proxy during a deploy and a backend without some signal all answer "not found". The first two get
+// mended, so their data must wait. The last never takes it, so there it must not fill the queue.
+import { hash } from 'node:crypto';
+import { existsSync } from 'node:fs';
+import { mkdir, writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import type { Signal } from '../otlp/batch.js';
+import { PRIVATE_DIRECTORY, PRIVATE_FILE } from '../queue/files.js';
+import { createInTurn } from '../queue/in-turn.js';
+import type { Answer, Destination } from './destination.js';
+import { JoinedBatch } from './joined.js';
+
+/** How often in a row an answer must come, since behind a proxy only some of the servers may be broken. */
+const CONFIRMATIONS = 4;
+
+/** A backend that refuses an empty request has read it. */
+const isServed = ({ kind }: Answer): boolean => kind === 'accepted' || kind === 'refused';
+const isNotFound = (answer: Answer): boolean => answer.kind === 'retry' && answer.notFound === true;
+
+/** The signals that an exporter's backend has ever taken. Each is an empty file, since deploys restart collectors too. */
+function openTaken(dataDirectory: string, exporter: string, address: string) {
+  const directory = join(dataDirectory, 'taken-signals');
+  const pathOf = (signal: Signal): string => join(directory, `${hash('sha256', `${exporter} ${address}`)}.${signal}`);
+  const noted = new Set<Signal>();
+  return {
+    has: (signal: Signal): boolean => noted.has(signal) || existsSync(pathOf(signal)),
+    async add(signal: Signal): Promise<void> {
+      if (noted.has(signal)) return;
+      noted.add(signal);
+      try {
+        await mkdir(directory, { recursive: true, mode: PRIVATE_DIRECTORY });
+        await writeFile(pathOf(signal), '', { mode: PRIVATE_FILE });
+      } catch {
+        // Exporting is what frees a full disk, so it goes on.
+      }
+    },
+  };
+}
+
+/** Names the likely cause of "not found". The answer becomes `unsupported` if the backend takes other signals but never this one. */
+export function judgingNotFound(destination: Destination, exporter: string, dataDirectory: string): Destination {
+  const { signalsAtEndpoint, address } = destination;
+  if (signalsAtEndpoint === undefined) return destination;
+  const taken = openTaken(dataDirectory, exporter, address);
+  const lacking = new Set<Signal>();
+  const inTurn = createInTurn();
+
+  /** Asks with empty requests, which OTLP allows. */
+  async function keepsAnswering(
+    signal: Signal,
+    isExpected: (answer: Answer) => boolean,
+    abort: AbortSignal,
+  ): Promise<boolean> {
+    for (let asked = 0; asked < CONFIRMATIONS; asked++) {
+      abort.throwIfAborted();
+      if (!isExpected(await destination.send(new JoinedBatch(signal, []), abort))) return false;
+    }
+    return true;
+  }
+
+  const isLacking = async (signal: Signal, abort: AbortSignal): Promise<boolean> => {
+    if (taken.has(signal) || !signalsAtEndpoint.includes(signal)) return false;
+    if (lacking.has(signal)) return true;
+    for (const other of signalsAtEndpoint) {
+      if (other === signal || !(await keepsAnswering(other, isServed, abort))) continue;
+      if (await keepsAnswering(signal, isNotFound, abort)) lacking.add(signal);
+      break;
+    }
+    return lacking.has(signal);
+  };
+
+  return {
+    ...destination,
+    async send(batch, abort) {
+      const { signal } = batch;
+      const answer = await destination.send(batch, abort);
+      if (answer.kind === 'accepted') await taken.add(signal);
+      if (answer.kind !== 'retry' || !answer.notFound) return answer;
+      const answered = `${answer.problem} for ${signal}`;
+      return (await inTurn(() => isLacking(signal, abort)))
+        ? { kind: 'unsupported', problem: `${answered}, but takes other signals; list those under \`signals\`` }
+        : { kind: 'retry', problem: `${answered}; check this exporter's endpoint, and any proxy before the backend` };
+    },
+  };
+}
