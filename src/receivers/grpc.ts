@@ -133,10 +133,15 @@ export async function startGrpc(settings: GrpcSettings, { authorize, ingest, roo
   server.on('tlsClientError', (_: Error, socket: Socket) => socket.destroy());
   server.on('connection', (socket: Socket) => sockets.add(socket.once('close', () => sockets.delete(socket))));
   server.on('session', (session: ServerHttp2Session) => {
-    sessions.add(session.once('close', () => sessions.delete(session)));
+    // The session's own timeout would be wound up for every frame.
+    const idle = setTimeout(() => session.close(), IDLE_CONNECTION_MS).unref();
+    sessions.add(session);
     session.setLocalWindowSize(CONNECTION_WINDOW_BYTES);
-    session.setTimeout(IDLE_CONNECTION_MS, () => session.close());
-    session.on('stream', handle);
+    session.on('stream', handle).on('stream', () => idle.refresh());
+    session.on('close', () => {
+      clearTimeout(idle);
+      sessions.delete(session);
+    });
   });
   const address = await listen(server, settings.endpoint, 'receivers.otlp.protocols.grpc.endpoint');
 
