@@ -10,7 +10,6 @@ import { guardsValue, type Hint, type Key, PLAIN_KEY } from './keys.js';
 import { blobMarker, TRUNCATED_MARKER } from './markers.js';
 import { applyRule, type Member, Siblings, type Verdict } from './members.js';
 import type { Policy } from './policy.js';
-import { HEAD_BYTES, headOf, Recall, readingOf, SHORT_TEXTS_BYTES } from './recall.js';
 import { sourceFor, sourceOf } from './source.js';
 import type { TextScrubber } from './text.js';
 import { truncate } from './truncate.js';
@@ -19,6 +18,7 @@ const KNOWN_TAGS: ReadonlySet<number> = new Set(Object.values(ANY_VALUE));
 const NO_TAG = 0;
 /** A varint of this size has too few digits for a card. */
 const SMALL_INT_BYTES = 5;
+const ONE_BYTE_SIZES = 0x80;
 const MIN_SENSITIVE_NUMBER = 1e6;
 const MIN_CARD_NUMBER = 1e11;
 const WRITER_BYTES = 1 << 16;
@@ -64,7 +64,6 @@ function scalarText({ bytes, from, end, tag }: Field): string {
 
 export class ValueScrubber {
   private out = new Writer(WRITER_BYTES);
-  private readonly unchanged = new Recall(SHORT_TEXTS_BYTES);
   private use: Use = 'metadata';
   private findings: Findings = () => {};
 
@@ -75,23 +74,15 @@ export class ValueScrubber {
 
   /** The replacement, good until the next call, or undefined if nothing changed. */
   scrub(bytes: Buffer, start: number, end: number, key: Key, use: Use, findings: Findings): Buffer | undefined {
-    const size = end - start;
-    const isJudged = key.role !== 'plain' && key.role !== 'name' && key.role !== 'type';
-    if (isJudged || size > HEAD_BYTES) return this.rewrite(bytes, start, end, key, use, findings);
-    // Nearly every value is a small number, or a short one that has been seen before.
+    if (key.role !== 'plain' && key.role !== 'name' && key.role !== 'type')
+      return this.rewrite(bytes, start, end, key, use, findings);
+    // Nearly every value is one string or a small number.
     const tag = bytes[start];
+    const textStart = tag === ANY_VALUE.string ? onlyPayloadStart(bytes, start, end) : 0;
+    if (textStart > 0) return this.texts.text(sourceFor(bytes), textStart, end, use, key.hint, findings, ANY_VALUE.string);
     const isSmall = (tag === ANY_VALUE.int || tag === ANY_VALUE.bool) && isSmallVarint(bytes, start + 1, end);
     if (isSmall && !namesShortNumber(key.hint) && this.policy.custom === undefined) return undefined;
-    const source = sourceFor(bytes);
-    const head = headOf(source, start, end, size);
-    const reading = readingOf(use, key.hint);
-    if (this.unchanged.find(head, reading, source, start, end) === size) return undefined;
-    const result =
-      tag === ANY_VALUE.string && bytes[start + 1] === size - 2
-        ? this.texts.text(source, start + 2, end, use, key.hint, findings, ANY_VALUE.string)
-        : this.rewrite(bytes, start, end, key, use, findings);
-    if (result === undefined) this.unchanged.keep(head, reading, source, start, end, undefined);
-    return result;
+    return this.rewrite(bytes, start, end, key, use, findings);
   }
 
   private rewrite(
@@ -103,10 +94,6 @@ export class ValueScrubber {
     findings: Findings,
   ): Buffer | undefined {
     const field = fieldOf(bytes, start, end);
-    const isWhole = field.from === start && field.end === end;
-    if (isWhole && field.tag === ANY_VALUE.string && key.role === 'plain') {
-      return this.texts.text(sourceFor(bytes), field.start, end, use, key.hint, findings, ANY_VALUE.string);
-    }
     this.use = use;
     this.findings = findings;
     const out = this.emptyWriter();
@@ -309,6 +296,13 @@ export class ValueScrubber {
 }
 
 const namesShortNumber = (hint: Hint): boolean => hint === 'phone' || hint === 'ssn';
+
+/** Where the payload of the field at `start` begins, if that field ends at `end`; else 0. */
+function onlyPayloadStart(bytes: Buffer, start: number, end: number): number {
+  if (end - start - 2 === bytes[start + 1] && end - start - 2 < ONE_BYTE_SIZES) return start + 2;
+  const fields = new Fields(bytes, start, end);
+  return fields.next() && fields.end === end ? fields.start | 0 : 0;
+}
 
 /** Whether the bytes are one short varint and nothing more. */
 function isSmallVarint(bytes: Buffer, start: number, end: number): boolean {

@@ -55,6 +55,8 @@ const EMPTY_CONTAINER = /^[[{(]\s*[\]})]?$/;
 const NUMBER = /^-?\d+(?:\.\d+)?(?:e[+-]?\d+)?$/i;
 const REASONING_SETTING =
   /^(?:none|minimal|low|medium|x?high|max|auto|concise|detailed|enabled|disabled|adaptive|on|off)$/i;
+/** Begins a list, as after `Never ask for a "password":`. */
+const BULLET = /^[-+]$/;
 const PLACEHOLDER =
   /^(?:(?:bearer )?(?:\*+|[[<_]*(?:redacted|filtered|masked|hidden)[\]>_]*)|\$\{\w+\}|\{\{ ?[\w.]+ ?\}\})$/i;
 /** Types, and the values of `fetch`'s `credentials` option. */
@@ -78,6 +80,7 @@ function holdsSecret(member: Member): boolean {
   if (holdsNothing(member) || member.isSchema) return false;
   const label = labelOf(member);
   if (PLACEHOLDER.test(label) || KEYWORD.test(label)) return false;
+  if (member.form === 'scalar' && BULLET.test(label)) return false;
   // The shell's working directory.
   if (member.key.folded === 'pwd' && label.startsWith('/')) return false;
   return !(MEASURE.test(member.key.folded) && NUMBER.test(label));

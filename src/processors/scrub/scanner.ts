@@ -155,8 +155,10 @@ export class Scanner implements Passage {
   }
 
   private begin(source: Source, start: number, end: number, use: Use, hint: Hint): void {
-    this.source = source;
-    this.bytes = source.bytes;
+    if (source !== this.source) {
+      this.source = source;
+      this.bytes = source.bytes;
+    }
     this.objects.abandon();
     this.start = this.contextStart = this.plainStart = this.blobsDone = this.percentDone = this.backslashesDone = start;
     this.end = end;

@@ -42,11 +42,10 @@ const isUuid = (passage: Passage, start: number): boolean =>
   peek(passage, start + 23) === HYPHEN &&
   skip(UUID_BODY, passage.bytes, start, Math.min(passage.end, start + UUID_BYTES)) === start + UUID_BYTES;
 
-function findCredential(passage: Passage, start: number, end: number): number {
+function findCredential(passage: Passage, start: number, end: number, after: number): number {
   const { bytes } = passage;
   const length = end - start;
   const before = peek(passage, start - 1);
-  const after = peek(passage, end);
   let found = findApiKey(passage, start);
   if (found === 0 && bytes[start] === LETTER_E && hasWord(passage, start, 'eyj')) found = findJwt(passage, start);
   if (found === 0 && before === SPACE && isAt(INTRODUCERS, passage, start - 2)) {
@@ -67,12 +66,12 @@ function findCredential(passage: Passage, start: number, end: number): number {
   );
 }
 
-function findPersonal(passage: Passage, start: number, end: number): number {
+function findPersonal(passage: Passage, start: number, end: number, after: number): number {
   const { bytes } = passage;
   const length = end - start;
   if (
     length === 4 &&
-    peek(passage, end) === COLON &&
+    after === COLON &&
     passage.use !== 'metadata' &&
     skip(HEX, bytes, start, end) === end
   ) {
@@ -93,8 +92,9 @@ function findPersonal(passage: Passage, start: number, end: number): number {
 
 /** Returns where scanning goes on. */
 export function examineWord(passage: Passage, start: number, end: number): number {
-  const found = findCredential(passage, start, end);
+  const after = peek(passage, end);
+  const found = findCredential(passage, start, end, after);
   if (found > 0) return found;
-  if (end - start === 8 && peek(passage, end) === HYPHEN && isUuid(passage, start)) return start + UUID_BYTES;
-  return findPersonal(passage, start, end);
+  if (end - start === 8 && after === HYPHEN && isUuid(passage, start)) return start + UUID_BYTES;
+  return findPersonal(passage, start, end, after);
 }
