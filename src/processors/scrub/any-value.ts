@@ -79,7 +79,8 @@ export class ValueScrubber {
     // Nearly every value is one string or a small number.
     const tag = bytes[start];
     const textStart = tag === ANY_VALUE.string ? onlyPayloadStart(bytes, start, end) : 0;
-    if (textStart > 0) return this.texts.text(sourceFor(bytes), textStart, end, use, key.hint, findings, ANY_VALUE.string);
+    if (textStart > 0)
+      return this.texts.text(sourceFor(bytes), textStart, end, use, key.hint, findings, ANY_VALUE.string);
     const isSmall = (tag === ANY_VALUE.int || tag === ANY_VALUE.bool) && isSmallVarint(bytes, start + 1, end);
     if (isSmall && !namesShortNumber(key.hint) && this.policy.custom === undefined) return undefined;
     return this.rewrite(bytes, start, end, key, use, findings);

@@ -1,4 +1,5 @@
 // Text nests: JSON in a string in a repr in a URL. Each level has its own scanner and its own room for decoding.
+import { nextAnchor } from './anchors.js';
 import { OPEN_BRACKET } from './ascii.js';
 import { type Edit, shifted } from './edits.js';
 import { decode, type Encoding, encodeEdits } from './escapes.js';
@@ -6,7 +7,7 @@ import { TooComplex, type Use } from './findings.js';
 import type { Hint } from './keys.js';
 import type { Policy } from './policy.js';
 import { answerOf, HEAD_BYTES, headOf, LONG_TEXTS_BYTES, Recall, readingOf, SHORT_TEXTS_BYTES } from './recall.js';
-import { type Below, nextAnchor, Scanner } from './scanner.js';
+import { type Below, Scanner } from './scanner.js';
 import { Shapes } from './shapes.js';
 import { LARGE_ROOM_BYTES, Room, type Source } from './source.js';
 

@@ -1,14 +1,15 @@
 // One tolerant pass over any text: prose, JSON whole or cut off, Python reprs, headers and URLs, in any mixture.
-// It stops only at anchors, the bytes that plain lower-case prose lacks. Each string literal is decoded and given to
-// the scanner one level down, so detectors never see an escape and an edit never crosses a quote.
+// It stops only at anchors. Each string literal is decoded and given to the scanner one level down,
+// so detectors never see an escape and an edit never crosses a quote.
 import type { Detector } from '../../config/redaction.js';
+import { nextStop } from './anchors.js';
 import * as ascii from './ascii.js';
 import { byteSet, hasWord, isAt, peek, skip, skipBack } from './ascii.js';
 import { findWebhook } from './detectors/api-key.js';
 import { BASE64, findBareBlob, findDataUrl, MIN_BARE_BLOB_DIGITS } from './detectors/blob.js';
 import { findEmail } from './detectors/email.js';
-import { ordinaryEnd } from './detectors/ordinary.js';
 import type { Passage } from './detectors/passage.js';
+import { MIN_PHONE_DIGITS } from './detectors/phone.js';
 import { findPrivateKey } from './detectors/private-key.js';
 import { findQuotedPassword } from './detectors/spoken-password.js';
 import { findCurlPassword, findUrlPassword } from './detectors/url-password.js';
@@ -37,7 +38,6 @@ import { findAny, pairSet, type Source, sourceOf } from './source.js';
 import { isJsonNumber, isSettled } from './surroundings.js';
 import { findTagged } from './tags.js';
 
-const ANCHORS = pairSet(byteSet(/[A-Z\d_"'\\%@:=<()[\]{}-]/));
 const WORD_ENDS = pairSet(byteSet(/[^a-z\d]/i));
 const BEFORE_LITERAL = byteSet(/[\0{[(,:=]/);
 const AFTER_LITERAL = byteSet(/[\0- ,:;.=)\]}>&/]/);
@@ -48,17 +48,6 @@ const LONG_WORD_BYTES = 16;
 /** What JSON and Python's dicts have outside their strings. */
 const JSON_ANCHORS = byteSet(/[\w"':[\]{}-]/);
 const NO_SOURCE = sourceOf(Buffer.alloc(0));
-
-export const nextAnchor = (source: Source, from: number, end: number): number => findAny(ANCHORS, source, from, end);
-
-/** The next anchor that is not part of an ordinary word, in the text from `start` to `end`. */
-function nextStop(source: Source, start: number, from: number, end: number): number {
-  for (let at = from; ; ) {
-    const anchor = nextAnchor(source, at, end);
-    at = anchor < end ? ordinaryEnd(source.bytes, start, anchor, end) : 0;
-    if (at === 0) return anchor;
-  }
-}
 
 /** Reads the literals and the encoded stretches that a scanner comes upon. */
 export interface Below {
@@ -147,11 +136,13 @@ export class Scanner implements Passage {
 
   /** Reads a number that is a whole value in JSON. */
   readNumber(start: number, hint: Hint): void {
-    if (ordinaryEnd(this.bytes, this.start, start, this.end) > 0) return;
+    const end = skip(ascii.DIGITS, this.bytes, start, this.end);
+    // Nothing that is masked has fewer digits.
+    if (end - start < MIN_PHONE_DIGITS) return;
     this.pairs.expect(start, hint);
     this.outline.hasOpenedJson = true;
     this.contextStart = start;
-    examineWord(this, start, skip(ascii.DIGITS, this.bytes, start, this.end));
+    examineWord(this, start, end);
   }
 
   private begin(source: Source, start: number, end: number, use: Use, hint: Hint): void {

@@ -69,12 +69,7 @@ function findCredential(passage: Passage, start: number, end: number, after: num
 function findPersonal(passage: Passage, start: number, end: number, after: number): number {
   const { bytes } = passage;
   const length = end - start;
-  if (
-    length === 4 &&
-    after === COLON &&
-    passage.use !== 'metadata' &&
-    skip(HEX, bytes, start, end) === end
-  ) {
+  if (length === 4 && after === COLON && passage.use !== 'metadata' && skip(HEX, bytes, start, end) === end) {
     const found = findIpv6(passage, start);
     if (found > 0) return found;
   }
