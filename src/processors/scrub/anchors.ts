@@ -1,8 +1,8 @@
 // Finds the places where the scanner has to stop. Anchors are the bytes that plain lower-case prose lacks. Most of them
 // belong to ordinary words, in which no detector finds anything: `The`, `OK`, `don't`, `follow-up`, `42`, `$9.99`. An
 // automaton steps over those, since a processor cannot predict their branches and a table has none.
-import { byteSet, skipBack } from './ascii.js';
-import { findAny, pairSet, type Source } from './source.js';
+import { ALPHANUMERIC, BASE64, byteSet, skipBack } from './ascii.js';
+import { findFlagged, pairTable, type Source } from './source.js';
 
 /** The first match counts. */
 const KINDS = {
@@ -135,8 +135,9 @@ function compile(): Uint16Array {
   const table = new Uint16Array(states.length << ROW_BITS);
   steps.forEach((row, state) => {
     row.forEach((halfway, first) => {
-      const rows = (steps[halfway] as number[]).map((next) => next << ROW_BITS);
-      table.set(rows, (state << ROW_BITS) | (first << KIND_BITS));
+      steps[halfway]?.forEach((next, second) => {
+        table[(state << ROW_BITS) | (second << KIND_BITS) | first] = next << ROW_BITS;
+      });
     });
   });
   return table;
@@ -146,19 +147,30 @@ const KIND_OF = Uint8Array.from({ length: 256 }, (_, byte) =>
   KIND_NAMES.findIndex((kind) => KINDS[kind].test(String.fromCharCode(byte))),
 );
 const setOf = (kinds: readonly Kind[]) => KIND_OF.map((kind) => Number(kinds.includes(KIND_NAMES[kind] as Kind)));
-const KINDS_OF_PAIRS = new Uint8Array(1 << 16);
-const ROWS_BY_SECOND_KIND = KIND_NAMES.map((_, second) => KIND_OF.map((first) => (first << KIND_BITS) | second));
-for (const [second, kind] of KIND_OF.entries())
-  KINDS_OF_PAIRS.set(ROWS_BY_SECOND_KIND[kind] as Uint8Array, second << 8);
-
+const KINDS_OF_PAIRS = pairTable(KIND_OF);
 const NEXT_ROW = compile();
-const ANCHORS = pairSet(setOf(ANCHOR_KINDS));
 const STRUCTURE = setOf(['structure']);
 const DIGITS = setOf(['digit']);
 const IN_WORD = byteSet(/[^ \t\r\n]/);
 const STEP_BYTES = 4;
 
-export const nextAnchor = (source: Source, from: number, end: number): number => findAny(ANCHORS, source, from, end);
+// One table for three searches, which leaves more room in the processor's cache.
+const ANCHOR = 1;
+const ENDS_WORD = 2;
+const ENDS_BASE64 = 4;
+const FLAGS = pairTable(
+  setOf(ANCHOR_KINDS).map(
+    (isAnchor, byte) =>
+      (isAnchor ? ANCHOR : 0) | (ALPHANUMERIC[byte] ? 0 : ENDS_WORD) | (BASE64[byte] ? 0 : ENDS_BASE64),
+  ),
+);
+
+export const nextAnchor = (source: Source, from: number, end: number): number =>
+  findFlagged(FLAGS, ANCHOR, source, from, end);
+export const wordEnd = (source: Source, from: number, end: number): number =>
+  findFlagged(FLAGS, ENDS_WORD, source, from, end);
+export const base64End = (source: Source, from: number, end: number): number =>
+  findFlagged(FLAGS, ENDS_BASE64, source, from, end);
 
 /** From the start of a word: the start of the first that may not be ordinary. */
 function skipOrdinary({ bytes, view }: Source, from: number, end: number): number {

@@ -42,6 +42,8 @@ export const HEX = byteSet(/[\da-f]/i);
 export const LOWER = byteSet(/[a-z]/);
 export const LETTERS = byteSet(/[a-z]/i);
 export const ALPHANUMERIC = byteSet(/[a-z\d]/i);
+/** Of either alphabet. */
+export const BASE64 = byteSet(/[\w+/-]/);
 export const BASE64_URL = byteSet(/[\w-]/);
 export const BLANKS = byteSet(/[ \t]/);
 export const WHITESPACE = byteSet(/[ \t\r\n]/);

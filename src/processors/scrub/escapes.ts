@@ -9,9 +9,8 @@ const current = { length: 0, size: 0, bytes: Buffer.alloc(4) };
 export interface Encoding {
   /** From 1 to 3, and different for each. */
   readonly id: number;
-  /** The two bytes that can begin an escape. They may be the same. */
-  readonly first: number;
-  readonly second: number;
+  /** The byte that begins an escape. */
+  readonly lead: number;
   /** Fills in `current` if an escape stands at `at`. */
   read(bytes: Buffer, at: number, end: number): boolean;
   /** How a double quote in a replacement is written. */
@@ -32,7 +31,8 @@ const BACKSLASHES = byteSet(/\\/);
 const LETTER_U = 'u'.charCodeAt(0);
 const LETTER_X = 'x'.charCodeAt(0);
 const UNICODE_ESCAPE_BYTES = 6;
-const SHORT_LITERAL_BYTES = 64;
+const SHORT_LITERAL_BYTES = 48;
+const LANDMARK_BYTES = 256;
 const SURROGATE_MASK = 0xfc00;
 const HIGH_SURROGATE = 0xd800;
 const LOW_SURROGATE = 0xdc00;
@@ -77,8 +77,7 @@ function readBackslash(bytes: Buffer, at: number, end: number): boolean {
 
 const backslashes = (id: number, quotes: RegExp): Encoding => ({
   id,
-  first: BACKSLASH,
-  second: BACKSLASH,
+  lead: BACKSLASH,
   read: readBackslash,
   escape: (text) => text.replace(quotes, '\\$&'),
 });
@@ -87,41 +86,74 @@ export const DOUBLE_QUOTED = backslashes(1, /["\\]/g);
 export const SINGLE_QUOTED = backslashes(2, /\\/g);
 export const PERCENT_ENCODED: Encoding = {
   id: 3,
-  first: PERCENT,
-  second: PLUS,
-  read: (bytes, at, end) =>
-    bytes[at] === PLUS ? standsForByte(SPACE, 1) : standsForByte(hexAt(bytes, at + 1, 2, end), 3),
+  lead: PERCENT,
+  read: (bytes, at, end) => standsForByte(hexAt(bytes, at + 1, 2, end), 3),
   escape: (text) => text.replace(/["\\]/g, encodeURIComponent),
 };
 
+/** A place in an encoded text and in the decoded one. From the nearest, an edit soon finds its way back. */
+export interface Landmark {
+  readonly encoded: number;
+  readonly decoded: number;
+}
+
 /** Writes the decoded text, which is never the longer one, to the start of `target`. Returns its length. */
-export function decode(encoding: Encoding, source: Source, start: number, end: number, target: Source): number {
-  const { first, second } = encoding;
-  const { bytes } = source;
+export function decode(
+  encoding: Encoding,
+  source: Source,
+  start: number,
+  end: number,
+  target: Source,
+  landmarks?: Landmark[],
+): number {
+  const { lead } = encoding;
   const out = target.bytes;
   let at = start;
   let to = 0;
-  while (at < end) {
-    const plain = copyUntil(source, first, second, at, end, target, to);
+  for (let nextLandmark = start + LANDMARK_BYTES; at < end; ) {
+    const plain = copyUntil(source, lead, at, end, target, to);
+    if (lead === PERCENT) plusesToSpaces(out, to, to + plain);
     at += plain;
     to += plain;
     if (at === end) break;
-    if (encoding.read(bytes, at, end)) {
+    if (at >= nextLandmark) {
+      landmarks?.push({ encoded: at, decoded: to });
+      nextLandmark = at + LANDMARK_BYTES;
+    }
+    if (encoding.read(source.bytes, at, end)) {
       for (let index = 0; index < current.size; index++) out[to++] = current.bytes[index] as number;
       at += current.length;
-    } else out[to++] = bytes[at++] as number;
+    } else {
+      out[to++] = lead;
+      at++;
+    }
   }
   return to;
 }
 
+function plusesToSpaces(bytes: Buffer, start: number, end: number): void {
+  for (let at = start; at < end; at++) if (bytes[at] === PLUS) bytes[at] = SPACE;
+}
+
 /** Moves ordered edits of the decoded text onto the encoded one. An escape is never split. */
-export function encodeEdits(encoding: Encoding, source: Source, start: number, end: number, edits: Edit[]): void {
-  const { first, second } = encoding;
+export function encodeEdits(
+  encoding: Encoding,
+  source: Source,
+  start: number,
+  end: number,
+  edits: Edit[],
+  landmarks: readonly Landmark[],
+): void {
   let at = start;
   let decoded = 0;
+  let passed = 0;
   const advanceTo = (position: number): number => {
+    for (let next = landmarks[passed]; next !== undefined && next.decoded <= position; next = landmarks[++passed]) {
+      at = next.encoded;
+      decoded = next.decoded;
+    }
     while (decoded < position) {
-      const lead = findEither(source, first, second, at, at + position - decoded);
+      const lead = findEither(source, encoding.lead, encoding.lead, at, at + position - decoded);
       decoded += lead - at;
       at = lead;
       if (decoded === position) break;

@@ -2,7 +2,7 @@
 import { nextAnchor } from './anchors.js';
 import { OPEN_BRACKET } from './ascii.js';
 import { type Edit, shifted } from './edits.js';
-import { decode, type Encoding, encodeEdits } from './escapes.js';
+import { decode, type Encoding, encodeEdits, type Landmark } from './escapes.js';
 import { TooComplex, type Use } from './findings.js';
 import type { Hint } from './keys.js';
 import type { Policy } from './policy.js';
@@ -95,8 +95,9 @@ export class Level implements Below {
     encoding: Encoding,
   ): Edit[] | undefined {
     const target = this.room.take(end - start);
-    const edits = this.scan(target, 0, decode(encoding, source, start, end, target), use, hint);
-    if (edits !== undefined) encodeEdits(encoding, source, start, end, edits);
+    const landmarks: Landmark[] = [];
+    const edits = this.scan(target, 0, decode(encoding, source, start, end, target, landmarks), use, hint);
+    if (edits !== undefined) encodeEdits(encoding, source, start, end, edits, landmarks);
     return edits;
   }
 

@@ -2,11 +2,11 @@
 // It stops only at anchors. Each string literal is decoded and given to the scanner one level down,
 // so detectors never see an escape and an edit never crosses a quote.
 import type { Detector } from '../../config/redaction.js';
-import { nextStop } from './anchors.js';
+import { nextStop, wordEnd } from './anchors.js';
 import * as ascii from './ascii.js';
 import { byteSet, hasWord, isAt, peek, skip, skipBack } from './ascii.js';
 import { findWebhook } from './detectors/api-key.js';
-import { BASE64, findBareBlob, findDataUrl, MIN_BARE_BLOB_DIGITS } from './detectors/blob.js';
+import { findBareBlob, findDataUrl, MIN_BARE_BLOB_DIGITS } from './detectors/blob.js';
 import { findEmail } from './detectors/email.js';
 import type { Passage } from './detectors/passage.js';
 import { MIN_PHONE_DIGITS } from './detectors/phone.js';
@@ -34,11 +34,10 @@ import { Pairs } from './pairs.js';
 import type { Policy } from './policy.js';
 import type { Recall } from './recall.js';
 import type { Shapes } from './shapes.js';
-import { findAny, pairSet, type Source, sourceOf } from './source.js';
+import { type Source, sourceOf } from './source.js';
 import { isJsonNumber, isSettled } from './surroundings.js';
 import { findTagged } from './tags.js';
 
-const WORD_ENDS = pairSet(byteSet(/[^a-z\d]/i));
 const BEFORE_LITERAL = byteSet(/[\0{[(,:=]/);
 const AFTER_LITERAL = byteSet(/[\0- ,:;.=)\]}>&/]/);
 const LITERAL_PREFIXES = byteSet(/[burf]/);
@@ -196,8 +195,8 @@ export class Scanner implements Passage {
   private word(anchor: number): number {
     const { bytes } = this;
     const start = skipBack(ascii.LOWER, bytes, anchor, this.start);
-    const end = findAny(WORD_ENDS, this.source, anchor, this.end);
-    const mayBeBlob = end - start >= LONG_WORD_BYTES || isAt(BASE64, this, end);
+    const end = wordEnd(this.source, anchor, this.end);
+    const mayBeBlob = end - start >= LONG_WORD_BYTES || isAt(ascii.BASE64, this, end);
     if (
       mayBeBlob &&
       this.use === 'content' &&

@@ -1,5 +1,4 @@
 // Searching, comparing and copying several bytes at a time. A native call costs as much as a loop over hundreds of bytes.
-import type { ByteSet } from './ascii.js';
 
 /** Bytes with what it takes to read them in words. */
 export interface Source {
@@ -39,31 +38,43 @@ const marksOf = (word: number, pattern: number): number =>
 
 const lowestBit = (bits: number): number => 31 - Math.clz32(bits & (0 - bits));
 
-/** For each two bytes in a row, a bit for each of them that is in a set. */
-export type PairSet = Uint8Array;
+const FLAG_BITS = 4;
+const EVERY_FLAG_FIELD = 0x1111_1111;
 
-export function pairSet(set: ByteSet): PairSet {
-  const pairs = new Uint8Array(set.length * set.length);
-  const withSecond = set.map((first) => first | 2);
-  for (const [second, isIn] of set.entries()) pairs.set(isIn ? withSecond : set, second * set.length);
+/** For each two bytes in a row, four bits for each: what `bitsOf` says of it. Looking up pairs halves the work. */
+export function pairTable(bitsOf: Uint8Array): Uint8Array {
+  const pairs = new Uint8Array(bitsOf.length * bitsOf.length);
+  const rows: Uint8Array[] = [];
+  bitsOf.forEach((second, byte) => {
+    rows[second] ??= bitsOf.map((first) => first | (second << FLAG_BITS));
+    pairs.set(rows[second], byte * bitsOf.length);
+  });
   return pairs;
 }
 
-const membersOf = (pairs: PairSet, word: number): number =>
-  (pairs[word & 0xffff] as number) | ((pairs[word >>> 16] as number) << 2);
-
-/** The first position whose byte is in the set, or `end`. */
-export function findAny(pairs: PairSet, { bytes, view }: Source, from: number, end: number): number {
+/** The first position whose byte has `flag` in a `pairTable`, or `end`. */
+export function findFlagged(
+  pairs: Uint8Array,
+  flag: number,
+  { bytes, view }: Source,
+  from: number,
+  end: number,
+): number {
+  const wanted = Math.imul(flag, EVERY_FLAG_FIELD);
   // What is read beyond the end is ignored.
   const stop = Math.min(end, bytes.length - DOUBLE_BYTES);
   let at = from;
   for (; at < stop; at += DOUBLE_BYTES) {
-    const members =
-      membersOf(pairs, view.getInt32(at, true)) |
-      (membersOf(pairs, view.getInt32(at + WORD_BYTES, true)) << WORD_BYTES);
-    if (members !== 0) return Math.min(at + lowestBit(members), end);
+    const low = view.getInt32(at, true);
+    const high = view.getInt32(at + WORD_BYTES, true);
+    const flags =
+      (pairs[low & 0xffff] as number) |
+      ((pairs[low >>> 16] as number) << 8) |
+      ((pairs[high & 0xffff] as number) << 16) |
+      ((pairs[high >>> 16] as number) << 24);
+    if ((flags & wanted) !== 0) return Math.min(at + (lowestBit(flags & wanted) >> 2), end);
   }
-  while (at < end && ((pairs[bytes[at] as number] as number) & 1) === 0) at++;
+  while (at < end && ((pairs[bytes[at] as number] as number) & flag) === 0) at++;
   return Math.min(at, end);
 }
 
@@ -83,11 +94,10 @@ export function findEither(source: Source, first: number, second: number, from: 
   return Math.min(at, end);
 }
 
-/** Copies up to either byte or `end`, and returns how much that was. It may write a few bytes more. */
+/** Copies up to `byte` or `end`, and returns how much that was. It may write a few bytes more. */
 export function copyUntil(
   source: Source,
-  first: number,
-  second: number,
+  byte: number,
   start: number,
   end: number,
   target: Source,
@@ -95,21 +105,18 @@ export function copyUntil(
 ): number {
   const from = source.view;
   const into = target.view;
-  const firsts = Math.imul(first, EVERY_BYTE);
-  const seconds = Math.imul(second, EVERY_BYTE);
+  const pattern = Math.imul(byte, EVERY_BYTE);
   const size = end - start;
   let done = 0;
-  for (; done + WORD_BYTES <= size; done += WORD_BYTES) {
-    const word = from.getInt32(start + done, true);
-    into.setInt32(to + done, word, true);
-    const marks = marksOf(word, firsts) | marksOf(word, seconds);
-    if (marks !== 0) return done + (lowestBit(marks) >> 3);
+  for (; done + DOUBLE_BYTES <= size; done += DOUBLE_BYTES) {
+    const low = from.getInt32((start + done) | 0, true);
+    const high = from.getInt32((start + done + WORD_BYTES) | 0, true);
+    into.setInt32((to + done) | 0, low, true);
+    into.setInt32((to + done + WORD_BYTES) | 0, high, true);
+    if ((marksOf(low, pattern) | marksOf(high, pattern)) !== 0) break;
   }
-  for (; done < size; done++) {
-    const byte = from.getUint8(start + done);
-    if (byte === first || byte === second) break;
-    into.setUint8(to + done, byte);
-  }
+  for (; done < size && from.getUint8(start + done) !== byte; done++)
+    into.setUint8(to + done, from.getUint8(start + done));
   return done;
 }
 

@@ -1,5 +1,7 @@
+import { base64End } from '../anchors.js';
 import {
   BACKSLASH,
+  BASE64,
   byteSet,
   COMMA,
   EQUALS,
@@ -13,7 +15,7 @@ import {
   skipBack,
 } from '../ascii.js';
 import { blobMarker, decodedSize } from '../markers.js';
-import { findAny, pairSet, sourceOf } from '../source.js';
+import { sourceOf } from '../source.js';
 import type { Passage } from './passage.js';
 
 /** With nothing to say that it is a blob, a shorter run may be an id, a hash or a path. */
@@ -23,8 +25,6 @@ const MAX_DATA_URL_HEAD = 160;
 const SAMPLE_BYTES = 256;
 const MAX_SEPARATORS_IN_SAMPLE = 20;
 
-export const BASE64 = byteSet(/[\w+/-]/);
-const NOT_BASE64 = pairSet(BASE64.map((isDigit) => 1 - isDigit));
 const PADDING = byteSet(/=/);
 const DATA_URL_HEAD = /^:([\w.+-]+\/[\w.+-]+)?(?:;[\w-]+=[\w.-]+)*;base64(?=,)/i;
 const ESCAPED_BREAKS = byteSet(/[nr]/);
@@ -43,7 +43,7 @@ export function base64Digits(literal: Range): number {
   const source = sourceOf(bytes);
   let digits = 0;
   for (let at = literal.start; at < end; ) {
-    const runEnd = findAny(NOT_BASE64, source, at, end);
+    const runEnd = base64End(source, at, end);
     digits += runEnd - at;
     at = skip(PADDING, bytes, runEnd, end);
     if (at === end) break;
@@ -59,13 +59,13 @@ export function base64Digits(literal: Range): number {
 /** Follows base64 over the line breaks that e-mail and `base64` put in. */
 function readRun(passage: Passage, start: number): { end: number; digits: number } {
   const { bytes, source } = passage;
-  let end = findAny(NOT_BASE64, source, start, passage.end);
+  let end = base64End(source, start, passage.end);
   let digits = end - start;
   const width = digits;
   for (let line = width; line === width && width >= MIN_WRAPPED_LINE && width < MIN_BARE_BLOB_DIGITS; ) {
     const next = peek(passage, end) === RETURN ? end + 2 : end + 1;
     if (peek(passage, next - 1) !== NEWLINE) break;
-    const lineEnd = findAny(NOT_BASE64, source, next, Math.min(passage.end, next + width + 1));
+    const lineEnd = base64End(source, next, Math.min(passage.end, next + width + 1));
     line = lineEnd - next;
     // A short last line counts only if it is whole or padded, and so is no word.
     const endsThere = lineEnd === passage.end || peek(passage, lineEnd) === EQUALS;
@@ -102,7 +102,7 @@ function looksEncoded(sample: string): boolean {
 /** At a word. Returns the end of a blob, or minus the end of a run that is none and need not be tried again. */
 export function findBareBlob(passage: Passage, word: number, floor: number): number {
   const start = skipBack(BASE64, passage.bytes, word, floor);
-  const firstLineEnd = findAny(NOT_BASE64, passage.source, word, Math.min(passage.end, start + MIN_WRAPPED_LINE));
+  const firstLineEnd = base64End(passage.source, word, Math.min(passage.end, start + MIN_WRAPPED_LINE));
   if (firstLineEnd - start < MIN_WRAPPED_LINE) return -firstLineEnd;
   const { end, digits } = readRun(passage, start);
   if (digits < MIN_BARE_BLOB_DIGITS) return -end;
