@@ -27,7 +27,9 @@ function kindOfOperation(operation: string): RecordKind {
 
 /** Instrumentations from before the operation name was required show it in the span's name, or not at all. */
 function kindWithoutOperation(record: RecordView): RecordKind {
-  const [operation = ''] = record.name.split(' ', 1);
+  const { name } = record;
+  const space = name.indexOf(' ');
+  const operation = space < 0 ? name : name.slice(0, space);
   if (KINDS.has(operation)) return kindOfOperation(operation);
   if (record.has(KEY.tool)) return 'tool_call';
   return hasUsage(record) || record.has(KEY.requestModel) ? 'model_call' : 'step';

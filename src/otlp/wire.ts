@@ -14,7 +14,7 @@ const MAX_TAG = 0xffff_ffff;
 const WORD_BYTES = 4;
 /** Up to here a loop beats the fixed cost of a native copy: one over bytes, and one over words. */
 const SHORT_COPY_BYTES = 32;
-const WORD_COPY_BYTES = 256;
+const WORD_COPY_BYTES = 96;
 const MAX_LOOPED_TEXT_LENGTH = 48;
 
 /** A field's number and wire type as they stand on the wire. A field sent with another type is an unknown field. */

@@ -13,6 +13,7 @@ import type { Policy } from './policy.js';
 const MAX_RECORD_PARTS = 500_000;
 const MAX_VARINT_BYTES = 10;
 const MORE_BYTES = 0x80;
+const HEADER_BYTES = 2;
 const MADE_VALUES_BYTES = 1 << 14;
 
 /** The values that were added to the record at hand. */
@@ -82,13 +83,13 @@ export class Indexer {
   }
 
   private readMessage(layout: Layout, start: number, end: number): Message {
-    if (this.usedMessages === this.messages.length) this.messages.push(new Message());
+    if (this.usedMessages === this.messages.length) this.messages.push(new Message(new Fields(this.bytes)));
     const message = this.messages[this.usedMessages++] as Message;
     message.reset(layout, start, end);
     const { kinds } = layout;
     let hasTraceId = false;
     let hasSpanId = false;
-    for (const field = new Fields(this.bytes, start, end); field.next(); ) {
+    for (const field = message.fields; field.next(); ) {
       const kind = field.tag < kinds.length ? (kinds[field.tag] as number) : FIELD.unknown;
       if (kind === FIELD.number) continue;
       if (kind === FIELD.attribute) this.readAttribute(message, field);
@@ -141,33 +142,48 @@ export class Indexer {
   private readAttribute(message: Message, field: Fields): void {
     const part = this.addPart(message, FIELD.attribute, field.tag, field.from, field.end);
     const key = this.readKeyValue(part, field.start, field.end);
+    part.key = key;
     message.dialects |= key.dialects;
     if (key.partPrefix !== undefined) message.hasTypedParts = true;
+    if (!key.isClean) part.origin = ORIGIN.sent;
+    if (key.maySettle && part.origin === ORIGIN.verbatim && this.policy.settled.has(part, this.view, key.shape))
+      part.kind = FIELD.settled;
+  }
+
+  /** Places the part on the value of a KeyValue, and gives the rule of its key. */
+  private readKeyValue(part: Part, from: number, to: number): KeyRule {
+    const { bytes } = this;
+    // Nearly always it is a short key and then a short value, each behind one byte of tag and one of size.
+    const keyEnd = from + HEADER_BYTES + (bytes[from + 1] as number);
+    const size = to - keyEnd - HEADER_BYTES;
+    const isUsual = size >= 0 && to - from < MORE_BYTES && bytes[keyEnd + 1] === size;
+    if (!isUsual || bytes[from] !== KEY_VALUE.key || bytes[keyEnd] !== KEY_VALUE.value)
+      return this.searchKeyValue(part, from, to);
+    part.start = to - size;
+    part.end = to;
+    part.origin = ORIGIN.verbatim;
+    return this.policy.rules.at(bytes, this.view, from + HEADER_BYTES, keyEnd);
   }
 
   /** Of a repeated key or value the last counts, as in any protobuf reader. */
-  private readKeyValue(part: Part, from: number, to: number): KeyRule {
+  private searchKeyValue(part: Part, from: number, to: number): KeyRule {
     const { pair } = this;
     let keyStart = 0;
     let keyEnd = 0;
-    let start = 0;
-    let end = 0;
     let fields = 0;
+    part.start = 0;
+    part.end = 0;
     for (pair.seek(from, to); pair.next(); fields++) {
       if (pair.tag === KEY_VALUE.key) {
         keyStart = pair.start;
         keyEnd = pair.end;
       } else if (pair.tag === KEY_VALUE.value) {
-        start = pair.start;
-        end = pair.end;
+        part.start = pair.start;
+        part.end = pair.end;
       }
     }
-    const key = this.policy.rules.at(this.bytes, this.view, keyStart, keyEnd);
-    part.key = key;
-    part.start = start;
-    part.end = end;
-    part.origin = fields === 2 && keyEnd > 0 && end > 0 && key.isClean ? ORIGIN.verbatim : ORIGIN.sent;
-    return key;
+    part.origin = fields === 2 && keyEnd > 0 && part.end > 0 ? ORIGIN.verbatim : ORIGIN.sent;
+    return this.policy.rules.at(this.bytes, this.view, keyStart, keyEnd);
   }
 
   /** An invalid id is left out: on a link, a log record or an exemplar it means that there is none. */

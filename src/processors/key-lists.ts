@@ -1,29 +1,15 @@
 // Lists of keys, such as a tool's arguments or a state change's. Each entry is scrubbed as the key that it is: as text,
 // `api_key:string` would be taken for a credential and its value.
-import type { ContentRole } from '../conventions.js';
 import { ANY_VALUE } from '../otlp/fields.js';
 import type { Snippet } from '../otlp/wire.js';
 import { stringsOf } from './attribute.js';
 import type { Indexer } from './indexer.js';
-import { type KeyRule, listItemOf } from './key-rules.js';
+import { type KeyRule, listItemOf, withWord } from './key-rules.js';
 import type { Part } from './part.js';
 
 const TYPE_SUFFIX = /:(string|number|boolean|array|object|null)$/;
 
-function labelledItem(key: KeyRule, label: string, show: (name: string, label: string) => string): Snippet {
-  key.labelledItems ??= new Map();
-  let item = key.labelledItems.get(label);
-  if (item === undefined) {
-    item = listItemOf(show(key.shownName, label));
-    key.labelledItems.set(label, item);
-  }
-  return item;
-}
-
-const afterRole = (name: string, role: string): string => `${role}:${name}`;
-const beforeType = (name: string, type: string): string => `${name}:${type}`;
-
-export const itemWithRole = (key: KeyRule, role: ContentRole): Snippet => labelledItem(key, role, afterRole);
+const typedItem = (key: KeyRule, type: string): Snippet => listItemOf(`${key.shownName}:${type}`);
 
 /** Makes the attribute's value a list of `name` or `name:type`. `temp:` keys are left out. */
 export function setKeyList(indexer: Indexer, attribute: Part, entries: readonly (readonly [string, string?])[]): void {
@@ -31,7 +17,7 @@ export function setKeyList(indexer: Indexer, attribute: Part, entries: readonly 
   const list = out.open(ANY_VALUE.array);
   for (const entry of entries) {
     const key = indexer.policy.rules.named(entry[0]);
-    if (!key.traits.temp) out.snippet(entry[1] === undefined ? key.listItem : labelledItem(key, entry[1], beforeType));
+    if (!key.traits.temp) out.snippet(entry[1] === undefined ? key.listItem : withWord(key, entry[1], typedItem));
   }
   out.close(list);
   indexer.closeValue(attribute);

@@ -5,7 +5,7 @@ import { ByteTable } from '../otlp/byte-memo.js';
 import { ANY_VALUE, KEY_VALUE, LIST } from '../otlp/fields.js';
 import { type Snippet, snippetOf, Writer } from '../otlp/wire.js';
 import { createGlobSet } from './glob.js';
-import { describeKey, isIdentity, type KeyEntry } from './recognise/catalogue.js';
+import { describeKey, isIdentity, type KeyEntry, SHAPE } from './recognise/catalogue.js';
 import type { KeyTraits, Scrubber, Use } from './scrub/scrubber.js';
 import { createTextMemo } from './text-memo.js';
 
@@ -31,13 +31,17 @@ export interface KeyRule extends KeyEntry {
   readonly partPrefix: string | undefined;
   /** Whether the key as it was sent may be forwarded. */
   readonly isClean: boolean;
+  /** Whether a value of the right shape is metadata on any record, and is never replaced. */
+  readonly maySettle: boolean;
+  /** How many of its values in a row were new. */
+  newValues: number;
   /** The scrubbed key as the first field of a KeyValue. */
   readonly keyField: Snippet;
   /** The scrubbed key as lists of keys show it, and that as an item of an ArrayValue. */
   readonly shownName: string;
   readonly listItem: Snippet;
-  /** Items that show it with a role or a type, by that word. They are made when first needed. */
-  labelledItems: Map<string, Snippet> | undefined;
+  /** What joins the key with one of our own few words, by that word: see `withWord`. */
+  worded: Map<string, Snippet> | undefined;
 }
 
 /** A longer key is more likely data than a name. */
@@ -56,6 +60,17 @@ export function listItemOf(text: string): Snippet {
   out.text(ANY_VALUE.string, text);
   out.close(item);
   return snippetOf(out.finish());
+}
+
+/** Encodes the key with a role, a type or a kind, and only the first time. */
+export function withWord(key: KeyRule, word: string, encode: (key: KeyRule, word: string) => Snippet): Snippet {
+  key.worded ??= new Map();
+  let snippet = key.worded.get(word);
+  if (snippet === undefined) {
+    snippet = encode(key, word);
+    key.worded.set(word, snippet);
+  }
+  return snippet;
 }
 
 function keyFieldOf(key: string): Snippet {
@@ -101,10 +116,13 @@ function createRuleMaker(settings: CaptureSettings, scrubber: Scrubber): (key: s
       use: isIdentity(canonical?.name ?? key) ? 'identity' : 'metadata',
       partPrefix: key.length > MAX_SHOWN_KEY_LENGTH ? undefined : PART_TYPE.exec(key)?.[1],
       isClean: traits.name === key && !key.includes(REPLACEMENT_CHARACTER),
+      // The sender's kind is replaced if it is none that we know.
+      maySettle: shape !== SHAPE.none && (treatment === 'judged' || treatment === 'kept') && key !== ATTR.kind,
+      newValues: 0,
       keyField: keyFieldOf(traits.name),
       shownName,
       listItem: listItemOf(shownName),
-      labelledItems: undefined,
+      worded: undefined,
     };
   };
 }

@@ -31,6 +31,11 @@ export const FIELD = {
   packedVarints: 11,
   statusCode: 12,
   message: 13,
+  // No layout has these two.
+  /** An attribute that passes as it is, whatever its record and mode. */
+  settled: 14,
+  /** An attribute of our own that is already encoded. */
+  encoded: 15,
 } as const;
 type FieldKind = (typeof FIELD)[keyof typeof FIELD];
 
@@ -50,7 +55,9 @@ export interface Layout {
 /** Above every tag in OTLP. */
 const TAG_LIMIT = 256;
 
-type FieldLists = Partial<Record<Exclude<keyof typeof FIELD, 'unknown' | 'message'>, number | readonly number[]>>;
+type FieldLists = Partial<
+  Record<Exclude<keyof typeof FIELD, 'unknown' | 'message' | 'settled' | 'encoded'>, number | readonly number[]>
+>;
 
 function layout(place: Place, fields: FieldLists, nested: Record<number, Layout> = {}, isDataPoint = false): Layout {
   const kinds = new Uint8Array(TAG_LIMIT);

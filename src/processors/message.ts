@@ -1,4 +1,5 @@
 import type { Key } from '../dialects/keys.js';
+import type { Fields } from '../otlp/wire.js';
 import { type Layout, SPAN_LAYOUT } from './layouts.js';
 import type { Part } from './part.js';
 import { describeName, type NameEntry } from './recognise/catalogue.js';
@@ -29,10 +30,14 @@ export class Message {
   /** The dialects that its keys and names give away, those of its children too. */
   dialects = 0;
 
+  /** Steps through its fields while it is indexed. */
+  constructor(readonly fields: Fields) {}
+
   reset(layout: Layout, start: number, end: number): void {
     this.layout = layout;
     this.start = start;
     this.end = end;
+    this.fields.seek(start, end);
     this.first = undefined;
     this.last = undefined;
     this.name = NO_NAME;

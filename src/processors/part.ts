@@ -1,3 +1,4 @@
+import type { Snippet } from '../otlp/wire.js';
 import type { KeyRule } from './key-rules.js';
 import type { Message } from './message.js';
 
@@ -30,6 +31,8 @@ export class Part {
   end = 0;
   origin: Origin = ORIGIN.sent;
   child: Message | undefined;
+  /** The KeyValue of an `encoded` attribute. */
+  encoded: Snippet | undefined;
   next: Part | undefined;
 
   constructor(

@@ -1,6 +1,6 @@
 // Most values and names are short, have nothing to scrub, and repeat from span to span. Such a one is settled: it passes
 // as it is, and is known again by its bytes alone.
-import { ByteTable, createByteMemo, viewOf } from '../otlp/byte-memo.js';
+import { ByteTable, createByteMemo } from '../otlp/byte-memo.js';
 import { ANY_VALUE } from '../otlp/fields.js';
 import { hasShape } from './capture/metadata.js';
 import type { KeyRule } from './key-rules.js';
@@ -10,6 +10,9 @@ import type { Scrubber } from './scrub/scrubber.js';
 
 const MAX_SETTLED_BYTES = 128;
 const REMEMBERED = 2048;
+/** Under a key whose values keep being new, only this many of each round are looked up. */
+const TRIED = 32;
+const ROUND = 256;
 const SHAPES = Object.keys(SHAPE).length;
 
 /** What has findings is not settled, so it is scrubbed again when it is written, and counted then. */
@@ -37,15 +40,18 @@ export class Settled {
   }
 
   /** Whether the value is short, has this shape, and has nothing to scrub. With the shape `none` it is taken as content. */
-  has(attribute: Part, shape: Shape): boolean {
+  has(attribute: Part, view: DataView, shape: Shape): boolean {
     const { key, bytes, start, end } = attribute;
     if (end - start > MAX_SETTLED_BYTES) return false;
-    // Counts hardly repeat, and would only crowd the table.
-    if (bytes[start] === ANY_VALUE.int) return this.check(attribute, shape);
+    // Counts and most ids hardly repeat, and would only crowd the table.
+    key.newValues = (key.newValues + 1) % ROUND;
+    if (key.newValues > TRIED || bytes[start] === ANY_VALUE.int) return this.check(attribute, shape);
     const { values } = this;
-    const view = viewOf(bytes);
     const salt = key.serial * SHAPES + shape;
-    if (values.has(view, start, end, salt)) return values.answer === key;
+    if (values.has(view, start, end, salt)) {
+      key.newValues = 0;
+      return values.answer === key;
+    }
     const isSettled = this.check(attribute, shape);
     values.add(view, start, end, salt, isSettled ? key : undefined);
     return isSettled;

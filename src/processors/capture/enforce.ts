@@ -3,7 +3,7 @@ import type { DeclaredRole } from '../../dialects/dialect.js';
 import { KEY, keyNamed, keysNamed } from '../../dialects/keys.js';
 import { viewOf } from '../../otlp/byte-memo.js';
 import { KEY_VALUE } from '../../otlp/fields.js';
-import { delimitedSize, type Fields } from '../../otlp/wire.js';
+import { delimitedSize, type Fields, type Snippet } from '../../otlp/wire.js';
 import { isPlaceholder, textOf } from '../attribute.js';
 import type { Indexer } from '../indexer.js';
 import { scrubKeyList } from '../key-lists.js';
@@ -12,7 +12,7 @@ import { FIELD } from '../layouts.js';
 import type { Message } from '../message.js';
 import type { Output } from '../output.js';
 import { ORIGIN, type Part } from '../part.js';
-import { SHAPE } from '../recognise/catalogue.js';
+import { SHAPE, type Shape } from '../recognise/catalogue.js';
 import type { TelemetryRecord } from '../recognise/record.js';
 import type { Finding, Scrubber, Use } from '../scrub/scrubber.js';
 import type { Removal, Tally } from '../tally.js';
@@ -86,6 +86,7 @@ export class Enforcer {
     const mark = output.writer.open(tag, message.end - message.start);
     let at = message.start;
     for (let part = message.first; part !== undefined; part = part.next) {
+      if (part.kind === FIELD.settled) continue;
       output.keep(at, part.from);
       at = part.to;
       if (part.kind === FIELD.attribute) this.writeAttribute(part, message);
@@ -101,6 +102,12 @@ export class Enforcer {
 
   private writeField(part: Part, message: Message): void {
     switch (part.kind) {
+      case FIELD.encoded: {
+        const out = this.output.writer;
+        out.open(part.tag, (part.encoded as Snippet).size);
+        out.snippet(part.encoded as Snippet);
+        break;
+      }
       case FIELD.message:
         this.writeChild(part.tag, part.child as Message);
         break;
@@ -213,10 +220,7 @@ export class Enforcer {
   private writeJudged(attribute: Part, message: Message): void {
     const { key } = attribute;
     const shape = this.mode === undefined ? SHAPE.any : shapeUnder(key, this.record?.ownDialects ?? 0);
-    if (
-      attribute.origin === ORIGIN.own ||
-      (shape !== SHAPE.none && this.indexer.policy.settled.has(attribute, shape))
-    ) {
+    if (attribute.origin === ORIGIN.own || (shape !== SHAPE.none && this.isSettled(attribute, shape))) {
       this.writeValue(attribute, undefined);
     } else if (hasShape(attribute, shape)) {
       this.writeValue(attribute, key.use);
@@ -237,8 +241,12 @@ export class Enforcer {
     } else if (key.slot === STACK_TRACE.slot) {
       this.writeStackTrace(attribute, message);
     } else if (this.keepsContent(key, key.role, message)) {
-      this.writeValue(attribute, this.indexer.policy.settled.has(attribute, SHAPE.none) ? undefined : 'content');
+      this.writeValue(attribute, this.isSettled(attribute, SHAPE.none) ? undefined : 'content');
     }
+  }
+
+  private isSettled(attribute: Part, shape: Shape): boolean {
+    return this.indexer.policy.settled.has(attribute, viewOf(attribute.bytes), shape);
   }
 
   private isReasoning(key: KeyRule): boolean {

@@ -3,14 +3,15 @@ import { KEY } from '../../dialects/keys.js';
 import { ANY_VALUE, KEY_VALUE } from '../../otlp/fields.js';
 import { delimitedSize, type Snippet, type Writer } from '../../otlp/wire.js';
 import { stringsOf } from '../attribute.js';
-import { itemWithRole } from '../key-lists.js';
-import { type KeyRule, type KeyRules, listItemOf } from '../key-rules.js';
+import { type KeyRule, type KeyRules, listItemOf, withWord } from '../key-rules.js';
 import type { Part } from '../part.js';
 import { CREDENTIAL_FINDINGS, type Finding } from '../scrub/scrubber.js';
 
 /** Enough for any framework's keys but flattened histories, whose further keys say nothing new. */
 const MAX_LISTED_KEYS = 128;
 const CREDENTIAL_ITEMS = new Map([...CREDENTIAL_FINDINGS].map((finding) => [finding, listItemOf(finding)]));
+
+const keptItem = (key: KeyRule, role: string): Snippet => listItemOf(`${role}:${key.shownName}`);
 
 /** The items of one mark. Its array is reused, so only the first `count` are its own. */
 class Items {
@@ -54,7 +55,7 @@ export class Marks {
   }
 
   noteKept(key: KeyRule, role: ContentRole): void {
-    this.kept.add(itemWithRole(key, role));
+    this.kept.add(withWord(key, role, keptItem));
   }
 
   noteFinding(finding: Finding): void {

@@ -2,8 +2,13 @@ import { EVALUATION_EVENT, RECORD_KINDS, type RecordKind } from '../../conventio
 import type { Dialect } from '../../dialects/dialect.js';
 import { KEY, keyNamed } from '../../dialects/keys.js';
 import { providerNamed, providerOfModel } from '../../dialects/providers.js';
+import { KEY_VALUE } from '../../otlp/fields.js';
+import { writeValue } from '../../otlp/values.js';
+import { type Snippet, snippetOf, Writer } from '../../otlp/wire.js';
 import { textOf } from '../attribute.js';
 import type { Indexer } from '../indexer.js';
+import { type KeyRule, withWord } from '../key-rules.js';
+import { FIELD } from '../layouts.js';
 import type { Message } from '../message.js';
 import { ORIGIN, type Part } from '../part.js';
 import { createTextMemo } from '../text-memo.js';
@@ -21,10 +26,17 @@ const USAGE_PREFIX = 'gen_ai.usage.';
 const UNKNOWN_PROVIDER = 'unknown';
 const EXCEPTION_TYPE = keyNamed('exception.type');
 
+function encodeKeyValue({ keyField }: KeyRule, text: string): Snippet {
+  const out = new Writer();
+  out.snippet(keyField);
+  writeValue(out, KEY_VALUE.value, text);
+  return snippetOf(out.finish());
+}
+
 function stampKind(indexer: Indexer, message: Message, sent: Part | undefined, kind: RecordKind): void {
   const attribute = sent ?? indexer.add(message, indexer.policy.rules.of(KEY.kind), ORIGIN.own);
-  attribute.origin = ORIGIN.own;
-  indexer.setValue(attribute, kind);
+  attribute.kind = FIELD.encoded;
+  attribute.encoded = withWord(attribute.key, kind, encodeKeyValue);
 }
 
 /** Copies what was sent under a dialect's key to the canonical one. A parent's summed usage is not copied. */

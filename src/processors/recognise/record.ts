@@ -2,6 +2,7 @@ import type { ContentRole, RecordKind } from '../../conventions.js';
 import { type DeclaredRole, pickCount, type RecordView } from '../../dialects/dialect.js';
 import { countSlots, type Key, keyNamed, NO_SLOT } from '../../dialects/keys.js';
 import type { Value } from '../../otlp/values.js';
+import { Fields } from '../../otlp/wire.js';
 import { decode, structureOf, textOf } from '../attribute.js';
 import type { Indexer } from '../indexer.js';
 import { SPAN_LAYOUT } from '../layouts.js';
@@ -11,7 +12,7 @@ import { describeName, describeScope, type NameEntry, type ScopeEntry } from './
 
 const MAX_NAMING_BODY_BYTES = 64;
 const EVENT_NAME = keyNamed('event.name');
-const NO_MESSAGE = new Message();
+const NO_MESSAGE = new Message(new Fields(Buffer.alloc(0)));
 const NO_SCOPE = describeScope('');
 
 /** The span or log record at hand, with what has been found out about it. */
