@@ -7,6 +7,8 @@ export interface RawBatch {
   readonly signal: Signal;
   /** Protobuf. Only lent: it may be freed once `Ingest` has settled, so nothing may keep a view of it. */
   readonly bytes: Buffer;
+  /** Whether the lender has no more use for the allocation that `bytes` lies in, so that it may move to a worker. */
+  readonly mayMove?: boolean;
 }
 
 /** An OTLP export request that has passed the privacy boundary: well-formed, valid UTF-8, no unknown fields. */

@@ -102,35 +102,32 @@ export class Fields {
   }
 
   private readHeader(): void {
-    this.tag = this.takeVarint();
-    if (this.tag > MAX_TAG) throw malformed('a field number is out of range');
-    this.start = this.end;
-    switch (this.tag & WIRE_TYPE_MASK) {
-      case VARINT:
-        this.takeVarint();
-        break;
-      case FIXED64:
-        this.end += 8;
-        break;
-      case DELIMITED: {
-        const size = this.takeVarint();
-        this.start = this.end;
-        this.end = Math.min(this.start + size, this.limit + 1);
-        break;
-      }
-      case FIXED32:
-        this.end += 4;
-        break;
-      default:
-        throw malformed('a field has an unknown wire type');
+    const tag = this.takeVarint();
+    if (tag > MAX_TAG) throw malformed('a field number is out of range');
+    this.tag = tag;
+    const wireType = tag & WIRE_TYPE_MASK;
+    if (wireType === DELIMITED) {
+      const size = this.takeVarint();
+      this.start = this.end;
+      this.end = Math.min(this.start + size, this.limit + 1);
+      return;
     }
+    this.start = this.end;
+    if (wireType === FIXED64) this.end += 8;
+    else if (wireType === VARINT) this.takeVarint();
+    else if (wireType === FIXED32) this.end += 4;
+    else throw malformed('a field has an unknown wire type');
   }
 
+  /** Nearly all have one or two bytes. */
   private takeVarint(): number {
-    const first = this.bytes[this.end] as number;
-    if (first >= MORE_BYTES || this.end >= this.limit) return this.takeLongVarint();
-    this.end++;
-    return first;
+    const { bytes, end } = this;
+    if (end + 2 > this.limit) return this.takeLongVarint();
+    const first = bytes[end] as number;
+    const second = bytes[end + 1] as number;
+    if ((first & second) >= MORE_BYTES) return this.takeLongVarint();
+    this.end = first < MORE_BYTES ? end + 1 : end + 2;
+    return first < MORE_BYTES ? first : (first & LOW_BITS) | (second << 7);
   }
 
   private takeLongVarint(): number {

@@ -1,7 +1,7 @@
 // Lists of keys, such as a tool's arguments or a state change's. Each entry is scrubbed as the key that it is: as text,
 // `api_key:string` would be taken for a credential and its value.
 import { ANY_VALUE } from '../otlp/fields.js';
-import type { Snippet } from '../otlp/wire.js';
+import type { Snippet, Writer } from '../otlp/wire.js';
 import { stringsOf } from './attribute.js';
 import type { Indexer } from './indexer.js';
 import { type KeyRule, listItemOf, withWord } from './key-rules.js';
@@ -11,22 +11,36 @@ const TYPE_SUFFIX = /:(string|number|boolean|array|object|null)$/;
 
 const typedItem = (key: KeyRule, type: string): Snippet => listItemOf(`${key.shownName}:${type}`);
 
-/** Makes the attribute's value a list of `name` or `name:type`. `temp:` keys are left out. */
-export function setKeyList(indexer: Indexer, attribute: Part, entries: readonly (readonly [string, string?])[]): void {
-  const out = indexer.openValue(attribute);
-  const list = out.open(ANY_VALUE.array);
-  for (const entry of entries) {
-    const key = indexer.policy.rules.named(entry[0]);
-    if (!key.traits.temp) out.snippet(entry[1] === undefined ? key.listItem : withWord(key, entry[1], typedItem));
+/** Writes an attribute's value as a list of `name` or `name:type`. `temp:` keys are left out. */
+export class KeyList {
+  private readonly out: Writer;
+  private readonly mark: number;
+
+  constructor(
+    private readonly indexer: Indexer,
+    private readonly attribute: Part,
+  ) {
+    this.out = indexer.openValue(attribute);
+    this.mark = this.out.open(ANY_VALUE.array);
   }
-  out.close(list);
-  indexer.closeValue(attribute);
+
+  add(name: string, type: string | undefined): void {
+    const key = this.indexer.policy.rules.named(name);
+    if (!key.traits.temp) this.out.snippet(type === undefined ? key.listItem : withWord(key, type, typedItem));
+  }
+
+  close(): void {
+    this.out.close(this.mark);
+    this.indexer.closeValue(this.attribute);
+  }
 }
 
 export function scrubKeyList(indexer: Indexer, sent: Part): void {
-  const entries = stringsOf(sent).map((entry): [string, string?] => {
+  const entries = stringsOf(sent);
+  const list = new KeyList(indexer, sent);
+  for (const entry of entries) {
     const typed = TYPE_SUFFIX.exec(entry);
-    return typed ? [entry.slice(0, typed.index), typed[1]] : [entry];
-  });
-  setKeyList(indexer, sent, entries);
+    list.add(entry.slice(0, typed?.index), typed?.[1]);
+  }
+  list.close();
 }

@@ -3,6 +3,7 @@ import { ATTR } from '../conventions.js';
 import type { Observability } from '../observability.js';
 import { SIGNALS } from '../otlp/batch.js';
 import type { Processed } from './boundary.js';
+import type { Tallied } from './tally.js';
 
 const MAX_SERVICES = 200;
 const OTHER_SERVICES = 'other';
@@ -23,22 +24,37 @@ export interface Report {
 
 /** Turns what the boundary did into the collector's own metrics and a few log lines. */
 export function createReport({ log, registry }: Observability): Report {
-  const counter = <Label extends string>(name: string, help: string, labelNames: Label[]): Counter<Label> =>
-    new Counter({ name, help, labelNames, registers: [registry] });
-  const accepted = counter('agentcol_processed_records_total', 'Records that passed the privacy boundary.', ['signal']);
+  // Requests add to plain numbers, since a counter hashes its labels each time.
+  const acceptedRecords = { traces: 0, logs: 0, metrics: 0 };
+  const removedByService = new Map<string, Map<string, number>>();
+  const removed = (): Removed[] =>
+    [...removedByService].flatMap(([service, counts]) =>
+      [...counts].map(([detector, count]) => ({ service, detector, count })),
+    );
+  const counter = (name: string, help: string, labelNames: string[], collect?: (this: Counter) => void): Counter =>
+    new Counter({ name, help, labelNames, collect, registers: [registry] });
+  counter('agentcol_processed_records_total', 'Records that passed the privacy boundary.', ['signal'], function () {
+    this.reset();
+    for (const signal of SIGNALS) if (acceptedRecords[signal] > 0) this.inc({ signal }, acceptedRecords[signal]);
+  });
   const rejected = counter('agentcol_rejected_records_total', 'Invalid records that were left out.', ['signal']);
-  const removals = counter('agentcol_removed_values_total', 'Values removed or masked, by cause.', [
-    'service',
-    'detector',
-  ]);
-  const services = new Set<string>();
+  counter('agentcol_removed_values_total', 'Values removed or masked, by cause.', ['service', 'detector'], function () {
+    this.reset();
+    for (const { count, ...labels } of removed()) this.inc(labels, count);
+  });
   const toldAboutContent = new Set<string>();
   let rejectionLoggedAt = Number.NEGATIVE_INFINITY;
   for (const signal of SIGNALS) rejected.inc({ signal }, 0);
 
-  function bounded(service: string): string {
-    if (services.size < MAX_SERVICES) services.add(service);
-    return services.has(service) ? service : OTHER_SERVICES;
+  function addRemoved({ service: sent, what, count }: Tallied): void {
+    const service = removedByService.size < MAX_SERVICES || removedByService.has(sent) ? sent : OTHER_SERVICES;
+    let counts = removedByService.get(service);
+    if (counts === undefined) {
+      counts = new Map();
+      removedByService.set(service, counts);
+    }
+    counts.set(what, (counts.get(what) ?? 0) + count);
+    if (what === 'content') tellAboutContent(service);
   }
 
   function tellAboutContent(service: string): void {
@@ -53,25 +69,14 @@ export function createReport({ log, registry }: Observability): Report {
 
   return {
     add({ batch: { signal, records }, rejected: count, reason, tallied }) {
-      accepted.inc({ signal }, records);
-      for (const row of tallied) {
-        const service = bounded(row.service);
-        removals.inc({ service, detector: row.what }, row.count);
-        if (row.what === 'content') tellAboutContent(service);
-      }
+      acceptedRecords[signal] += records;
+      tallied.forEach(addRemoved);
       if (count === 0) return;
       rejected.inc({ signal }, count);
       if (performance.now() - rejectionLoggedAt < REJECTION_LOG_INTERVAL_MS) return;
       rejectionLoggedAt = performance.now();
       log.warn({ signal, count, reason }, 'invalid records were left out');
     },
-    async removed() {
-      const { values } = await removals.get();
-      return values.map(({ labels, value }) => ({
-        service: String(labels.service),
-        detector: String(labels.detector),
-        count: value,
-      }));
-    },
+    removed: async () => removed(),
   };
 }

@@ -1,6 +1,7 @@
 // Runs in a worker thread: the same boundary as on the main one.
-import { workerData } from 'piscina';
+import { move, transferableSymbol, valueSymbol, workerData } from 'piscina';
 import type { Signal } from '../otlp/batch.js';
+import { free } from '../otlp/free.js';
 import { Refusal, type RefusalCause } from '../otlp/refusal.js';
 import { type BoundarySettings, createBoundary, type Processed } from './boundary.js';
 
@@ -14,16 +15,23 @@ export type Answer = Processed | { readonly refused: RefusalCause; readonly mess
 
 const boundary = createBoundary(workerData as BoundarySettings);
 
-export default function work({ signal, bytes }: Task): Answer {
+/** Has the batch moved to the main thread rather than copied. */
+function moved(processed: Processed): object {
+  const { bytes } = processed.batch;
+  // A view goes with all the memory behind it, which for a small buffer is a pool that others use too.
+  const { buffer } = bytes.length === bytes.buffer.byteLength ? bytes : new Uint8Array(bytes);
+  const answer: Answer = { ...processed, batch: { ...processed.batch, bytes: Buffer.from(buffer) } };
+  return move({ [transferableSymbol]: buffer, [valueSymbol]: answer });
+}
+
+export default function work({ signal, bytes }: Task): Answer | object {
+  const raw = Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length);
   try {
-    const processed = boundary.process({ stage: 'raw', signal, bytes: Buffer.from(bytes.buffer) });
-    // A view is sent with all the memory behind it, which for a small buffer is a pool that held raw bytes too.
-    return {
-      ...processed,
-      batch: { ...processed.batch, bytes: Buffer.from(new Uint8Array(processed.batch.bytes).buffer) },
-    };
+    return moved(boundary.process({ stage: 'raw', signal, bytes: raw }));
   } catch (error) {
     if (error instanceof Refusal) return { refused: error.kind, message: error.message };
     throw error;
+  } finally {
+    free(raw);
   }
 }

@@ -57,9 +57,9 @@ export function createWorkers(count: number | 'auto', settings: BoundarySettings
 
   async function run(raw: RawBatch): Promise<Processed> {
     pool ??= startPool();
-    const bytes = new Uint8Array(raw.bytes);
+    const bytes = raw.mayMove ? raw.bytes : new Uint8Array(raw.bytes);
     const answer = await (await pool)
-      .run({ signal: raw.signal, bytes }, { transferList: [bytes.buffer] })
+      .run({ signal: raw.signal, bytes }, { transferList: [bytes.buffer as ArrayBuffer] })
       .catch((cause) => {
         log.error('a worker ended while it processed a request, and is replaced');
         throw new Refusal('unavailable', 'a worker ended while it processed the request', { cause });

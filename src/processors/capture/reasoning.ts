@@ -5,7 +5,7 @@ import type { Value } from '../../otlp/values.js';
 import { decode, structureOf, textOf } from '../attribute.js';
 import { MAX_SHOWN_KEY_LENGTH } from '../key-rules.js';
 import type { Message } from '../message.js';
-import { dialectsIn } from '../recognise/catalogue.js';
+import { behaviourOf } from '../recognise/catalogue.js';
 import type { TelemetryRecord } from '../recognise/record.js';
 import type { Tally } from '../tally.js';
 
@@ -44,8 +44,7 @@ function withoutReasoning(messages: Value, removeFrom: Remover): Value {
 
 /** Takes unmarked reasoning out of the attributes where the record's dialect expects it. */
 export function removeUnmarkedReasoning(record: TelemetryRecord, tally: Tally): void {
-  for (const { unmarkedReasoning } of dialectsIn(record.dialects)) {
-    if (unmarkedReasoning === undefined) continue;
+  for (const unmarkedReasoning of behaviourOf(record.dialects).unmarkedReasoning) {
     const keys = unmarkedReasoning.keysIn(record);
     for (let attribute = record.message.first; attribute !== undefined; attribute = attribute.next) {
       if (!keys.includes(attribute.key.name)) continue;

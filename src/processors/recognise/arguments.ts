@@ -1,15 +1,15 @@
 import { hash } from 'node:crypto';
-import { pick } from '../../dialects/dialect.js';
 import { KEY } from '../../dialects/keys.js';
-import { MAX_VALUE_DEPTH, type Value } from '../../otlp/values.js';
-import { decode, isPlaceholder, structureOf } from '../attribute.js';
-import { setKeyList } from '../key-lists.js';
+import { MAX_VALUE_DEPTH, readValue, type Value } from '../../otlp/values.js';
+import { isPlaceholder, structureOf } from '../attribute.js';
+import { KeyList } from '../key-lists.js';
 import type { Message } from '../message.js';
 import { ORIGIN, type Part } from '../part.js';
 import type { TelemetryRecord } from './record.js';
 
 const MAX_LISTED_ARGUMENTS = 64;
 const FINGERPRINT_LENGTH = 16;
+const FEW_KEYS = 12;
 
 const isMap = (value: Value | undefined): value is Record<string, Value> =>
   typeof value === 'object' && value !== null && !Array.isArray(value);
@@ -28,8 +28,8 @@ function findArguments(record: TelemetryRecord, message: Message): Part | undefi
 
 /** Decorators record a call as `{args, kwargs}`. */
 function unwrap(value: Value): Value {
-  const positional = pick(value, 'args');
-  const named = pick(value, 'kwargs');
+  if (!isMap(value)) return value;
+  const { args: positional, kwargs: named } = value;
   if (!Array.isArray(positional) || !isMap(named)) return value;
   if (positional.length === 1 && isMap(positional[0])) return { ...positional[0], ...named };
   return { ...Object.fromEntries(positional.entries()), ...named };
@@ -40,6 +40,18 @@ function typeOf(value: Value | undefined): string {
   return Array.isArray(value) ? 'array' : typeof value;
 }
 
+/** Calls have few arguments, and for few keys `sort` takes many times as long as this. */
+function sorted(keys: string[]): string[] {
+  if (keys.length > FEW_KEYS) return keys.sort();
+  for (let index = 1; index < keys.length; index++) {
+    const key = keys[index] as string;
+    let place = index;
+    for (; place > 0 && (keys[place - 1] as string) > key; place--) keys[place] = keys[place - 1] as string;
+    keys[place] = key;
+  }
+  return keys;
+}
+
 /** The same text for the same arguments, whatever the order of their keys. */
 function canonicalText(value: Value | undefined, depth: number): string {
   if (typeof value === 'string') return `${value.length}"${value}`;
@@ -48,8 +60,18 @@ function canonicalText(value: Value | undefined, depth: number): string {
   let text = Array.isArray(value) ? '[' : '{';
   if (Array.isArray(value)) for (const item of value) text += `${canonicalText(item, depth + 1)},`;
   else
-    for (const key of Object.keys(value).sort()) text += `${key.length}"${key}${canonicalText(value[key], depth + 1)},`;
+    for (const key of sorted(Object.keys(value)))
+      text += `${key.length}"${key}${canonicalText(value[key], depth + 1)},`;
   return `${text};`;
+}
+
+function addTypes(record: TelemetryRecord, args: Record<string, Value>, names: readonly string[]): void {
+  const list = new KeyList(record.indexer, record.append(KEY.argumentTypes, ORIGIN.own));
+  for (let index = 0; index < Math.min(names.length, MAX_LISTED_ARGUMENTS); index++) {
+    const name = names[index] as string;
+    list.add(name.includes('\n') ? name.replaceAll('\n', ' ') : name, typeOf(args[name]));
+  }
+  list.close();
 }
 
 /** Adds what a tool call shows of its arguments in every mode: their names and types, and a fingerprint. */
@@ -59,20 +81,11 @@ export function describeArguments(record: TelemetryRecord, secret: string): void
   const source = needsTypes || needsFingerprint ? findArguments(record, record.message) : undefined;
   if (source === undefined) return;
   // Twice, since some senders encode the model's JSON text as JSON again.
-  const args = unwrap(structureOf(structureOf(decode(source))));
-  const names = isMap(args) ? Object.keys(args) : undefined;
-  if (names?.length === 0) return;
-  if (needsTypes && names) {
-    const types = names
-      .slice(0, MAX_LISTED_ARGUMENTS)
-      .map(
-        (name) =>
-          [
-            name.includes('\n') ? name.replaceAll('\n', ' ') : name,
-            typeOf((args as Record<string, Value>)[name]),
-          ] as const,
-      );
-    setKeyList(record.indexer, record.append(KEY.argumentTypes, ORIGIN.own), types);
+  const args = unwrap(structureOf(structureOf(readValue(source.bytes, source.start, source.end))));
+  if (isMap(args)) {
+    const names = Object.keys(args);
+    if (names.length === 0) return;
+    if (needsTypes) addTypes(record, args, names);
   }
   if (needsFingerprint) {
     // A digest that is cut short cannot be extended, so a key in front does what HMAC would at a third of the cost.

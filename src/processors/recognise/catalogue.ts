@@ -104,14 +104,26 @@ const scopedBy = dialectsListing((dialect) => dialect.scopes);
 
 export const describeScope = createTextMemo((name): ScopeEntry => ({ name, dialects: scopedBy(name.toLowerCase()) }));
 
-const dialectLists = new Map<number, readonly Dialect[]>();
+/** What some dialects do. It is kept apart from their tables, which all have other shapes and so are slow to read. */
+export interface Behaviour {
+  readonly readers: readonly NonNullable<Dialect['read']>[];
+  readonly cacheTests: readonly NonNullable<Dialect['countsCacheApart']>[];
+  readonly unmarkedReasoning: readonly NonNullable<Dialect['unmarkedReasoning']>[];
+}
 
-/** The dialects in a mask, and the GenAI conventions, which speak last on every record. */
-export function dialectsIn(mask: number): readonly Dialect[] {
-  let dialects = dialectLists.get(mask);
-  if (dialects === undefined) {
-    dialects = DIALECTS.filter((dialect, index) => mask & (1 << index) || dialect === genai);
-    dialectLists.set(mask, dialects);
+const behaviours = new Map<number, Behaviour>();
+
+/** That of the dialects in a mask, and of the GenAI conventions, which speak last on every record. */
+export function behaviourOf(mask: number): Behaviour {
+  let behaviour = behaviours.get(mask);
+  if (behaviour === undefined) {
+    const dialects = DIALECTS.filter((dialect, index) => mask & (1 << index) || dialect === genai);
+    behaviour = {
+      readers: dialects.flatMap((dialect) => dialect.read ?? []),
+      cacheTests: dialects.flatMap((dialect) => dialect.countsCacheApart ?? []),
+      unmarkedReasoning: dialects.flatMap((dialect) => dialect.unmarkedReasoning ?? []),
+    };
+    behaviours.set(mask, behaviour);
   }
-  return dialects;
+  return behaviour;
 }

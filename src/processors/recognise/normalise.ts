@@ -1,5 +1,4 @@
 import { EVALUATION_EVENT, RECORD_KINDS, type RecordKind } from '../../conventions.js';
-import type { Dialect } from '../../dialects/dialect.js';
 import { KEY, keyNamed } from '../../dialects/keys.js';
 import { providerNamed, providerOfModel } from '../../dialects/providers.js';
 import { KEY_VALUE } from '../../otlp/fields.js';
@@ -13,7 +12,7 @@ import type { Message } from '../message.js';
 import { ORIGIN, type Part } from '../part.js';
 import { createTextMemo } from '../text-memo.js';
 import { describeArguments } from './arguments.js';
-import { dialectsIn } from './catalogue.js';
+import { type Behaviour, behaviourOf } from './catalogue.js';
 import type { TelemetryRecord } from './record.js';
 
 const KINDS: ReadonlySet<string> = new Set(RECORD_KINDS);
@@ -22,7 +21,7 @@ const OPERATIONS = new Map<RecordKind, string>([
   ['tool_call', 'execute_tool'],
   ['agent', 'invoke_agent'],
 ]);
-const USAGE_PREFIX = 'gen_ai.usage.';
+const USAGE = new Set(Object.values(KEY).filter(({ name }) => name.startsWith('gen_ai.usage.')));
 const UNKNOWN_PROVIDER = 'unknown';
 const EXCEPTION_TYPE = keyNamed('exception.type');
 
@@ -44,7 +43,7 @@ function addAliased(record: TelemetryRecord): void {
   for (let part = record.message.first; part !== undefined; part = part.next) {
     const { canonical } = part.key;
     if (canonical === undefined || record.find(canonical) !== part) continue;
-    if (record.kind !== 'model_call' && canonical.name.startsWith(USAGE_PREFIX)) continue;
+    if (record.kind !== 'model_call' && USAGE.has(canonical)) continue;
     const copy = record.append(canonical, ORIGIN.derived);
     copy.bytes = part.bytes;
     copy.start = part.start;
@@ -63,11 +62,11 @@ function correctProvider(record: TelemetryRecord): void {
 }
 
 /** Input includes the cache and output the reasoning. A total that is less than its part has surely left it out. */
-function correctUsage(record: TelemetryRecord, dialects: readonly Dialect[]): void {
+function correctUsage(record: TelemetryRecord, { cacheTests }: Behaviour): void {
   const cached = (record.count(KEY.cacheReadTokens) ?? 0) + (record.count(KEY.cacheWriteTokens) ?? 0);
   if (cached > 0) {
     const input = record.count(KEY.inputTokens) ?? 0;
-    const isApart = input < cached || dialects.some((dialect) => dialect.countsCacheApart?.(record));
+    const isApart = input < cached || cacheTests.some((countsApart) => countsApart(record));
     if (isApart) record.add(KEY.correctedInputTokens, input + cached);
   }
   const reasoning = record.count(KEY.reasoningTokens) ?? 0;
@@ -88,7 +87,7 @@ function readEvents(record: TelemetryRecord): void {
 
 /** Adds the canonical attributes to agent telemetry, taking facts out of its content while that is still there. */
 export function normalise(record: TelemetryRecord, secret: string): void {
-  const dialects = dialectsIn(record.dialects);
+  const behaviour = behaviourOf(record.dialects);
   const sentKind = record.text(KEY.kind);
   let kind = sentKind !== undefined && KINDS.has(sentKind) ? (sentKind as RecordKind) : undefined;
   // An earlier pass read more than is left, and a name that it rebuilt would mislead the dialects.
@@ -96,16 +95,16 @@ export function normalise(record: TelemetryRecord, secret: string): void {
     record.kind = kind;
     return;
   }
-  for (const dialect of dialects) {
+  for (const read of behaviour.readers) {
     // Every dialect reads, for its facts. The first that knows the kind decides it.
-    const found = dialect.read?.(record);
+    const found = read(record);
     kind ??= found;
   }
   record.kind = kind ?? 'step';
-  if (record.isSpan) record.add(KEY.operation, OPERATIONS.get(record.kind));
+  if (record.isSpan && !record.has(KEY.operation)) record.add(KEY.operation, OPERATIONS.get(record.kind));
   if (record.kind === 'model_call') {
     correctProvider(record);
-    correctUsage(record, dialects);
+    correctUsage(record, behaviour);
   } else if (record.kind === 'tool_call') {
     describeArguments(record, secret);
   }
