@@ -14,10 +14,11 @@ export interface RunDiff {
 }
 
 function isSame(left: Action, right: Action): boolean {
-  const values = Object.values(left);
-  const others = Object.values(right);
-  for (let index = 0; index < values.length; index++) {
-    if (values[index] !== others[index] && !isDeepStrictEqual(values[index], others[index])) return false;
+  // What the span of its agent tells an action, which is the usual reason for a revision.
+  if (left.parent_id !== right.parent_id || left.agent !== right.agent) return false;
+  for (const key in left) {
+    const [value, other] = [left[key as keyof Action], right[key as keyof Action]];
+    if (value !== other && !isDeepStrictEqual(value, other)) return false;
   }
   return true;
 }

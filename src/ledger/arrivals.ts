@@ -8,6 +8,8 @@ import { append } from '../actions/multimap.js';
 import type { Report, Trace } from '../actions/report.js';
 import type { QueuedBatch } from '../otlp/batch.js';
 import { SPAN_ID_BYTES } from '../otlp/fields.js';
+import { type Folder, pieceOf } from './dossiers.js';
+import { traceOf } from './pieces.js';
 import type { Sql } from './sql.js';
 import { inVolume, ownHash, volumeEnds } from './volumes.js';
 
@@ -19,6 +21,8 @@ export interface Arrival {
   /** When the first of it was. */
   readonly receivedAt: number;
 }
+
+const NO_BYTES = Buffer.alloc(0);
 
 /** Their digests lie in the digester's memory. */
 export function readArrivals(digester: Digester, batches: readonly QueuedBatch[], plain: PlainSpans): Arrival[] {
@@ -62,6 +66,15 @@ export async function byVolume(sql: Sql, arrivals: Arrival[]): Promise<Arrival[]
       for (const report of reports) report.trace = trace;
       return { ...narrowed(arrival, reports), trace };
     });
+  });
+}
+
+/** A plain span may be the parent that a stored report is waiting for. */
+export function arrivalsOfPlain(hashes: ReadonlySet<number>, stored: ReadonlyMap<number, Folder>, receivedAt: number) {
+  if (hashes.size === 0) return [];
+  return [...stored].flatMap(([hash, folder]): Arrival[] => {
+    const own = hashes.has(hash) && folder.find(({ trace }) => trace === hash);
+    return own ? [{ trace: traceOf(pieceOf(own)), digest: NO_BYTES, reports: [], receivedAt }] : [];
   });
 }
 

@@ -2,6 +2,7 @@
 // and leaves the garbage collector little to copy.
 import type { RunChange } from '../actions/change.js';
 import type { QueuedBatch } from '../otlp/batch.js';
+import { MIN_CACHED_REPORTS } from './dossiers.js';
 import type { Database } from './sql.js';
 
 /** PostgreSQL's commits wait for the network and the disk. */
@@ -19,11 +20,8 @@ export function nextCommitBytes(
   changes: readonly RunChange[],
 ): number {
   const records = batches.reduce((count, batch) => count + batch.records, 0);
-  // A run is assembled whole whenever it is added to, so the longer the runs, the more a commit should add.
-  const assembledAgain = changes.reduce(
-    (count, { actions, revisions }) => count + actions.length - revisions.length,
-    0,
-  );
-  const wanted = RECORDS[dialect] + 2 * assembledAgain;
+  // A run is assembled whole whenever it is added to, so a commit should add as much as the long ones already hold.
+  const long = changes.filter(({ actions }) => actions.length >= MIN_CACHED_REPORTS);
+  const wanted = long.reduce((count, { actions }) => count + actions.length, RECORDS[dialect]);
   return records === 0 ? MAX_COMMIT_BYTES : Math.min(MAX_COMMIT_BYTES, (wanted * sizeOf(batches)) / records);
 }

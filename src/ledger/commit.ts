@@ -3,24 +3,30 @@ import type { RunChange } from '../actions/change.js';
 import { Digester } from '../actions/digest/digest.js';
 import { PlainSpans } from '../actions/digest/plain-spans.js';
 import { endOf } from '../actions/merge.js';
-import { append } from '../actions/multimap.js';
-import type { Report, Trace } from '../actions/report.js';
 import type { QueuedBatch } from '../otlp/batch.js';
 import { Writer } from '../otlp/wire.js';
-import { type Arrival, byVolume, countReports, readArrivals, whatIsNew, withoutErased } from './arrivals.js';
+import {
+  type Arrival,
+  arrivalsOfPlain,
+  byVolume,
+  countReports,
+  readArrivals,
+  whatIsNew,
+  withoutErased,
+} from './arrivals.js';
 import { type Place, shelve } from './content.js';
-import { assemblePieces, type Dossier, familyOf, MIN_CACHED_REPORTS, type Piece, reportsOf } from './dossiers.js';
+import { assemblePieces, type Dossier, type Folder, MIN_CACHED_REPORTS } from './dossiers.js';
+import { forEachFamily } from './families.js';
 import type { Review } from './ledger.js';
-import { packNumbers } from './numbers.js';
 import { periodFor } from './periods.js';
+import { createPieceSaver, type Piece, reportsOf, traceOf } from './pieces.js';
 import { Rewrite } from './rewrite.js';
-import type { Sql, SqlValue } from './sql.js';
+import type { Sql } from './sql.js';
 import type { Store } from './store.js';
 import { findTwins, groupCalls, storeCalls } from './twins.js';
 import { ownHash, VOLUME_COLUMNS, VOLUME_REPORTS } from './volumes.js';
 
 interface NewPiece extends Piece {
-  readonly trace: Trace;
   digest: Buffer;
   readonly bills: number[];
   parcel: Place | undefined;
@@ -33,13 +39,22 @@ export interface Committed {
   readonly erased: number;
 }
 
-const PIECE_COLUMNS = ['seq', 'trace', 'received_at', 'digest', 'bills', 'shelf', 'shelf_at', 'shelf_size'];
 /** The disk cap drops content a shelf at a time. */
 const SHELVES_IN_CAP = 16;
 const MOVE_CURSOR = 'ON CONFLICT (source) DO UPDATE SET position = excluded.position';
-const NO_PIECES: readonly Piece[] = [];
-const NO_RUNS: Dossier['runs'] = [];
-const NO_BYTES = Buffer.alloc(0);
+const NO_DOSSIER: Dossier = { pieces: [], runs: [] };
+
+function together(dossiers: readonly Dossier[]): Dossier {
+  if (dossiers.length <= 1) return dossiers[0] ?? NO_DOSSIER;
+  const pieces = dossiers.flatMap((dossier) => dossier.pieces).sort((left, right) => left.seq - right.seq);
+  return { pieces, runs: dossiers.flatMap((dossier) => dossier.runs) };
+}
+
+/** Memory that each commit uses again. */
+interface Scratch {
+  readonly parcels: Writer;
+  readonly savePieces: ReturnType<typeof createPieceSaver>;
+}
 
 /** Gathers the rows of one commit. */
 class Commit {
@@ -59,14 +74,15 @@ class Commit {
   ) {}
 
   /** Adds to some dossiers that belong together, or begins one. */
-  add(arrivals: readonly Arrival[], old: readonly Dossier[]): void {
-    const stored = old.length === 0 ? NO_PIECES : old.flatMap(({ pieces }) => pieces).sort((a, b) => a.seq - b.seq);
+  add(arrivals: readonly Arrival[], folders: readonly Folder[]): void {
+    const old = folders.map((folder) => this.store.dossiers.open(folder));
+    const { pieces: stored, runs: before } = together(old);
     const storedReports = reportsOf(stored);
     const added: NewPiece[] = [];
     for (const arrival of arrivals) {
       const { trace, receivedAt, digest, reports } = whatIsNew(arrival, storedReports, this.plain);
       if (reports.length === 0) continue;
-      added.push({ seq: this.nextSeq, trace, receivedAt, digest, reports, bills: [], parcel: undefined });
+      added.push({ seq: this.nextSeq, receivedAt, digest, reports, bills: [], parcel: undefined });
       this.entries.push(trace.hash, this.nextSeq);
       for (const report of reports) report.seq = this.nextSeq++;
     }
@@ -74,7 +90,6 @@ class Commit {
     if (!last) return;
     const pieces = stored.length === 0 ? added : stored.concat(added);
     const runs = assemblePieces(pieces, this.store.price, last.bills);
-    const before = old.length === 0 ? NO_RUNS : old.flatMap((dossier) => dossier.runs);
     this.rewrite.replace(before, runs, this.receivedAt);
     for (const piece of added) {
       this.rewrite.indexOtherNames(piece.reports, runs);
@@ -84,7 +99,7 @@ class Commit {
     const size = storedReports.length + this.nextSeq - (added[0] as Piece).seq;
     if (size >= VOLUME_REPORTS && storedReports.length < VOLUME_REPORTS) {
       const end = reportsOf(pieces).reduce((latest, report) => Math.max(latest, endOf(report)), 0);
-      this.fullVolumes.push([ownHash(last.trace), end]);
+      this.fullVolumes.push([ownHash(traceOf(last)), end]);
     }
     if (old.length > 0 && size >= MIN_CACHED_REPORTS) {
       // A piece that is kept needs memory of its own.
@@ -93,20 +108,9 @@ class Commit {
     }
   }
 
-  /** `out` is scratch space. */
-  async save(sql: Sql, out: Writer): Promise<void> {
-    await this.shelveContent(sql, out);
-    const rows = this.pieces.map(({ seq, trace, receivedAt, digest, bills, parcel }): SqlValue[] => [
-      seq,
-      trace.hash,
-      Math.floor(receivedAt),
-      digest,
-      bills.length > 0 ? packNumbers(bills) : null,
-      parcel?.shelf ?? null,
-      parcel?.at ?? null,
-      parcel?.size ?? null,
-    ]);
-    await sql.insert('pieces', PIECE_COLUMNS, rows);
+  async save(sql: Sql, { parcels, savePieces }: Scratch): Promise<void> {
+    await this.shelveContent(sql, parcels);
+    await savePieces(sql, this.pieces);
     await sql.file('traces', this.entries);
     await sql.insert('volumes', VOLUME_COLUMNS, this.fullVolumes, 'ON CONFLICT DO NOTHING');
     await this.rewrite.save(sql, this.firstSeq, this.store.storage.final_steps);
@@ -114,9 +118,10 @@ class Commit {
 
   /** A trace that is listed with a piece of another belongs to the same dossier. */
   private link(piece: NewPiece, others: readonly Piece[]): void {
+    const own = traceOf(piece).hash;
     for (const other of others) {
-      const { hash } = (other.reports[0] as Report).trace;
-      if (hash !== piece.trace.hash) this.entries.push(hash, piece.seq, piece.trace.hash, other.seq);
+      const { hash } = traceOf(other);
+      if (hash !== own) this.entries.push(hash, piece.seq, own, other.seq);
     }
   }
 
@@ -130,50 +135,10 @@ class Commit {
   }
 }
 
-/** Calls `add` once for each set of traces that is assembled together. */
-function forEachFamily(
-  arrivals: readonly Arrival[],
-  stored: ReadonlyMap<number, Dossier>,
-  linked: Map<number, number[]>,
-  add: (arrivals: Arrival[], old: Dossier[]) => void,
-): void {
-  const byHash = new Map<number, Arrival[]>();
-  for (const arrival of arrivals) append(byHash, arrival.trace.hash, arrival);
-  const firstHashes = new Map<Dossier, number>();
-  for (const [hash, dossier] of stored) {
-    const first = firstHashes.get(dossier);
-    if (first === undefined) firstHashes.set(dossier, hash);
-    else {
-      append(linked, first, hash);
-      append(linked, hash, first);
-    }
-  }
-  for (const [hash, own] of byHash) {
-    if (!linked.has(hash)) {
-      const dossier = stored.get(hash);
-      add(own, dossier ? [dossier] : []);
-      continue;
-    }
-    const family = [...familyOf(hash, linked)];
-    const together = family.flatMap((member) => byHash.get(member) ?? []);
-    for (const member of family) byHash.delete(member);
-    add(together, [...new Set(family.flatMap((member) => stored.get(member) ?? []))]);
-  }
-}
-
-/** A plain span may be the parent that a stored report is waiting for. */
-function arrivalsOfPlain(hashes: ReadonlySet<number>, stored: ReadonlyMap<number, Dossier>, receivedAt: number) {
-  return [...stored].flatMap(([hash, { pieces }]): Arrival[] => {
-    const trace =
-      hashes.has(hash) && pieces.map(({ reports }) => (reports[0] as Report).trace).find((own) => own.hash === hash);
-    return trace ? [{ trace, digest: NO_BYTES, reports: [], receivedAt }] : [];
-  });
-}
-
 export function createCommitter(store: Store, reviews: readonly Review[]) {
   const { database, storage, dossiers } = store;
   const plain = new PlainSpans();
-  const parcels = new Writer();
+  const scratch: Scratch = { parcels: new Writer(), savePieces: createPieceSaver() };
   /** Its memory is used again, but not by a commit that begins before the last has ended. */
   let spare: Digester | undefined;
 
@@ -183,14 +148,14 @@ export function createCommitter(store: Store, reviews: readonly Review[]) {
     const twins = await findTwins(sql, calls);
     const hashes = arrivals.map(({ trace }) => trace.hash);
     if (plainTraces.size > 0) for (const hash of hashes) plainTraces.delete(hash);
-    const stored = await dossiers.load(sql, [...hashes, ...twins.keys(), ...plainTraces]);
+    const stored = await dossiers.find(sql, [...hashes, ...twins.keys(), ...plainTraces]);
     const touched = arrivals.concat(arrivalsOfPlain(plainTraces, stored, receivedAt));
     if (touched.length === 0) return undefined;
 
     const { period, next_seq } = await periodFor(sql, database.dialect, storage, receivedAt);
     const commit = new Commit(store, plain, next_seq, receivedAt);
     forEachFamily(touched, stored, twins, (together, old) => commit.add(together, old));
-    await commit.save(sql, parcels);
+    await commit.save(sql, scratch);
     await storeCalls(sql, calls);
     await sql.run('UPDATE periods SET next_seq = ? WHERE period = ?', [commit.nextSeq, period]);
     return commit;

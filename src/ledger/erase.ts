@@ -1,9 +1,10 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { hashText } from '../actions/hash.js';
 import { type Report, toName } from '../actions/report.js';
-import { type Dossier, reportsOf } from './dossiers.js';
+import type { Dossier } from './dossiers.js';
 import type { Erasure, Forget, Subject } from './ledger.js';
 import { seqsNamed } from './names.js';
+import { reportsOf, traceOf } from './pieces.js';
 import { Rewrite } from './rewrite.js';
 import { type RunRow, toStoredRun } from './run-rows.js';
 import type { Sql } from './sql.js';
@@ -30,8 +31,7 @@ async function tracesAt(sql: Sql, seqs: readonly number[]): Promise<number[]> {
 
 async function eraseDossiers(store: Store, sql: Sql, dossiers: readonly Dossier[], subject: number): Promise<string[]> {
   const pieces = dossiers.flatMap((dossier) => dossier.pieces);
-  const traces = pieces.map(({ reports }) => (reports[0] as Report).trace);
-  const traceIds = [...new Set(traces.map(({ id }) => id))];
+  const traceIds = [...new Set(pieces.map((piece) => traceOf(piece).id))];
   const rewrite = new Rewrite();
   for (const { runs } of dossiers) rewrite.replace(runs, [], 0);
   for (const { parcel } of pieces) if (parcel) await store.shelves.erase(sql, parcel);

@@ -1,7 +1,8 @@
 // Copies an embedded ledger into an empty PostgreSQL one, in a single transaction.
-import { type PieceRow, toPiece } from './dossiers.js';
+
 import { unpackNumbers } from './numbers.js';
 import { addPeriod, allPeriods, firstSeqOf } from './periods.js';
+import { parcelIn } from './pieces.js';
 import { INDEXES, type Sql, type SqlValue } from './sql.js';
 import { tablesOfEntries } from './sqlite-index.js';
 import type { Storage } from './storage.js';
@@ -25,8 +26,8 @@ async function* rowsOf(sqlite: Sql, table: string): AsyncGenerator<Row[]> {
   }
 }
 
-async function copyContent(from: Storage, to: Storage, sql: Sql, rows: readonly PieceRow[]): Promise<void> {
-  for (const { parcel } of rows.filter((row) => row.shelf !== null).map(toPiece)) {
+async function copyContent(from: Storage, to: Storage, sql: Sql, rows: readonly Row[]): Promise<void> {
+  for (const parcel of rows.map((row) => parcelIn(row.bytes as Buffer))) {
     const bytes = parcel && (await from.shelves.read(from.database, parcel));
     if (parcel && bytes) await to.shelves.put(sql, [parcel], bytes);
   }
@@ -65,7 +66,7 @@ export function copyLedger(from: Storage, to: Storage): Promise<Map<string, numb
       await sql.run(`DELETE FROM ${table}`);
       for await (const rows of rowsOf(from.database, table)) {
         await sql.insert(table, Object.keys(rows[0] as Row), rows.map(Object.values));
-        if (table === 'pieces') await copyContent(from, to, sql, rows as unknown as PieceRow[]);
+        if (table === 'pieces') await copyContent(from, to, sql, rows);
         counts.set(table, (counts.get(table) ?? 0) + rows.length);
       }
     }

@@ -2,7 +2,7 @@
 import pg from 'pg';
 import type { Logger } from 'pino';
 import type { Shelves } from './content.js';
-import type { Database, Sql, SqlParameter } from './sql.js';
+import type { Database, Sql, SqlParameter, SqlValue } from './sql.js';
 
 const ROWS_AT_ONCE = 500;
 const CONNECTIONS = 6;
@@ -42,6 +42,8 @@ function createSql(client: pg.Pool | pg.PoolClient): Sql {
     client.query(numberParameters(text), parameters.map(toValue));
   return {
     all: async (text, parameters) => (await query(text, parameters)).rows,
+    tuples: async <Row extends readonly SqlValue[]>(text: string, parameters: readonly SqlParameter[]) =>
+      (await query(text, parameters)).rows.map((row): Row => Object.values(row) as never),
     run: async (text, parameters) => (await query(text, parameters)).rowCount ?? 0,
     async insert(table, columns, rows, onConflict = '') {
       const tuple = `(${columns.map(() => '?').join()})`;

@@ -20,9 +20,6 @@ export function seqOfAction(speaker: Node): number {
   return seq;
 }
 
-const rowsOf = (runs: readonly AssembledRun[]) =>
-  new Map(runs.map((old) => [seqOfRun(old), { old, text: encodeRun(old.run) }]));
-
 export class Rewrite {
   readonly changes: RunChange[] = [];
   private readonly tallies = new Tallies();
@@ -34,15 +31,18 @@ export class Rewrite {
 
   /** Without `after`, the runs are taken out. */
   replace(before: readonly AssembledRun[], after: readonly AssembledRun[], receivedAt: number): void {
-    const oldRows = before.length > 0 ? rowsOf(before) : undefined;
-    const oldTexts = oldRows && new Set([...oldRows.values()].map(({ text }) => text));
+    const oldRows = before.length > 0 ? new Map(before.map((old) => [seqOfRun(old), old])) : undefined;
+    let oldTexts: Map<string, number> | undefined;
     for (const { after: assembled, revisions, absorbed } of diffRuns(before, after)) {
       const { run, actions } = assembled;
       const seq = seqOfRun(assembled);
       const text = encodeRun(run);
       const revised = revisions.length + absorbed.length > 0;
-      if (!revised && oldRows?.get(seq)?.text === text) {
-        oldRows.delete(seq);
+      // Only a run without a new or revised action can be as it was, under its old number or another.
+      if (!revised) oldTexts ??= new Map(before.map((old) => [encodeRun(old.run), seqOfRun(old)]));
+      const oldSeq = revised ? undefined : oldTexts?.get(text);
+      if (oldSeq === seq) {
+        oldRows?.delete(seq);
         continue;
       }
       this.count(assembled, seq, 1);
@@ -51,10 +51,10 @@ export class Rewrite {
       this.name(run.user_id, seq);
       this.name(run.invocation_id, seq);
       if (movesSession(run)) this.name(movesOf(run.session_id as string), seq);
-      if (revised || !oldTexts?.has(text)) this.changes.push({ run, actions, revisions, absorbed, receivedAt });
+      if (oldSeq === undefined) this.changes.push({ run, actions, revisions, absorbed, receivedAt });
     }
     if (!oldRows) return;
-    for (const [seq, { old }] of oldRows) {
+    for (const [seq, old] of oldRows) {
       this.count(old, seq, -1);
       this.deletedRuns.push(seq);
     }

@@ -47,9 +47,7 @@ function tablesOf(dialect: Database['dialect']): string[] {
   return [
     'CREATE TABLE cursors (source TEXT PRIMARY KEY, position BIGINT NOT NULL)',
     'CREATE TABLE periods (period BIGINT PRIMARY KEY, ends_at BIGINT NOT NULL, next_seq BIGINT NOT NULL)',
-    // The reports that one commit brought for one trace. They are the record; the other tables are derived.
-    `CREATE TABLE pieces (${seq}, trace BIGINT NOT NULL, received_at BIGINT NOT NULL, digest ${blob} NOT NULL,
-      bills ${blob}, shelf BIGINT, shelf_at BIGINT, shelf_size BIGINT) ${sequenced}`,
+    `CREATE TABLE pieces (${seq}, trace BIGINT NOT NULL, received_at BIGINT NOT NULL, bytes ${blob} NOT NULL) ${sequenced}`,
     ...(postgres ? INDEXES.map(indexTable) : INDEXES.flatMap(indexTables)),
     `CREATE TABLE runs (${seq}, trace BIGINT NOT NULL, time BIGINT NOT NULL, marks BIGINT NOT NULL,
       run TEXT NOT NULL) ${sequenced}`,

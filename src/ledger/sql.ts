@@ -8,6 +8,8 @@ export type SqlParameter = SqlValue | readonly string[] | readonly number[];
  */
 export interface Statements {
   all<Row>(text: string, parameters?: readonly SqlParameter[]): Promise<Row[]>;
+  /** Like `all`, with each row as a list of its values, which is quicker. */
+  tuples<Row extends readonly SqlValue[]>(text: string, parameters: readonly SqlParameter[]): Promise<Row[]>;
   /** Resolves with the number of rows changed. */
   run(text: string, parameters?: readonly SqlParameter[]): Promise<number>;
   /** Inserts many rows. `onConflict` is a whole clause, such as `ON CONFLICT DO NOTHING`; name each key only once. */

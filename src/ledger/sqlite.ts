@@ -63,6 +63,10 @@ function createStatements(connection: Sqlite.Database): Statements {
   return {
     all: async <Row>(text: string, parameters: readonly SqlParameter[] = []) =>
       prepare(text).all(...bind(parameters)) as Row[],
+    tuples: async <Row>(text: string, parameters: readonly SqlParameter[]) =>
+      prepare(`${text} -- as tuples`)
+        .raw()
+        .all(...bind(parameters)) as Row[],
     run: async (text, parameters = []) => prepare(text).run(...bind(parameters)).changes,
     async insert(table, columns, rows, onConflict = '') {
       const tuple = `(${columns.map(() => '?').join()})`;
@@ -181,6 +185,7 @@ export function openSqlite(path?: string): Database {
   return {
     dialect: 'sqlite',
     all: (text, parameters) => inTurn(() => sql.all(text, parameters)),
+    tuples: (text, parameters) => inTurn(() => sql.tuples(text, parameters)),
     run: (text, parameters) => inTurn(() => sql.run(text, parameters).finally(afterWrite)),
     insert: (...row) => inTurn(() => sql.insert(...row)),
     file: (index, pairs) => transaction(() => sql.file(index, pairs)),
