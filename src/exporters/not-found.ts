@@ -37,7 +37,7 @@ function openTaken(dataDirectory: string, exporter: string, address: string) {
   };
 }
 
-/** Names the likely cause of "not found". The answer becomes `unsupported` if the backend takes other signals but never this one. */
+/** Gives "not found" its likely cause, and makes it `unsupported` if the backend takes other signals but never this. */
 export function judgingNotFound(destination: Destination, exporter: string, dataDirectory: string): Destination {
   const { signalsAtEndpoint, address } = destination;
   if (signalsAtEndpoint === undefined) return destination;

@@ -92,7 +92,7 @@ async function openLocked(
         const batches = await reader.read(after, options);
         readUpTo.set(name, batches.at(-1)?.position ?? after);
         // Memory is freed long before the disk, while that is still cheap for the garbage collector.
-        reader.forgetThrough(Math.min(...readUpTo.values()));
+        reader.forgetRead(readUpTo.values());
         return batches.map(retention.refresh);
       },
       gather: reader.gather,
@@ -129,7 +129,7 @@ async function openLocked(
     erase: (traceIds, subject) =>
       rewriteInTurn(async () => {
         await retention.erase(traceIds, subject, appender.lastPosition());
-        reader.forgetThrough(reader.head());
+        reader.forgetAll();
         await erased.save();
       }),
     async sweep() {

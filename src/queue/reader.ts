@@ -53,7 +53,8 @@ export function createReader(segments: Segments, reports: QueueReports, now: () 
 
   return {
     head: (): number => head,
-    forgetThrough: (position: number): void => recent.forgetThrough(position),
+    forgetAll: (): void => recent.forgetThrough(head),
+    forgetRead: (positions: Iterable<number>): void => recent.forgetRead(positions),
 
     publish(group: readonly QueuedBatch[]): void {
       head = group.at(-1)?.position ?? head;

@@ -28,6 +28,13 @@ export class Recent {
     this.forgetWhile((batch) => batch.position <= position);
   }
 
+  /** Forgets what the readers have passed. Nothing is kept for one that has fallen back to the disk. */
+  forgetRead(positions: Iterable<number>): void {
+    let slowest = Number.POSITIVE_INFINITY;
+    for (const position of positions) if (position >= this.from) slowest = Math.min(slowest, position);
+    this.forgetThrough(slowest);
+  }
+
   /** Undefined when some of the batches behind `after` are only on disk. */
   read(after: number, maxBytes: number): QueuedBatch[] | undefined {
     if (after < this.from) return undefined;

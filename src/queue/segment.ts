@@ -39,9 +39,11 @@ class Index {
     return this.offsets[this.positions.findLastIndex((position) => position <= after + 1)] ?? 0;
   }
 
-  /** The start of a record at or shortly behind `offset`. */
-  boundaryFrom(offset: number): number | undefined {
-    return this.offsets.find((mark) => mark >= offset);
+  /** Where to stop reading for the batches behind `after`: no later than `limit`, unless the first one needs it. */
+  endFor(after: number, limit: number, size: number): number {
+    const next = this.positions.findLastIndex((position) => position <= after) + 1;
+    const ends = [...this.offsets.slice(next + 1), size];
+    return ends.findLast((end) => end <= limit) ?? (ends[0] as number);
   }
 }
 
@@ -108,7 +110,7 @@ export class Segment {
       const index = this.index ?? (await this.readWhole()).index;
       if (after >= index.last) return [];
       const start = index.offsetFor(after);
-      const end = index.boundaryFrom(start + maxBytes + MARK_SPACING_BYTES) ?? this.size;
+      const end = index.endFor(after, start + maxBytes + MARK_SPACING_BYTES, this.size);
       const isBehind = ({ batch }: StoredBatch): boolean => batch.position > after;
       const { stored, damagedBytes } = decodeRecords(await this.readRange(start, end));
       // Damage, or a gap in the positions, is rare enough to look at the whole file anew.

@@ -71,6 +71,20 @@ describe('appending and reading', () => {
     expect(ended).toEqual(['late', 'enough', 'hurried']);
   });
 
+  test('holds no memory for a consumer that has fallen back to the disk', async () => {
+    const { queue } = await openTestQueue({ consumers: ['quick', 'stuck'] });
+    const batches = numbered(40).map((name) => ({ ...named(name), bytes: Buffer.alloc(1_000_000, name) }));
+    let before = 0;
+    for (const batch of batches) {
+      before = queue.head();
+      await queue.append(batch);
+      const [read] = await queue.consumer('quick').read(before);
+      expect(read.bytes === batch.bytes).toBe(true);
+    }
+    const [{ bytes }] = await queue.consumer('stuck').read(before);
+    expect([bytes === batches[39].bytes, bytes.equals(batches[39].bytes)]).toEqual([false, true]);
+  });
+
   test('serves a backlog beyond its memory from disk, in order', async () => {
     const { queue, readAll } = await openTestQueue();
     const batches = numbered(40).map((name) => ({ ...named(name), bytes: Buffer.alloc(1_000_000, name) }));
