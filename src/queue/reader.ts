@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { QueuedBatch } from '../otlp/batch.js';
-import { Recent, takeBytes } from './recent.js';
+import { MAX_HELD_BYTES, Recent, takeBytes } from './recent.js';
 import type { QueueReports } from './reports.js';
 import type { Segments } from './segments.js';
 import type { ReadOptions } from './types.js';
@@ -54,7 +54,12 @@ export function createReader(segments: Segments, reports: QueueReports, now: () 
   return {
     head: (): number => head,
     forgetAll: (): void => recent.forgetThrough(head),
-    forgetRead: (positions: Iterable<number>): void => recent.forgetRead(positions),
+
+    /** Forgets what has been read up to all these positions, but for those that are too far behind to gain by it. */
+    forgetRead(positions: Iterable<number>): void {
+      const near = [...positions].filter((position) => segments.bytesBehind(position) <= MAX_HELD_BYTES);
+      if (near.length > 0) recent.forgetThrough(Math.min(...near));
+    },
 
     publish(group: readonly QueuedBatch[]): void {
       head = group.at(-1)?.position ?? head;

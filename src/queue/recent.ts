@@ -1,6 +1,6 @@
 import type { QueuedBatch } from '../otlp/batch.js';
 
-const MAX_HELD_BYTES = 32 * 1024 * 1024;
+export const MAX_HELD_BYTES = 32 * 1024 * 1024;
 /** What a batch costs in objects, besides its bytes. */
 const OVERHEAD_BYTES = 256;
 
@@ -26,13 +26,6 @@ export class Recent {
 
   forgetThrough(position: number): void {
     this.forgetWhile((batch) => batch.position <= position);
-  }
-
-  /** Forgets what the readers have passed. Nothing is kept for one that has fallen back to the disk. */
-  forgetRead(positions: Iterable<number>): void {
-    let slowest = Number.POSITIVE_INFINITY;
-    for (const position of positions) if (position >= this.from) slowest = Math.min(slowest, position);
-    this.forgetThrough(slowest);
   }
 
   /** Undefined when some of the batches behind `after` are only on disk. */
