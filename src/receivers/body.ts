@@ -38,6 +38,17 @@ export class Body {
     this.length = length;
   }
 
+  /** Like `add`, but takes over the chunk's memory. */
+  absorb(chunk: Buffer): void {
+    if (chunk.length === this.declared) {
+      this.claim.hold(chunk.length);
+      this.length = this.replace(chunk).length;
+    } else {
+      this.add(chunk);
+      free(chunk);
+    }
+  }
+
   /** All that has arrived, decompressed. */
   finish(compression: Compression): Buffer {
     return this.replace(inflate(this.bytes.subarray(0, this.length), compression, this.claim));

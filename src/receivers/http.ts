@@ -5,7 +5,6 @@ import { serverTlsOptions } from '../access/tls.js';
 import type { BudgetState } from '../alerts/answers.js';
 import type { HttpSettings } from '../config/receivers.js';
 import { SIGNALS, type Signal } from '../otlp/batch.js';
-import { free } from '../otlp/free.js';
 import { fromJson } from '../otlp/json.js';
 import { Refusal } from '../otlp/refusal.js';
 import { PROTOCOL } from '../otlp/schema.js';
@@ -53,11 +52,10 @@ async function read(request: IncomingMessage, body: Body): Promise<Buffer> {
   const compression = compressionOf(request.headers['content-encoding']);
   body.declare(Number(request.headers['content-length'] ?? 0));
   await body.claim.enter(READ_BYTES, (compression === 'identity' && body.declared) || undefined);
-  await readChunks(request, (chunk) => {
-    body.add(chunk);
-    // Node's parser makes a buffer for each chunk.
-    if (chunk.length === chunk.buffer.byteLength) free(chunk);
-  });
+  // Node's parser makes a buffer for each chunk, which is then ours alone.
+  await readChunks(request, (chunk) =>
+    chunk.length === chunk.buffer.byteLength ? body.absorb(chunk) : body.add(chunk),
+  );
   return body.finish(compression);
 }
 

@@ -37,6 +37,18 @@ test.each([
   expect(await inFlight()).toBe(0);
 });
 
+test('requests of any size that overlap keep their bytes apart, and give their memory back', async () => {
+  const stand = await startTestReceivers();
+  const sizes = [1, 4000, 8192, 8193, 40_000, 65_536, 300_000, 17 * 2 ** 20];
+  const bodies = sizes.map((size, index) => Buffer.alloc(size, `${index}abcdef`));
+  for (const headers of [{}, { 'transfer-encoding': 'chunked' }]) {
+    await Promise.all(bodies.map((body) => post(`${stand.http}/v1/traces`, body, headers)));
+    const taken = stand.taken.splice(0).sort((left, right) => left.bytes.length - right.bytes.length);
+    expect(taken.map(({ bytes }, index) => bytes.equals(bodies[index]))).toEqual(sizes.map(() => true));
+    expect(taken.at(-1).lent.length).toBe(0);
+  }
+});
+
 test('reports a partial success in both encodings', async () => {
   const stand = await startTestReceivers();
   stand.answer = async () => ({ ...RECEIPT, rejected: 2, reason: 'bad ids' });

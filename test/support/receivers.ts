@@ -26,7 +26,7 @@ export async function startTestReceivers({ http = {}, grpc = {}, otlp = {}, acce
     log: pino({}, { write: (line) => stand.logged.push(line) }),
     registry,
     ingest(batch) {
-      stand.taken.push({ ...batch, bytes: Buffer.from(batch.bytes) });
+      stand.taken.push({ ...batch, bytes: Buffer.from(batch.bytes), lent: batch.bytes });
       return stand.answer();
     },
     answerEvents: async () => ({ ok: true, cost_usd: 0, paused: false, total_cost_24h: 0 }),
