@@ -45,6 +45,7 @@ export class ByteTable<Answer> {
   private readonly words: Int32Array;
   private readonly pairs: Float64Array;
   private readonly answers: (Answer | undefined)[];
+  private readonly slotMask: number;
   private count = 0;
   private used = HEAD_WORDS;
   /** The entry that was last found or added. */
@@ -58,6 +59,7 @@ export class ByteTable<Answer> {
     readonly maxBytes: number,
   ) {
     this.slots = new Int32Array(2 * capacity);
+    this.slotMask = 2 * capacity - 1;
     this.pairs = new Float64Array(Math.ceil((capacity * USUAL_ENTRY_BYTES + 16 * maxBytes) / PAIR_BYTES));
     this.words = new Int32Array(this.pairs.buffer);
     this.answers = new Array<Answer | undefined>(capacity).fill(undefined);
@@ -80,7 +82,7 @@ export class ByteTable<Answer> {
     }
     hash = Math.imul(hash ^ (hash >>> 15), HASH_MULTIPLIER) >>> 12;
     for (let probe = 0; probe < MAX_PROBES; probe++) {
-      const slot = (hash + probe) & (slots.length - 1);
+      const slot = (hash + probe) & this.slotMask;
       const entry = slots[slot] as number;
       if (entry === NONE) {
         this.freeSlot = slot;

@@ -11,6 +11,7 @@ const MORE_BYTES = 0x80;
 const LOW_BITS = 0x7f;
 const MAX_VARINT_BYTES = 10;
 const MAX_TAG = 0xffff_ffff;
+const MAX_INT32 = 0x7fff_ffff;
 const WORD_BYTES = 4;
 /** Up to here a loop beats the fixed cost of a native copy: one over bytes, and one over words. */
 const SHORT_COPY_BYTES = 32;
@@ -177,10 +178,13 @@ export function snippetOf(bytes: Buffer): Snippet {
 export class Writer {
   bytes: Buffer;
   length = 0;
+  /** That of `bytes`, whose own is slow to read in a process that frees buffers. */
+  private capacity = 0;
   private ownView: DataView | undefined;
 
   constructor(capacity = 256) {
     this.bytes = Buffer.allocUnsafe(capacity);
+    this.capacity = capacity;
   }
 
   /** Appends bytes that are already protobuf. */
@@ -303,7 +307,10 @@ export class Writer {
   private putLongVarint(position: number, value: number): number {
     let at = position;
     let rest = value;
-    for (; rest >= MORE_BYTES; rest = Math.floor(rest / MORE_BYTES)) this.bytes[at++] = (rest & LOW_BITS) | MORE_BYTES;
+    while (rest >= MORE_BYTES) {
+      this.bytes[at++] = (rest & LOW_BITS) | MORE_BYTES;
+      rest = rest > MAX_INT32 ? Math.floor(rest / MORE_BYTES) : rest >> 7;
+    }
     this.bytes[at] = rest;
     return at + 1;
   }
@@ -326,13 +333,14 @@ export class Writer {
   }
 
   protected reserve(size: number): void {
-    if (this.length + size > this.bytes.length) this.enlarge(size);
+    if (this.length + size > this.capacity) this.enlarge(size);
   }
 
   private enlarge(size: number): void {
     const larger = Buffer.allocUnsafe(Math.max(this.length + size, this.bytes.length * 2));
     this.bytes.copy(larger, 0, 0, this.length);
     this.bytes = larger;
+    this.capacity = larger.length;
     this.ownView = undefined;
   }
 }

@@ -10,7 +10,7 @@ import type { Indexer } from './indexer.js';
 import { type Layout, RESOURCE_LAYOUT } from './layouts.js';
 import type { Policy } from './policy.js';
 
-const REMEMBERED_HEADS = 1024;
+const REMEMBERED_HEADS = 4096;
 export const MAX_REMEMBERED_HEAD_BYTES = 2048;
 
 /** A resource or a scope, or one piece of it if it was sent in several. */

@@ -9,7 +9,10 @@ import { Message } from './message.js';
 import { ORIGIN, type Origin, Part } from './part.js';
 import type { Policy } from './policy.js';
 
-/** Attributes, events, links, data points and other fields of one record, which bounds the memory of its index. */
+/**
+ * Attributes, events, links, data points and other fields of one record, which bounds the memory of its index. An
+ * attribute that is not settled counts twice, since its key may be new and bring a rule of its own.
+ */
 const MAX_RECORD_PARTS = 500_000;
 const MAX_VARINT_BYTES = 10;
 const MORE_BYTES = 0x80;
@@ -38,6 +41,7 @@ export class Indexer {
   private readonly messages: Message[] = [];
   private usedParts = 0;
   private usedMessages = 0;
+  private unsettled = 0;
 
   constructor(
     private readonly bytes: Buffer,
@@ -51,6 +55,7 @@ export class Indexer {
   read(layout: Layout, outer: Fields): Message {
     this.usedParts = 0;
     this.usedMessages = 0;
+    this.unsettled = 0;
     // One huge value must not pin its memory.
     if (madeValues.length > MADE_VALUES_BYTES) madeValues = new Writer(MADE_VALUES_BYTES);
     madeValues.length = 0;
@@ -96,7 +101,8 @@ export class Indexer {
       else if (kind === FIELD.traceId) hasTraceId = this.readId(message, field, TRACE_ID_BYTES);
       else if (kind === FIELD.spanId) hasSpanId = this.readId(message, field, SPAN_ID_BYTES);
       else this.readOther(message, field, kind);
-      if (this.usedParts > MAX_RECORD_PARTS) throw invalid(`a record has more than ${MAX_RECORD_PARTS} parts`);
+      if (this.usedParts + this.unsettled > MAX_RECORD_PARTS)
+        throw invalid(`a record has more than ${MAX_RECORD_PARTS} parts`);
     }
     if (layout === SPAN_LAYOUT && !hasTraceId)
       throw invalid(`a span's trace id is not ${TRACE_ID_BYTES} bytes, or all zero`);
@@ -148,6 +154,7 @@ export class Indexer {
     if (!key.isClean) part.origin = ORIGIN.sent;
     if (key.maySettle && part.origin === ORIGIN.verbatim && this.policy.settled.has(part, this.view, key.shape))
       part.kind = FIELD.settled;
+    else this.unsettled++;
   }
 
   /** Places the part on the value of a KeyValue, and gives the rule of its key. */

@@ -45,7 +45,7 @@ export type Place = 'span' | 'event' | 'elsewhere';
 export interface Layout {
   readonly place: Place;
   /** By tag. */
-  readonly kinds: Uint8Array;
+  readonly kinds: readonly number[];
   readonly messages: readonly (Layout | undefined)[];
   /** 0 for a message without attributes. */
   readonly attributeTag: number;
@@ -60,7 +60,7 @@ type FieldLists = Partial<
 >;
 
 function layout(place: Place, fields: FieldLists, nested: Record<number, Layout> = {}, isDataPoint = false): Layout {
-  const kinds = new Uint8Array(TAG_LIMIT);
+  const kinds = Array.from({ length: TAG_LIMIT }, (): number => FIELD.unknown);
   const messages = new Array<Layout | undefined>(TAG_LIMIT).fill(undefined);
   for (const [name, tags] of Object.entries(fields)) {
     const kind: FieldKind = FIELD[name as keyof FieldLists];

@@ -190,6 +190,12 @@ describe('the walker', () => {
     expect(() => run('traces', Buffer.from('{"resourceSpans":[]}'))).toThrow(/invalid protobuf/);
   });
 
+  it('leaves out a record with too many parts, and keeps the next', () => {
+    const attributes = Buffer.alloc(600_000, Buffer.of(SPAN.attributes, 0));
+    const result = run('traces', Buffer.concat([wrap(encode('otlp.Span', span()), attributes), traces([{}])]));
+    expect(result).toMatchObject({ rejected: 1, reason: expect.stringMatching(/parts/), batch: { records: 1 } });
+  });
+
   it('refuses a request with more than a million records', () => {
     const records = Buffer.alloc(2_000_004, Buffer.of(SCOPE_GROUP.records, 0));
     expect(() => run('logs', field(REQUEST.resourceGroups, field(RESOURCE_GROUP.scopeGroups, records)))).toThrow(
