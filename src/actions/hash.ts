@@ -17,20 +17,23 @@ const finish = (low: number, high: number): number =>
 
 export function hashBytes(bytes: Buffer, start: number, end: number, seed = 0): number {
   const view = viewOf(bytes);
-  let low = (seed | 0) + end - start;
+  let low = (seed + end - start) | 0;
   let high = ~low;
-  for (let at = start; at < end; ) {
-    const whole = at + WORD_BYTES <= end;
-    const word = whole ? view.getInt32(at, true) : view.getUint8(at);
-    at += whole ? WORD_BYTES : 1;
+  let at = start;
+  for (; at + WORD_BYTES <= end; at += WORD_BYTES) {
+    const word = view.getInt32(at, true);
     low = stir(low, word, LOW_PRIME);
     high = stir(high, word, HIGH_PRIME);
+  }
+  for (; at < end; at++) {
+    low = stir(low, view.getUint8(at), LOW_PRIME);
+    high = stir(high, view.getUint8(at), HIGH_PRIME);
   }
   return finish(low, high);
 }
 
 export function hashText(text: string, seed = 0): number {
-  let low = (seed | 0) + text.length;
+  let low = (seed + text.length) | 0;
   let high = ~low;
   for (let at = 0; at < text.length; at += 2) {
     const word = text.charCodeAt(at) | (at + 1 < text.length ? text.charCodeAt(at + 1) << 16 : 0);

@@ -65,7 +65,7 @@ export function summariseRun(frame: RunFrame, actions: readonly Action[]): Run {
     cost_usd: 0,
     unpriced_calls: 0,
     // No prototype, since a tool may be named `constructor`.
-    tool_calls: { __proto__: null } as unknown as Record<string, number>,
+    tool_calls: Object.create(null) as Record<string, number>,
     tool_errors: 0,
     blocked: 0,
     escalations: 0,

@@ -26,7 +26,8 @@ const PRAGMAS = [
   'synchronous = NORMAL',
   'wal_autocheckpoint = 0',
   'journal_size_limit = 67108864',
-  'cache_size = -32000',
+  // Each commit passes over the cache's table, and the system caches the file too.
+  'cache_size = -8000',
   'temp_store = MEMORY',
   'secure_delete = ON',
 ];

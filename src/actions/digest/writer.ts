@@ -1,5 +1,5 @@
 // Writes the entries of digests, one digest after the other.
-import { SPAN_ID_BYTES, TRACE_ID_BYTES } from '../../otlp/fields.js';
+import { TRACE_ID_BYTES } from '../../otlp/fields.js';
 import { ATTRIBUTES } from './attributes.js';
 import { CODE, DISTANCE_BYTES, HEAD, LONG_SIZE, LONG_SIZE_BYTES, MAX_DISTANCE, SCOPE_HASH_BYTES } from './format.js';
 
@@ -63,9 +63,10 @@ export class DigestWriter {
 
   /** Overwrites a span id or a time with the one at `from`, or with zeros if that is negative. */
   putWord(to: number, source: DataView, from: number): void {
-    for (let at = 0; at < SPAN_ID_BYTES; at += WORD_BYTES) {
-      this.view.setInt32(to + at, from < 0 ? 0 : source.getInt32(from + at, true), true);
-    }
+    const first = from < 0 ? 0 : source.getInt32(from, true);
+    const second = from < 0 ? 0 : source.getInt32(from + WORD_BYTES, true);
+    this.view.setInt32(to, first, true);
+    this.view.setInt32(to + WORD_BYTES, second, true);
   }
 
   /** Writes an attribute, or a repeat where that will do. */
