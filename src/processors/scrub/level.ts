@@ -58,7 +58,7 @@ export class Level implements Below {
     // Short values are remembered by the caller, and lists item by item.
     if (end - start >= HEAD_BYTES && source.bytes[start] !== OPEN_BRACKET)
       return this.read(source, start, end, use, hint);
-    return this.isPlain(source, start, end) ? undefined : this.scan(source, start, end, use, hint);
+    return this.scan(source, start, end, use, hint);
   }
 
   read(source: Source, start: number, end: number, use: Use, hint: Hint, encoding?: Encoding): Edit[] | undefined {

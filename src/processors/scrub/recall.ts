@@ -55,6 +55,7 @@ const READING = 3;
 const SLOT_FIELDS = 4;
 /** Positions start again from here, long before they could overflow. */
 const MAX_POSITION = 1 << 29;
+const MAX_EDITS = 1 << 15;
 
 /**
  * Remembers answers for recent texts in a ring of fixed size. A text is always compared whole, never only by hash.
@@ -68,6 +69,7 @@ export class Recall {
   private readonly store: Source;
   /** How much has been stored so far. */
   private position = 0;
+  private editCount = 0;
 
   /** `capacity` is a power of two. */
   constructor(private readonly capacity: number) {
@@ -93,10 +95,7 @@ export class Recall {
     const { slots, capacity } = this;
     const size = end - start;
     if (size > MAX_TEXT_BYTES) return;
-    if (this.position > MAX_POSITION) {
-      slots.fill(0);
-      this.position = 0;
-    }
+    if (this.position > MAX_POSITION || this.editCount > MAX_EDITS) this.forget();
     const room = capacity - (this.position & (capacity - 1));
     const position = size > room ? this.position + room : this.position;
     this.position = position + size;
@@ -104,10 +103,19 @@ export class Recall {
     const slot = head >>> (32 - SLOT_BITS);
     const fields = slot * SLOT_FIELDS;
     const hadAnswer = ((slots[fields + READING] as number) & 1) === 1;
-    if (hadAnswer || answer !== undefined) this.answers[slot] = answer;
+    if (hadAnswer || answer !== undefined) {
+      this.editCount += (answer?.length ?? 0) - (this.answers[slot]?.length ?? 0);
+      this.answers[slot] = answer;
+    }
     slots[fields + HEAD] = head;
     slots[fields + POSITION] = position;
     slots[fields + SIZE] = size;
     slots[fields + READING] = (reading << 1) | (answer === undefined ? 0 : 1);
+  }
+
+  private forget(): void {
+    this.slots.fill(0);
+    this.answers.fill(undefined);
+    this.position = this.editCount = 0;
   }
 }

@@ -7,6 +7,7 @@ import * as ascii from './ascii.js';
 import { byteSet, hasWord, isAt, peek, skip, skipBack } from './ascii.js';
 import { findWebhook } from './detectors/api-key.js';
 import { findBareBlob, findDataUrl, MIN_BARE_BLOB_DIGITS } from './detectors/blob.js';
+import { findCommandPassword } from './detectors/command-password.js';
 import { findEmail } from './detectors/email.js';
 import type { Passage } from './detectors/passage.js';
 import { MIN_PHONE_DIGITS } from './detectors/phone.js';
@@ -145,7 +146,7 @@ export class Scanner implements Passage {
   }
 
   private begin(source: Source, start: number, end: number, use: Use, hint: Hint): void {
-    if (source !== this.source) {
+    if (source.bytes !== this.bytes) {
       this.source = source;
       this.bytes = source.bytes;
     }
@@ -218,6 +219,7 @@ export class Scanner implements Passage {
 
   private hyphens(at: number): number {
     findCurlPassword(this, at);
+    findCommandPassword(this, at);
     if (!hasWord(this, at, '--')) return 0;
     if (hasWord(this, at, '-----begin ')) return findPrivateKey(this, at);
     this.pairs.flag(at);

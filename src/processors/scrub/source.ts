@@ -1,29 +1,23 @@
 // Searching, comparing and copying several bytes at a time. A native call costs as much as a loop over hundreds of bytes.
+import { viewOf } from '../../otlp/byte-memo.js';
 
-/** Bytes with what it takes to read them in words. */
+/** Bytes with a view on them, for reading them in words. */
 export interface Source {
   readonly bytes: Buffer;
   readonly view: DataView;
-  /** `bytes.buffer`, which is slow to ask for. */
-  readonly memory: ArrayBufferLike;
-  readonly offset: number;
 }
 
-export function sourceOf(bytes: Buffer): Source {
-  const { buffer: memory, byteOffset: offset } = bytes;
-  return { bytes, view: new DataView(memory, offset, bytes.length), memory, offset };
-}
+/** For a buffer of the scrubber's own. */
+export const sourceOf = (bytes: Buffer): Source => ({
+  bytes,
+  view: new DataView(bytes.buffer, bytes.byteOffset, bytes.length),
+});
 
-let latest = sourceOf(Buffer.alloc(0));
+/** For the caller's buffer, whose view is at hand. */
+export const sourceFor = (bytes: Buffer): Source => ({ bytes, view: viewOf(bytes) });
 
-/** Thousands of values in a row come from one buffer, so its source is kept. */
-export function sourceFor(bytes: Buffer): Source {
-  if (bytes !== latest.bytes) latest = sourceOf(bytes);
-  return latest;
-}
-
-export const partOf = ({ memory, offset }: Source, start: number, end: number): Uint8Array =>
-  new Uint8Array(memory, offset + start, end - start);
+export const partOf = ({ view }: Source, start: number, end: number): Uint8Array =>
+  new Uint8Array(view.buffer, view.byteOffset + start, end - start);
 
 const WORD_BYTES = 4;
 const DOUBLE_BYTES = 8;

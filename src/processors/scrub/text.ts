@@ -85,7 +85,7 @@ export class TextScrubber {
       isSettled && size <= limit
         ? undefined
         : this.bytes(target, from, from + size, use, hint, findings, tag, round + 1);
-    return further ?? Buffer.from(target.memory, target.offset, from + size);
+    return further ?? Buffer.from(target.view.buffer, target.view.byteOffset, from + size);
   }
 
   private scan(source: Source, start: number, end: number, use: Use, hint: Hint): Edit[] | 'too complex' | undefined {

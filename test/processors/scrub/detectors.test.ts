@@ -43,6 +43,7 @@ const SAMPLES = {
   ssn: ['It is «123-45-6789».', 'SSN: «123456789»', 'social security number «123 45 6789»', 'ssn=«987-65-4321»'],
   phone: [
     'Try «+44 20 7946 0958».',
+    'It is Ann. Call me at «41 55 55 01 23» or dial «415 5550 123» after 5 today',
     'Try «+14155550123» or «(415) 555-0123»',
     'Phone:\n«030 1234567»',
     'call me at «4155550123»',
@@ -61,6 +62,7 @@ const SAMPLES = {
   ],
   api_key: [
     ...VENDOR_KEYS.flatMap((key) => [`«${key}»`, `Use «${key}».`]),
+    `It is «${'xoxb-'}${'a'.repeat(10)}» and no follow-up`,
     `https://hooks.slack.com/services/«T0000/B0000/${filler(24)}»`,
   ],
   jwt: [`«${JWT}»`, `got «${JWT}». Next`, `/reset/«${JWT}»/go`, `cut «${JWT.slice(0, 30)}»`],
@@ -69,6 +71,8 @@ const SAMPLES = {
     `sent bearer «abc123»`,
     `sent Basic «${basic}»`,
     `Bearer «${'x'.repeat(30)}»`,
+    // Each is just too long, or too odd, to be an ordinary word.
+    `We sent bearer «A${'b'.repeat(16)}» and bearer «Abc/def/ghi» and bearer «E-mail» and BEARER «${'x'.repeat(16)}» today`,
   ],
   private_key: [`key:\n«${PEM}»\ndone`, `«${PEM.slice(0, 80)}»`, `KEY=«${PEM.replaceAll('\n', '\\n')}»`],
   url_password: [
@@ -90,6 +94,11 @@ const SAMPLES = {
     'db:\n  password: «swordfish»\n  port: 5432',
     'Invalid API key: «abc123»',
     'my password is «hunter2», thanks',
+    'my password is «Ab,c1xyz» and the token is «12345!» ok',
+    'mysql -p«hunter2» shop; cd /; mysqldump -p«a.b» shop',
+    "Run docker exec db /usr/bin/mysql -u root -p'«a b»' -e 'SELECT 1'",
+    'sshpass -p «hunter2» ssh -p 22 db',
+    'docker login -u ann -p «hunter2» && redis-cli -h cache -a "«x»" ping',
     'my password is "«open sesame»", thanks',
     'the password is `«Hunter2»`',
     'The password is: «hunter2»',
@@ -143,6 +152,10 @@ describe('what is not sensitive', () => {
     'export API_KEY=$OPENAI_API_KEY; curl -H "Authorization: Bearer $TOKEN" example.com',
     'Chocolate cookies: 24 pieces. Top secret: 3 ways to win',
     '+@pytest.fixture\n-@app.get("/")',
+    'Never ask for a "password":\n- Be kind',
+    'mysql -u root -p shop; mysql -uroot -p$PASS; mysql -uroot -p"$PASS"; mysql -u ann -p<password>; mysql -port 3306',
+    'find /var/lib/mysql -user mysql -print; mkdir /var/lib/mysql -pv; docker run --name mysql -h db -p3306:3306 x',
+    'ssh -p 2222 db; docker run -p 80:80 nginx; redis-cli -p 6379 ping; mysql -u ann | tar -pxf x',
     'chrome 120.0.0.0 on 10.0.0.0/8',
     '{"phone_number_id":"106540352242922"}',
     'The secret: always be kind. Reset your password: click the link. Unexpected token: }',

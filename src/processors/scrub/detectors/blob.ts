@@ -15,7 +15,7 @@ import {
   skipBack,
 } from '../ascii.js';
 import { blobMarker, decodedSize } from '../markers.js';
-import { sourceOf } from '../source.js';
+import { sourceFor } from '../source.js';
 import type { Passage } from './passage.js';
 
 /** With nothing to say that it is a blob, a shorter run may be an id, a hash or a path. */
@@ -40,7 +40,7 @@ const SIGNATURES = Object.entries({
 /** How many base64 digits a string literal holds, or 0 if it holds anything else. */
 export function base64Digits(literal: Range): number {
   const { bytes, end } = literal;
-  const source = sourceOf(bytes);
+  const source = sourceFor(bytes);
   let digits = 0;
   for (let at = literal.start; at < end; ) {
     const runEnd = base64End(source, at, end);
