@@ -194,8 +194,8 @@ export function nextStop(source: Source, start: number, from: number, end: numbe
   const { bytes } = source;
   const anchor = nextAnchor(source, from, end);
   if (anchor === end || STRUCTURE[bytes[anchor] as number] === 1) return anchor;
-  const wordStart = skipBack(IN_WORD, bytes, anchor, from);
-  if (wordStart > start && IN_WORD[bytes[wordStart - 1] as number] === 1) return anchor;
-  const unsure = skipOrdinary(source, wordStart, end);
-  return unsure <= anchor ? anchor : nextAnchor(source, unsure, end);
+  // Within a word, as in code and ids, the automaton would stop at once.
+  if (anchor > start && IN_WORD[bytes[anchor - 1] as number] === 1) return anchor;
+  const unsure = skipOrdinary(source, anchor, end);
+  return unsure === anchor ? anchor : nextAnchor(source, unsure, end);
 }

@@ -44,6 +44,8 @@ const AFTER_LITERAL = byteSet(/[\0- ,:;.=)\]}>&/]/);
 const LITERAL_PREFIXES = byteSet(/[burf]/);
 const URL_BYTES = byteSet(/[^\0- "<>\\]/);
 const UNQUOTED = byteSet(/[^"']/);
+const HYPHENS = byteSet(/-/);
+const ARMOUR_HYPHENS = 5;
 const LONG_WORD_BYTES = 16;
 /** What JSON and Python's dicts have outside their strings. */
 const JSON_ANCHORS = byteSet(/[\w"':[\]{}-]/);
@@ -223,7 +225,8 @@ export class Scanner implements Passage {
     if (!hasWord(this, at, '--')) return 0;
     if (hasWord(this, at, '-----begin ')) return findPrivateKey(this, at);
     this.pairs.flag(at);
-    return 0;
+    // Of a rule drawn with hyphens, only the end can begin anything.
+    return Math.max(at + 1, skip(HYPHENS, this.bytes, at, this.end) - ARMOUR_HYPHENS);
   }
 
   private colon(at: number): number {

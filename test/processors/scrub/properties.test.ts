@@ -274,6 +274,30 @@ describe('the scrubber', () => {
     );
   });
 
+  it.each([
+    [
+      { type: 'text', text: MARK },
+      { type: 'reasoning', text: MARK },
+    ],
+    [
+      { text: MARK, thought: 'no' },
+      { text: MARK, thought: 'true' },
+    ],
+    [
+      { name: 'Accept', value: MARK },
+      { name: 'Cookie', value: MARK },
+    ],
+    [
+      { name: 'x', value: MARK },
+      { name: 'temp:x', value: MARK },
+    ],
+    [{ args: ['--user', MARK] }, { args: ['--token', MARK] }],
+    [{ token: '***' }, { token: MARK }],
+  ])('does not take %j for the shape of %j', (harmless, secret) => {
+    for (let step = 0; step < 10; step++) expect(text(json(harmless))).toBe(json(harmless));
+    expect(text(json(secret))).not.toContain(MARK);
+  });
+
   it('stays right when its memory of shapes fills up', () => {
     const { text } = harness();
     for (let number = 0; number < 12_000; number++) {

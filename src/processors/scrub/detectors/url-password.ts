@@ -1,5 +1,6 @@
 import { AT, byteSet, excerpt, hasWord, skip } from '../ascii.js';
 import { markerEnd } from '../markers.js';
+import { findEither } from '../source.js';
 import type { Passage } from './passage.js';
 
 const MAX_AUTHORITY_BYTES = 2048;
@@ -27,7 +28,7 @@ export function findUrlPassword(passage: Passage, colon: number): number {
   const start = colon + SCHEME_END;
   const stop = Math.min(passage.end, start + MAX_AUTHORITY_BYTES);
   const urlEnd = skip(URL_BYTES, passage.bytes, start, stop);
-  if (!passage.bytes.subarray(start, urlEnd).includes(AT)) return 0;
+  if (findEither(passage.source, AT, AT, start, urlEnd) === urlEnd) return 0;
   const url = excerpt(passage, start, urlEnd);
   const [, user, password] = USER_AND_PASSWORD.exec(url) ?? TOKEN_AS_USER.exec(url) ?? [];
   if (user === undefined || password === undefined || password.includes('://')) return 0;
