@@ -2,7 +2,6 @@
 import {
   byteSet,
   COLON,
-  DIGITS,
   excerpt,
   isAt,
   LETTERS,
@@ -25,6 +24,7 @@ const JSON_NUMBER = /^-?\d[\d.eE+-]*$/;
 const SELF_CONTAINED: ReadonlySet<Finding> = new Set(['email', 'card', 'blob', 'phone', 'ssn', 'ip', 'iban']);
 const NEUTRAL_BEFORE = byteSet(/[\0 \n]/);
 const NEUTRAL_AFTER = byteSet(/[\0 \n,.?!:]/);
+const NUMBER_STARTS = byteSet(/[\d(+]/);
 const NUMBER_BYTES = byteSet(/[\d ().-]/);
 const MAX_NUMBER_BYTES = 20;
 const DATES_AND_SEPARATORS = /\d{4}-\d\d-\d\d|\D/g;
@@ -50,7 +50,7 @@ export function isSettled(text: Passage, finding: Finding, start: number, end: n
   if (!SELF_CONTAINED.has(finding) || !isAt(NEUTRAL_BEFORE, text, start - 1) || !isAt(NEUTRAL_AFTER, text, end))
     return false;
   if (peek(text, end) > SPACE && peek(text, end + 1) > SPACE) return false;
-  if (!isAt(DIGITS, text, start)) return true;
+  if (!isAt(NUMBER_STARTS, text, start)) return true;
   const number = skipBack(NUMBER_BYTES, text.bytes, start, Math.max(text.contextStart, start - MAX_NUMBER_BYTES));
   return (
     start - number < MIN_PHONE_DIGITS ||

@@ -44,6 +44,7 @@ const SAMPLES = {
   phone: [
     'Try «+44 20 7946 0958».',
     'It is Ann. Call me at «41 55 55 01 23» or dial «415 5550 123» after 5 today',
+    'Try «+44 20 7946 0958» «(415) 555-0123»',
     'Try «+14155550123» or «(415) 555-0123»',
     'Phone:\n«030 1234567»',
     'call me at «4155550123»',
