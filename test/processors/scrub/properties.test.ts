@@ -280,7 +280,7 @@ describe('the scrubber', () => {
       { type: 'reasoning', text: MARK },
     ],
     [
-      { text: MARK, thought: 'no' },
+      { text: MARK, thought: 'false' },
       { text: MARK, thought: 'true' },
     ],
     [
