@@ -19,21 +19,20 @@ const HEAD_WORDS = 6;
 /** The entry at 0 matches nothing. */
 const NONE = 0;
 
-const NO_BYTES = Buffer.alloc(0);
-const createView = (bytes: Buffer): DataView => new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
-const views = { bytes: NO_BYTES as Buffer, view: createView(NO_BYTES) };
-const earlier = { ...views };
+const viewed = (bytes: Buffer): { bytes: Buffer; view: DataView } => ({
+  bytes,
+  view: new DataView(bytes.buffer, bytes.byteOffset, bytes.length),
+});
+let newer = viewed(Buffer.alloc(0));
+let older = newer;
 
 /** Walkers stay on one buffer for thousands of look-ups, with a glance at another, so two views are kept. */
-export const viewOf = (bytes: Buffer): DataView => (bytes === views.bytes ? views.view : turnTo(bytes));
-
-function turnTo(bytes: Buffer): DataView {
-  const view = bytes === earlier.bytes ? earlier.view : createView(bytes);
-  earlier.bytes = views.bytes;
-  earlier.view = views.view;
-  views.bytes = bytes;
-  views.view = view;
-  return view;
+export function viewOf(bytes: Buffer): DataView {
+  if (bytes === newer.bytes) return newer.view;
+  if (bytes === older.bytes) return older.view;
+  older = newer;
+  newer = viewed(bytes);
+  return newer.view;
 }
 
 /**
