@@ -6,7 +6,7 @@ import { MIN_CACHED_REPORTS } from './dossiers.js';
 import type { Database } from './sql.js';
 
 /** PostgreSQL's commits wait for the network and the disk. */
-const RECORDS: Record<Database['dialect'], number> = { sqlite: 1200, postgres: 5000 };
+const RECORDS: Record<Database['dialect'], number> = { sqlite: 2600, postgres: 5000 };
 /** A commit holds the main thread. */
 export const MAX_COMMIT_BYTES = 4 << 20;
 

@@ -79,7 +79,9 @@ export function followQueue(ledger: Ledger, queue: Consumer, { log, registry }: 
     maxBytes = nextCommitBytes(ledger.database.dialect, batches, changes);
     const gatherMs = Math.min(MAX_GATHER_MS, Math.max(GATHER_MS, 4 * (performance.now() - startedAt)));
     hurry = new AbortController();
-    await (wasFull || waiters.size > 0 || stop.signal.aborted ? nextTurn() : queue.gather(committed, maxBytes, gatherMs, hurry.signal));
+    await (wasFull || waiters.size > 0 || stop.signal.aborted
+      ? nextTurn()
+      : queue.gather(committed, maxBytes, gatherMs, hurry.signal));
     return true;
   }
 

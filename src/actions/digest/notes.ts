@@ -1,42 +1,28 @@
 // Notes where the attributes that matter lie in one record, before it is known whether the record becomes a report.
 import { ATTR, TRACKED_STATE_PREFIX } from '../../conventions.js';
+import { ByteTable } from '../../otlp/byte-memo.js';
 import { KEY_VALUE } from '../../otlp/fields.js';
 import { readValue } from '../../otlp/values.js';
 import { Fields } from '../../otlp/wire.js';
-import { HashChains, NONE } from '../hash-chains.js';
 import { ATTRIBUTES, numberOf } from './attributes.js';
-import { areEqual, type DigestWriter } from './writer.js';
+import type { DigestWriter } from './writer.js';
 
-const WORD_BYTES = 4;
 const NOTE_NUMBERS = 3;
-const KEYS = [...ATTRIBUTES.map(({ key }) => key), ATTR.contentKept, ATTR.handsOff];
+const IGNORED = -1;
 const [CONTENT_KEPT, HANDS_OFF] = [ATTRIBUTES.length, ATTRIBUTES.length + 1];
 const KIND = numberOf(ATTR.kind);
 const TRACKED_STATE = numberOf(TRACKED_STATE_PREFIX);
+const MAX_KEY_BYTES = 256;
 
-const KEY_BYTES = new DataView(new TextEncoder().encode(KEYS.join('')).buffer);
-const KEY_STARTS = Int32Array.from([...KEYS, ''], (_, number) => KEYS.slice(0, number).join('').length);
-const TRACKED_STATE_START = KEY_STARTS[TRACKED_STATE] as number;
+const knownKeys = new ByteTable<number>(4096, MAX_KEY_BYTES);
 
-/** Of a key's size and last word, which is all that is read of most keys that do not matter. */
-const hashOfKey = (view: DataView, start: number, end: number): number =>
-  Math.imul(view.getInt32(end - WORD_BYTES, true) + end - start, 0x9e37_79b1 | 0) >>> 20;
-
-const keys = new HashChains();
-keys.reset(8 * KEYS.length);
-for (const number of KEYS.keys()) {
-  keys.add(hashOfKey(KEY_BYTES, KEY_STARTS[number] as number, KEY_STARTS[number + 1] as number), number);
-}
-
-function numberOfKey(view: DataView, start: number, end: number): number {
-  const size = end - start;
-  if (size < WORD_BYTES) return NONE;
-  for (let number = keys.first(hashOfKey(view, start, end)); number !== NONE; number = keys.next(number)) {
-    const known = KEY_STARTS[number] as number;
-    if (KEY_STARTS[number + 1] === known + size && areEqual(view, start, KEY_BYTES, known, size)) return number;
-  }
-  const prefix = TRACKED_STATE_PREFIX.length;
-  return size > prefix && areEqual(view, start, KEY_BYTES, TRACKED_STATE_START, prefix) ? TRACKED_STATE : NONE;
+function learnKey(key: Fields, view: DataView): number {
+  const text = key.text();
+  let number = text.startsWith(TRACKED_STATE_PREFIX) ? TRACKED_STATE : numberOf(text);
+  if (text === ATTR.contentKept) number = CONTENT_KEPT;
+  else if (text === ATTR.handsOff) number = HANDS_OFF;
+  if (key.end - key.start <= MAX_KEY_BYTES) knownKeys.add(view, key.start, key.end, 0, number);
+  return number;
 }
 
 export class Notes {
@@ -46,7 +32,7 @@ export class Notes {
   /** Each attribute's number, and the start and end of its value. */
   private readonly numbers: number[] = [];
   private length = 0;
-  private view: DataView = KEY_BYTES;
+  private view: DataView = new DataView(new ArrayBuffer(0));
   /** Moved from one attribute to the next, since a cursor for each would be most of what this walk allocates. */
   private pair = new Fields(Buffer.alloc(0));
 
@@ -63,21 +49,21 @@ export class Notes {
   }
 
   add(attribute: Fields, only?: ReadonlySet<number>): void {
-    const { pair } = this;
-    let number = NONE;
+    const { pair, view } = this;
+    let number = IGNORED;
     let start = 0;
     let end = 0;
     for (pair.seek(attribute.start, attribute.end); pair.next(); ) {
       if (pair.tag === KEY_VALUE.key) {
-        number = numberOfKey(this.view, pair.start, pair.end);
-        if (number === NONE) return;
+        number = knownKeys.hasNext(view, pair.start, pair.end) ? knownKeys.answer : learnKey(pair, view);
+        if (number === IGNORED) return;
       } else if (pair.tag === KEY_VALUE.value) ({ start, end } = pair);
     }
     if (number === KIND) this.hasKind = true;
     else if (number === CONTENT_KEPT) this.hasContent = true;
     else if (number === HANDS_OFF) this.handsOff = readValue(pair.bytes, start, end) === true;
     else if (number === TRACKED_STATE) ({ from: start, end } = attribute);
-    if (number === NONE || number >= CONTENT_KEPT || (only && !only.has(number))) return;
+    if (number === IGNORED || number >= CONTENT_KEPT || (only && !only.has(number))) return;
     const { numbers, length } = this;
     numbers[length] = number;
     numbers[length + 1] = start;
