@@ -108,8 +108,9 @@ export async function startGrpc(settings: GrpcSettings, { authorize, ingest, roo
     try {
       authorize(headers, 'ingest');
       const bytes = await read(stream, headers['grpc-encoding']?.toString(), body, settings.read_timeout);
-      const receipt = await ingest({ stage: 'raw', signal, bytes });
-      reports.accepted('grpc', signal, bytes.length);
+      const size = bytes.length;
+      const receipt = await ingest({ stage: 'raw', signal, bytes, mayMove: true });
+      reports.accepted('grpc', signal, size);
       sendMessage(stream, PROTOBUF.accepted(signal, receipt));
     } catch (error) {
       const failed = failureOf(error);

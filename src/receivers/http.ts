@@ -73,7 +73,7 @@ function createRoutes({ ingest, reports, takeEvents, budgetState }: HttpDependen
         throw new Refusal('malformed', 'the body is gzipped: set Content-Encoding to gzip');
       }
       const bytes = encoding === PROTOBUF ? sent : body.replace(fromJson(signal, sent));
-      const receipt = await ingest({ stage: 'raw', signal, bytes });
+      const receipt = await ingest({ stage: 'raw', signal, bytes, mayMove: true });
       reports.accepted('http', signal, size);
       return encoding.accepted(signal, receipt);
     },
