@@ -172,17 +172,26 @@ export const outcomeOf = (report: Report): Outcome =>
 export const worseOutcome = (left: Outcome, right: Outcome): Outcome =>
   SEVERITY.indexOf(right) > SEVERITY.indexOf(left) ? right : left;
 
-/** Each fact from the first report that has it. A count of zero yields too: a stream's wrapper often says so. */
+/** A count of zero is a gap too: a stream's wrapper often says so. */
+function fillGaps(merged: Record<string, unknown>, report: Report): void {
+  for (const key in report) {
+    const fact = report[key as keyof Report];
+    if (fact !== undefined && (merged[key] === undefined || merged[key] === 0)) merged[key] = fact;
+  }
+}
+
+/** Each fact from the first report that has it. */
 export function mergeFacts(group: readonly Node[]): Facts {
-  const merged: Record<string, unknown> = { ...(group[0] as Node).report };
+  const first = (group[0] as Node).report;
+  const merged = { ...first };
   let outcome: Outcome = 'ok';
   let rare: Facts['rare'];
   for (const { report } of group) {
-    for (const key in report) {
-      if (merged[key] === undefined || merged[key] === 0) merged[key] = report[key as keyof Report] ?? merged[key];
-    }
+    if (report !== first) fillGaps(merged, report);
     if (report.rare) rare = { ...report.rare, ...rare };
     if (report.bracket !== 'start') outcome = worseOutcome(outcome, outcomeOf(report));
   }
-  return Object.assign(merged, { kind: (group[0] as Node).report.kind, outcome, rare });
+  merged.outcome = outcome;
+  merged.rare = rare;
+  return merged;
 }

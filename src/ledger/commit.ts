@@ -23,7 +23,7 @@ import { createPieceSaver, type Piece, reportsOf, traceOf } from './pieces.js';
 import { Rewrite } from './rewrite.js';
 import type { Sql } from './sql.js';
 import type { Store } from './store.js';
-import { findTwins, groupCalls, storeCalls } from './twins.js';
+import { createTwinFinder, groupCalls, storeCalls } from './twins.js';
 import { ownHash, VOLUME_COLUMNS, VOLUME_REPORTS } from './volumes.js';
 
 interface NewPiece extends Piece {
@@ -138,6 +138,7 @@ class Commit {
 export function createCommitter(store: Store, reviews: readonly Review[]) {
   const { database, storage, dossiers } = store;
   const plain = new PlainSpans();
+  const findTwins = createTwinFinder();
   const scratch: Scratch = { parcels: new Writer(), savePieces: createPieceSaver() };
   /** Its memory is used again, but not by a commit that begins before the last has ended. */
   let spare: Digester | undefined;

@@ -4,18 +4,20 @@ import { hashText } from '../actions/hash.js';
 import { endOf, reporterOf, SLACK_MS, startOf } from '../actions/merge.js';
 import { append } from '../actions/multimap.js';
 import type { Report } from '../actions/report.js';
+import { CALL, CallTable } from './call-table.js';
 import { packNumbers, unpackNumbers } from './numbers.js';
 import type { Sql, SqlValue } from './sql.js';
 
 /** A row holds calls that ended within one such stretch. */
 const STRETCH_MS = 600_000;
-/** The hashes of response id and trace, the start and the end. */
-const CALL_NUMBERS = 4;
 /** An id that more calls share at one time is a mock server's constant. */
 const MAX_TWINS = 3;
+const MAX_REMEMBERED_CALLS = 2 ** 18;
+const ROWS_AT_ONCE = 50;
 
 export interface CallRow {
   readonly service: string;
+  readonly serviceHash: number;
   readonly reporter: number;
   readonly stretch: number;
   readonly reports: Report[];
@@ -39,6 +41,7 @@ export function groupCalls(lists: Iterable<readonly Report[]>): CallRow[] {
         const key = `${reporter} ${stretch} ${service}`;
         row = rows.get(key) ?? {
           service,
+          serviceHash: hashText(service),
           reporter,
           stretch,
           reports: [],
@@ -49,7 +52,7 @@ export function groupCalls(lists: Iterable<readonly Report[]>): CallRow[] {
         rows.set(key, row);
       }
       row.reports.push(report);
-      row.numbers.push(hashText(report.responseId), report.trace.hash, start, end);
+      row.numbers.push(hashText(report.responseId, row.serviceHash | 0), report.trace.hash, start, end);
       row.firstStart = Math.min(row.firstStart, start);
       row.lastEnd = Math.max(row.lastEnd, end);
     }
@@ -57,52 +60,73 @@ export function groupCalls(lists: Iterable<readonly Report[]>): CallRow[] {
   return [...rows.values()];
 }
 
-/** For each trace's hash, those of the traces that seem to report one of its calls too. */
-export async function findTwins(sql: Sql, rows: readonly CallRow[]): Promise<Map<number, number[]>> {
-  const twins = new Map<number, number[]>();
-  for (const { service, reporter, numbers, firstStart, lastEnd } of rows) {
-    const stored = await sql.all<{ calls: Buffer }>(
-      'SELECT calls FROM calls WHERE service = ? AND last_end BETWEEN ? AND ? AND reporter <> ?',
-      [hashText(service), Math.floor(firstStart - SLACK_MS), Math.ceil(lastEnd + 2 * STRETCH_MS), reporter],
-    );
-    const others: ArrayLike<number>[] = [
-      ...stored.map(({ calls }) => unpackNumbers(calls)),
-      ...rows.filter((row) => row.service === service && row.reporter !== reporter).map((row) => row.numbers),
-    ];
-    if (others.length === 0) continue;
-    const byResponse = new Map<number, number[]>();
-    for (let at = 0; at < numbers.length; at += CALL_NUMBERS) append(byResponse, numbers[at] as number, at);
-    const found = new Map<number, number[]>();
-    for (const calls of others) {
-      for (let other = 0; other < calls.length; other += CALL_NUMBERS) {
-        for (const at of byResponse.get(calls[other] as number) ?? []) {
-          const start = Math.max(numbers[at + 2] as number, calls[other + 2] as number);
-          const end = Math.min(numbers[at + 3] as number, calls[other + 3] as number);
-          if (start <= end + SLACK_MS) append(found, at, calls[other + 1] as number);
-        }
+const OTHERS_AT_THE_TIME = 'SELECT seq FROM calls WHERE service = ? AND last_end BETWEEN ? AND ? AND reporter <> ?';
+
+/** Gives, for each trace's hash, those of the traces that seem to report one of its calls too. */
+export function createTwinFinder(): (sql: Sql, rows: readonly CallRow[]) => Promise<Map<number, number[]>> {
+  // A stored row is compared with every commit for as long as calls of its time come in, so it is read only once.
+  const stored = new CallTable();
+  const remembered = new Set<number>();
+  const arrived = new CallTable();
+
+  async function matchStored(sql: Sql, row: CallRow, found: (at: number, trace: number) => void): Promise<void> {
+    const { serviceHash, reporter, numbers, firstStart, lastEnd } = row;
+    const times = [Math.floor(firstStart - SLACK_MS), Math.ceil(lastEnd + 2 * STRETCH_MS)];
+    const seqs = (await sql.tuples<[number]>(OTHERS_AT_THE_TIME, [serviceHash, ...times, reporter])).flat();
+    if (seqs.length === 0) return;
+    const missing = seqs.filter((seq) => !remembered.has(seq));
+    for (let at = 0; at < missing.length; at += ROWS_AT_ONCE) {
+      if (stored.size === 0 || stored.size > MAX_REMEMBERED_CALLS) {
+        stored.match(reporter, numbers, found);
+        stored.clear(MAX_REMEMBERED_CALLS / 4);
+        remembered.clear();
+      }
+      const text = 'SELECT seq, reporter, calls FROM calls WHERE seq IN (?)';
+      const some = missing.slice(at, at + ROWS_AT_ONCE);
+      for (const [seq, other, calls] of await sql.tuples<[number, number, Buffer]>(text, [some])) {
+        stored.add(other, unpackNumbers(calls));
+        remembered.add(seq);
       }
     }
-    for (const [at, traces] of found) {
-      const own = numbers[at + 1] as number;
-      if (new Set(traces).size > MAX_TWINS) continue;
-      for (const trace of traces.filter((other) => other !== own)) {
-        append(twins, own, trace);
-        append(twins, trace, own);
-      }
-    }
+    stored.match(reporter, numbers, found);
   }
-  return twins;
+
+  return async (sql, rows) => {
+    const twins = new Map<number, number[]>();
+    const reporters = new Map(rows.map(({ service, reporter }) => [service, reporter]));
+    const shared = new Set(rows.filter((row) => reporters.get(row.service) !== row.reporter).map((row) => row.service));
+    const rivals = rows.filter(({ service }) => shared.has(service));
+    arrived.clear(rivals.reduce((count, { reports }) => count + reports.length, 0));
+    for (const { reporter, numbers } of rivals) arrived.add(reporter, numbers);
+    for (const row of rows) {
+      const found = new Map<number, number[]>();
+      const note = (at: number, trace: number): void => append(found, at, trace);
+      if (shared.has(row.service)) arrived.match(row.reporter, row.numbers, note);
+      await matchStored(sql, row, note);
+      for (const [at, traces] of found) link(twins, row.numbers[at + CALL.trace] as number, traces);
+    }
+    return twins;
+  };
+}
+
+function link(twins: Map<number, number[]>, own: number, traces: readonly number[]): void {
+  if (traces.length > MAX_TWINS && new Set(traces).size > MAX_TWINS) return;
+  for (const trace of traces) {
+    if (trace === own) continue;
+    append(twins, own, trace);
+    append(twins, trace, own);
+  }
 }
 
 /** Stores the calls that were new, and so have been given a `seq`. */
 export function storeCalls(sql: Sql, rows: readonly CallRow[]): Promise<void> {
   const values: SqlValue[][] = [];
-  for (const { service, reporter, reports, numbers, lastEnd } of rows) {
+  for (const { serviceHash, reporter, reports, numbers, lastEnd } of rows) {
     const first = reports.find(({ seq }) => seq > 0);
     if (!first) continue;
-    const isNew = (_: number, at: number): boolean => (reports[Math.floor(at / CALL_NUMBERS)] as Report).seq > 0;
+    const isNew = (_: number, at: number): boolean => (reports[Math.floor(at / CALL.size)] as Report).seq > 0;
     const calls = packNumbers(reports.every(({ seq }) => seq > 0) ? numbers : numbers.filter(isNew));
-    values.push([first.seq, hashText(service), reporter, Math.ceil(lastEnd), calls]);
+    values.push([first.seq, serviceHash, reporter, Math.ceil(lastEnd), calls]);
   }
   return sql.insert('calls', ['seq', 'service', 'reporter', 'last_end', 'calls'], values);
 }
