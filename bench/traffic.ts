@@ -1,16 +1,19 @@
 // The benchmark's traffic: an endless, seeded sequence of OTLP requests.
+import { append } from '../src/actions/multimap.js';
 import type { CaptureMode } from '../src/conventions.js';
 import { PROTOCOL, requestType } from '../src/otlp/schema.js';
 import { PLANTED } from './traffic/prose.js';
 import { type Random, scatter, seededRandom } from './traffic/random.js';
 import { RECORDED_CONTENT_SIGN, RECORDED_SECRETS, recordedSpans } from './traffic/recordings.js';
-import { attributes, CONTENT_SIGN, RunWriter, type Span } from './traffic/runs.js';
+import { attributes, CONTENT_SIGN, RunWriter, type Span, type Usage } from './traffic/runs.js';
 import { binaryId, binaryTime, compileTemplate } from './traffic/template.js';
 
 const BATCH_RECORDS = 512;
 const MIN_MODEL_CALLS = 2;
 const MAX_MODEL_CALLS = 8;
 const HUGE_SPANS = 4;
+/** How many requests lie between two parts of a staggered run. */
+const STAGGER_REQUESTS = 20;
 const SCOPE = { name: 'agent-framework', version: '1.4.0' };
 
 export type TrafficSignal = 'traces' | 'logs';
@@ -21,6 +24,8 @@ export interface Workload {
   connections: number;
   /** How many different requests there are before their shapes come round again. */
   templates: number;
+  /** Each run comes in so many requests, as when it lasts longer than an SDK's batch. For protobuf spans only. */
+  parts?: number;
   /** Writes the spans of one request. Without it, the recordings are sent. */
   write?(random: Random, signal: TrafficSignal): RunWriter;
 }
@@ -51,6 +56,7 @@ function attachments(random: Random): RunWriter {
 
 export const WORKLOADS = {
   metadata: { mode: 'NO_CONTENT', connections: 4, templates: 32, write: fullBatch(false) },
+  staggered: { mode: 'NO_CONTENT', connections: 4, templates: 32, parts: 3, write: fullBatch(false) },
   strip: { mode: 'NO_CONTENT', connections: 4, templates: 16, write: fullBatch(true) },
   redact: { mode: 'SPAN_AND_EVENT', connections: 4, templates: 16, write: fullBatch(true) },
   chatty: { mode: 'NO_CONTENT', connections: 200, templates: 800, write: oneRun },
@@ -72,7 +78,7 @@ export interface TrafficOptions {
 export interface Contents {
   /** Spans or log records. */
   records: number;
-  usage?: { modelCalls: number; inputTokens: number; outputTokens: number };
+  usage?: Usage;
 }
 
 export interface TrafficRequest extends Contents {
@@ -95,19 +101,48 @@ function inferenceEvent({ traceId, spanId, endTimeUnixNano, attributes }: Span):
   return { traceId, spanId, timeUnixNano: endTimeUnixNano, severityNumber: 9, eventName, attributes };
 }
 
-function writtenRequest(writer: RunWriter, signal: TrafficSignal): Contents & { request: object } {
+type Request = Contents & { request: object };
+
+function writtenRequest(writer: RunWriter, spans: readonly Span[], signal: TrafficSignal): Request {
   const { groups, scopes, records: recordsKey } = PROTOCOL[signal];
-  const records = signal === 'logs' ? writer.modelSpans.map(inferenceEvent) : writer.spans;
+  const calls = spans.flatMap((span) => writer.usage.get(span) ?? []);
+  const records = signal === 'logs' ? spans.filter((span) => writer.usage.has(span)).map(inferenceEvent) : spans;
   const resource = { attributes: attributes({ 'service.name': writer.service, 'telemetry.sdk.language': 'nodejs' }) };
-  const { inputTokens, outputTokens } = writer;
   return {
     request: { [groups]: [{ resource, [scopes]: [{ scope: SCOPE, [recordsKey]: records }] }] },
     records: records.length,
-    usage: { modelCalls: writer.modelSpans.length, inputTokens, outputTokens },
+    usage: sumOf(calls),
   };
 }
 
-function recordedRequest(): Contents & { request: object } {
+const sumOf = (usages: readonly Usage[]): Usage => ({
+  modelCalls: usages.reduce((sum, usage) => sum + usage.modelCalls, 0),
+  inputTokens: usages.reduce((sum, usage) => sum + usage.inputTokens, 0),
+  outputTokens: usages.reduce((sum, usage) => sum + usage.outputTokens, 0),
+});
+
+/** The first spans of each run, the next ones, and so on. In each part the runs take turns. */
+function inParts(spans: readonly Span[], parts: number): Span[][] {
+  if (parts === 1) return [[...spans]];
+  const runs = [...new Set(spans.map((span) => span.traceId))].map((id) => spans.filter((span) => span.traceId === id));
+  const placed = runs.flatMap((run) => run.map((span, step) => ({ span, step, part: (parts * step) / run.length })));
+  placed.sort((left, right) => left.step - right.step);
+  return Array.from({ length: parts }, (_, wanted) =>
+    placed.filter(({ part }) => Math.floor(part) === wanted).map(({ span }) => span),
+  );
+}
+
+/** Protobuf requests that follow each other are one request. */
+function joined(requests: readonly TrafficRequest[]): TrafficRequest {
+  if (requests.length === 1) return requests[0] as TrafficRequest;
+  return {
+    body: Buffer.concat(requests.map(({ body }) => body)),
+    records: requests.reduce((sum, { records }) => sum + records, 0),
+    usage: sumOf(requests.flatMap(({ usage }) => usage ?? [])),
+  };
+}
+
+function recordedRequest(): Request {
   const { resourceSpans, spans } = recordedSpans();
   return { request: { resourceSpans }, records: spans };
 }
@@ -127,13 +162,17 @@ export function createTraffic({
   encoding = 'protobuf',
   seed = 1,
 }: TrafficOptions): Traffic {
-  const { mode, templates: count, write }: Workload = WORKLOADS[workload];
+  const { mode, templates: count, parts = 1, write }: Workload = WORKLOADS[workload];
   const random = seededRandom(seed);
   const templates = Array.from({ length: count }, () => {
-    const { request, ...contents } = write ? writtenRequest(write(random, signal), signal) : recordedRequest();
-    const json = JSON.stringify(request);
-    return { contents, copy: compileTemplate(encoding === 'json' ? Buffer.from(json) : toProtobuf(json, signal)) };
+    const writer = write?.(random, signal);
+    const requests = writer && inParts(writer.spans, parts).map((spans) => writtenRequest(writer, spans, signal));
+    return (requests ?? [recordedRequest()]).map(({ request, ...contents }) => {
+      const json = JSON.stringify(request);
+      return { contents, copy: compileTemplate(encoding === 'json' ? Buffer.from(json) : toProtobuf(json, signal)) };
+    });
   });
+  const due = new Map<number, TrafficRequest[]>();
   const secrets = write ? Object.values(PLANTED) : RECORDED_SECRETS;
   const content = write ? CONTENT_SIGN : RECORDED_CONTENT_SIGN;
   let sent = 0;
@@ -142,8 +181,12 @@ export function createTraffic({
     contentType: encoding === 'json' ? 'application/json' : 'application/x-protobuf',
     ...(mode === 'NO_CONTENT' ? { forbidden: [...secrets, content] } : { forbidden: secrets, required: content }),
     next(nowMs = Date.now()) {
-      const { contents, copy } = templates[sent % count] as (typeof templates)[number];
-      return { ...contents, body: copy(scatter(seed) + sent++, nowMs) };
+      for (const [part, { contents, copy }] of (templates[sent % count] ?? []).entries()) {
+        append(due, sent + part * STAGGER_REQUESTS, { ...contents, body: copy(scatter(seed) + sent, nowMs) });
+      }
+      const request = joined(due.get(sent) ?? []);
+      due.delete(sent++);
+      return request;
     },
   };
 }

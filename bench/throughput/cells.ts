@@ -46,6 +46,7 @@ export const CELLS: Cell[] = [
   cell('chatty', 'grpc', 2),
   cell('huge', 'http', 4),
   cell('huge', 'grpc', 4),
+  cell('staggered', 'http'),
   cell('recorded-strip', 'http'),
   cell('recorded-redact', 'http'),
 ];

@@ -60,13 +60,18 @@ export interface Span {
   status: { code?: number };
 }
 
+export interface Usage {
+  modelCalls: number;
+  inputTokens: number;
+  outputTokens: number;
+}
+
 /** Collects the spans of one request. As with a real sender, they all come from one service. */
 export class RunWriter {
   readonly spans: Span[] = [];
-  readonly modelSpans: Span[] = [];
+  /** Of each model call's span. */
+  readonly usage = new Map<Span, Usage>();
   readonly service: string;
-  inputTokens = 0;
-  outputTokens = 0;
   private readonly agents: Agent[];
   private marks = 0;
 
@@ -159,9 +164,7 @@ export class RunWriter {
     };
     const span = this.addSpan(run, placement, 'chat', model, metadata, content);
     span.kind = SPAN_KIND.client;
-    this.modelSpans.push(span);
-    this.inputTokens += inputTokens;
-    this.outputTokens += outputTokens;
+    this.usage.set(span, { modelCalls: 1, inputTokens, outputTokens });
     history.push({ role: 'assistant', parts });
   }
 

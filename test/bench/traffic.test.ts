@@ -43,3 +43,16 @@ test('the recordings say the same in JSON as in protobuf, with fresh trace ids e
   const known = new Set(first.map((span) => span.traceId.toString('hex')));
   expect(spansOf(protobuf.next(NOW).body).filter((span) => known.has(span.traceId.toString('hex')))).toEqual([]);
 });
+
+test('a staggered run comes whole, in three requests', () => {
+  const traffic = createTraffic({ workload: 'staggered' });
+  const requests = Array.from({ length: 41 }, () => traffic.next(NOW));
+  const spans = requests.map(({ body }) => spansOf(body));
+  const ofFirstRun = spans.map((some) => some.filter((span) => span.traceId.equals(spans[0][0].traceId)));
+  expect(ofFirstRun.flatMap((some, index) => (some.length > 0 ? index : []))).toEqual([0, 20, 40]);
+  expect(new Set(ofFirstRun.flat().map((span) => span.parentSpanId?.toString('hex') || 'root'))).toEqual(
+    new Set([ofFirstRun[40].at(-1).spanId.toString('hex'), 'root']),
+  );
+  expect(requests.map(({ records }) => records)).toEqual(spans.map(({ length }) => length));
+  expect(requests[40].usage.modelCalls).toBe(spans[40].filter(({ name }) => name.startsWith('chat')).length);
+});

@@ -2,7 +2,9 @@ import { randomBytes } from 'node:crypto';
 import { appendFileSync, readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { NOON, scratchDirectory, startLedger } from '../support/ledger.js';
+import { hashText } from '../../src/actions/hash.js';
+import { ALL_ENTRIES } from '../../src/ledger/sql.js';
+import { NOON, newTrace, scratchDirectory, startLedger } from '../support/ledger.js';
 import { CAPTURE, DAY, ledgerSuite, MINUTE, smallRun } from './suite.js';
 
 ledgerSuite(async () => ({}));
@@ -48,6 +50,33 @@ test('content of a commit that a crash cut short does not stay', async () => {
   await startLedger({ storage: { directory: first.directory } });
   expect(holding(first.directory, 'never committed')).toEqual([]);
   expect(holding(first.directory, 'question of')).toHaveLength(1);
+});
+
+test("a run's history is stored once, not with every call", async () => {
+  const { send, directory } = await startLedger({ capture: CAPTURE });
+  const trace = newTrace();
+  const history = (turns) => JSON.stringify(Array.from({ length: turns }, (_, turn) => `turn ${turn} `.repeat(200)));
+  const call = (turns) => trace.model(1, 1, { at: turns, attributes: { 'gen_ai.input.messages': history(turns) } });
+  await send(Array.from({ length: 20 }, (_, turn) => call(turn + 1)));
+  const [shelf] = filesIn(join(directory, 'content'));
+  expect(statSync(shelf).size).toBeLessThan(1.5 * history(20).length);
+});
+
+test('the hashes of ids go with their actions', async () => {
+  const { ledger, send, clock } = await startLedger({ storage: { retention: { actions: '16d' } } });
+  const filed = async (user) => (await ledger.database.lookUp('names', [hashText(user)], ALL_ENTRIES)).length;
+  await send(smallRun({ user: 'early' }));
+  clock.now += 10 * DAY;
+  await send(smallRun({ user: 'late' }));
+  for (const expected of [
+    [1, 1],
+    [0, 1],
+    [0, 0],
+  ]) {
+    await ledger.expire();
+    expect([await filed('early'), await filed('late')]).toEqual(expected);
+    clock.now += 9 * DAY;
+  }
 });
 
 test('the disk cap drops the oldest content first, and then the oldest actions', async () => {

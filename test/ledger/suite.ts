@@ -1,7 +1,10 @@
 // What every ledger must do, whichever database holds it.
+import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
+import { hashText } from '../../src/actions/hash.js';
 import { BadQuery } from '../../src/ledger/ledger.js';
 import { stepBefore } from '../../src/ledger/session-states.js';
+import { ALL_ENTRIES } from '../../src/ledger/sql.js';
 import { VOLUME_REPORTS } from '../../src/ledger/volumes.js';
 import { captureNames, loadCapture } from '../support/captures.js';
 import { contentsOf, NOON, newTrace, scratchDirectory, startLedger } from '../support/ledger.js';
@@ -133,6 +136,26 @@ export function ledgerSuite(newStorage: () => Promise<object>) {
       expect(await ledger.run(later.id)).toMatchObject({ trace_id: trace.traceId, action_count: 6 });
       expect(await ledger.erase({ user: 'olga' })).toMatchObject({ runs: 2, traceIds: [trace.traceId] });
       expect((await ledger.summary()).tool_calls).toEqual({});
+    });
+
+    test('keep the values that new spans share with resent ones, however long or far back', async () => {
+      const [{ ledger, send }, atOnce] = [await start(), await startLedger({ inMemory: true })];
+      const trace = newTrace();
+      const attributes = (at) => ({
+        'gen_ai.agent.name': `agent-${at % 3}`,
+        'gen_ai.conversation.id': 's'.repeat(250 + (at % 8)),
+        'gen_ai.request.temperature': 0.25,
+        ...(at % 400 === 0 && { 'gen_ai.provider.name': 'seldom' }),
+      });
+      const calls = Array.from({ length: 801 }, (_, at) => trace.model(at, 1, { at, attributes: attributes(at) }));
+      await send(calls.filter((_, at) => at % 5 === 0));
+      await send([...calls, ...calls]);
+      await atOnce.send(calls);
+      const { actions } = await ledger.run(trace.traceId);
+      expect(actions.map(({ agent, provider, settings }) => [agent, provider, settings.temperature])).toEqual(
+        calls.map((_, at) => [`agent-${at % 3}`, at % 400 === 0 ? 'seldom' : 'openai', 0.25]),
+      );
+      expect(await contentsOf(ledger)).toEqual(await contentsOf(atOnce.ledger));
     });
 
     test('take any text as a name', async () => {
@@ -386,6 +409,30 @@ export function ledgerSuite(newStorage: () => Promise<object>) {
       expect((await ledger.run(call.traceId)).actions[0].content).toHaveLength(1);
     });
 
+    test('that shares its beginning with earlier content comes back as it was sent', async () => {
+      const { ledger, send } = await start({ capture: CAPTURE });
+      const change = fc.record({
+        keep: fc.oneof(fc.constant(1), fc.double({ min: 0, max: 1, noNaN: true })),
+        add: fc.nat(300),
+      });
+      const comesBack = fc.asyncProperty(fc.array(change, { minLength: 2, maxLength: 8 }), async (changes) => {
+        const trace = newTrace();
+        let text = '';
+        const texts = changes.map(({ keep, add }, at) => {
+          text = `${text.slice(0, Math.round(keep * text.length))}${`word ${'é'.repeat(at)} `.repeat(add)}.`;
+          return [text, `be brief ${'please '.repeat(40 + (add % 2))}`];
+        });
+        const attributes = ([input, system]) => ({
+          'gen_ai.input.messages': input,
+          'gen_ai.system_instructions': system,
+        });
+        await send(texts.map((pair, at) => trace.model(1, 1, { at, attributes: attributes(pair) })));
+        const { actions } = await ledger.run(trace.traceId);
+        expect(actions.map(({ content }) => content.map((part) => part.text))).toEqual(texts);
+      });
+      await fc.assert(comesBack, { seed: 9, numRuns: 40 });
+    });
+
     test('that is long is cut in the run and whole on its own', async () => {
       const { ledger, send } = await start({ capture: CAPTURE });
       const text = 'many words '.repeat(70_000);
@@ -395,6 +442,37 @@ export function ledgerSuite(newStorage: () => Promise<object>) {
       expect((await ledger.run(trace.traceId)).actions[2].content[0].truncated).toBe(true);
       expect((await ledger.content(trace.traceId, calls[2].spanId))[0].text === text).toBe(true);
     });
+  });
+
+  test('an index finds what was filed, in slices, over a failed commit and a restart', async () => {
+    const first = await start();
+    await first.send(smallRun());
+    const firstSeq = (await first.ledger.head()) + 1;
+    // Over two generations. Every thousandth entry has the hash 7, and the others one of their own.
+    const entries = Array.from({ length: 270_000 }, (_, at) => ({
+      hash: at % 1000 === 0 ? 7 : hashText(`id-${at}`),
+      seq: firstSeq + at,
+    }));
+    const file = (sql, some) => sql.file('names', some.flatMap(Object.values));
+    for (let at = 0; at < entries.length; at += 45_000) {
+      const failing = first.ledger.database.transaction(async (sql) => {
+        await file(sql, [{ hash: 8, seq: firstSeq + at }]);
+        throw new Error('no room');
+      });
+      await expect(failing).rejects.toThrow('no room');
+      await file(first.ledger.database, entries.slice(at, at + 45_000));
+    }
+    const some = entries.filter((_, at) => at % 997 === 1 && at % 1000 !== 0).reverse();
+    const common = entries.filter(({ hash }) => hash === 7).reverse();
+    async function expectAllFound({ database }) {
+      expect(await database.lookUp('names', [8, ...some.map(({ hash }) => hash)], ALL_ENTRIES)).toEqual(some);
+      for (const skipped of [0, 100, 250]) {
+        const slice = { before: common[skipped].seq + 1, limit: 50 };
+        expect(await database.lookUp('names', [7], slice)).toEqual(common.slice(skipped, skipped + 50));
+      }
+    }
+    await expectAllFound(first.ledger);
+    await expectAllFound((await first.restart()).ledger);
   });
 
   test("retention goes by the collector's clock", async () => {
