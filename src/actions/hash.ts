@@ -1,11 +1,14 @@
 // Hashes of 47 bits, which SQLite stores in six bytes. They are stored, so changing them changes the format.
 import { randomInt } from 'node:crypto';
+import { crc32 } from 'node:zlib';
 import { viewOf } from '../otlp/byte-memo.js';
 
+const HASH_RANGE = 2 ** 47;
 export const HASH_BYTES = 6;
 const LOW_PRIME = 0x9e37_79b1 | 0;
 const HIGH_PRIME = 0x85eb_ca77 | 0;
 const WORD_BYTES = 4;
+const EDGE_BYTES = 192;
 
 const stir = (state: number, word: number, prime: number): number => {
   const mixed = Math.imul(state ^ word, prime);
@@ -16,6 +19,7 @@ const finish = (low: number, high: number): number =>
   (stir(high, low, HIGH_PRIME) >>> 17) * 2 ** 32 + (stir(low, high >>> 7, LOW_PRIME) >>> 0);
 
 export function hashBytes(bytes: Buffer, start: number, end: number, seed = 0): number {
+  if (end - start > 4 * EDGE_BYTES) return hashLong(bytes, start, end, seed);
   const view = viewOf(bytes);
   let low = (seed + end - start) | 0;
   let high = ~low;
@@ -30,6 +34,13 @@ export function hashBytes(bytes: Buffer, start: number, end: number, seed = 0): 
     high = stir(high, view.getUint8(at), HIGH_PRIME);
   }
   return finish(low, high);
+}
+
+/** The middle of a log record with content goes through zlib's checksum, which is four times as quick. */
+function hashLong(bytes: Buffer, start: number, end: number, seed: number): number {
+  const middle = crc32(bytes.subarray(start + EDGE_BYTES, end - EDGE_BYTES), seed >>> 0);
+  const head = hashBytes(bytes, start, start + EDGE_BYTES, middle);
+  return (head + hashBytes(bytes, end - EDGE_BYTES, end, ~middle)) % HASH_RANGE;
 }
 
 export function hashText(text: string, seed = 0): number {

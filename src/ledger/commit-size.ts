@@ -7,8 +7,8 @@ import type { Database } from './sql.js';
 
 /** PostgreSQL's commits wait for the network and the disk. */
 const RECORDS: Record<Database['dialect'], number> = { sqlite: 2600, postgres: 5000 };
-/** A commit holds the main thread. */
-export const MAX_COMMIT_BYTES = 4 << 20;
+/** What content allows. A commit with content waits for the disk, and must take in what arrives meanwhile. */
+export const MAX_COMMIT_BYTES = 10 << 20;
 
 export const sizeOf = (batches: readonly QueuedBatch[]): number =>
   batches.reduce((size, { bytes }) => size + bytes.length, 0);

@@ -1,12 +1,15 @@
 // Shelves as plain files. Content never passes through SQLite, whose log and free pages would keep copies of it.
-import { constants } from 'node:fs';
-import { type FileHandle, mkdir, open, readdir, rm, truncate } from 'node:fs/promises';
+import { closeSync, constants, fdatasync, openSync, writeSync } from 'node:fs';
+import { mkdir, open, readdir, rm, truncate } from 'node:fs/promises';
 import { join } from 'node:path';
-import { allShelves, type Shelves } from './content.js';
+import { promisify } from 'node:util';
+import { allShelves, type Place, type Shelves } from './content.js';
 import type { Sql } from './sql.js';
 
 const OWNER_ONLY = 0o600;
 const SHELF_NAME = /^\d+$/;
+
+const syncData = promisify(fdatasync);
 
 const unlessGone = (error: NodeJS.ErrnoException): undefined => {
   if (error.code !== 'ENOENT') throw error;
@@ -24,30 +27,29 @@ export async function openContentFiles(directory: string): Promise<Shelves> {
   await mkdir(directory, { recursive: true, mode: 0o700 });
   const pathOf = (shelf: number): string => join(directory, String(shelf));
 
-  async function withFile<Result>(shelf: number, flags: number, work: (file: FileHandle) => Promise<Result>) {
-    const file = await open(pathOf(shelf), flags, OWNER_ONLY);
-    return work(file).finally(() => file.close());
+  /** Only the disk is waited for: under load, each turn of the event loop that a commit takes sets the ledger back. */
+  async function write({ shelf, at }: Place, bytes: Buffer, flags: number): Promise<void> {
+    const file = openSync(pathOf(shelf), constants.O_WRONLY | flags, OWNER_ONLY);
+    try {
+      if (writeSync(file, bytes, 0, bytes.length, at) < bytes.length)
+        throw new Error(`no room for content in ${directory}`);
+      await syncData(file);
+    } finally {
+      closeSync(file);
+    }
   }
 
-  async function write(file: FileHandle, bytes: Buffer, at: number): Promise<void> {
-    const { bytesWritten } = await file.write(bytes, 0, bytes.length, at);
-    if (bytesWritten < bytes.length) throw new Error(`no room for content in ${directory}`);
-    await file.datasync();
+  async function read({ shelf, at, size }: Place): Promise<Buffer | undefined> {
+    const file = await open(pathOf(shelf));
+    const { buffer, bytesRead } = await file.read(Buffer.allocUnsafe(size), 0, size, at).finally(() => file.close());
+    // No parcel starts with a zero, but an erased one and a hole in the file do.
+    return bytesRead === size && buffer[0] !== 0 ? buffer : undefined;
   }
 
   return {
-    async put(_sql, [first], bytes) {
-      if (first)
-        await withFile(first.shelf, constants.O_WRONLY | constants.O_CREAT, (file) => write(file, bytes, first.at));
-    },
-    read: (_sql, { shelf, at, size }) =>
-      withFile(shelf, constants.O_RDONLY, async (file) => {
-        const { buffer, bytesRead } = await file.read(Buffer.allocUnsafe(size), 0, size, at);
-        // No parcel starts with a zero, but an erased one and a hole in the file do.
-        return bytesRead === size && buffer[0] !== 0 ? buffer : undefined;
-      }).catch(unlessGone),
-    erase: (_sql, { shelf, at, size }) =>
-      withFile(shelf, constants.O_WRONLY, (file) => write(file, Buffer.alloc(size), at)).catch(unlessGone),
+    put: async (_sql, [first], bytes) => first && write(first, bytes, constants.O_CREAT),
+    read: (_sql, place) => read(place).catch(unlessGone),
+    erase: (_sql, place) => write(place, Buffer.alloc(place.size), 0).catch(unlessGone),
     drop: (_sql, shelf) => rm(pathOf(shelf), { force: true }),
     trim: (sql) => trimFiles(directory, sql),
   };

@@ -21,6 +21,8 @@ export interface Follower {
 const GATHER_MS = 100;
 /** It waits longer after a commit that was slow for its size, as one is that adds to a very long run. */
 const MAX_GATHER_MS = 400;
+/** While it is behind, the ledger works twice as long as the rest did between its turns, but no longer than this. */
+const MAX_TURN_MS = 100;
 const SYNC_INTERVAL_MS = 1000;
 const MAX_RETRY_MS = 5000;
 
@@ -36,6 +38,7 @@ export function followQueue(ledger: Ledger, queue: Consumer, { log, registry }: 
   let hurry = new AbortController();
   let committed = 0;
   let released = 0;
+  let turnEndsAt = 0;
   let maxBytes = MAX_COMMIT_BYTES;
   let problem: string | undefined;
 
@@ -66,6 +69,14 @@ export function followQueue(ledger: Ledger, queue: Consumer, { log, registry }: 
     }
   }
 
+  /** With one commit a turn, many senders would outrun the ledger, and alerts would come ever later. */
+  async function letOthersWork(): Promise<void> {
+    const since = performance.now();
+    if (since < turnEndsAt) return;
+    await nextTurn();
+    turnEndsAt = performance.now() + Math.min(MAX_TURN_MS, 2 * (performance.now() - since));
+  }
+
   /** False once the queue has nothing more to give. */
   async function step(): Promise<boolean> {
     if (committed === 0) moveTo(Math.max(await ledger.cursor(queue.queueId), queue.cursor()));
@@ -80,7 +91,7 @@ export function followQueue(ledger: Ledger, queue: Consumer, { log, registry }: 
     const gatherMs = Math.min(MAX_GATHER_MS, Math.max(GATHER_MS, 4 * (performance.now() - startedAt)));
     hurry = new AbortController();
     await (wasFull || waiters.size > 0 || stop.signal.aborted
-      ? nextTurn()
+      ? letOthersWork()
       : queue.gather(committed, maxBytes, gatherMs, hurry.signal));
     return true;
   }
