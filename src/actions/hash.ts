@@ -66,5 +66,6 @@ export const PROCESS_SEED = randomInt(2 ** 30);
 export function hashWords(view: DataView, start: number, size: number): number {
   let hash = PROCESS_SEED;
   for (let at = start; at < start + size; at += WORD_BYTES) hash = stir(hash, view.getInt32(at, true), LOW_PRIME);
-  return hash;
+  // Ids from a counter differ in their last byte alone, which must reach the low bits.
+  return stir(hash, 0, HIGH_PRIME);
 }

@@ -42,16 +42,18 @@ export const holdsAny = (sheet: Sheet): boolean => FACETS.some((facet) => !sheet
 
 /** The p95 is the mean of the bin that holds it, which is exact while durations are few. */
 export function durationsOf(bins: Rows): Pick<Summary, 'avg_duration_ms' | 'p95_duration_ms'> {
-  const total = bins.total();
+  // A run that retention has cut is taken back with another duration, which can leave a sum in an empty bin.
+  const rows = bins.entries().flatMap(([, row]) => (row[COUNT] ? [row] : []));
+  const total = [COUNT, BIN_MICROSECONDS].map((column) => rows.reduce((sum, row) => sum + (row[column] ?? 0), 0));
   const count = total[COUNT] ?? 0;
   if (count <= 0) return {};
   const meanMs = ([items = 0, sum = 0]: readonly number[]): number => Math.round(sum / items) / 1000;
   let below = 0;
-  const p95 = bins.entries().find(([, [items = 0]]) => {
+  const p95 = rows.find(([items = 0]) => {
     below += items;
     return below >= 0.95 * count;
   });
-  return { avg_duration_ms: meanMs(total), p95_duration_ms: p95 && meanMs(p95[1]) };
+  return { avg_duration_ms: meanMs(total), p95_duration_ms: p95 && meanMs(p95) };
 }
 
 function modelTotals(row: readonly number[]): ModelTotals {

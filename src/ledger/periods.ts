@@ -11,7 +11,7 @@ export interface Period {
 }
 
 /** PostgreSQL has a partition of each for every period. In the order in which queries lock them, against deadlock. */
-export const SEQUENCED_TABLES = ['traces', 'pieces', 'runs', 'names', 'calls'] as const;
+export const SEQUENCED_TABLES = ['traces', 'pieces', 'runs', 'names', 'moves', 'calls'] as const;
 
 const PERIOD_SPAN = 2 ** 28;
 const DAY_MS = 86_400_000;

@@ -7,7 +7,6 @@ import { hashText } from '../actions/hash.js';
 import type { Report } from '../actions/report.js';
 import { movesSession } from '../actions/session.js';
 import type { Node } from '../actions/tree.js';
-import { movesOf } from './names.js';
 import { encodeRun, RUN_COLUMNS, runRow, seqOfRun, traceOfRun } from './run-rows.js';
 import { refreshWaiting } from './session-states.js';
 import type { Sql, SqlValue } from './sql.js';
@@ -25,8 +24,9 @@ export class Rewrite {
   private readonly tallies = new Tallies();
   private readonly deletedRuns: number[] = [];
   private readonly runs: SqlValue[][] = [];
-  /** For the index of names: a hash and a `seq` in turn. */
+  /** For the indexes: a hash and a `seq` in turn. */
   private readonly names: number[] = [];
+  private readonly moves: number[] = [];
   private readonly sessions = new Set<string>();
 
   /** Without `after`, the runs are taken out. */
@@ -50,7 +50,7 @@ export class Rewrite {
       this.name(run.session_id, seq);
       this.name(run.user_id, seq);
       this.name(run.invocation_id, seq);
-      if (movesSession(run)) this.name(movesOf(run.session_id as string), seq);
+      if (movesSession(run)) this.moves.push(hashText(run.session_id as string), seq);
       if (oldSeq === undefined) this.changes.push({ run, actions, revisions, absorbed, receivedAt });
     }
     if (!oldRows) return;
@@ -80,6 +80,7 @@ export class Rewrite {
     if (this.deletedRuns.length > 0) await sql.run('DELETE FROM runs WHERE seq IN (?)', [this.deletedRuns]);
     await sql.insert('runs', RUN_COLUMNS, this.runs);
     await sql.file('names', this.names);
+    await sql.file('moves', this.moves);
     await addTotals(sql, this.tallies, part);
     await refreshWaiting(sql, [...this.sessions], finalSteps);
   }

@@ -4,7 +4,7 @@ import type { AssembledRun } from '../actions/assemble.js';
 import type { Node } from '../actions/tree.js';
 import { marksOfRun } from './marks.js';
 import { seqsNamed } from './names.js';
-import type { Sql, SqlValue } from './sql.js';
+import type { IndexName, Sql, SqlValue } from './sql.js';
 
 export interface StoredRun {
   /** That of its newest report. */
@@ -79,8 +79,8 @@ export const newestFirst = (left: StoredRun, right: StoredRun): number =>
   Math.floor(right.run.time) - Math.floor(left.run.time) || right.seq - left.seq;
 
 /** The runs that may have one of the names as their session, user or invocation, the latest to arrive first. */
-export async function* runsNamed(sql: Sql, names: readonly string[]): AsyncGenerator<StoredRun[]> {
-  for await (const seqs of seqsNamed(sql, names)) {
+export async function* runsNamed(sql: Sql, names: readonly string[], index?: IndexName): AsyncGenerator<StoredRun[]> {
+  for await (const seqs of seqsNamed(sql, names, index)) {
     yield (await sql.all<RunRow>('SELECT seq, trace, run FROM runs WHERE seq IN (?)', [seqs])).map(toStoredRun);
   }
 }

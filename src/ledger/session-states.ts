@@ -2,7 +2,6 @@
 import { UNKNOWN, type WaitingSession } from '../actions/action.js';
 import { progressOf } from '../actions/session.js';
 import type { Ledger } from './ledger.js';
-import { movesOf } from './names.js';
 import { runsNamed, type StoredRun } from './run-rows.js';
 import type { Sql, SqlValue } from './sql.js';
 
@@ -12,7 +11,7 @@ const MAX_MOVES = 1000;
 /** The runs that move each session. Of a session that never ends, the latest thousand or more. */
 async function movesOfSessions(sql: Sql, ids: readonly string[]): Promise<Map<string, StoredRun[]>> {
   const moves = new Map(ids.map((id): [string, StoredRun[]] => [id, []]));
-  for await (const slice of runsNamed(sql, ids.map(movesOf))) {
+  for await (const slice of runsNamed(sql, ids, 'moves')) {
     for (const stored of slice) moves.get(stored.run.session_id as string)?.push(stored);
     const endless = ids.filter((id) => (moves.get(id)?.length ?? 0) >= MAX_MOVES);
     if (endless.length === 0) continue;

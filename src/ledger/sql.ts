@@ -21,8 +21,11 @@ export interface Statements {
   ): Promise<void>;
 }
 
-/** The indexes from the hash of an id to the `seq` of pieces, and of runs. */
-export const INDEXES = ['traces', 'names'] as const;
+/**
+ * The indexes from the hash of an id to a `seq`: from traces to their pieces, from sessions, users and invocations to
+ * their runs, and from sessions to those few of their runs that move them.
+ */
+export const INDEXES = ['traces', 'names', 'moves'] as const;
 export type IndexName = (typeof INDEXES)[number];
 
 export interface Entry {

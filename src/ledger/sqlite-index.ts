@@ -1,10 +1,10 @@
 // An index of hashes in SQLite. Ids are random, so a row for each would cost a page write for each, and a page read for
 // every new trace that is looked for. Instead a commit appends its entries as one row, and memory holds the recent ones.
-// Every so often they become a generation: a few rows, sorted by hash, and a filter that stays in memory.
-import { HashChains, NONE } from '../actions/hash-chains.js';
+// Every so often they become a generation: a few rows, sorted by hash, and maybe a filter that stays in memory.
 import { HashFilter, powerOfTwoFrom } from './hash-filter.js';
 import { packNumbers, unpackNumbers } from './numbers.js';
 import { periodOf } from './periods.js';
+import { RecentEntries } from './recent-entries.js';
 import type { Entry, IndexName, Slice, Statements } from './sql.js';
 
 const GENERATION_ENTRIES = 2 ** 17;
@@ -18,7 +18,7 @@ interface Generation {
   /** No entry of it, or of an earlier one, has a higher `seq`. */
   readonly last_seq: number;
   readonly buckets: number;
-  readonly filter: HashFilter;
+  readonly filter: HashFilter | undefined;
 }
 
 /** Their rows hold a hash and a `seq` in turn. */
@@ -27,82 +27,25 @@ export const tablesOfEntries = (name: IndexName): string[] => [`${name}_recent`,
 export const indexTables = (name: IndexName): string[] => [
   ...tablesOfEntries(name).map((table) => `CREATE TABLE ${table} (id INTEGER PRIMARY KEY, entries BLOB NOT NULL)`),
   `CREATE TABLE ${name}_generations (id INTEGER PRIMARY KEY, first_seq BIGINT NOT NULL, last_seq BIGINT NOT NULL,
-    buckets BIGINT NOT NULL, filter BLOB NOT NULL)`,
+    buckets BIGINT NOT NULL, filter BLOB)`,
 ];
-
-/** The entries that are in no generation yet. */
-class Recent {
-  count = 0;
-  firstSeq = Number.POSITIVE_INFINITY;
-  lastSeq = 0;
-  /** Each entry's hash and `seq`. */
-  private pairs = new Float64Array(0);
-  private readonly chains = new HashChains();
-
-  clear(): void {
-    this.count = 0;
-    this.firstSeq = Number.POSITIVE_INFINITY;
-    this.chains.reset(GENERATION_ENTRIES / 4);
-  }
-
-  add(pairs: readonly number[]): void {
-    if (2 * this.count + pairs.length > this.pairs.length) {
-      const larger = new Float64Array(Math.max(2.25 * GENERATION_ENTRIES, 2 * this.count + pairs.length));
-      larger.set(this.pairs);
-      this.pairs = larger;
-    }
-    this.pairs.set(pairs, 2 * this.count);
-    for (let at = 0; at < pairs.length; at += 2) {
-      this.chains.add((pairs[at] as number) | 0, this.count++);
-      this.firstSeq = Math.min(this.firstSeq, pairs[at + 1] as number);
-      this.lastSeq = Math.max(this.lastSeq, pairs[at + 1] as number);
-    }
-  }
-
-  find(hash: number, found: Entry[]): void {
-    const { chains, pairs } = this;
-    for (let place = chains.first(hash | 0); place !== NONE; place = chains.next(place)) {
-      if (pairs[2 * place] === hash) found.push({ hash, seq: pairs[2 * place + 1] as number });
-    }
-  }
-
-  /** The pairs of each bucket, and a filter of them all. */
-  sort(buckets: number): { lists: Float64Array[]; filter: HashFilter } {
-    const { pairs, count } = this;
-    const filter = HashFilter.withRoomFor(count);
-    const sizes = new Int32Array(buckets);
-    for (let place = 0; place < count; place++) (sizes[(pairs[2 * place] as number) & (buckets - 1)] as number) += 2;
-    const sorted = new Float64Array(2 * count);
-    let end = 0;
-    const free = sizes.map((size) => {
-      end += size;
-      return end - size;
-    });
-    const lists = Array.from(free, (start, bucket) => sorted.subarray(start, start + (sizes[bucket] as number)));
-    for (let place = 0; place < count; place++) {
-      const hash = pairs[2 * place] as number;
-      sorted[(free[hash & (buckets - 1)] as number)++] = hash;
-      sorted[(free[hash & (buckets - 1)] as number)++] = pairs[2 * place + 1] as number;
-      filter.add(hash);
-    }
-    return { lists, filter };
-  }
-}
 
 /** Its calls must not overlap. */
 export class SqliteIndex {
-  /** Newest first. Undefined until they and the recent entries have been read. */
-  private generations: Generation[] | undefined;
-  private readonly recent = new Recent();
+  /** Newest first. */
+  private generations: Generation[] = [];
+  private isLoaded = false;
+  private readonly recent = new RecentEntries(GENERATION_ENTRIES);
 
   constructor(
     private readonly sql: Statements,
     private readonly name: IndexName,
+    private readonly options: { readonly filtered: boolean },
   ) {}
 
   /** For when memory may hold what the database does not. */
   unload(): void {
-    this.generations = undefined;
+    this.isLoaded = false;
   }
 
   async file(pairs: readonly number[]): Promise<void> {
@@ -128,7 +71,8 @@ export class SqliteIndex {
     for (const generation of generations) {
       if (found.length >= limit) found = newest(found);
       if (found.length >= limit && (found.at(-1) as Entry).seq > generation.last_seq) break;
-      const wanted = generation.first_seq < before ? hashes.filter((hash) => generation.filter.mayHold(hash)) : [];
+      const wanted =
+        generation.first_seq < before ? hashes.filter((hash) => generation.filter?.mayHold(hash) ?? true) : [];
       if (wanted.length > 0) await this.readBuckets(generation, wanted, found);
     }
     return newest(found);
@@ -163,11 +107,11 @@ export class SqliteIndex {
     const { sql, name, recent } = this;
     const id = (generations[0]?.id ?? 0) + 1;
     const buckets = powerOfTwoFrom(Math.min(recent.count, GENERATION_ENTRIES) / BUCKET_ENTRIES);
-    const { lists, filter } = recent.sort(buckets);
-    const rows = lists.map((pairs, bucket) => [id * BUCKET_IDS + bucket, packNumbers(pairs)]);
+    const filter = this.options.filtered ? recent.filter() : undefined;
+    const rows = recent.sort(buckets).map((pairs, bucket) => [id * BUCKET_IDS + bucket, packNumbers(pairs)]);
     await sql.insert(`${name}_buckets`, ['id', 'entries'], rows);
     const generation = { id, first_seq: recent.firstSeq, last_seq: recent.lastSeq, buckets, filter };
-    const row = { ...generation, filter: filter.bytes };
+    const row = { ...generation, filter: filter?.bytes ?? null };
     await sql.insert(`${name}_generations`, Object.keys(row), [Object.values(row)]);
     await sql.run(`DELETE FROM ${name}_recent`);
     generations.unshift(generation);
@@ -175,16 +119,26 @@ export class SqliteIndex {
   }
 
   private async load(): Promise<Generation[]> {
-    if (this.generations) return this.generations;
+    if (this.isLoaded) return this.generations;
     const { sql, name, recent } = this;
-    type Row = Omit<Generation, 'filter'> & { filter: Buffer };
-    const rows = await sql.all<Row>(`SELECT * FROM ${name}_generations ORDER BY id DESC`);
+    const known = new Map(this.generations.map((generation) => [generation.id, generation]));
+    const generations: Generation[] = [];
+    for (const [id] of await sql.tuples<[number]>(`SELECT id FROM ${name}_generations ORDER BY id DESC`, [])) {
+      generations.push(known.get(id) ?? (await this.readGeneration(id)));
+    }
     recent.clear();
-    recent.lastSeq = rows[0]?.last_seq ?? 0;
+    recent.lastSeq = generations[0]?.last_seq ?? 0;
     for (const { entries } of await sql.all<{ entries: Buffer }>(`SELECT entries FROM ${name}_recent`)) {
       recent.add(unpackNumbers(entries));
     }
-    this.generations = rows.map((row) => ({ ...row, filter: new HashFilter(row.filter) }));
-    return this.generations;
+    this.generations = generations;
+    this.isLoaded = true;
+    return generations;
+  }
+
+  private async readGeneration(id: number): Promise<Generation> {
+    type Row = Omit<Generation, 'filter'> & { filter: Buffer | null };
+    const [row] = (await this.sql.all(`SELECT * FROM ${this.name}_generations WHERE id = ?`, [id])) as [Row];
+    return { ...row, filter: row.filter ? new HashFilter(row.filter) : undefined };
   }
 }

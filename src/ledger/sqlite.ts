@@ -96,7 +96,12 @@ export function openSqlite(path?: string): Database {
   const file = path === undefined ? undefined : openSync(path, constants.O_RDWR | constants.O_CREAT, OWNER_ONLY);
   const connection = connect(path, file);
   const statements = createStatements(connection);
-  const indexes = { traces: new SqliteIndex(statements, 'traces'), names: new SqliteIndex(statements, 'names') };
+  const indexes = {
+    traces: new SqliteIndex(statements, 'traces', { filtered: true }),
+    moves: new SqliteIndex(statements, 'moves', { filtered: true }),
+    // It is the largest, and no commit looks into it.
+    names: new SqliteIndex(statements, 'names', { filtered: false }),
+  };
   const sql: Sql = {
     ...statements,
     file: (index, pairs) => indexes[index].file(pairs),

@@ -444,36 +444,39 @@ export function ledgerSuite(newStorage: () => Promise<object>) {
     });
   });
 
-  test('an index finds what was filed, in slices, over a failed commit and a restart', async () => {
-    const first = await start();
-    await first.send(smallRun());
-    const firstSeq = (await first.ledger.head()) + 1;
-    // Over two generations. Every thousandth entry has the hash 7, and the others one of their own.
-    const entries = Array.from({ length: 270_000 }, (_, at) => ({
-      hash: at % 1000 === 0 ? 7 : hashText(`id-${at}`),
-      seq: firstSeq + at,
-    }));
-    const file = (sql, some) => sql.file('names', some.flatMap(Object.values));
-    for (let at = 0; at < entries.length; at += 45_000) {
-      const failing = first.ledger.database.transaction(async (sql) => {
-        await file(sql, [{ hash: 8, seq: firstSeq + at }]);
-        throw new Error('no room');
-      });
-      await expect(failing).rejects.toThrow('no room');
-      await file(first.ledger.database, entries.slice(at, at + 45_000));
-    }
-    const some = entries.filter((_, at) => at % 997 === 1 && at % 1000 !== 0).reverse();
-    const common = entries.filter(({ hash }) => hash === 7).reverse();
-    async function expectAllFound({ database }) {
-      expect(await database.lookUp('names', [8, ...some.map(({ hash }) => hash)], ALL_ENTRIES)).toEqual(some);
-      for (const skipped of [0, 100, 250]) {
-        const slice = { before: common[skipped].seq + 1, limit: 50 };
-        expect(await database.lookUp('names', [7], slice)).toEqual(common.slice(skipped, skipped + 50));
+  test.each(['traces', 'names'])(
+    'the index of %s finds what was filed, over a failed commit and a restart',
+    async (index) => {
+      const first = await start();
+      await first.send(smallRun());
+      const firstSeq = (await first.ledger.head()) + 1;
+      // Over two generations. Every thousandth entry has the hash 7, and the others one of their own.
+      const entries = Array.from({ length: 270_000 }, (_, at) => ({
+        hash: at % 1000 === 0 ? 7 : hashText(`id-${at}`),
+        seq: firstSeq + at,
+      }));
+      const file = (sql, some) => sql.file(index, some.flatMap(Object.values));
+      for (let at = 0; at < entries.length; at += 45_000) {
+        const failing = first.ledger.database.transaction(async (sql) => {
+          await file(sql, [{ hash: 8, seq: firstSeq + at }]);
+          throw new Error('no room');
+        });
+        await expect(failing).rejects.toThrow('no room');
+        await file(first.ledger.database, entries.slice(at, at + 45_000));
       }
-    }
-    await expectAllFound(first.ledger);
-    await expectAllFound((await first.restart()).ledger);
-  });
+      const some = entries.filter((_, at) => at % 997 === 1 && at % 1000 !== 0).reverse();
+      const common = entries.filter(({ hash }) => hash === 7).reverse();
+      async function expectAllFound({ database }) {
+        expect(await database.lookUp(index, [8, ...some.map(({ hash }) => hash)], ALL_ENTRIES)).toEqual(some);
+        for (const skipped of [0, 100, 250]) {
+          const slice = { before: common[skipped].seq + 1, limit: 50 };
+          expect(await database.lookUp(index, [7], slice)).toEqual(common.slice(skipped, skipped + 50));
+        }
+      }
+      await expectAllFound(first.ledger);
+      await expectAllFound((await first.restart()).ledger);
+    },
+  );
 
   test("retention goes by the collector's clock", async () => {
     const { ledger, send, clock } = await start({ capture: CAPTURE });
