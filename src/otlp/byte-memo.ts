@@ -1,3 +1,7 @@
+import { viewOf } from './source.js';
+
+export { viewOf };
+
 const WORD_BYTES = 4;
 const PAIR_BYTES = 8;
 const HASH_MULTIPLIER = 0x9e37_79b1 | 0;
@@ -18,22 +22,6 @@ const FOLLOWER = 5;
 const HEAD_WORDS = 6;
 /** The entry at 0 matches nothing. */
 const NONE = 0;
-
-const viewed = (bytes: Buffer): { bytes: Buffer; view: DataView } => ({
-  bytes,
-  view: new DataView(bytes.buffer, bytes.byteOffset, bytes.length),
-});
-let newer = viewed(Buffer.alloc(0));
-let older = newer;
-
-/** Walkers stay on one buffer for thousands of look-ups, with a glance at another, so two views are kept. */
-export function viewOf(bytes: Buffer): DataView {
-  if (bytes === newer.bytes) return newer.view;
-  if (bytes === older.bytes) return older.view;
-  older = newer;
-  newer = viewed(bytes);
-  return newer.view;
-}
 
 /**
  * Answers for short runs of bytes, such as attributes' keys, so that a repeat costs no string. A run is always compared

@@ -1,4 +1,5 @@
 import { Refusal } from './refusal.js';
+import { copyBytes, type Source, sourceOf } from './source.js';
 
 export const VARINT = 0;
 export const FIXED64 = 1;
@@ -13,9 +14,8 @@ const MAX_VARINT_BYTES = 10;
 const MAX_TAG = 0xffff_ffff;
 const MAX_INT32 = 0x7fff_ffff;
 const WORD_BYTES = 4;
-/** Up to here a loop beats the fixed cost of a native copy: one over bytes, and one over words. */
+/** Up to here a loop beats the fixed cost of a native copy. */
 const SHORT_COPY_BYTES = 32;
-const WORD_COPY_BYTES = 96;
 const MAX_LOOPED_TEXT_LENGTH = 48;
 
 /** A field's number and wire type as they stand on the wire. A field sent with another type is an unknown field. */
@@ -180,7 +180,7 @@ export class Writer {
   length = 0;
   /** That of `bytes`, whose own is slow to read in a process that frees buffers. */
   private capacity = 0;
-  private ownView: DataView | undefined;
+  private viewed: Source | undefined;
 
   constructor(capacity = 256) {
     this.bytes = Buffer.allocUnsafe(capacity);
@@ -205,26 +205,15 @@ export class Writer {
 
   /** Like `copy`, and quicker for a caller that has a view at hand. */
   copyViewed(source: DataView, start: number, end: number): void {
-    const size = end - start;
-    this.reserve(size);
-    let to = this.length;
-    this.length = to + size;
-    if (size > WORD_COPY_BYTES) {
-      this.bytes.set(new Uint8Array(source.buffer, source.byteOffset + start, size), to);
-      return;
-    }
-    const view = this.ownView ?? this.createView();
-    let from = start;
-    for (; from + 2 * WORD_BYTES <= end; from += 2 * WORD_BYTES, to += 2 * WORD_BYTES) {
-      view.setInt32(to, source.getInt32(from, true), true);
-      view.setInt32(to + WORD_BYTES, source.getInt32(from + WORD_BYTES, true), true);
-    }
-    for (; from < end; from++, to++) view.setUint8(to, source.getUint8(from));
+    this.reserve(end - start);
+    this.viewed ??= sourceOf(this.bytes);
+    this.length = copyBytes(source, start, end, this.viewed, this.length);
   }
 
   snippet({ size, words }: Snippet): void {
     this.reserve(size + WORD_BYTES);
-    const view = this.ownView ?? this.createView();
+    this.viewed ??= sourceOf(this.bytes);
+    const { view } = this.viewed;
     const { length } = this;
     for (let word = 0; word < words.length; word++)
       view.setInt32(length + word * WORD_BYTES, words[word] as number, true);
@@ -327,11 +316,6 @@ export class Writer {
     return bits < MORE_BYTES;
   }
 
-  private createView(): DataView {
-    this.ownView = new DataView(this.bytes.buffer, this.bytes.byteOffset, this.bytes.length);
-    return this.ownView;
-  }
-
   protected reserve(size: number): void {
     if (this.length + size > this.capacity) this.enlarge(size);
   }
@@ -341,6 +325,6 @@ export class Writer {
     this.bytes.copy(larger, 0, 0, this.length);
     this.bytes = larger;
     this.capacity = larger.length;
-    this.ownView = undefined;
+    this.viewed = undefined;
   }
 }

@@ -1,8 +1,9 @@
 // A sender puts the same resource and scope at the head of every group, so each is read and written only once.
 import type { CaptureMode } from '../conventions.js';
 import { KEY } from '../dialects/keys.js';
-import { ByteTable, viewOf } from '../otlp/byte-memo.js';
+import { ByteTable } from '../otlp/byte-memo.js';
 import { SCOPE } from '../otlp/fields.js';
+import { viewOf } from '../otlp/source.js';
 import type { Fields, Snippet } from '../otlp/wire.js';
 import { textOf } from './attribute.js';
 import { askedMode } from './capture/asked-mode.js';

@@ -1,6 +1,6 @@
-import { viewOf } from '../otlp/byte-memo.js';
 import { ANY_VALUE, KEY_VALUE, LIST, SPAN_ID_BYTES, STATUS_CODE_ERROR, TRACE_ID_BYTES } from '../otlp/fields.js';
 import { Refusal } from '../otlp/refusal.js';
+import { viewOf } from '../otlp/source.js';
 import { type Value, writeAnyValue } from '../otlp/values.js';
 import { Fields, Writer } from '../otlp/wire.js';
 import type { KeyRule } from './key-rules.js';

@@ -1,4 +1,4 @@
-import { viewOf } from '../otlp/byte-memo.js';
+import { viewOf } from '../otlp/source.js';
 import { Writer } from '../otlp/wire.js';
 
 const SCRATCH_BYTES = 1 << 20;
@@ -39,7 +39,10 @@ export class Output {
   /** The batch, in memory of its own. */
   finish(): Buffer {
     if (this.out.bytes.length > MAX_KEPT_SCRATCH_BYTES) scratch = new Writer(SCRATCH_BYTES);
-    return Buffer.from(this.writer.finish());
+    const written = this.writer.finish();
+    const batch = Buffer.allocUnsafe(written.length);
+    batch.set(written);
+    return batch;
   }
 
   private flush(): void {

@@ -1,8 +1,8 @@
 import { type CaptureMode, capturesInEvents, capturesInSpans, PLACE } from '../../conventions.js';
 import type { DeclaredRole } from '../../dialects/dialect.js';
 import { KEY, keyNamed, keysNamed } from '../../dialects/keys.js';
-import { viewOf } from '../../otlp/byte-memo.js';
 import { KEY_VALUE } from '../../otlp/fields.js';
+import { viewOf } from '../../otlp/source.js';
 import { delimitedSize, type Fields, type Snippet } from '../../otlp/wire.js';
 import { isPlaceholder, textOf } from '../attribute.js';
 import type { Indexer } from '../indexer.js';

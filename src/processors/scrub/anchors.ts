@@ -1,8 +1,10 @@
 // Finds the places where the scanner has to stop. Anchors are the bytes that plain lower-case prose lacks. Most of them
 // belong to ordinary words, in which no detector finds anything: `The`, `OK`, `don't`, `follow-up`, `42`, `$9.99`. An
 // automaton steps over those, since a processor cannot predict their branches and a table has none.
+
+import type { Source } from '../../otlp/source.js';
 import { ALPHANUMERIC, BASE64, byteSet, skipBack } from './ascii.js';
-import { findFlagged, pairTable, type Source } from './source.js';
+import { findFlagged, pairTable } from './search.js';
 
 /** The first match counts. */
 const KINDS = {

@@ -2,6 +2,7 @@
 import { isUtf8 } from 'node:buffer';
 import { ANY_VALUE, KEY_VALUE, LIST } from '../../otlp/fields.js';
 import { Refusal } from '../../otlp/refusal.js';
+import { sourceFor, sourceOf } from '../../otlp/source.js';
 import { MAX_VALUE_DEPTH, readValue, writeValue } from '../../otlp/values.js';
 import { Fields, isOneVarint, Writer } from '../../otlp/wire.js';
 import { hasWord, type Range } from './ascii.js';
@@ -10,7 +11,6 @@ import { guardsValue, type Hint, type Key, PLAIN_KEY } from './keys.js';
 import { blobMarker, TRUNCATED_MARKER } from './markers.js';
 import { applyRule, type Member, Siblings, type Verdict } from './members.js';
 import type { Policy } from './policy.js';
-import { sourceFor, sourceOf } from './source.js';
 import type { TextScrubber } from './text.js';
 import { truncate } from './truncate.js';
 

@@ -1,5 +1,5 @@
+import { copyBytes, type Source } from '../../otlp/source.js';
 import type { Finding } from './findings.js';
-import { copyBytes, type Source } from './source.js';
 
 /** Puts ASCII `text` in the place of the bytes from `start` to `end`. */
 export interface Edit {
@@ -35,16 +35,14 @@ export function mergeEdits(edits: Edit[]): Edit[] {
   return merged;
 }
 
-export const shifted = ({ start, end, text, finding, settled }: Edit, by: number): Edit => ({
-  start: start + by,
-  end: end + by,
-  text,
-  finding,
-  settled,
-});
-
-export function addShifted(edits: Edit[], added: readonly Edit[], by: number): void {
-  for (const edit of added) edits.push(shifted(edit, by));
+/** Copies of the edits from `first` on, each moved `by` so many bytes. */
+export function shifted(edits: readonly Edit[], by: number, first = 0): Edit[] {
+  const copies = edits.slice(first);
+  for (let index = 0; index < copies.length; index++) {
+    const { start, end, text, finding, settled } = copies[index] as Edit;
+    copies[index] = { start: start + by, end: end + by, text, finding, settled };
+  }
+  return copies;
 }
 
 export function editedSize(size: number, edits: readonly Edit[]): number {
@@ -66,10 +64,10 @@ export function applyEdits(
   let from = start;
   let to = at;
   for (const edit of edits) {
-    to = copyBytes(source, from, edit.start, target, to);
+    to = copyBytes(source.view, from, edit.start, target, to);
     const { text } = edit;
     for (let index = 0; index < text.length; index++) bytes[to++] = text.charCodeAt(index);
     from = edit.end;
   }
-  copyBytes(source, from, end, target, to);
+  copyBytes(source.view, from, end, target, to);
 }

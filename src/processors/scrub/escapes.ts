@@ -1,7 +1,9 @@
 // Takes one layer of escapes off a text, and carries edits to the result back to where they belong in the original.
+
+import type { Source } from '../../otlp/source.js';
 import { BACKSLASH, byteSet, FIRST_NON_ASCII, PERCENT, PLUS, QUOTE, type Range, SPACE, skipBack } from './ascii.js';
 import type { Edit } from './edits.js';
-import { copyUntil, findEither, type Source } from './source.js';
+import { copyUntil, findEither } from './search.js';
 
 /** An escape's length, and the bytes that it stands for. Reused, since texts are full of escapes. */
 const current = { length: 0, size: 0, bytes: Buffer.alloc(4) };

@@ -102,12 +102,16 @@ const SCHEMA_WORD = exactly(`type description title format enum default const ex
 /** Of a longer name only the end is read. */
 const MAX_NAME_LENGTH = 256;
 
-const fold = (name: string): string =>
-  name
+const SNAKE_CASE = /^[a-z\d]+(?:_[a-z\d]+)*$/;
+
+function fold(name: string): string {
+  if (SNAKE_CASE.test(name)) return name;
+  return name
     .replace(/([a-z\d])(?=[A-Z])|([A-Z])(?=[A-Z][a-z]{2})/g, '$1$2_')
     .toLowerCase()
     .replace(/[^a-z\d\u0080-\uffff]+/g, '_')
     .replace(/^_|_$/g, '');
+}
 
 /** Whether the key's value must not be kept. */
 export const guardsValue = (key: Key): boolean => key.direct || key.role === 'credential';

@@ -1,4 +1,6 @@
 // Text nests: JSON in a string in a repr in a URL. Each level has its own scanner and its own room for decoding.
+
+import type { Source } from '../../otlp/source.js';
 import { nextAnchor } from './anchors.js';
 import { OPEN_BRACKET } from './ascii.js';
 import { type Edit, shifted } from './edits.js';
@@ -6,10 +8,10 @@ import { decode, type Encoding, encodeEdits, type Landmark } from './escapes.js'
 import { TooComplex, type Use } from './findings.js';
 import type { Hint } from './keys.js';
 import type { Policy } from './policy.js';
-import { answerOf, HEAD_BYTES, headOf, LONG_TEXTS_BYTES, Recall, readingOf, SHORT_TEXTS_BYTES } from './recall.js';
+import { HEAD_BYTES, headOf, LONG_TEXTS_BYTES, Recall, readingOf, SHORT_TEXTS_BYTES } from './recall.js';
+import { LARGE_ROOM_BYTES, Room } from './room.js';
 import { type Below, Scanner } from './scanner.js';
 import { Shapes } from './shapes.js';
-import { LARGE_ROOM_BYTES, Room, type Source } from './source.js';
 
 const MAX_LEVELS = 48;
 /** All levels together may read a text this many times over, and a short text more often. */
@@ -69,11 +71,11 @@ export class Level implements Below {
     const reading = readingOf(use, hint, encoding?.id);
     const head = headOf(source, start, end, size + reading);
     if (size > 0 && recall.find(head, reading, source, start, end) === size)
-      return recall.answer?.map((edit) => shifted(edit, start));
+      return recall.answer && shifted(recall.answer, start);
     const edits = encoding
       ? this.scanEncoded(source, start, end, use, hint, encoding)
       : this.scan(source, start, end, use, hint);
-    recall.keep(head, reading, source, start, end, edits && answerOf(edits, 0, start));
+    recall.keep(head, reading, source, start, end, edits && shifted(edits, 0 - start));
     return edits;
   }
 

@@ -18,6 +18,7 @@ const MARKERS = new RegExp(
 );
 const MARKER = new RegExp(`^${MARKERS.source}`);
 const WHOLE_MEDIA_TYPE = new RegExp(`^${MEDIA_TYPE}$`);
+const MASKS = new Map(DETECTORS.map((detector) => [detector, `[REDACTED:${detector}]`]));
 const INITIALS = byteSet(/[RHBT]/);
 
 export const REASONING_MARKER = '[REDACTED:reasoning]';
@@ -29,7 +30,7 @@ export const blobMarker = (mediaType: string, bytes: number): string =>
 export const decodedSize = (base64Digits: number): number => Math.floor(base64Digits * BASE64_BYTES_PER_CHARACTER);
 
 /** A key that was itself masked says nothing by the words in its marker. */
-export const withoutMarkers = (name: string): string => name.replace(MARKERS, ' x ');
+export const withoutMarkers = (name: string): string => (name.includes('[') ? name.replace(MARKERS, ' x ') : name);
 
 /** The end of the marker whose `[` is at `at`, or 0. */
 export function markerEnd(range: Range, at: number): number {
@@ -58,7 +59,7 @@ export function createMasker(actions: RedactionSettings['detectors'], hashKey: U
   return (detector, use, bytes, start, end) => {
     const action = actions[detector];
     if (action === 'off') return undefined;
-    if (action === 'mask' && use !== 'identity') return `[REDACTED:${detector}]`;
+    if (action === 'mask' && use !== 'identity') return MASKS.get(detector);
     const value = CANONICAL[detector]?.(bytes.toString('utf8', start, end)) ?? bytes.subarray(start, end);
     return `[HASH:${detector}:${createHmac('sha256', hashKey).update(value).digest('hex').slice(0, HASH_DIGITS)}]`;
   };

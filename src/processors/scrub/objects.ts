@@ -1,6 +1,8 @@
 // Lets the scanner step over an object that stands by itself or in a list, if it has read the like before. A message
 // that is the same to the byte needs the same edits; of an object with a known shape, only the slots are read.
 // No rule is stated here: what is remembered is what the scanner did.
+
+import type { Source } from '../../otlp/source.js';
 import {
   byteSet,
   CLOSE_BRACKET,
@@ -15,14 +17,13 @@ import {
   skip,
   WHITESPACE,
 } from './ascii.js';
-import { addShifted, type Edit } from './edits.js';
+import { type Edit, shifted } from './edits.js';
 import { type Encoding, type Literal, readLiteral } from './escapes.js';
 import type { Use } from './findings.js';
 import type { Hint } from './keys.js';
 import type { Judged, Outline } from './outline.js';
-import { answerOf, HEAD_BYTES, headOf, type Recall, readingOf } from './recall.js';
+import { HEAD_BYTES, headOf, type Recall, readingOf } from './recall.js';
 import { findStep, type Place, type Placed, type Shapes, type Slot, type Step } from './shapes.js';
-import type { Source } from './source.js';
 
 /** The depth of the list in `{"contents": [...]}`. */
 const MAX_MESSAGE_DEPTH = 2;
@@ -40,6 +41,7 @@ interface Scanned extends Range {
   readonly edits: Edit[];
   readString(quote: number, start: number, end: number, hint: Hint, encoding: Encoding | undefined): void;
   readNumber(start: number, hint: Hint): void;
+  adopt(edits: readonly Edit[]): void;
 }
 
 /** An object that the scanner is in the middle of. */
@@ -52,6 +54,11 @@ interface Reading {
   /** Undefined once the object is known to have no shape that could be used again. */
   slots: Slot[] | undefined;
   readonly judged: (readonly Judged[])[];
+}
+
+function liesWithin(edits: readonly Edit[], size: number): boolean {
+  for (const { start, end } of edits) if (start < 0 || end > size) return false;
+  return true;
 }
 
 export class Objects {
@@ -127,7 +134,7 @@ export class Objects {
     const { outer, start, firstEdit, isMessage, slots, judged } = this.reading as Reading;
     const { source, bytes, use } = this.text;
     this.reading = outer;
-    if (isMessage) this.keep(headOf(source, start, this.text.end, 0), start, end, firstEdit);
+    if (isMessage) this.keep(start, end, firstEdit);
     slots?.push({ kind: 'end', start: end, end, hint: 'none' });
     if (slots && this.shapes?.learn(source, { bytes, start, end, slots, judged }, use)) this.noteObject(start, end);
     else this.noteIrregular();
@@ -154,21 +161,21 @@ export class Objects {
     const head = headOf(source, start, this.text.end, 0);
     const size = this.messages.find(head, readingOf(use, 'none'), source, start, this.text.end);
     if (size > 0) {
-      if (this.messages.answer !== undefined) addShifted(edits, this.messages.answer, start);
+      if (this.messages.answer !== undefined) this.text.adopt(shifted(this.messages.answer, start));
       return start + size;
     }
     const firstEdit = edits.length;
     const end = this.follow(start, limit, depth, firstStep);
-    if (end > 0) this.keep(head, start, end, firstEdit);
+    if (end > 0) this.keep(start, end, firstEdit);
     return end;
   }
 
-  private keep(head: number, start: number, end: number, firstEdit: number): void {
+  private keep(start: number, end: number, firstEdit: number): void {
     if (end - start < HEAD_BYTES) return;
     const { source, use, edits } = this.text;
-    const answer = answerOf(edits, firstEdit, start);
-    if (answer?.some((edit) => edit.start < 0 || edit.end > end - start)) return;
-    this.messages.keep(head, readingOf(use, 'none'), source, start, end, answer);
+    const answer = edits.length > firstEdit ? shifted(edits, 0 - start, firstEdit) : undefined;
+    if (answer !== undefined && !liesWithin(answer, end - start)) return;
+    this.messages.keep(headOf(source, start, end, 0), readingOf(use, 'none'), source, start, end, answer);
   }
 
   private follow(start: number, limit: number, depth: number, firstStep: number): number {

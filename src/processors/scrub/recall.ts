@@ -1,9 +1,10 @@
 // Agents repeat themselves: each call carries the system prompt and the whole conversation again.
 
-import { type Edit, shifted } from './edits.js';
+import { copyBytes, type Source, sourceOf } from '../../otlp/source.js';
+import type { Edit } from './edits.js';
 import type { Use } from './findings.js';
 import { HINT_NAMES, type Hint } from './keys.js';
-import { areEqual, copyBytes, type Source, sourceOf } from './source.js';
+import { areEqual } from './search.js';
 
 const WORD_BYTES = 4;
 const HASH_MULTIPLIER = 0x9e37_79b1 | 0;
@@ -20,14 +21,6 @@ export const HEAD_BYTES = 96;
 
 /** The edits that a text needs, placed as from its start. */
 export type Answer = readonly Edit[] | undefined;
-
-/** Of `edits`, those from `first` on, for a text that begins at `start`. */
-export function answerOf(edits: readonly Edit[], first: number, start: number): Answer {
-  if (edits.length === first) return undefined;
-  const answer: Edit[] = [];
-  for (let index = first; index < edits.length; index++) answer.push(shifted(edits[index] as Edit, 0 - start));
-  return answer;
-}
 
 /** Hashes up to `HEAD_BYTES` from `start`. Pass the text's size as `salt` if it is known, to tell more texts apart. */
 export function headOf({ view }: Source, start: number, end: number, salt: number): number {
@@ -99,7 +92,7 @@ export class Recall {
     const room = capacity - (this.position & (capacity - 1));
     const position = size > room ? this.position + room : this.position;
     this.position = position + size;
-    copyBytes(source, start, end, this.store, position & (capacity - 1));
+    copyBytes(source.view, start, end, this.store, position & (capacity - 1));
     const slot = head >>> (32 - SLOT_BITS);
     const fields = slot * SLOT_FIELDS;
     const hadAnswer = ((slots[fields + READING] as number) & 1) === 1;

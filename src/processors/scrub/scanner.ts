@@ -2,6 +2,7 @@
 // It stops only at anchors. Each string literal is decoded and given to the scanner one level down,
 // so detectors never see an escape and an edit never crosses a quote.
 import type { Detector } from '../../config/redaction.js';
+import { type Source, sourceOf } from '../../otlp/source.js';
 import { nextStop, wordEnd } from './anchors.js';
 import * as ascii from './ascii.js';
 import { byteSet, hasWord, isAt, peek, skip, skipBack } from './ascii.js';
@@ -35,7 +36,6 @@ import { Pairs } from './pairs.js';
 import type { Policy } from './policy.js';
 import type { Recall } from './recall.js';
 import type { Shapes } from './shapes.js';
-import { type Source, sourceOf } from './source.js';
 import { isJsonNumber, isSettled } from './surroundings.js';
 import { findTagged } from './tags.js';
 
@@ -47,8 +47,9 @@ const UNQUOTED = byteSet(/[^"']/);
 const HYPHENS = byteSet(/-/);
 const ARMOUR_HYPHENS = 5;
 const LONG_WORD_BYTES = 16;
-/** What JSON and Python's dicts have outside their strings. */
-const JSON_ANCHORS = byteSet(/[\w"':[\]{}-]/);
+// What JSON and Python's dicts have outside their strings. The colon after a quoted key is never visited.
+const JSON_STRUCTURE = byteSet(/["'[\]{}]/);
+const JSON_WORD_STARTS = byteSet(/[\dTFN-]/);
 const NO_SOURCE = sourceOf(Buffer.alloc(0));
 
 /** Reads the literals and the encoded stretches that a scanner comes upon. */
@@ -147,8 +148,12 @@ export class Scanner implements Passage {
     examineWord(this, start, end);
   }
 
+  adopt(edits: readonly Edit[]): void {
+    for (const edit of edits) this.edits.push(edit);
+  }
+
   private begin(source: Source, start: number, end: number, use: Use, hint: Hint): void {
-    if (source.bytes !== this.bytes) {
+    if (source !== this.source) {
       this.source = source;
       this.bytes = source.bytes;
     }
@@ -167,7 +172,7 @@ export class Scanner implements Passage {
   private visit(at: number): number {
     const byte = this.bytes[at] as number;
     if (ascii.BASE64_URL[byte] === 1) return this.word(at);
-    if (JSON_ANCHORS[byte] === 0) this.objects.abandon();
+    if (JSON_STRUCTURE[byte] === 0) this.objects.abandon();
     switch (byte) {
       case ascii.QUOTE:
       case ascii.APOSTROPHE:
@@ -199,6 +204,7 @@ export class Scanner implements Passage {
     const { bytes } = this;
     const start = skipBack(ascii.LOWER, bytes, anchor, this.start);
     const end = wordEnd(this.source, anchor, this.end);
+    if (JSON_WORD_STARTS[bytes[start] as number] === 0) this.objects.abandon();
     const mayBeBlob = end - start >= LONG_WORD_BYTES || isAt(ascii.BASE64, this, end);
     if (
       mayBeBlob &&
@@ -220,6 +226,8 @@ export class Scanner implements Passage {
   }
 
   private hyphens(at: number): number {
+    if (isAt(ascii.DIGITS, this, at + 1)) return 0;
+    this.objects.abandon();
     findCurlPassword(this, at);
     findCommandPassword(this, at);
     if (!hasWord(this, at, '--')) return 0;
@@ -345,12 +353,9 @@ export class Scanner implements Passage {
 
   private readAgain(encoding: Encoding, start: number, end: number): void {
     const edits = this.below().read(this.source, start, end, this.use, this.hintAt(start), encoding);
-    for (const edit of edits ?? []) edit.settled = false;
+    if (edits === undefined) return;
+    for (const edit of edits) edit.settled = false;
     this.adopt(edits);
-  }
-
-  private adopt(edits: Edit[] | undefined): void {
-    if (edits !== undefined) for (const edit of edits) this.edits.push(edit);
   }
 
   private endPlainText(end: number, nextStart: number): void {

@@ -1,12 +1,12 @@
 import type { RedactionSettings } from '../../config/redaction.js';
 import { createByteMemo } from '../../otlp/byte-memo.js';
+import { sourceFor } from '../../otlp/source.js';
 import { ValueScrubber } from './any-value.js';
 import { createCustomDetector } from './detectors/custom.js';
 import type { Finding, Findings, Use } from './findings.js';
 import { createKeyReader, type Key } from './keys.js';
 import { createMasker } from './markers.js';
 import type { Policy } from './policy.js';
-import { sourceFor } from './source.js';
 import { TextScrubber } from './text.js';
 
 export { CREDENTIAL_FINDINGS, type Finding, type Findings, type Use } from './findings.js';

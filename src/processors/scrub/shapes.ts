@@ -1,16 +1,20 @@
 // The shapes of the objects that have been read. A shape is an object's bytes with slots in place of the values that
 // vary: `{"role":"user","parts":[…]}` or `{"type":"text","content":"…"}`. A framework writes a few, millions of times.
 // They are kept as a tree of steps, each some fixed bytes and the slot after them, so that shapes share their beginnings.
+
+import { copyBytes, type Source, sourceOf } from '../../otlp/source.js';
 import { DIGITS, excerpt, OPEN_BRACE, type Range, ZERO } from './ascii.js';
 import type { Use } from './findings.js';
 import type { Hint } from './keys.js';
 import type { Judged } from './outline.js';
-import { commonLength, copyBytes, type Source, sourceOf } from './source.js';
+import { headOf } from './recall.js';
+import { commonLength } from './search.js';
 
 const STORE_BYTES = 1 << 17;
 const MAX_STEP_BYTES = 1024;
 /** Steps and the members that they hold, which bounds the memory. */
 const MAX_PARTS = 8192;
+const SIGHTING_BITS = 12;
 
 /** What varies: the text of a string, a number, or objects with commas between them. */
 export interface Slot {
@@ -129,43 +133,53 @@ export class Shapes {
   private store = sourceOf(Buffer.allocUnsafeSlow(STORE_BYTES));
   private stored = 0;
   private parts = 0;
+  /** The hashes of steps that were seen, but not learnt. */
+  private readonly sightings = new Int32Array(1 << SIGHTING_BITS);
 
   first(use: Use): Step | undefined {
     return use === 'content' ? this.roots.content : use === 'metadata' ? this.roots.metadata : this.roots.identity;
   }
 
-  /** Learns one more step of the sample, so that a shape that never recurs costs little. True if all are now known. */
+  /** Learns those of the sample's steps that recur, so that a map keyed by ids costs little. True if all are known. */
   learn(source: Source, sample: Sample, use: Use): boolean {
     if (this.stored + MAX_STEP_BYTES > STORE_BYTES || this.parts > MAX_PARTS) this.forget();
     let last: Step | undefined;
     let at = sample.start;
     for (const slot of sample.slots) {
       const first: Step | undefined = last === undefined ? this.first(use) : last.next;
-      const known = findStep(first, source, at, sample.end);
-      if (known === undefined) {
-        const added = this.newStep(source, sample, at, last, slot);
-        if (added === undefined) return false;
-        if (first !== undefined) addFork(first, added, source, at, sample.end);
-        else if (last !== undefined) last.next = added;
-        else this.roots[use] = added;
-        return slot.kind === 'end';
+      let step = findStep(first, source, at, sample.end);
+      if (step === undefined) {
+        if (!this.recurs(source, at, slot.start)) return false;
+        step = this.newStep(source, sample, at, last, slot);
+        if (step === undefined) return false;
+        if (first !== undefined) addFork(first, step, source, at, sample.end);
+        else if (last !== undefined) last.next = step;
+        else this.roots[use] = step;
       }
-      if (known.size !== slot.start - at || known.slot !== slot.kind || known.hint !== slot.hint) return false;
-      last = known;
+      if (step.size !== slot.start - at || step.slot !== slot.kind || step.hint !== slot.hint) return false;
+      last = step;
       at = slot.end;
     }
     return true;
   }
 
+  private recurs(source: Source, start: number, end: number): boolean {
+    const hash = headOf(source, start, end, end - start);
+    const index = hash >>> (32 - SIGHTING_BITS);
+    const wasSeen = this.sightings[index] === hash;
+    this.sightings[index] = hash;
+    return wasSeen;
+  }
+
   private newStep(source: Source, sample: Sample, at: number, last: Step | undefined, slot: Slot): Step | undefined {
     const size = slot.start - at;
-    if (size > MAX_STEP_BYTES) return undefined;
+    if (size > MAX_STEP_BYTES || this.stored + size > STORE_BYTES) return undefined;
     // The quotes around a slot are fixed too, but make no whole literal.
     const fixed = excerpt(sample, at + Number(last?.slot === 'string'), slot.start - Number(slot.kind === 'string'));
     if (!FIXED.test(fixed)) return undefined;
     const judged = slot.kind === 'end' && sample.judged.length > 0 ? place(sample) : undefined;
     const step = new Step(this.store, this.stored, size, slot.kind, slot.hint, judged);
-    this.stored = copyBytes(source, at, slot.start, this.store, this.stored);
+    this.stored = copyBytes(source.view, at, slot.start, this.store, this.stored);
     this.parts += 1 + (judged?.flat().length ?? 0);
     return step;
   }

@@ -1,4 +1,5 @@
 import { isUtf8 } from 'node:buffer';
+import { partOf, type Source, sourceOf } from '../../otlp/source.js';
 import { Writer } from '../../otlp/wire.js';
 import { applyEdits, type Edit, editedSize } from './edits.js';
 import { type Findings, TooComplex, type Use } from './findings.js';
@@ -6,7 +7,8 @@ import type { Hint } from './keys.js';
 import { Level } from './level.js';
 import { TRUNCATED_MARKER } from './markers.js';
 import type { Policy } from './policy.js';
-import { isAscii, LARGE_ROOM_BYTES, partOf, Room, type Source, sourceOf } from './source.js';
+import { LARGE_ROOM_BYTES, Room } from './room.js';
+import { isAscii } from './search.js';
 import { truncate } from './truncate.js';
 
 /** Up to here a loop beats the fixed cost of a native check. */
@@ -15,7 +17,7 @@ const MAX_ROUNDS = 8;
 const NO_TAG = 0;
 
 const isValidUtf8 = (source: Source, start: number, end: number): boolean =>
-  (end - start <= SHORT_TEXT_BYTES && isAscii(source, start, end)) || isUtf8(partOf(source, start, end));
+  (end - start <= SHORT_TEXT_BYTES && isAscii(source, start, end)) || isUtf8(partOf(source.view, start, end));
 
 /** Each method returns undefined when nothing changed, and otherwise bytes that are good until the next call. */
 export class TextScrubber {

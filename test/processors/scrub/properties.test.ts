@@ -298,10 +298,19 @@ describe('the scrubber', () => {
     expect(text(json(secret))).not.toContain(MARK);
   });
 
+  it.each([
+    ['mysql -u ann ', '"a": 1 -pZq7Zq7', ''],
+    ['', '"a": password is Zq7', 'Zq7'],
+  ])('does not remember a message that reads differently by what is around it: %s%s', (before, member, after) => {
+    const message = `[{"text": "${'word '.repeat(20)}", ${member}}`;
+    expect(text(`${message} ]`)).toContain('Zq7');
+    expect(text(`${before}${message}${after}]`)).not.toContain('Zq7');
+  });
+
   it('stays right when its memory of shapes fills up', () => {
     const { text } = harness();
     for (let number = 0; number < 12_000; number++) {
-      const item = (secret) => json({ text: 'x', token: secret, list: [{ [`k${number % 6000}`]: 'y', pwd: secret }] });
+      const item = (secret) => json({ text: 'x', token: secret, list: [{ [`k${number >> 1}`]: 'y', pwd: secret }] });
       expect(text(item(`a${number}`))).toBe(item('[REDACTED:credential]'));
     }
   });

@@ -1,3 +1,4 @@
+import { sourceFor } from '../../../otlp/source.js';
 import { base64End } from '../anchors.js';
 import {
   BACKSLASH,
@@ -15,7 +16,6 @@ import {
   skipBack,
 } from '../ascii.js';
 import { blobMarker, decodedSize } from '../markers.js';
-import { sourceFor } from '../source.js';
 import type { Passage } from './passage.js';
 
 /** With nothing to say that it is a blob, a shorter run may be an id, a hash or a path. */

@@ -1,8 +1,8 @@
 import type { Detector } from '../../../config/redaction.js';
+import type { Source } from '../../../otlp/source.js';
 import { excerpt, type Range } from '../ascii.js';
 import type { Finding, Use } from '../findings.js';
 import type { Hint } from '../keys.js';
-import type { Source } from '../source.js';
 
 /**
  * A text with its escapes taken off, as a detector sees it. A detector is called at a place where its kind could

@@ -1,6 +1,6 @@
 import { AT, byteSet, excerpt, hasWord, skip } from '../ascii.js';
 import { markerEnd } from '../markers.js';
-import { findEither } from '../source.js';
+import { findEither } from '../search.js';
 import type { Passage } from './passage.js';
 
 const MAX_AUTHORITY_BYTES = 2048;

@@ -1,29 +1,10 @@
-// Searching, comparing and copying several bytes at a time. A native call costs as much as a loop over hundreds of bytes.
-import { viewOf } from '../../otlp/byte-memo.js';
-
-/** Bytes with a view on them, for reading them in words. */
-export interface Source {
-  readonly bytes: Buffer;
-  readonly view: DataView;
-}
-
-/** For a buffer of the scrubber's own. */
-export const sourceOf = (bytes: Buffer): Source => ({
-  bytes,
-  view: new DataView(bytes.buffer, bytes.byteOffset, bytes.length),
-});
-
-/** For the caller's buffer, whose view is at hand. */
-export const sourceFor = (bytes: Buffer): Source => ({ bytes, view: viewOf(bytes) });
-
-export const partOf = ({ view }: Source, start: number, end: number): Uint8Array =>
-  new Uint8Array(view.buffer, view.byteOffset + start, end - start);
+// Searching and comparing several bytes at a time. A native call costs as much as a loop over hundreds of bytes.
+import type { Source } from '../../otlp/source.js';
 
 const WORD_BYTES = 4;
 const DOUBLE_BYTES = 8;
 const EVERY_BYTE = 0x0101_0101;
 const HIGH_BITS = 0x8080_8080 | 0;
-const NATIVE_COPY_BYTES = 96;
 const NATIVE_COMPARE_BYTES = 384;
 
 /** Sets the high bit of the first of a word's bytes that equals the byte that `pattern` repeats, and of none before. */
@@ -143,38 +124,4 @@ export function commonLength(left: Source, leftAt: number, right: Source, rightA
 export function areEqual(left: Source, leftAt: number, right: Source, rightAt: number, size: number): boolean {
   if (size < NATIVE_COMPARE_BYTES) return commonLength(left, leftAt, right, rightAt, size) === size;
   return left.bytes.compare(right.bytes, rightAt, rightAt + size, leftAt, leftAt + size) === 0;
-}
-
-/** Returns where the copy ends in `target`. */
-export function copyBytes(source: Source, start: number, end: number, target: Source, to: number): number {
-  const size = end - start;
-  if (size >= NATIVE_COPY_BYTES) {
-    target.bytes.set(partOf(source, start, end), to);
-    return to + size;
-  }
-  const from = source.view;
-  const into = target.view;
-  let done = 0;
-  for (; done + WORD_BYTES <= size; done += WORD_BYTES)
-    into.setInt32(to + done, from.getInt32(start + done, true), true);
-  for (; done < size; done++) into.setUint8(to + done, from.getUint8(start + done));
-  return to + size;
-}
-
-const MIN_ROOM_BYTES = 1 << 16;
-export const LARGE_ROOM_BYTES = 1 << 21;
-
-/** Memory for one passing result at a time. It is used again, since large new buffers bring on full collections. */
-export class Room {
-  private kept = sourceOf(Buffer.alloc(0));
-
-  /** Anything larger than `maxKeptBytes` is left to the collector. */
-  constructor(private readonly maxKeptBytes = MIN_ROOM_BYTES) {}
-
-  take(size: number): Source {
-    if (size <= this.kept.bytes.length) return this.kept;
-    if (size > this.maxKeptBytes) return sourceOf(Buffer.allocUnsafe(size));
-    this.kept = sourceOf(Buffer.allocUnsafeSlow(Math.min(Math.max(2 * size, MIN_ROOM_BYTES), this.maxKeptBytes)));
-    return this.kept;
-  }
 }
