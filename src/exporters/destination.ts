@@ -9,7 +9,8 @@ export type Answer =
       readonly kind: 'retry';
       readonly problem: string;
       readonly afterMs?: number | undefined;
-      readonly notFound?: true;
+      /** What the backend does not know. It may also say so of a signal that it lacks. */
+      readonly notFound?: 'path' | 'format';
     }
   /** It never will: for something in it, for its size, or because the backend does not take this signal. */
   | { readonly kind: 'refused' | 'too_large' | 'unsupported'; readonly problem: string };

@@ -77,7 +77,8 @@ export async function startExporters(
 
   async function start(target: ExporterSettings): Promise<Exporter> {
     if (target.type !== 'action_log') {
-      const destination = judgingNotFound(await openDestination(target, output), target.name, dependencies.directory);
+      const opened = await openDestination(target, output);
+      const destination = judgingNotFound(opened, target.name, dependencies.directory, now);
       return forward(target, { queue, narrow, destination, report: reportFor(target.name, target.signals) });
     }
     if (actions === undefined) throw new Error('this collector keeps no ledger; put the action log on a core');

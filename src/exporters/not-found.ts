@@ -2,7 +2,7 @@
 // mended, so their data must wait. The last never takes it, so there it must not fill the queue.
 import { hash } from 'node:crypto';
 import { existsSync } from 'node:fs';
-import { mkdir, writeFile } from 'node:fs/promises';
+import { mkdir, rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { Signal } from '../otlp/batch.js';
 import { PRIVATE_DIRECTORY, PRIVATE_FILE } from '../queue/files.js';
@@ -12,12 +12,19 @@ import { JoinedBatch } from './joined.js';
 
 /** How often in a row an answer must come, since behind a proxy only some of the servers may be broken. */
 const CONFIRMATIONS = 4;
+/** How long a backend that serves other signals has to take one back that it used to take. */
+const GRACE_MS = 5 * 60_000;
+
+const ADVICE = {
+  path: "check this exporter's endpoint, and any proxy before the backend",
+  format: "check this exporter's encoding and compression",
+};
 
 /** A backend that refuses an empty request has read it. */
 const isServed = ({ kind }: Answer): boolean => kind === 'accepted' || kind === 'refused';
-const isNotFound = (answer: Answer): boolean => answer.kind === 'retry' && answer.notFound === true;
+const isNotFound = (answer: Answer): boolean => answer.kind === 'retry' && answer.notFound !== undefined;
 
-/** The signals that an exporter's backend has ever taken. Each is an empty file, since deploys restart collectors too. */
+/** The signals that an exporter's backend has taken. Each is an empty file, since deploys restart collectors too. */
 function openTaken(dataDirectory: string, exporter: string, address: string) {
   const directory = join(dataDirectory, 'taken-signals');
   const pathOf = (signal: Signal): string => join(directory, `${hash('sha256', `${exporter} ${address}`)}.${signal}`);
@@ -34,15 +41,26 @@ function openTaken(dataDirectory: string, exporter: string, address: string) {
         // Exporting is what frees a full disk, so it goes on.
       }
     },
+    async remove(signal: Signal): Promise<void> {
+      noted.delete(signal);
+      await rm(pathOf(signal), { force: true }).catch(() => {});
+    },
   };
 }
 
-/** Gives "not found" its likely cause, and makes it `unsupported` if the backend takes other signals but never this. */
-export function judgingNotFound(destination: Destination, exporter: string, dataDirectory: string): Destination {
+/** Gives "not found" its likely cause, and makes it `unsupported` if the backend takes other signals but not this. */
+export function judgingNotFound(
+  destination: Destination,
+  exporter: string,
+  dataDirectory: string,
+  now: () => number,
+): Destination {
   const { signalsAtEndpoint, address } = destination;
   if (signalsAtEndpoint === undefined) return destination;
   const taken = openTaken(dataDirectory, exporter, address);
   const lacking = new Set<Signal>();
+  /** Since when the backend has served other signals and not this one. */
+  const missedSince = new Map<Signal, number>();
   const inTurn = createInTurn();
 
   /** Asks with empty requests, which OTLP allows. */
@@ -58,28 +76,44 @@ export function judgingNotFound(destination: Destination, exporter: string, data
     return true;
   }
 
-  const isLacking = async (signal: Signal, abort: AbortSignal): Promise<boolean> => {
-    if (taken.has(signal) || !signalsAtEndpoint.includes(signal)) return false;
-    if (lacking.has(signal)) return true;
+  const servesOnlyOthers = async (signal: Signal, abort: AbortSignal): Promise<boolean> => {
     for (const other of signalsAtEndpoint) {
-      if (other === signal || !(await keepsAnswering(other, isServed, abort))) continue;
-      if (await keepsAnswering(signal, isNotFound, abort)) lacking.add(signal);
-      break;
+      if (other !== signal && (await keepsAnswering(other, isServed, abort))) {
+        return keepsAnswering(signal, isNotFound, abort);
+      }
     }
-    return lacking.has(signal);
+    return false;
   };
+
+  async function isLacking(signal: Signal, abort: AbortSignal): Promise<boolean> {
+    if (lacking.has(signal)) return true;
+    if (!(await servesOnlyOthers(signal, abort))) {
+      missedSince.delete(signal);
+      return false;
+    }
+    const since = missedSince.get(signal) ?? now();
+    missedSince.set(signal, since);
+    if (taken.has(signal) && now() - since < GRACE_MS) return false;
+    lacking.add(signal);
+    await taken.remove(signal);
+    return true;
+  }
 
   return {
     ...destination,
     async send(batch, abort) {
       const { signal } = batch;
       const answer = await destination.send(batch, abort);
-      if (answer.kind === 'accepted') await taken.add(signal);
-      if (answer.kind !== 'retry' || !answer.notFound) return answer;
+      if (answer.kind === 'accepted') {
+        lacking.delete(signal);
+        missedSince.delete(signal);
+        await taken.add(signal);
+      }
+      if (answer.kind !== 'retry' || answer.notFound === undefined) return answer;
       const answered = `${answer.problem} for ${signal}`;
-      return (await inTurn(() => isLacking(signal, abort)))
+      return signalsAtEndpoint.includes(signal) && (await inTurn(() => isLacking(signal, abort)))
         ? { kind: 'unsupported', problem: `${answered}, but takes other signals; list those under \`signals\`` }
-        : { kind: 'retry', problem: `${answered}; check this exporter's endpoint, and any proxy before the backend` };
+        : { kind: 'retry', problem: `${answered}; ${ADVICE[answer.notFound]}` };
     },
   };
 }

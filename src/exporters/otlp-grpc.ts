@@ -57,7 +57,7 @@ function interpret(target: string, error: ServiceError): Answer {
   if (RETRYABLE.has(code) || BROKEN_STREAM.test(details)) return { kind: 'retry', problem, afterMs };
   if (code === status.UNAUTHENTICATED || code === status.PERMISSION_DENIED) return refusedCredentials(problem);
   if (code === status.UNIMPLEMENTED) {
-    if (!/compress|encoding/i.test(details)) return { kind: 'retry', problem, notFound: true };
+    if (!/compress|encoding/i.test(details)) return { kind: 'retry', problem, notFound: 'path' };
     return { kind: 'retry', problem: `${problem}; set this exporter's compression to none` };
   }
   if (code !== status.RESOURCE_EXHAUSTED) return { kind: 'refused', problem };

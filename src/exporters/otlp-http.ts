@@ -45,9 +45,8 @@ function interpret(signal: Signal, url: URL, response: Dispatcher.ResponseData, 
   if (statusCode < 400) return { kind: 'retry', problem: `${problem}; set the endpoint to where it redirects` };
   if (RETRYABLE.has(statusCode)) return { kind: 'retry', problem, afterMs: retryAfterMs(response) };
   if (CREDENTIALS.has(statusCode)) return refusedCredentials(problem);
-  if (NOT_FOUND.has(statusCode)) return { kind: 'retry', problem, notFound: true };
-  if (statusCode === 415)
-    return { kind: 'retry', problem: `${problem}; check this exporter's encoding and compression` };
+  if (NOT_FOUND.has(statusCode)) return { kind: 'retry', problem, notFound: 'path' };
+  if (statusCode === 415) return { kind: 'retry', problem, notFound: 'format' };
   return { kind: statusCode === 413 ? 'too_large' : 'refused', problem };
 }
 

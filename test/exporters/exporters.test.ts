@@ -39,7 +39,9 @@ async function start(block, { actions = undefined, ...queueSettings } = {}) {
   const context = await openTestQueue({ consumers: exporterConsumers(settings), ...queueSettings });
   const { queue, directory, observability } = context;
   const output = new PassThrough({ encoding: 'utf8' });
-  const exporters = await startExporters(settings, { queue, narrow, directory, output, actions, ...observability });
+  const now = () => context.clock.now;
+  const parts = { queue, narrow, directory, output, actions, now, ...observability };
+  const exporters = await startExporters(settings, parts);
   onTestFinished(() => exporters.close(0));
   return {
     ...context,
@@ -185,6 +187,37 @@ describe.each([
     backend.reply = undefined;
     await again.delivered();
     expect(names(backend)).toEqual(['a', 'b']);
+  });
+
+  test.each([404, 405, 415, 501])('lets other signals go on once a backend has given one up (%i)', async (http) => {
+    const { backend, block, append, delivered, health, stop, directory, clock } = await exportTo();
+    const record = () => batchOf('logs', [{}]);
+    await append(record());
+    await delivered();
+    backend.reply = ({ signal }) => (signal === 'logs' ? { ...NOT_FOUND, status: http } : undefined);
+    await append(record());
+    await expect.poll(() => health().problem).toContain('for logs; check');
+    clock.now += 5 * 60_000;
+    await append(named('a'));
+    await delivered();
+    expect([names(backend), health().droppedRecords]).toEqual([['a'], 1]);
+    await stop();
+    const again = await start(block, { directory });
+    await again.append(record());
+    await again.delivered();
+    expect(again.health().droppedRecords).toBe(1);
+  });
+
+  test('keeps every signal for as long as the backend finds none', async () => {
+    const { backend, append, delivered, health, clock } = await exportTo({ reply: () => NOT_FOUND });
+    await append(named('a'));
+    await expect.poll(() => health().problem).toBeDefined();
+    clock.now += HOUR;
+    const { attempts } = backend;
+    await expect.poll(() => backend.attempts).toBeGreaterThan(attempts + 6);
+    backend.reply = undefined;
+    await delivered();
+    expect(names(backend)).toEqual(['a']);
   });
 
   test.each([
