@@ -72,6 +72,8 @@ export class Body {
 export function readChunks(stream: Readable, take: (chunk: Buffer) => void, timeoutMs?: number): Promise<void> {
   return new Promise((resolve, reject) => {
     if (stream.destroyed) return reject(new Unfinished());
+    // An HTTP/2 stream without data ends by itself, also while nobody listens.
+    if (stream.readableEnded) return resolve();
     const giveUp = (): void => stop(new Unfinished());
     const timer = timeoutMs === undefined ? undefined : setTimeout(giveUp, timeoutMs);
 

@@ -29,7 +29,7 @@ function beginCall(url: string, headers = {}) {
 test.each(SIGNALS)('takes an empty request for %s', async (signal) => {
   const { grpc, taken } = await startTestReceivers();
   expect(await exportGrpc(grpc, Buffer.alloc(0), { signal })).toEqual({ code: 0, body: Buffer.alloc(0) });
-  expect(taken).toMatchObject([{ signal }]);
+  expect(taken).toMatchObject([{ signal, mayMove: true }]);
 });
 
 test.each([false, true])('takes 5 MiB (gzip: %s)', async (gzip) => {
@@ -58,8 +58,8 @@ test('reports a partial success, a bad request and when to retry', async () => {
       .decode((await send()).body)
       .toJSON(),
   ).toEqual({ partialSuccess: { rejectedSpans: '1', errorMessage: 'bad id' } });
-  stand.answer = () => Promise.reject(new Refusal('malformed', 'invalid protobuf'));
-  expect(await send()).toMatchObject({ code: status.INVALID_ARGUMENT, details: 'invalid protobuf' });
+  stand.answer = () => Promise.reject(new Refusal('malformed', '100% “invalid”\n'));
+  expect(await send()).toMatchObject({ code: status.INVALID_ARGUMENT, details: '100% “invalid”\n' });
   stand.answer = () => Promise.reject(new Refusal('unavailable', 'the queue is full'));
   const error = await send();
   expect(error.code).toBe(status.UNAVAILABLE);
@@ -142,6 +142,20 @@ test('a call that is cancelled while it is stored, or while it waits, harms no o
   answers[0]();
   expect((await exportGrpc(stand.grpc, Buffer.alloc(0))).code).toBe(status.OK);
   expect([stand.taken.length, await stand.inFlight()]).toEqual([2, 0]);
+});
+
+test('answers a call that ended without a message while it waited', async () => {
+  const stand = await startTestReceivers({ otlp: { max_in_flight: 8 }, grpc: { read_timeout: '1s' } });
+  let answer;
+  stand.answer = () => new Promise((resolve) => (answer = resolve));
+  const first = exportGrpc(stand.grpc, Buffer.alloc(3));
+  await expect.poll(() => stand.taken.length).toBe(1);
+  const { session, stream, code } = beginCall(stand.grpc);
+  await once(session, 'connect');
+  await new Promise((resolve) => stream.end(resolve));
+  for (const _ of [1, 2]) await new Promise((resolve) => session.ping(resolve));
+  answer(RECEIPT);
+  expect([(await first).code, await code]).toEqual([status.OK, status.INVALID_ARGUMENT]);
 });
 
 test('calls that share a connection keep their bytes apart', async () => {
