@@ -17,6 +17,8 @@ COPY config/collector.yaml /etc/agentcol/collector.yaml
 
 USER node
 ENV AGENTCOL_CONFIG=/etc/agentcol/collector.yaml
+# Node 24 would let its young generation take 100 MB more, for no gain in speed.
+ENV NODE_OPTIONS=--max-semi-space-size=16
 WORKDIR /var/lib/agentcol
 VOLUME /var/lib/agentcol
 EXPOSE 4317 4318 4319 8889

@@ -4,7 +4,7 @@ import { Counter, Gauge } from 'prom-client';
 import type { Observability } from '../observability.js';
 import { pause } from '../queue/pause.js';
 import type { Consumer } from '../queue/types.js';
-import { MAX_COMMIT_BYTES, nextCommitBytes, sizeOf } from './commit-size.js';
+import { FIRST_COMMIT_BYTES, nextCommitBytes, sizeOf } from './commit-size.js';
 import type { Ledger } from './ledger.js';
 import { createSalvagingCommit } from './salvage.js';
 
@@ -39,7 +39,7 @@ export function followQueue(ledger: Ledger, queue: Consumer, { log, registry }: 
   let committed = 0;
   let released = 0;
   let turnEndsAt = 0;
-  let maxBytes = MAX_COMMIT_BYTES;
+  let maxBytes = FIRST_COMMIT_BYTES;
   let problem: string | undefined;
 
   new Gauge({

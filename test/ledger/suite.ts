@@ -121,6 +121,20 @@ export function ledgerSuite(newStorage: () => Promise<object>) {
       expect((await ledger.report()).map((line) => line.agent)).toEqual(['a']);
     });
 
+    test("keep each span's own service when two of them add to a long run at once", async () => {
+      const { send, commit, restart } = await start();
+      const trace = newTrace();
+      const calls = (from, count) => Array.from({ length: count }, (_, at) => trace.tool('t', { at: from + at }));
+      await send(calls(0, 300));
+      const from = (service, spans) => ({
+        signal: 'traces',
+        bytes: traces(spans, { resource: { 'service.name': service } }),
+      });
+      await commit(from('one', calls(300, 2)), from('two', calls(302, 1)), from('one', calls(303, 1)));
+      const { actions } = await (await restart()).ledger.run(trace.traceId);
+      expect(actions.slice(300).map(({ service }) => service)).toEqual(['one', 'one', 'two', 'one']);
+    });
+
     test('carry on in a further volume when a trace never ends, and still count once', async () => {
       const { ledger, toBatch } = await start();
       const trace = newTrace();
