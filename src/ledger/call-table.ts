@@ -9,27 +9,32 @@ const MAX_WITH_ONE_ID = 256;
 
 export class CallTable {
   private readonly numbers: number[] = [];
-  private readonly reporters: number[] = [];
+  /** For each call, the label that it was added with. */
+  private readonly labels: number[] = [];
   private readonly chains = new HashChains();
 
   get size(): number {
-    return this.reporters.length;
+    return this.labels.length;
   }
 
   clear(expected: number): void {
-    this.numbers.length = this.reporters.length = 0;
+    this.numbers.length = this.labels.length = 0;
     this.chains.reset(expected);
   }
 
-  add(reporter: number, calls: readonly number[]): void {
+  add(label: number, calls: readonly number[]): void {
     for (let at = 0; at < calls.length; at += CALL.size) {
-      this.chains.add((calls[at + CALL.response] as number) | 0, this.reporters.push(reporter) - 1);
+      this.chains.add((calls[at + CALL.response] as number) | 0, this.labels.push(label) - 1);
     }
     for (const number of calls) this.numbers.push(number);
   }
 
-  /** Calls `found` with the place of each of the calls that another reporter tells of too, and that one's trace. */
-  match(reporter: number, calls: readonly number[], found: (at: number, trace: number) => void): void {
+  /** For each of the calls that is here too, under a label that `counts`, gives `found` its place and the trace here. */
+  match(
+    calls: readonly number[],
+    counts: (label: number) => boolean,
+    found: (at: number, trace: number) => void,
+  ): void {
     const { numbers, chains } = this;
     for (let at = 0; at < calls.length; at += CALL.size) {
       const response = calls[at + CALL.response] as number;
@@ -38,10 +43,10 @@ export class CallTable {
         const other = place * CALL.size;
         if (numbers[other + CALL.response] !== response) continue;
         left--;
+        if (!counts(this.labels[place] as number)) continue;
         const start = Math.max(calls[at + CALL.start] as number, numbers[other + CALL.start] as number);
         const end = Math.min(calls[at + CALL.end] as number, numbers[other + CALL.end] as number);
-        if (this.reporters[place] !== reporter && start <= end + SLACK_MS)
-          found(at, numbers[other + CALL.trace] as number);
+        if (start <= end + SLACK_MS) found(at, numbers[other + CALL.trace] as number);
       }
     }
   }

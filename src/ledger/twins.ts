@@ -74,21 +74,23 @@ export function createTwinFinder(): (sql: Sql, rows: readonly CallRow[]) => Prom
     const times = [Math.floor(firstStart - SLACK_MS), Math.ceil(lastEnd + 2 * STRETCH_MS)];
     const seqs = (await sql.tuples<[number]>(OTHERS_AT_THE_TIME, [serviceHash, ...times, reporter])).flat();
     if (seqs.length === 0) return;
+    const wanted = new Set(seqs);
+    const match = (): void => stored.match(numbers, (seq) => wanted.has(seq), found);
     const missing = seqs.filter((seq) => !remembered.has(seq));
     for (let at = 0; at < missing.length; at += ROWS_AT_ONCE) {
       if (stored.size === 0 || stored.size > MAX_REMEMBERED_CALLS) {
-        stored.match(reporter, numbers, found);
+        match();
         stored.clear(MAX_REMEMBERED_CALLS / 4);
         remembered.clear();
       }
-      const text = 'SELECT seq, reporter, calls FROM calls WHERE seq IN (?)';
+      const text = 'SELECT seq, calls FROM calls WHERE seq IN (?)';
       const some = missing.slice(at, at + ROWS_AT_ONCE);
-      for (const [seq, other, calls] of await sql.tuples<[number, number, Buffer]>(text, [some])) {
-        stored.add(other, unpackNumbers(calls));
+      for (const [seq, calls] of await sql.tuples<[number, Buffer]>(text, [some])) {
+        stored.add(seq, unpackNumbers(calls));
         remembered.add(seq);
       }
     }
-    stored.match(reporter, numbers, found);
+    match();
   }
 
   return async (sql, rows) => {
@@ -101,7 +103,7 @@ export function createTwinFinder(): (sql: Sql, rows: readonly CallRow[]) => Prom
     for (const row of rows) {
       const found = new Map<number, number[]>();
       const note = (at: number, trace: number): void => append(found, at, trace);
-      if (shared.has(row.service)) arrived.match(row.reporter, row.numbers, note);
+      if (shared.has(row.service)) arrived.match(row.numbers, (reporter) => reporter !== row.reporter, note);
       await matchStored(sql, row, note);
       for (const [at, traces] of found) link(twins, row.numbers[at + CALL.trace] as number, traces);
     }
