@@ -79,9 +79,6 @@ function keyFieldOf(key: string): Snippet {
   return snippetOf(out.finish());
 }
 
-/** The engine keeps one copy of each property name, so comparing such a string with a constant costs no scan. */
-const interned = (text: string): string => Object.keys({ [text]: true })[0] ?? text;
-
 function createRuleMaker(settings: CaptureSettings, scrubber: Scrubber): (key: string) => KeyRule {
   const keeps = createGlobSet(settings.keep);
   const drops = createGlobSet(settings.drop);
@@ -103,7 +100,7 @@ function createRuleMaker(settings: CaptureSettings, scrubber: Scrubber): (key: s
     const shownName = traits.name.length > MAX_SHOWN_KEY_LENGTH ? '[long key]' : traits.name;
     serial = (serial + 1) & SERIAL_MASK;
     return {
-      name: interned(key),
+      name: key,
       serial,
       slot: declaredKey(key)?.slot ?? NO_SLOT,
       shape,

@@ -85,7 +85,7 @@ export const SCOPE_LAYOUT = layout('elsewhere', {
   number: SCOPE.droppedAttributes,
 });
 
-export const EVENT_LAYOUT = layout('event', {
+const EVENT_LAYOUT = layout('event', {
   name: EVENT.name,
   attribute: EVENT.attributes,
   number: [EVENT.time, EVENT.droppedAttributes],

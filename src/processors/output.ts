@@ -39,10 +39,7 @@ export class Output {
   /** The batch, in memory of its own. */
   finish(): Buffer {
     if (this.out.bytes.length > MAX_KEPT_SCRATCH_BYTES) scratch = new Writer(SCRATCH_BYTES);
-    const written = this.writer.finish();
-    const batch = Buffer.allocUnsafe(written.length);
-    batch.set(written);
-    return batch;
+    return Buffer.from(this.writer.finish());
   }
 
   private flush(): void {

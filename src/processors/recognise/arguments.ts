@@ -40,7 +40,7 @@ function typeOf(value: Value | undefined): string {
   return Array.isArray(value) ? 'array' : typeof value;
 }
 
-/** Calls have few arguments, and for few keys `sort` takes many times as long as this. */
+/** Calls have few arguments, and `sort` leaves nearly a kilobyte of garbage however few they are. */
 function sorted(keys: string[]): string[] {
   if (keys.length > FEW_KEYS) return keys.sort();
   for (let index = 1; index < keys.length; index++) {

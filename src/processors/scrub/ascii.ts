@@ -2,7 +2,6 @@
 
 const code = (character: string): number => character.charCodeAt(0);
 
-export const TAB = code('\t');
 export const NEWLINE = code('\n');
 export const RETURN = code('\r');
 export const SPACE = code(' ');
@@ -18,7 +17,6 @@ export const DOT = code('.');
 export const COLON = code(':');
 export const EQUALS = code('=');
 export const AT = code('@');
-export const UNDERSCORE = code('_');
 export const ZERO = code('0');
 export const LESS = code('<');
 export const GREATER = code('>');

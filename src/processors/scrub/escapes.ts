@@ -1,7 +1,7 @@
 // Takes one layer of escapes off a text, and carries edits to the result back to where they belong in the original.
 
 import type { Source } from '../../otlp/source.js';
-import { BACKSLASH, byteSet, FIRST_NON_ASCII, PERCENT, PLUS, QUOTE, type Range, SPACE, skipBack } from './ascii.js';
+import { BACKSLASH, FIRST_NON_ASCII, PERCENT, PLUS, type Range, SPACE } from './ascii.js';
 import type { Edit } from './edits.js';
 import { copyUntil, findEither } from './search.js';
 
@@ -29,11 +29,9 @@ const HEX_VALUES = Int8Array.from({ length: 256 }, (_, byte) => {
   const value = Number.parseInt(String.fromCharCode(byte), 16);
   return Number.isNaN(value) ? -1 : value;
 });
-const BACKSLASHES = byteSet(/\\/);
 const LETTER_U = 'u'.charCodeAt(0);
 const LETTER_X = 'x'.charCodeAt(0);
 const UNICODE_ESCAPE_BYTES = 6;
-const SHORT_LITERAL_BYTES = 48;
 const LANDMARK_BYTES = 256;
 const SURROGATE_MASK = 0xfc00;
 const HIGH_SURROGATE = 0xd800;
@@ -180,57 +178,3 @@ export function escapeEdits(encoding: Encoding, edits: Edit[]): void {
 /** Whether a backslash or percent sign begins an escape. */
 export const beginsEscape = (encoding: Encoding, range: Range, at: number): boolean =>
   encoding.read(range.bytes, at, range.end);
-
-/** A string literal: where its closing quote is (`end` of the text if it is cut off), and how to read it. */
-export interface Literal {
-  close: number;
-  encoding: Encoding | undefined;
-}
-
-/** Python's triple quotes, within which a single one is text. */
-export function readLongLiteral(source: Source, quote: number, from: number, end: number, literal: Literal): void {
-  const { bytes } = source;
-  const isTriple = (at: number): boolean => at + 2 < end && bytes[at + 1] === quote && bytes[at + 2] === quote;
-  let at = findEither(source, quote, quote, from, end);
-  while (at < end && (!isTriple(at) || (at + 3 < end && isTriple(at + 1))))
-    at = findEither(source, quote, quote, at + 1, end);
-  literal.close = at;
-  literal.encoding = undefined;
-}
-
-/** The first quote from `from` that is not escaped, or `end`. The search is native, which pays on long texts. */
-function findClosingQuote(bytes: Buffer, quote: number, from: number, end: number): number {
-  for (let at = bytes.indexOf(quote, from); at >= 0 && at < end; at = bytes.indexOf(quote, at + 1)) {
-    if ((at - skipBack(BACKSLASHES, bytes, at, from)) % 2 === 0) return at;
-  }
-  return end;
-}
-
-/** Reads the string literal whose text begins at `from` into `literal`. */
-export function readLiteral(source: Source, quote: number, from: number, end: number, literal: Literal): void {
-  const { bytes } = source;
-  // A long text in double quotes is decoded whether or not it has escapes, which costs no more than looking for them.
-  const stop = findEither(
-    source,
-    quote,
-    BACKSLASH,
-    from,
-    quote === QUOTE ? Math.min(end, from + SHORT_LITERAL_BYTES) : end,
-  );
-  if (stop === end || bytes[stop] === quote) {
-    literal.close = stop;
-    literal.encoding = undefined;
-    return;
-  }
-  literal.close = findClosingQuote(bytes, quote, stop, end);
-  if (quote === QUOTE) literal.encoding = DOUBLE_QUOTED;
-  else literal.encoding = escapesQuote(source, stop, literal.close) ? undefined : SINGLE_QUOTED;
-}
-
-/** Python never writes \" between single quotes. A shell does, and takes nothing between them for an escape. */
-function escapesQuote(source: Source, from: number, end: number): boolean {
-  for (let at = from; at + 1 < end; at = findEither(source, BACKSLASH, BACKSLASH, at + 2, end)) {
-    if (source.bytes[at + 1] === QUOTE) return true;
-  }
-  return false;
-}

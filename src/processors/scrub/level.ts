@@ -7,6 +7,7 @@ import { type Edit, shifted } from './edits.js';
 import { decode, type Encoding, encodeEdits, type Landmark } from './escapes.js';
 import { TooComplex, type Use } from './findings.js';
 import type { Hint } from './keys.js';
+import type { Learnt } from './objects.js';
 import type { Policy } from './policy.js';
 import { HEAD_BYTES, headOf, LONG_TEXTS_BYTES, Recall, readingOf, SHORT_TEXTS_BYTES } from './recall.js';
 import { LARGE_ROOM_BYTES, Room } from './room.js';
@@ -20,13 +21,12 @@ const SPARE_READING_BYTES = 1 << 16;
 /** Only the first levels keep room for a text of any allowed size. */
 const ROOMY_LEVELS = 2;
 
-interface Shared {
+interface Shared extends Learnt {
   bytesLeft: number;
   // Apart, so that a flood of ids does not push out the prompts.
   readonly short: Recall;
   readonly long: Recall;
-  readonly messages: Recall;
-  readonly shapes: Shapes | undefined;
+  shapes: Shapes | undefined;
 }
 
 export class Level implements Below {
@@ -50,17 +50,30 @@ export class Level implements Below {
       this.next ??= new Level(policy, depth + 1, shared);
       return this.next;
     };
-    this.scanner = new Scanner(policy, below, shared.messages, shared.shapes);
+    this.scanner = new Scanner(policy, below, shared);
     this.room = new Room(depth <= ROOMY_LEVELS ? LARGE_ROOM_BYTES : undefined);
   }
 
-  /** The edits that a whole text needs, in order, or undefined. May throw `TooComplex`. */
-  readWhole(source: Source, start: number, end: number, use: Use, hint: Hint): Edit[] | undefined {
-    this.shared.bytesLeft = (end - start) * MAX_READINGS + SPARE_READING_BYTES;
-    // Short values are remembered by the caller, and lists item by item.
-    if (end - start >= HEAD_BYTES && source.bytes[start] !== OPEN_BRACKET)
-      return this.read(source, start, end, use, hint);
-    return this.scan(source, start, end, use, hint);
+  /** The edits that a whole text needs, in order, or undefined. */
+  readWhole(source: Source, start: number, end: number, use: Use, hint: Hint): Edit[] | 'too complex' | undefined {
+    const { shared } = this;
+    shared.bytesLeft = (end - start) * MAX_READINGS + SPARE_READING_BYTES;
+    try {
+      // Short values are remembered by the caller, and lists item by item.
+      const isRemembered = end - start >= HEAD_BYTES && source.bytes[start] !== OPEN_BRACKET;
+      return isRemembered ? this.read(source, start, end, use, hint) : this.scan(source, start, end, use, hint);
+    } catch (error) {
+      if (!(error instanceof TooComplex)) throw error;
+    }
+    const { shapes } = shared;
+    if (shapes === undefined) return 'too complex';
+    // Shapes that nearly fit may have used up the readings, which is no fault of the text.
+    shared.shapes = undefined;
+    try {
+      return this.readWhole(source, start, end, use, hint);
+    } finally {
+      shared.shapes = shapes;
+    }
   }
 
   read(source: Source, start: number, end: number, use: Use, hint: Hint, encoding?: Encoding): Edit[] | undefined {

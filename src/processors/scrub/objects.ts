@@ -18,9 +18,10 @@ import {
   WHITESPACE,
 } from './ascii.js';
 import { type Edit, shifted } from './edits.js';
-import { type Encoding, type Literal, readLiteral } from './escapes.js';
+import type { Encoding } from './escapes.js';
 import type { Use } from './findings.js';
 import type { Hint } from './keys.js';
+import { type Literal, readLiteral } from './literals.js';
 import type { Judged, Outline } from './outline.js';
 import { HEAD_BYTES, headOf, type Recall, readingOf } from './recall.js';
 import { findStep, type Place, type Placed, type Shapes, type Slot, type Step } from './shapes.js';
@@ -42,6 +43,12 @@ interface Scanned extends Range {
   readString(quote: number, start: number, end: number, hint: Hint, encoding: Encoding | undefined): void;
   readNumber(start: number, hint: Hint): void;
   adopt(edits: readonly Edit[]): void;
+}
+
+/** What the scanners of all levels have learnt of objects. */
+export interface Learnt {
+  readonly messages: Recall;
+  readonly shapes: Shapes | undefined;
 }
 
 /** An object that the scanner is in the middle of. */
@@ -70,8 +77,7 @@ export class Objects {
   constructor(
     private readonly text: Scanned,
     private readonly outline: Outline,
-    private readonly messages: Recall,
-    private readonly shapes: Shapes | undefined,
+    private readonly learnt: Learnt,
   ) {}
 
   /** At a brace that is no key's value: whether the object reads the same as it would anywhere else. */
@@ -95,7 +101,8 @@ export class Objects {
       return end;
     }
     if (text.edits.length > firstEdit) text.edits.length = firstEdit;
-    this.reading = { outer: this.reading, start, depth, firstEdit, isMessage, slots: this.shapes && [], judged: [] };
+    const slots = this.learnt.shapes && [];
+    this.reading = { outer: this.reading, start, depth, firstEdit, isMessage, slots, judged: [] };
     return 0;
   }
 
@@ -136,7 +143,8 @@ export class Objects {
     this.reading = outer;
     if (isMessage) this.keep(start, end, firstEdit);
     slots?.push({ kind: 'end', start: end, end, hint: 'none' });
-    if (slots && this.shapes?.learn(source, { bytes, start, end, slots, judged }, use)) this.noteObject(start, end);
+    const isLearnt = slots && this.learnt.shapes?.learn(source, { bytes, start, end, slots, judged }, use);
+    if (isLearnt) this.noteObject(start, end);
     else this.noteIrregular();
   }
 
@@ -159,9 +167,10 @@ export class Objects {
     if (!isMessage) return this.follow(start, limit, depth, firstStep);
     const { source, use, edits } = this.text;
     const head = headOf(source, start, this.text.end, 0);
-    const size = this.messages.find(head, readingOf(use, 'none'), source, start, this.text.end);
+    const { messages } = this.learnt;
+    const size = messages.find(head, readingOf(use, 'none'), source, start, this.text.end);
     if (size > 0) {
-      if (this.messages.answer !== undefined) this.text.adopt(shifted(this.messages.answer, start));
+      if (messages.answer !== undefined) this.text.adopt(shifted(messages.answer, start));
       return start + size;
     }
     const firstEdit = edits.length;
@@ -175,12 +184,12 @@ export class Objects {
     const { source, use, edits } = this.text;
     const answer = edits.length > firstEdit ? shifted(edits, 0 - start, firstEdit) : undefined;
     if (answer !== undefined && !liesWithin(answer, end - start)) return;
-    this.messages.keep(headOf(source, start, end, 0), readingOf(use, 'none'), source, start, end, answer);
+    this.learnt.messages.keep(headOf(source, start, end, 0), readingOf(use, 'none'), source, start, end, answer);
   }
 
   private follow(start: number, limit: number, depth: number, firstStep: number): number {
     const { source, use } = this.text;
-    let candidates = this.shapes?.first(use);
+    let candidates = this.learnt.shapes?.first(use);
     for (let at = start, index = firstStep; ; ) {
       const step = findStep(candidates, source, at, limit);
       if (step === undefined) return 0;

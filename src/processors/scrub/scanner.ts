@@ -17,25 +17,15 @@ import { findQuotedPassword } from './detectors/spoken-password.js';
 import { findCurlPassword, findUrlPassword } from './detectors/url-password.js';
 import { examineWord } from './detectors/word.js';
 import { type Edit, mergeEdits } from './edits.js';
-import {
-  beginsEscape,
-  DOUBLE_QUOTED,
-  type Encoding,
-  escapeEdits,
-  type Literal,
-  PERCENT_ENCODED,
-  readLiteral,
-  readLongLiteral,
-} from './escapes.js';
+import { beginsEscape, DOUBLE_QUOTED, type Encoding, escapeEdits, PERCENT_ENCODED } from './escapes.js';
 import type { Finding, Use } from './findings.js';
 import type { Hint } from './keys.js';
+import { type Literal, readLiteral, readLongLiteral } from './literals.js';
 import { markerEnd } from './markers.js';
-import { Objects } from './objects.js';
+import { type Learnt, Objects } from './objects.js';
 import { Outline } from './outline.js';
 import { Pairs } from './pairs.js';
 import type { Policy } from './policy.js';
-import type { Recall } from './recall.js';
-import type { Shapes } from './shapes.js';
 import { isJsonNumber, isSettled } from './surroundings.js';
 import { findTagged } from './tags.js';
 
@@ -84,12 +74,11 @@ export class Scanner implements Passage {
   constructor(
     private readonly policy: Policy,
     private readonly below: () => Below,
-    messages: Recall,
-    shapes: Shapes | undefined,
+    learnt: Learnt,
   ) {
     this.outline = new Outline(policy, this);
     this.pairs = new Pairs(policy, this, this.outline);
-    this.objects = new Objects(this, this.outline, messages, shapes);
+    this.objects = new Objects(this, this.outline, learnt);
   }
 
   /** The edits that a text needs, in order, or undefined. */

@@ -1,3 +1,6 @@
+// The way down: `any-value` takes an OTLP value apart, `text` applies a string's edits, and a `level` finds them with its
+// `scanner`, which calls the `detectors` and hands keys and values to `pairs`, `outline` and `members`. `recall`, `objects`
+// and `shapes` hold no rule: they only spare the scanner what it has read before.
 import type { RedactionSettings } from '../../config/redaction.js';
 import { createByteMemo } from '../../otlp/byte-memo.js';
 import { sourceFor } from '../../otlp/source.js';

@@ -1,8 +1,8 @@
 import { isUtf8 } from 'node:buffer';
 import { partOf, type Source, sourceOf } from '../../otlp/source.js';
 import { Writer } from '../../otlp/wire.js';
-import { applyEdits, type Edit, editedSize } from './edits.js';
-import { type Findings, TooComplex, type Use } from './findings.js';
+import { applyEdits, editedSize } from './edits.js';
+import type { Findings, Use } from './findings.js';
 import type { Hint } from './keys.js';
 import { Level } from './level.js';
 import { TRUNCATED_MARKER } from './markers.js';
@@ -58,7 +58,7 @@ export class TextScrubber {
     round = 0,
   ): Buffer | undefined {
     const limit = this.policy.maxValueBytes;
-    const edits = round < MAX_ROUNDS ? this.scan(source, start, end, use, hint) : 'too complex';
+    const edits = round < MAX_ROUNDS ? this.top.readWhole(source, start, end, use, hint) : 'too complex';
     if (edits === undefined && end - start <= limit) return undefined;
     if (edits === 'too complex') {
       findings('truncated');
@@ -88,15 +88,6 @@ export class TextScrubber {
         ? undefined
         : this.bytes(target, from, from + size, use, hint, findings, tag, round + 1);
     return further ?? Buffer.from(target.view.buffer, target.view.byteOffset, from + size);
-  }
-
-  private scan(source: Source, start: number, end: number, use: Use, hint: Hint): Edit[] | 'too complex' | undefined {
-    try {
-      return this.top.readWhole(source, start, end, use, hint);
-    } catch (error) {
-      if (error instanceof TooComplex) return 'too complex';
-      throw error;
-    }
   }
 }
 

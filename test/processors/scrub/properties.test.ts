@@ -307,6 +307,16 @@ describe('the scrubber', () => {
     expect(text(`${before}${message}${after}]`)).not.toContain('Zq7');
   });
 
+  it('does not give up a text because its objects nearly fit known shapes', () => {
+    const nested = (strings, key, depth) => ({ list: depth ? [nested(strings, key, depth - 1)] : strings, [key]: 1 });
+    const quoted = (item, times) => (times ? json([quoted(item, times - 1)]) : item);
+    for (let step = 0; step < 40; step++) text(`${step} ${json(nested({ a: 'x', b: 'x' }, 'known', 3))}`);
+    // Of equal length and beginning, so that each takes the other's place in the memory of strings.
+    const [a, b] = ['a', 'b'].map((last) => quoted('word '.repeat(4000) + last, 4));
+    const sample = json(nested({ a, b }, 'other', 3));
+    expect(text(sample)).toBe(sample);
+  });
+
   it('stays right when its memory of shapes fills up', () => {
     const { text } = harness();
     for (let number = 0; number < 12_000; number++) {

@@ -4,7 +4,7 @@ import type { Passage } from './passage.js';
 
 const TOKEN_BYTES = byteSet(/[\w.~+/=|:-]/);
 const TRAILING = byteSet(/[.:]/);
-export const MIN_TOKEN_BYTES = 6;
+const MIN_TOKEN_BYTES = 6;
 const SAMPLE_BYTES = 128;
 /** "Bearer authentication", "bearer token-based". */
 const WORDS = /^(?:[A-Z]?[a-z]{1,15}(?:[/-][A-Z]?[a-z]{1,15})?|[A-Z]{1,12}|(?:YOUR|ACCESS|API|AUTH)_[A-Z_]+)$/;

@@ -7,7 +7,7 @@ import type { Hint } from '../keys.js';
 /**
  * A text with its escapes taken off, as a detector sees it. A detector is called at a place where its kind could
  * stand, and returns where scanning goes on, or 0 if it found nothing. It reads a bounded stretch or one that it then
- * skips, so that time stays linear.
+ * skips, so that time stays linear. It is never called at a word that `anchors.ts` takes for ordinary.
  */
 export interface Passage extends Range {
   readonly source: Source;
