@@ -1,5 +1,5 @@
 // Lists of numbers as they are stored: little-endian doubles.
-import { viewOf } from '../otlp/byte-memo.js';
+import { viewOf } from '../otlp/source.js';
 
 export const NUMBER_BYTES = 8;
 

@@ -1,7 +1,7 @@
 // The table `pieces`: the reports that one commit brought for one trace. They are the record; all else is derived.
 import { readReports } from '../actions/digest/read.js';
 import type { Report } from '../actions/report.js';
-import { viewOf } from '../otlp/byte-memo.js';
+import { viewOf } from '../otlp/source.js';
 import type { Place } from './content.js';
 import { NUMBER_BYTES, unpackNumbers, writeNumbers } from './numbers.js';
 import type { Sql } from './sql.js';

@@ -1,7 +1,5 @@
 import { viewOf } from './source.js';
 
-export { viewOf };
-
 const WORD_BYTES = 4;
 const PAIR_BYTES = 8;
 const HASH_MULTIPLIER = 0x9e37_79b1 | 0;

@@ -1,7 +1,8 @@
 import fc from 'fast-check';
 import protobuf from 'protobufjs';
 import { describe, expect, it } from 'vitest';
-import { ByteTable, createByteMemo, viewOf } from '../../src/otlp/byte-memo.js';
+import { ByteTable, createByteMemo } from '../../src/otlp/byte-memo.js';
+import { viewOf } from '../../src/otlp/source.js';
 import { DELIMITED, delimitedSize, Fields, snippetOf, tagOf, VARINT, Writer } from '../../src/otlp/wire.js';
 
 const seeded = { seed: 20270102 };

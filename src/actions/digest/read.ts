@@ -1,7 +1,8 @@
 // From digests to reports, for what has just arrived and for what was stored.
 import { ATTR, parseCaptureMode, TRACKED_STATE_PREFIX } from '../../conventions.js';
-import { createByteMemo, viewOf } from '../../otlp/byte-memo.js';
+import { createByteMemo } from '../../otlp/byte-memo.js';
 import { SPAN_ID_BYTES } from '../../otlp/fields.js';
+import { viewOf } from '../../otlp/source.js';
 import { readValue, type Value } from '../../otlp/values.js';
 import { hashBytes, hashWords } from '../hash.js';
 import { type Origin, type Report, SOURCE, type Trace } from '../report.js';

@@ -1,5 +1,6 @@
 // Writes the entries of digests, one digest after the other.
 import { TRACE_ID_BYTES } from '../../otlp/fields.js';
+import { copyBytes } from '../../otlp/source.js';
 import { ATTRIBUTES } from './attributes.js';
 import { CODE, DISTANCE_BYTES, HEAD, LONG_SIZE, LONG_SIZE_BYTES, MAX_DISTANCE, SCOPE_HASH_BYTES } from './format.js';
 
@@ -8,15 +9,7 @@ const FIRST_CAPACITY = 1 << 16;
 const NOWHERE = -1;
 const REPEATS = Uint8Array.from(ATTRIBUTES, ({ repeats }) => Number(repeats));
 
-// Values are a few words long, for which a loop is quicker than a native call. A last word overlaps the one before it.
-function copy(target: DataView, to: number, source: DataView, from: number, size: number): void {
-  const last = size - WORD_BYTES;
-  for (let at = 0; at < last; at += WORD_BYTES) target.setInt32(to + at, source.getInt32(from + at, true), true);
-  if (last >= 0) target.setInt32(to + last, source.getInt32(from + last, true), true);
-  else for (let at = 0; at < size; at++) target.setUint8(to + at, source.getUint8(from + at));
-}
-
-/** For four bytes or more. */
+/** For four bytes or more: the last word overlaps the one before it. */
 export function areEqual(left: DataView, leftAt: number, right: DataView, rightAt: number, size: number): boolean {
   const last = size - WORD_BYTES;
   if (left.getInt32(leftAt + last, true) !== right.getInt32(rightAt + last, true)) return false;
@@ -44,7 +37,7 @@ export class DigestWriter {
   trace(source: DataView, at: number): void {
     this.floor = this.length;
     const to = this.begin(CODE.trace, TRACE_ID_BYTES);
-    copy(this.view, to, source, at, TRACE_ID_BYTES);
+    copyBytes(source, at, at + TRACE_ID_BYTES, this, to);
   }
 
   /** Begins the payload of an origin, for another writer to copy, and returns where. */
@@ -93,7 +86,7 @@ export class DigestWriter {
     const { view } = this;
     view.setUint8(sizeAt, Math.min(size, LONG_SIZE));
     if (size >= LONG_SIZE) view.setInt32(sizeAt + 1, size, true);
-    copy(view, this.length - size, source, start, size);
+    copyBytes(source, start, end, this, this.length - size);
   }
 
   /** Writes a repeat of the entry at `entry`, if that is within reach and has this value. */
