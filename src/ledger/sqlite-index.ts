@@ -1,8 +1,10 @@
 // An index of hashes in SQLite. Ids are random, so a row for each would cost a page write for each, and a page read for
 // every new trace that is looked for. Instead a commit appends its entries as one row, and memory holds the recent ones.
 // Every so often they become a generation: a few rows, sorted by hash, and maybe a filter that stays in memory.
+import { append } from '../actions/multimap.js';
+import { viewOf } from '../otlp/source.js';
 import { HashFilter, powerOfTwoFrom } from './hash-filter.js';
-import { packNumbers, unpackNumbers } from './numbers.js';
+import { NUMBER_BYTES, packNumbers, unpackNumbers } from './numbers.js';
 import { periodOf } from './periods.js';
 import { RecentEntries } from './recent-entries.js';
 import type { Entry, IndexName, Slice, Statements } from './sql.js';
@@ -92,13 +94,15 @@ export class SqliteIndex {
   }
 
   private async readBuckets({ id, buckets }: Generation, hashes: readonly number[], found: Entry[]): Promise<void> {
-    const ids = hashes.map((hash) => id * BUCKET_IDS + (hash & (buckets - 1)));
-    const wanted = new Set(hashes);
-    const text = `SELECT entries FROM ${this.name}_buckets WHERE id IN (?)`;
-    for (const { entries } of await this.sql.all<{ entries: Buffer }>(text, [ids])) {
-      const pairs = unpackNumbers(entries);
-      for (let at = 0; at < pairs.length; at += 2) {
-        if (wanted.has(pairs[at] as number)) found.push({ hash: pairs[at] as number, seq: pairs[at + 1] as number });
+    const byBucket = new Map<number, number[]>();
+    for (const hash of hashes) append(byBucket, id * BUCKET_IDS + (hash & (buckets - 1)), hash);
+    const text = `SELECT id, entries FROM ${this.name}_buckets WHERE id IN (?)`;
+    for (const [bucket, entries] of await this.sql.tuples<[number, Buffer]>(text, [[...byBucket.keys()]])) {
+      const view = viewOf(entries);
+      for (const hash of byBucket.get(bucket) ?? []) {
+        for (let at = 0; at < entries.length; at += 2 * NUMBER_BYTES) {
+          if (view.getFloat64(at, true) === hash) found.push({ hash, seq: view.getFloat64(at + NUMBER_BYTES, true) });
+        }
       }
     }
   }
