@@ -1,13 +1,13 @@
 // From reports to runs and actions. The result depends on the set of reports alone, never on their order.
 import type { ActionKind } from '../conventions.js';
+import { compareText, sortShort } from '../sort.js';
 import { type Action, type Run, UNKNOWN } from './action.js';
 import { endOf, mergeFacts, mergeReports, outcomeOf, startOf } from './merge.js';
 import type { Call } from './price.js';
 import { type Facts, type RareFacts, type Report, SOURCE } from './report.js';
 import { endOfAgent, groupRuns, isOpen, type Members, outermost } from './runs.js';
-import { sortShort } from './sort.js';
 import { type RunFrame, summariseRun } from './summarise.js';
-import { buildTree, compareText, isOrphan, type Node } from './tree.js';
+import { buildTree, isOrphan, type Node } from './tree.js';
 
 export interface AssembledRun {
   readonly run: Run;

@@ -2,11 +2,10 @@
 import { ATTR, CONTENT_ROLES, type ContentRole, PLACE, parseCaptureMode } from '../conventions.js';
 import { EVENT, LOG_RECORD, SPAN, STATUS } from '../otlp/fields.js';
 import { readMap, readValue, type Value } from '../otlp/values.js';
-import { Fields } from '../otlp/wire.js';
+import { childOf, Fields } from '../otlp/wire.js';
 import type { Action, ActionDetail, ContentPart, Scalar } from './action.js';
 import type { AssembledRun } from './assemble.js';
 import { isScalar } from './digest/attributes.js';
-import { childOf } from './digest/by-trace.js';
 import { append } from './multimap.js';
 import { type Report, SOURCE } from './report.js';
 import type { Node } from './tree.js';

@@ -1,18 +1,16 @@
 // A log record without a trace is stored, and erased, under an id that stands in for one. It is part of the format.
 import { ATTR } from '../conventions.js';
 import { KEY_VALUE, LOG_RECORD, TRACE_ID_BYTES } from '../otlp/fields.js';
-import type { Fields } from '../otlp/wire.js';
+import { childOf, type Fields } from '../otlp/wire.js';
 import { HASH_BYTES, hashBytes } from './hash.js';
 
 const INVOCATION_KEY = Buffer.from(ATTR.invocationId);
 
 function isInvocation(attribute: Fields): boolean {
-  for (const pair = attribute.inner(); pair.next(); ) {
-    if (pair.tag !== KEY_VALUE.key) continue;
-    const { bytes, start, end } = pair;
-    return end - start === INVOCATION_KEY.length && INVOCATION_KEY.compare(bytes, start, end) === 0;
-  }
-  return false;
+  const key = childOf(attribute, KEY_VALUE.key);
+  if (!key) return false;
+  const { bytes, start, end } = key;
+  return end - start === INVOCATION_KEY.length && INVOCATION_KEY.compare(bytes, start, end) === 0;
 }
 
 export const hashResource = (resource: Fields | undefined): number =>

@@ -1,7 +1,7 @@
+import { compareText, sortShort } from '../sort.js';
 import { UNKNOWN } from './action.js';
 import { HashChains, NONE } from './hash-chains.js';
 import { type Report, SOURCE } from './report.js';
-import { sortShort } from './sort.js';
 
 /** A report in its place in the trace. */
 export interface Node {
@@ -30,8 +30,6 @@ const PLACING = -2;
 
 export const byTime = (left: Report, right: Report): number =>
   left.start - right.start || compareText(left.id, right.id) || compareText(left.trace.id, right.trace.id);
-
-export const compareText = (left: string, right: string): number => (left < right ? -1 : Number(left > right));
 
 /** Whether the node's parent has not arrived. */
 export const isOrphan = (node: Node): boolean => node.parent === undefined && node.report.parentId !== '';

@@ -1,4 +1,5 @@
 // A Bloom filter for hashes of 47 bits that reads one word for each. It takes about one in 300 for held that is not.
+import { sourceOf } from '../otlp/source.js';
 
 const WORD_BYTES = 4;
 const HASHES_PER_WORD = 2;
@@ -17,7 +18,7 @@ export class HashFilter {
   private readonly mask: number;
 
   constructor(readonly bytes: Buffer) {
-    this.words = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
+    this.words = sourceOf(bytes).view;
     this.mask = bytes.length / WORD_BYTES - 1;
   }
 

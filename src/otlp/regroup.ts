@@ -1,13 +1,12 @@
 import type { SafeBatch, Signal } from './batch.js';
 import { LOG_RECORD, REQUEST, RESOURCE_GROUP, SCOPE_GROUP, SPAN } from './fields.js';
-import { Fields, Writer } from './wire.js';
+import { childOf, Fields, Writer } from './wire.js';
 
 /** The hex trace id of a span or log record. Empty when it has none. */
 export function traceIdOf(signal: Signal, record: Fields): string {
   if (signal === 'metrics') return '';
   const tag = signal === 'traces' ? SPAN.traceId : LOG_RECORD.traceId;
-  for (const fields = record.inner(); fields.next(); ) if (fields.tag === tag) return fields.hex();
-  return '';
+  return childOf(record, tag)?.hex() ?? '';
 }
 
 /** Calls `visit` on each span, log record or metric, with the groups that it lies in. */

@@ -145,6 +145,12 @@ export class Fields {
   }
 }
 
+/** A cursor that stands on the message's first field with this tag. */
+export function childOf(message: Fields | undefined, tag: number): Fields | undefined {
+  for (const field = message?.inner(); field?.next(); ) if (field.tag === tag) return field;
+  return undefined;
+}
+
 /** Whether the bytes are one varint and nothing more. */
 export function isOneVarint(bytes: Buffer, start: number, end: number): boolean {
   let last = start;

@@ -5,7 +5,7 @@ import type { SafeBatch } from '../otlp/batch.js';
 import { LOG_RECORD, RESOURCE, RESOURCE_GROUP, SPAN } from '../otlp/fields.js';
 import { forEachRecord, regroup, traceIdOf } from '../otlp/regroup.js';
 import { readMap } from '../otlp/values.js';
-import type { Fields } from '../otlp/wire.js';
+import { childOf, type Fields } from '../otlp/wire.js';
 import { readIfPresent, replaceFile } from './files.js';
 import type { Subject } from './types.js';
 
@@ -20,11 +20,6 @@ export const emptied = <Batch extends SafeBatch>(batch: Batch): Batch => ({
   hasContent: false,
 });
 
-function resourceOf(group: Fields): Fields | undefined {
-  for (const field = group.inner(); field.next(); ) if (field.tag === RESOURCE_GROUP.resource) return field;
-  return undefined;
-}
-
 /** The same object when no record is erased. */
 function without<Batch extends SafeBatch>(
   batch: Batch,
@@ -34,7 +29,7 @@ function without<Batch extends SafeBatch>(
   let groupFrom = -1;
   let resource: Fields | undefined;
   forEachRecord(batch.bytes, (record, _scope, group) => {
-    if (group.from !== groupFrom) resource = resourceOf(group);
+    if (group.from !== groupFrom) resource = childOf(group, RESOURCE_GROUP.resource);
     groupFrom = group.from;
     if (isErased(record, resource)) erased.add(record.from);
   });

@@ -1,7 +1,8 @@
 // Sorts the records of some batches by trace, without reading more of them than that takes.
 import type { QueuedBatch } from '../../otlp/batch.js';
 import { LOG_RECORD, REQUEST, RESOURCE_GROUP, SCOPE, SCOPE_GROUP, SPAN, TRACE_ID_BYTES } from '../../otlp/fields.js';
-import { Fields } from '../../otlp/wire.js';
+import { sourceOf } from '../../otlp/source.js';
+import { childOf, Fields } from '../../otlp/wire.js';
 import { hashBytes, hashWords } from '../hash.js';
 import { HashChains, NONE } from '../hash-chains.js';
 import { hashResource, standInId } from '../stand-in.js';
@@ -36,12 +37,6 @@ export interface TraceRecords {
 const AGENT_MARK = Buffer.from('agentcol.');
 const SCOPE_HASH_RANGE = 2 ** 28;
 const NO_TRACE = new DataView(new ArrayBuffer(TRACE_ID_BYTES));
-
-/** A cursor that stands on the message's first field with this tag. */
-export function childOf(message: Fields | undefined, tag: number): Fields | undefined {
-  for (const field = message?.inner(); field?.next(); ) if (field.tag === tag) return field;
-  return undefined;
-}
 
 const chains = new HashChains();
 
@@ -104,7 +99,7 @@ export function sortByTrace(batches: readonly QueuedBatch[], plain: PlainSpans):
     const { bytes, signal } = batch;
     const marked = signal !== 'metrics' && bytes.includes(AGENT_MARK);
     if (!marked && signal !== 'traces') continue;
-    const view = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
+    const { view } = sourceOf(bytes);
     for (const group = new Fields(bytes); group.next(); ) {
       if (group.tag !== REQUEST.resourceGroups) continue;
       const resource = childOf(group, RESOURCE_GROUP.resource);

@@ -1,6 +1,7 @@
 import { hash } from 'node:crypto';
 import { KEY } from '../../dialects/keys.js';
 import { MAX_VALUE_DEPTH, readValue, type Value } from '../../otlp/values.js';
+import { compareText, sortShort } from '../../sort.js';
 import { isPlaceholder, structureOf } from '../attribute.js';
 import { KeyList } from '../key-lists.js';
 import type { Message } from '../message.js';
@@ -9,7 +10,6 @@ import type { TelemetryRecord } from './record.js';
 
 const MAX_LISTED_ARGUMENTS = 64;
 const FINGERPRINT_LENGTH = 16;
-const FEW_KEYS = 12;
 
 const isMap = (value: Value | undefined): value is Record<string, Value> =>
   typeof value === 'object' && value !== null && !Array.isArray(value);
@@ -40,18 +40,6 @@ function typeOf(value: Value | undefined): string {
   return Array.isArray(value) ? 'array' : typeof value;
 }
 
-/** Calls have few arguments, and `sort` leaves nearly a kilobyte of garbage however few they are. */
-function sorted(keys: string[]): string[] {
-  if (keys.length > FEW_KEYS) return keys.sort();
-  for (let index = 1; index < keys.length; index++) {
-    const key = keys[index] as string;
-    let place = index;
-    for (; place > 0 && (keys[place - 1] as string) > key; place--) keys[place] = keys[place - 1] as string;
-    keys[place] = key;
-  }
-  return keys;
-}
-
 /** The same text for the same arguments, whatever the order of their keys. */
 function canonicalText(value: Value | undefined, depth: number): string {
   if (typeof value === 'string') return `${value.length}"${value}`;
@@ -60,7 +48,7 @@ function canonicalText(value: Value | undefined, depth: number): string {
   let text = Array.isArray(value) ? '[' : '{';
   if (Array.isArray(value)) for (const item of value) text += `${canonicalText(item, depth + 1)},`;
   else
-    for (const key of sorted(Object.keys(value)))
+    for (const key of sortShort(Object.keys(value), compareText))
       text += `${key.length}"${key}${canonicalText(value[key], depth + 1)},`;
   return `${text};`;
 }
