@@ -67,9 +67,9 @@ export const createLog = (level: string): Logger =>
     destination({ fd: STANDARD_ERROR, sync: true }),
   );
 
-async function boundarySettings({ processors, storage }: Config): Promise<BoundarySettings> {
+async function boundarySettings({ processors, labels, storage }: Config): Promise<BoundarySettings> {
   const hashKey = await loadHashKey(processors.hash_key, storage.directory);
-  return { processors, defaultMode: defaultMode(processors.capture, process.env), hashKey };
+  return { processors, labels, defaultMode: defaultMode(processors.capture, process.env), hashKey };
 }
 
 /** What counts: the ledger with its metrics and alerts, or on an edge a core. */

@@ -6,6 +6,7 @@ import { createPricer } from '../actions/price.js';
 import { defaultMode } from '../config/processors.js';
 import type { Config } from '../config/schema.js';
 import { openLedger } from '../ledger/open.js';
+import { queuedAt } from '../otlp/batch.js';
 import { readBatches } from '../otlp/files.js';
 import { Refusal } from '../otlp/refusal.js';
 import { createBoundary } from '../processors/boundary.js';
@@ -37,9 +38,10 @@ async function listAll(alerts: Alerts): Promise<Rehearsal['alerts']> {
 
 /** The clock follows the recording, so that old spend still lies within a budget's window. */
 export async function rehearse(config: Config, files: readonly string[]): Promise<Rehearsal> {
-  const { processors } = config;
+  const { processors, labels } = config;
   const boundary = createBoundary({
     processors,
+    labels,
     defaultMode: defaultMode(processors.capture, process.env),
     hashKey: randomBytes(32),
   });
@@ -78,7 +80,7 @@ export async function rehearse(config: Config, files: readonly string[]): Promis
     for (const file of files) {
       for await (const raw of readBatches(file)) {
         const { batch, tallied } = namingFile(file, () => boundary.process(raw));
-        await ledger.commit('rehearsal', [{ ...batch, position: ++position, receivedAt: Date.now() }]);
+        await ledger.commit('rehearsal', [queuedAt(batch, ++position, Date.now())]);
         for (const { service, what, isAction } of tallied) {
           if (!isAction && CREDENTIAL_FINDINGS.has(what as Finding)) alerts.reportCredentials(service, what);
         }

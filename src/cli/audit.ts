@@ -44,10 +44,11 @@ export async function auditFiles(files: readonly string[], options: AuditOptions
   process.exitCode = EXIT_UNREADABLE;
   let audit: Audit;
   try {
-    const { processors } = (await loadConfig(options.config)).config;
+    const { processors, labels } = (await loadConfig(options.config)).config;
     // No hash is shown, so any key will do, and the data directory is left alone.
     audit = createAudit({
       processors,
+      labels,
       defaultMode: defaultMode(processors.capture, process.env),
       hashKey: randomBytes(32),
     });

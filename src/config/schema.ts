@@ -5,6 +5,7 @@ import { accessSchema } from './access.js';
 import { alertsSchema } from './alerts.js';
 import { exportersSchema } from './exporters.js';
 import { checkEdge, edgeSchema, kafkaReceiverSchema } from './kafka.js';
+import { labelsSchema } from './labels.js';
 import { pricesSchema } from './prices.js';
 import { processorsSchema, workersSchema } from './processors.js';
 import { otlpReceiverSchema } from './receivers.js';
@@ -22,6 +23,7 @@ export const configSchema = z
   .strictObject({
     receivers: z.strictObject({ otlp: otlpReceiverSchema, kafka: kafkaReceiverSchema.optional() }).prefault({}),
     processors: processorsSchema,
+    labels: labelsSchema,
     exporters: exportersSchema,
     edge: edgeSchema.optional(),
     alerts: alertsSchema.prefault({}),

@@ -1,5 +1,4 @@
-import type { Signal } from '../otlp/batch.js';
-import type { JoinedBatch } from './joined.js';
+import type { JoinedBatch, Signal } from '../otlp/batch.js';
 
 /** What became of one request. A `problem` is logged and shown, so it quotes neither the backend nor the settings. */
 export type Answer =

@@ -1,6 +1,6 @@
 import { setMaxListeners } from 'node:events';
 import type { DeliverySettings } from '../config/delivery.js';
-import type { QueuedBatch, Signal } from '../otlp/batch.js';
+import { type QueuedBatch, queuedAt, type Signal } from '../otlp/batch.js';
 import { createInTurn } from '../queue/in-turn.js';
 import type { Narrow, Queue } from '../queue/types.js';
 import { type Destination, describeError, type Exporter } from './destination.js';
@@ -48,7 +48,9 @@ export function forward(settings: DeliverySettings & { readonly name: string }, 
   let onRoom = (): void => {};
 
   function narrowed(batch: QueuedBatch): QueuedBatch {
-    return batch.hasContent && capture !== 'SPAN_AND_EVENT' ? { ...batch, ...narrow(batch, capture) } : batch;
+    return batch.hasContent && capture !== 'SPAN_AND_EVENT'
+      ? queuedAt(narrow(batch, capture), batch.position, batch.receivedAt)
+      : batch;
   }
 
   async function deliverSignal(signal: Signal, batches: readonly QueuedBatch[]): Promise<boolean> {

@@ -4,11 +4,10 @@ import { hash } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { mkdir, rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import type { Signal } from '../otlp/batch.js';
+import { joinBatches, type Signal } from '../otlp/batch.js';
 import { PRIVATE_DIRECTORY, PRIVATE_FILE } from '../queue/files.js';
 import { createInTurn } from '../queue/in-turn.js';
 import type { Answer, Destination } from './destination.js';
-import { JoinedBatch } from './joined.js';
 
 /** How often in a row an answer must come, since behind a proxy only some of the servers may be broken. */
 const CONFIRMATIONS = 4;
@@ -71,7 +70,7 @@ export function judgingNotFound(
   ): Promise<boolean> {
     for (let asked = 0; asked < CONFIRMATIONS; asked++) {
       abort.throwIfAborted();
-      if (!isExpected(await destination.send(new JoinedBatch(signal, []), abort))) return false;
+      if (!isExpected(await destination.send(joinBatches(signal, []), abort))) return false;
     }
     return true;
   }

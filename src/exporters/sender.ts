@@ -1,9 +1,8 @@
 // Gets batches to a destination whatever it answers: by waiting, by smaller requests, or by giving up the least.
 import type { DeliverySettings } from '../config/delivery.js';
-import type { QueuedBatch, Signal } from '../otlp/batch.js';
+import { type JoinedBatch, joinBatches, type QueuedBatch, type Signal } from '../otlp/batch.js';
 import { pause } from '../queue/pause.js';
 import { type Answer, type Destination, describeError } from './destination.js';
-import { JoinedBatch } from './joined.js';
 import type { ExporterReport } from './reports.js';
 import { split } from './split.js';
 
@@ -96,7 +95,7 @@ export function createSender(retry: DeliverySettings['retry_on_failure'], parts:
       if (first === undefined) return true;
       const { signal } = first;
 
-      const request = new JoinedBatch(signal, batches);
+      const request = joinBatches(signal, batches);
       const answer: Answer =
         request.size > destination.maxRequestBytes
           ? { kind: 'too_large', problem: `a record does not fit in ${destination.maxRequestBytes} bytes` }

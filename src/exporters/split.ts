@@ -1,5 +1,5 @@
 import type { Type } from 'protobufjs';
-import type { SafeBatch, Signal } from '../otlp/batch.js';
+import { partOf, type SafeBatch, type Signal } from '../otlp/batch.js';
 import { METRIC, METRIC_DATA, REQUEST, RESOURCE_GROUP, SCOPE_GROUP } from '../otlp/fields.js';
 import { requestType } from '../otlp/schema.js';
 import { Fields, Writer } from '../otlp/wire.js';
@@ -70,6 +70,6 @@ export function split<Batch extends SafeBatch>(batch: Batch, limit: number): { p
   }
 
   const requests = splitMessage(batch.bytes, [], limit);
-  const parts = requests.map((bytes) => ({ ...batch, bytes, records: countIn(new Fields(bytes), levels, 0) }));
+  const parts = requests.map((bytes) => partOf(batch, bytes, countIn(new Fields(bytes), levels, 0)));
   return { parts, truncated };
 }

@@ -2,7 +2,7 @@
 import { Counter } from 'prom-client';
 import type { RunChange } from '../actions/change.js';
 import type { Observability } from '../observability.js';
-import type { QueuedBatch } from '../otlp/batch.js';
+import { type QueuedBatch, queuedAt } from '../otlp/batch.js';
 import { regroup, traceIdOf } from '../otlp/regroup.js';
 import { emptied } from '../queue/erased.js';
 import type { Ledger } from './ledger.js';
@@ -64,7 +64,9 @@ export function createSalvagingCommit(ledger: Ledger, source: string, { log, reg
       await commit([]);
       // The cursor moves last. After a crash in between, what was committed is taken for a resend.
       const recordedBefore = recorded;
-      const failed = await commitInHalves(batches.flatMap((batch) => byTrace({ ...batch, position: after })));
+      const failed = await commitInHalves(
+        batches.flatMap((batch) => byTrace(queuedAt(batch, after, batch.receivedAt))),
+      );
       const inARow = recorded > recordedBefore ? 0 : skippedInARow + failed.length;
       if (inARow > MAX_SKIPPED_IN_A_ROW) throw error;
       await commit(batches.slice(-1).map(emptied));

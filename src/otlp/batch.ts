@@ -11,9 +11,16 @@ export interface RawBatch {
   readonly mayMove?: boolean;
 }
 
-/** An OTLP export request that has passed the privacy boundary: well-formed, valid UTF-8, no unknown fields. */
-export interface SafeBatch {
-  readonly stage: 'safe';
+/** A private member cannot be written in an object literal, nor copied by a spread. It exists only for the compiler. */
+declare class PassedBoundary {
+  private readonly passedBoundary: true;
+}
+
+/**
+ * An OTLP export request that has passed the privacy boundary: well-formed, valid UTF-8, no unknown fields. Only the
+ * boundary makes one from raw bytes. The functions below derive one from another.
+ */
+export interface SafeBatch extends PassedBoundary {
   readonly signal: Signal;
   /** Protobuf, shared by all readers and never changed. Two batches of one signal concatenate into a valid one. */
   readonly bytes: Buffer;
@@ -29,6 +36,56 @@ export interface QueuedBatch extends SafeBatch {
   readonly position: number;
   /** By the collector's clock, in milliseconds since the epoch. Retention counts from here. */
   readonly receivedAt: number;
+}
+
+export const queuedAt = ({ signal, bytes, records, hasContent }: SafeBatch, position: number, receivedAt: number) =>
+  ({ signal, bytes, records, hasContent, position, receivedAt }) as QueuedBatch;
+
+/** Only for what the queue wrote itself, and has read back with a matching checksum. */
+export const readBack = (stored: Pick<QueuedBatch, keyof QueuedBatch>) => stored as QueuedBatch;
+
+/** Stands for batches that were erased, damaged or dropped, so that a cursor can pass them. */
+export const gapThrough = (position: number, receivedAt: number) =>
+  ({ signal: 'traces', bytes: Buffer.alloc(0), records: 0, hasContent: false, position, receivedAt }) as QueuedBatch;
+
+/** The batch with only some of what it held. `bytes` must be taken from the batch's own. */
+export const partOf = <Batch extends SafeBatch>(batch: Batch, bytes: Buffer, records: number): Batch => ({
+  ...batch,
+  bytes,
+  records,
+});
+
+/** Batches of one signal that are sent as one. Reading `bytes` copies them together, which sending `pieces` avoids. */
+export interface JoinedBatch extends SafeBatch {
+  readonly pieces: readonly Buffer[];
+  readonly size: number;
+}
+
+class Joined {
+  readonly pieces: Buffer[] = [];
+  size = 0;
+  records = 0;
+  hasContent = false;
+  #bytes: Buffer | undefined;
+
+  constructor(readonly signal: Signal) {}
+
+  // Not in an object literal: V8 puts such a getter in the old generation, where it keeps the buffers alive.
+  get bytes(): Buffer {
+    this.#bytes ??= this.pieces.length === 1 ? (this.pieces[0] as Buffer) : Buffer.concat(this.pieces, this.size);
+    return this.#bytes;
+  }
+}
+
+export function joinBatches(signal: Signal, batches: readonly SafeBatch[]): JoinedBatch {
+  const joined = new Joined(signal);
+  for (const { bytes, records, hasContent } of batches) {
+    joined.pieces.push(bytes);
+    joined.size += bytes.length;
+    joined.records += records;
+    joined.hasContent ||= hasContent;
+  }
+  return joined as Pick<JoinedBatch, keyof JoinedBatch> as JoinedBatch;
 }
 
 export interface Receipt {

@@ -1,4 +1,4 @@
-import type { SafeBatch, Signal } from './batch.js';
+import { partOf, type SafeBatch, type Signal } from './batch.js';
 import { LOG_RECORD, REQUEST, RESOURCE_GROUP, SCOPE_GROUP, SPAN } from './fields.js';
 import { childOf, Fields, Writer } from './wire.js';
 
@@ -86,5 +86,5 @@ export function regroup<Batch extends SafeBatch, Key>(
     }
     part.add(record, scopeEnvelope, resourceEnvelope);
   });
-  return new Map([...parts].map(([key, part]) => [key, { ...batch, bytes: part.finish(), records: part.records }]));
+  return new Map([...parts].map(([key, part]) => [key, partOf(batch, part.finish(), part.records)]));
 }

@@ -31,7 +31,7 @@ function revealing({ processors, hashKey }: BoundarySettings): BoundarySettings 
   for (const detector of DETECTORS) detectors[detector] = 'mask';
   const capture = { ...processors.capture, keep: [], drop: [], services: {}, reasoning: false };
   const redaction = { ...processors.redaction, detectors };
-  return { processors: { ...processors, capture, redaction }, defaultMode: 'NO_CONTENT', hashKey };
+  return { processors: { ...processors, capture, redaction }, labels: {}, defaultMode: 'NO_CONTENT', hashKey };
 }
 
 type Counts = Map<string, Omit<Leak, 'fate'>>;

@@ -1,3 +1,4 @@
+import { type LabelSettings, labelAttributes } from '../config/labels.js';
 import type { ProcessorSettings } from '../config/processors.js';
 import type { CaptureMode } from '../conventions.js';
 import type { RawBatch, SafeBatch } from '../otlp/batch.js';
@@ -11,6 +12,7 @@ import { createTextMemo } from './text-memo.js';
 /** Plain data, so that it can cross to a worker thread. */
 export interface BoundarySettings {
   readonly processors: ProcessorSettings;
+  readonly labels: LabelSettings;
   readonly defaultMode: CaptureMode;
   readonly hashKey: Uint8Array;
 }
@@ -35,12 +37,12 @@ export interface Boundary {
 
 const MAX_SERVICE_BYTES = 256;
 
-export function createBoundary({ processors, defaultMode, hashKey }: BoundarySettings): Boundary {
+export function createBoundary({ processors, labels, defaultMode, hashKey }: BoundarySettings): Boundary {
   const { capture, redaction } = processors;
   const options = { hashKey, keepReasoning: capture.reasoning, maxValueBytes: capture.max_value_size };
   const scrubber = createScrubber(redaction, options);
   const tools: Tools = {
-    policies: createPolicies(capture, defaultMode, scrubber),
+    policies: createPolicies(capture, new Set(Object.values(labelAttributes(labels)).flat()), defaultMode, scrubber),
     scrubber,
     heads: new Heads(),
     shownService: createTextMemo((service) => {
@@ -57,7 +59,7 @@ export function createBoundary({ processors, defaultMode, hashKey }: BoundarySet
     pass.run();
     const safe = pass.output.finish();
     const { records, rejected, reason, enforcer } = pass;
-    const batch: SafeBatch = { stage: 'safe', signal, bytes: safe, records, hasContent: enforcer.hasContent };
+    const batch = { signal, bytes: safe, records, hasContent: enforcer.hasContent } as SafeBatch;
     return { batch, rejected, reason, tallied: tally.rows };
   }
 

@@ -79,7 +79,11 @@ function keyFieldOf(key: string): Snippet {
   return snippetOf(out.finish());
 }
 
-function createRuleMaker(settings: CaptureSettings, scrubber: Scrubber): (key: string) => KeyRule {
+function createRuleMaker(
+  settings: CaptureSettings,
+  labelKeys: ReadonlySet<string>,
+  scrubber: Scrubber,
+): (key: string) => KeyRule {
   const keeps = createGlobSet(settings.keep);
   const drops = createGlobSet(settings.drop);
   let serial = 0;
@@ -90,7 +94,7 @@ function createRuleMaker(settings: CaptureSettings, scrubber: Scrubber): (key: s
     // Without its kind a record would not be known for agent telemetry when it is narrowed.
     if (drops(key) && key !== ATTR.kind) return 'dropped';
     if (NAME_LISTS.has(key)) return 'names';
-    return keeps(key) ? 'kept' : 'judged';
+    return keeps(key) || labelKeys.has(key) ? 'kept' : 'judged';
   }
 
   return (key) => {
@@ -110,7 +114,7 @@ function createRuleMaker(settings: CaptureSettings, scrubber: Scrubber): (key: s
       role,
       treatment,
       traits,
-      use: isIdentity(canonical?.name ?? key) ? 'identity' : 'metadata',
+      use: labelKeys.has(key) || isIdentity(canonical?.name ?? key) ? 'identity' : 'metadata',
       partPrefix: key.length > MAX_SHOWN_KEY_LENGTH ? undefined : PART_TYPE.exec(key)?.[1],
       isClean: traits.name === key && !key.includes(REPLACEMENT_CHARACTER),
       // The sender's kind is replaced if it is none that we know.
@@ -131,8 +135,8 @@ export class KeyRules {
   private readonly byBytes = new ByteTable<KeyRule>(REMEMBERED_KEYS, MAX_REMEMBERED_KEY_BYTES);
   private readonly bySlot = new Array<KeyRule | undefined>(countSlots()).fill(undefined);
 
-  constructor(settings: CaptureSettings, scrubber: Scrubber) {
-    this.named = createTextMemo(createRuleMaker(settings, scrubber));
+  constructor(settings: CaptureSettings, labelKeys: ReadonlySet<string>, scrubber: Scrubber) {
+    this.named = createTextMemo(createRuleMaker(settings, labelKeys, scrubber));
     this.ofEmptyKey = this.named('');
   }
 

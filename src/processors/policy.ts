@@ -18,13 +18,18 @@ export interface Policies {
   of(service: string): Policy;
 }
 
-export function createPolicies(capture: CaptureSettings, defaultMode: CaptureMode, scrubber: Scrubber): Policies {
+export function createPolicies(
+  capture: CaptureSettings,
+  labelKeys: ReadonlySet<string>,
+  defaultMode: CaptureMode,
+  scrubber: Scrubber,
+): Policies {
   const settled = new Settled(scrubber);
   const createPolicy = (settings: CaptureSettings, mode: CaptureMode): Policy => ({
     defaultMode: mode,
     maxMode: settings.max,
     strict: settings.strict,
-    rules: new KeyRules(settings, scrubber),
+    rules: new KeyRules(settings, labelKeys, scrubber),
     settled,
   });
   const common = createPolicy(capture, defaultMode);

@@ -1,6 +1,6 @@
 // Runs in a worker thread: the same boundary as on the main one.
 import { move, transferableSymbol, valueSymbol, workerData } from 'piscina';
-import type { Signal } from '../otlp/batch.js';
+import { partOf, type Signal } from '../otlp/batch.js';
 import { free } from '../otlp/free.js';
 import { Refusal, type RefusalCause } from '../otlp/refusal.js';
 import { type BoundarySettings, createBoundary, type Processed } from './boundary.js';
@@ -17,10 +17,10 @@ const boundary = createBoundary(workerData as BoundarySettings);
 
 /** Has the batch moved to the main thread rather than copied. */
 function moved(processed: Processed): object {
-  const { bytes } = processed.batch;
+  const { bytes, records } = processed.batch;
   // A view goes with all the memory behind it, which for a small buffer is a pool that others use too.
   const { buffer } = bytes.length === bytes.buffer.byteLength ? bytes : new Uint8Array(bytes);
-  const answer: Answer = { ...processed, batch: { ...processed.batch, bytes: Buffer.from(buffer) } };
+  const answer: Answer = { ...processed, batch: partOf(processed.batch, Buffer.from(buffer), records) };
   return move({ [transferableSymbol]: buffer, [valueSymbol]: answer });
 }
 

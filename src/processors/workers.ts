@@ -2,7 +2,7 @@ import { availableParallelism } from 'node:os';
 import { performance } from 'node:perf_hooks';
 import type { Piscina } from 'piscina';
 import type { Observability } from '../observability.js';
-import type { RawBatch } from '../otlp/batch.js';
+import { partOf, type RawBatch } from '../otlp/batch.js';
 import { Refusal } from '../otlp/refusal.js';
 import type { BoundarySettings, Processed } from './boundary.js';
 import type { Answer, Task } from './worker.js';
@@ -65,7 +65,7 @@ export function createWorkers(count: number | 'auto', settings: BoundarySettings
         throw new Refusal('unavailable', 'a worker ended while it processed the request', { cause });
       });
     if ('refused' in answer) throw new Refusal(answer.refused, answer.message);
-    return { ...answer, batch: { ...answer.batch, bytes: Buffer.from(answer.batch.bytes.buffer) } };
+    return { ...answer, batch: partOf(answer.batch, Buffer.from(answer.batch.bytes.buffer), answer.batch.records) };
   }
 
   return {

@@ -1,6 +1,6 @@
 // Writes the batches that arrive together with one write and one fsync.
 import { setImmediate as nextTurn } from 'node:timers/promises';
-import type { QueuedBatch, SafeBatch } from '../otlp/batch.js';
+import { type QueuedBatch, queuedAt, type SafeBatch } from '../otlp/batch.js';
 import { Refusal } from '../otlp/refusal.js';
 import type { Cursors } from './cursors.js';
 import type { ErasedTraces } from './erased.js';
@@ -48,8 +48,7 @@ export function createAppender(firstPosition: number, maxGroupBytes: number, par
   }
 
   function place(batch: SafeBatch, receivedAt: number): QueuedBatch {
-    const { signal, bytes, records, hasContent } = erased.removeFrom(batch);
-    return { stage: 'safe', signal, bytes, records, hasContent, position: ++lastPosition, receivedAt };
+    return queuedAt(erased.removeFrom(batch), ++lastPosition, receivedAt);
   }
 
   async function write(group: readonly Waiting[], bytes: number): Promise<void> {

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { QueuedBatch } from '../otlp/batch.js';
+import { gapThrough, type QueuedBatch } from '../otlp/batch.js';
 import { MAX_HELD_BYTES, Recent, takeBytes } from './recent.js';
 import type { QueueReports } from './reports.js';
 import type { Segments } from './segments.js';
@@ -7,17 +7,6 @@ import type { ReadOptions } from './types.js';
 
 const DEFAULT_READ_BYTES = 4 * 1024 * 1024;
 const RETRY_READ_MS = 1000;
-
-/** Stands for batches that were erased, damaged or dropped, so that a cursor can pass them. */
-const gapThrough = (position: number, receivedAt: number): QueuedBatch => ({
-  stage: 'safe',
-  signal: 'traces',
-  bytes: Buffer.alloc(0),
-  records: 0,
-  hasContent: false,
-  position,
-  receivedAt,
-});
 
 /** Serves the consumers' reads, from memory where it can, and wakes those that wait. */
 export function createReader(segments: Segments, reports: QueueReports, now: () => number, closing: AbortSignal) {

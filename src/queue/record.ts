@@ -1,6 +1,6 @@
 // How a batch lies in a segment file. All numbers are little-endian.
 import { crc32 } from 'node:zlib';
-import { type QueuedBatch, SIGNALS } from '../otlp/batch.js';
+import { type QueuedBatch, readBack, SIGNALS } from '../otlp/batch.js';
 
 /** Starts every record, so that the next one can be found behind damage. 0xFF never occurs in UTF-8. */
 const MARKER = Buffer.from([0xff, 0x41, 0x43, 0x51]);
@@ -76,13 +76,12 @@ function decodeRecord(bytes: Buffer, offset: number): QueuedBatch | undefined {
   const signal = SIGNALS[header.readUInt8(AT.signal)];
   if (signal === undefined || payload.length < size) return undefined;
   if (header.readUInt32LE(AT.payloadChecksum) !== crc32(payload)) return undefined;
-  return {
-    stage: 'safe',
+  return readBack({
     signal,
     bytes: payload,
     records: header.readUInt32LE(AT.records),
     hasContent: header[AT.hasContent] === 1,
     position: header.readDoubleLE(AT.position),
     receivedAt: header.readDoubleLE(AT.receivedAt),
-  };
+  });
 }

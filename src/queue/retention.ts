@@ -1,5 +1,5 @@
 // Takes expired content and erased traces out of the files, and out of the batches that consumers still hold.
-import type { QueuedBatch } from '../otlp/batch.js';
+import { type QueuedBatch, queuedAt } from '../otlp/batch.js';
 import { type ErasedTraces, emptied, withoutSubject } from './erased.js';
 import type { QueueReports } from './reports.js';
 import type { Segments } from './segments.js';
@@ -30,8 +30,7 @@ export function createRetention(retentionMs: number, parts: RetentionParts) {
   function withoutExpired(batch: QueuedBatch): QueuedBatch {
     if (!batch.hasContent || batch.receivedAt + retentionMs > now()) return batch;
     try {
-      const { bytes, records } = narrow(batch, 'NO_CONTENT');
-      return { ...batch, bytes, records, hasContent: false };
+      return queuedAt(narrow(batch, 'NO_CONTENT'), batch.position, batch.receivedAt);
     } catch (error) {
       reports.unnarrowable(batch.records, error);
       return emptied(batch);

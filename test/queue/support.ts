@@ -19,7 +19,7 @@ export function batchOf(signal, records, resource = [text('service.name', 'shop'
   const scopes = [{ scope: { name: 'test' }, [names.records]: records }];
   const json = JSON.stringify({ [names.groups]: [{ resource: { attributes: resource }, [names.scopes]: scopes }] });
   const hasContent = json.includes('"content"');
-  return { stage: 'safe', signal, bytes: fromJson(signal, json), records: records.length, hasContent };
+  return { signal, bytes: fromJson(signal, json), records: records.length, hasContent };
 }
 
 export const span = (name: string, attributes: object[] = [], trace = 1) => ({
