@@ -2,9 +2,7 @@
 // Each stage starts before the one that feeds it, and stops after it.
 import { destination, type Logger, pino } from 'pino';
 import { Registry } from 'prom-client';
-import { urlOf } from './access/listen.js';
 import { createPricer } from './actions/price.js';
-import { type AsRecorded, createAsRecorded } from './actions/recorded-names.js';
 import { type Alerts, startAlerts } from './alerts/alerts.js';
 import { alertRoutes } from './api/alerts.js';
 import { startApi } from './api/api.js';
@@ -20,12 +18,14 @@ import { type Follower, followQueue } from './ledger/follow.js';
 import type { Ledger } from './ledger/ledger.js';
 import { openLedger } from './ledger/open.js';
 import { type MetricsServer, startMetrics } from './metrics/server.js';
+import { urlOf } from './net/listen.js';
 import type { Observability } from './observability.js';
 import type { Ingest, Receipt } from './otlp/batch.js';
 import { Refusal } from './otlp/refusal.js';
 import type { BoundarySettings, Processed } from './processors/boundary.js';
 import { loadHashKey } from './processors/hash-key.js';
 import { createProcessors } from './processors/processors.js';
+import { type AsRecorded, createAsRecorded } from './processors/recorded-names.js';
 import { CREDENTIAL_FINDINGS, type Finding } from './processors/scrub/scrubber.js';
 import { openQueue } from './queue/queue.js';
 import type { Consumer } from './queue/types.js';

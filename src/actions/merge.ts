@@ -1,6 +1,6 @@
 // Finds the reports that tell of one and the same action, and merges what they say.
 import type { Outcome } from '../conventions.js';
-import { hashText, PROCESS_SEED } from './hash.js';
+import { hashText, PROCESS_SEED } from '../otlp/hash.js';
 import { HashChains, NONE } from './hash-chains.js';
 import { append } from './multimap.js';
 import { type Facts, type Report, SOURCE } from './report.js';

@@ -92,9 +92,3 @@ export interface Report extends Facts {
   /** Where it lies in its digest. */
   readonly at: number;
 }
-
-/** Three names of this length still fit in a key of a PostgreSQL index. */
-const MAX_TEXT_LENGTH = 256;
-
-/** A name or id as it is recorded: cut, and without what a database's text cannot hold. */
-export const toName = (text: string): string => text.slice(0, MAX_TEXT_LENGTH).replace(/\0|\p{Surrogate}/gu, '\ufffd');

@@ -1,6 +1,6 @@
 // Alerts, budgets and pauses as the API and the webhook show them. The page imports this file: no Node here.
 import type { Severity } from '../config/alerts.js';
-import type { ListedPause, Scope } from './answers.js';
+import type { ListedPause, Scope } from '../net/budget-protocol.js';
 
 export type AlertStatus = 'firing' | 'resolved';
 

@@ -3,8 +3,8 @@ import { roundUsd } from '../actions/summarise.js';
 import type { BudgetSettings } from '../config/alerts.js';
 import { type SpendFilter, type Standing, spentBy, standingsOf } from '../ledger/spend.js';
 import type { Sql } from '../ledger/sql.js';
+import type { Scope } from '../net/budget-protocol.js';
 import type { BudgetLevel } from './alert.js';
-import type { Scope } from './answers.js';
 import { digestOf } from './raise.js';
 
 export interface Budget extends SpendFilter {

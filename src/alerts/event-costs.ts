@@ -1,6 +1,6 @@
 import type { Pricer } from '../actions/price.js';
 import { roundUsd } from '../actions/summarise.js';
-import type { EventSpend } from './answers.js';
+import type { EventSpend } from '../net/budget-protocol.js';
 
 export interface PricedEvent extends EventSpend {
   readonly usd: number | undefined;

@@ -5,9 +5,9 @@ import type { Pricer } from '../actions/price.js';
 import { roundUsd } from '../actions/summarise.js';
 import { listPauses, type PauseRow, pausesNamed, spentBy } from '../ledger/spend.js';
 import type { Sql } from '../ledger/sql.js';
+import type { AnswerEvents, BudgetQuery, BudgetState, EventSpend, ListedPause, Scope } from '../net/budget-protocol.js';
 import type { Pause } from './alert.js';
 import { type Budget, covers, usesOf } from './allowance.js';
-import type { AnswerEvents, BudgetQuery, BudgetState, EventSpend, ListedPause, Scope } from './answers.js';
 import { type PricedEvent, priceEvents } from './event-costs.js';
 import { AGENT_DAY } from './spending.js';
 

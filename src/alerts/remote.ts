@@ -1,14 +1,13 @@
 // An edge has no ledger, so it asks a core what agents have spent and whether they are paused.
 import { Agent } from 'undici';
-import { clientTlsOptions } from '../access/tls.js';
 import type { Pricer } from '../actions/price.js';
 import { roundUsd } from '../actions/summarise.js';
 import type { EdgeSettings } from '../config/kafka.js';
-import { describeError } from '../exporters/destination.js';
+import type { AnswerEvents, BudgetAnswer, BudgetQuery, BudgetState } from '../net/budget-protocol.js';
+import { clientTlsOptions } from '../net/tls.js';
 import type { Observability } from '../observability.js';
+import { createLogLimit, describeError } from '../observability.js';
 import { Refusal } from '../otlp/refusal.js';
-import { createLogLimit } from '../queue/reports.js';
-import type { AnswerEvents, BudgetAnswer, BudgetQuery, BudgetState } from './answers.js';
 import { priceEvents } from './event-costs.js';
 
 const TIMEOUT_MS = 1000;

@@ -1,6 +1,7 @@
 // The answers that are not the ledger's own types. The page imports this file: no Node here.
-import type { Caller } from '../access/roles.js';
+
 import type { Action, RunDetail } from '../actions/action.js';
+import type { Caller } from '../config/roles.js';
 import type { CaptureMode } from '../conventions.js';
 
 export interface RunAnswer extends RunDetail {

@@ -1,5 +1,5 @@
-import { listen, urlOf } from '../access/listen.js';
 import type { Config } from '../config/schema.js';
+import { listen, urlOf } from '../net/listen.js';
 import { type EraseDependencies, eraseRoute } from './erase.js';
 import { createGate, loginRoutes } from './gate.js';
 import { openApiRoute } from './openapi.js';

@@ -1,12 +1,14 @@
 // Who may ask the API, and from where.
 import type { FastifyRequest } from 'fastify';
 import { z } from 'zod';
-import { allTokens } from '../access/admin-token.js';
-import type { Caller, Role } from '../access/roles.js';
-import { createHostCheck, isLoopback } from '../access/site.js';
-import { createAuthorizer, needsToken, passOf } from '../access/tokens.js';
+import { needsToken } from '../config/access.js';
+import type { Caller, Role } from '../config/roles.js';
+import { isLoopback } from '../config/scalars.js';
 import type { Config } from '../config/schema.js';
 import { SettingError } from '../config/setting-error.js';
+import { allTokens } from '../net/admin-token.js';
+import { createHostCheck } from '../net/host-check.js';
+import { createAuthorizer, passOf } from '../net/tokens.js';
 import { Refusal } from '../otlp/refusal.js';
 import { type Route, route } from './route.js';
 import { SHAPES } from './shapes.js';

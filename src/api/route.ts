@@ -1,6 +1,6 @@
 import type { FastifyReply, FastifyRequest } from 'fastify';
 import type { z } from 'zod';
-import type { Caller, Role } from '../access/roles.js';
+import type { Caller, Role } from '../config/roles.js';
 
 /** The names and ids in `query`, `body` and `params` are as the ledger has them. */
 export interface Call<Query, Body> {

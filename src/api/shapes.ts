@@ -1,7 +1,7 @@
 // The answers' shapes, for the OpenAPI description. The compiler holds each to its type, field for field.
 import { z } from 'zod';
-import { ROLES } from '../access/roles.js';
 import type * as record from '../actions/action.js';
+import { ROLES } from '../config/roles.js';
 import { ACTION_KINDS, CAPTURE_MODES, CONTENT_ROLES, OUTCOMES } from '../conventions.js';
 import type { ActionsPage, EraseAnswer, RunAnswer, Status } from './answers.js';
 

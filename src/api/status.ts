@@ -1,4 +1,4 @@
-import { needsToken } from '../access/tokens.js';
+import { needsToken } from '../config/access.js';
 import { jaegerPage } from '../config/jaeger-page.js';
 import { defaultMode } from '../config/processors.js';
 import type { Config } from '../config/schema.js';

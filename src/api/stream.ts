@@ -4,8 +4,8 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Logger } from 'pino';
 import { z } from 'zod';
 import type { Feed, FeedQuery, Ledger } from '../ledger/ledger.js';
+import { traceOf } from '../observability.js';
 import { Refusal } from '../otlp/refusal.js';
-import { traceOf } from '../receivers/statuses.js';
 import { actionFilter } from './queries.js';
 import { type Route, route } from './route.js';
 

@@ -1,8 +1,8 @@
-import { adminTokenFile } from '../access/admin-token.js';
-import { isLoopback } from '../access/site.js';
-import { needsToken } from '../access/tokens.js';
 import type { Collector } from '../collector.js';
+import { needsToken } from '../config/access.js';
+import { isLoopback } from '../config/scalars.js';
 import type { Config } from '../config/schema.js';
+import { adminTokenFile } from '../net/admin-token.js';
 import { print, printTable } from './output.js';
 
 type Addresses = Collector['addresses'];

@@ -1,11 +1,11 @@
 import { createSecureContext } from 'node:tls';
-import { clientTlsOptions, serverTlsOptions } from '../access/tls.js';
 import { compileRules } from '../alerts/rules.js';
 import { type LoadedConfig, loadConfig } from '../config/load.js';
 import { defaultMode } from '../config/processors.js';
 import { type ClientTls, type Endpoint, formatEndpoint, type ServerTls } from '../config/scalars.js';
 import type { Config } from '../config/schema.js';
 import { SettingError } from '../config/setting-error.js';
+import { clientTlsOptions, serverTlsOptions } from '../net/tls.js';
 
 function serversOf({ receivers, exporters, ui }: Config): [string, { endpoint: Endpoint; tls?: ServerTls }][] {
   const protocols = Object.entries(receivers.otlp.protocols).filter(([, { enabled }]) => enabled);

@@ -41,8 +41,8 @@ export function queryOf<Options extends RemoteOptions>({ url, token, config, jso
 async function targetIn(file: string): Promise<{ url: string; token: string | undefined }> {
   const [{ loadConfig }, { urlOf }, { adminTokenFile }] = await Promise.all([
     import('../config/load.js'),
-    import('../access/listen.js'),
-    import('../access/admin-token.js'),
+    import('../net/listen.js'),
+    import('../net/admin-token.js'),
   ]);
   const { ui, access, storage } = (await loadConfig(file)).config;
   const strongest = (['admin', 'view_content', 'view'] as const).flatMap((role) =>

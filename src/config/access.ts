@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { ROLES } from '../access/roles.js';
+import { ROLES, type Role } from './roles.js';
 
 const MIN_TOKEN_LENGTH = 16;
 
@@ -36,3 +36,11 @@ export const accessSchema = z
 
 export type AccessSettings = z.output<typeof accessSchema>;
 export type TokenSettings = z.output<typeof token>;
+
+/** Who connects: to the ingest ports, to `/metrics`, or to the page and the API. */
+export type Side = 'senders' | 'scrapers' | 'readers';
+const SIDES: Partial<Record<Role, Side>> = { ingest: 'senders', metrics: 'scrapers' };
+
+/** A side needs a token as soon as any token has one of its roles. */
+export const needsToken = (tokens: readonly TokenSettings[], side: Side): boolean =>
+  tokens.some(({ roles }) => roles.some((role) => (SIDES[role] ?? 'readers') === side));

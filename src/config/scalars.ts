@@ -49,6 +49,10 @@ function parseEndpoint(text: string): Endpoint | undefined {
 
 export const formatEndpoint = ({ host, port }: Endpoint): string => `${isIPv6(host) ? `[${host}]` : host}:${port}`;
 
+const LOOPBACK = /^(?:(?:.+\.)?localhost|(?:::ffff:)?127(?:\.\d+){3}|::1)$/;
+
+export const isLoopback = (host: string): boolean => LOOPBACK.test(host);
+
 /** Text, or a bare number, that `parse` understands. `kind` names the type in the generated reference. */
 function scalar<Value>(kind: string, remedy: string, parse: (text: string) => Value | undefined) {
   return z
@@ -83,7 +87,7 @@ const minVersion = z
   .prefault('1.2')
   .describe('The oldest TLS version allowed.');
 
-/** src/access/tls.ts turns these two into Node's options. */
+/** src/net/tls.ts turns these two into Node's options. */
 export const serverTls = z
   .strictObject({
     cert_file: z.string().describe("The server's certificate chain (PEM)."),

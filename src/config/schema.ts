@@ -1,7 +1,5 @@
 import { z } from 'zod';
-import { isLoopback } from '../access/site.js';
-import { needsToken } from '../access/tokens.js';
-import { accessSchema } from './access.js';
+import { accessSchema, needsToken } from './access.js';
 import { alertsSchema } from './alerts.js';
 import { exportersSchema } from './exporters.js';
 import { checkEdge, edgeSchema, kafkaReceiverSchema } from './kafka.js';
@@ -9,6 +7,7 @@ import { labelsSchema } from './labels.js';
 import { pricesSchema } from './prices.js';
 import { processorsSchema, workersSchema } from './processors.js';
 import { otlpReceiverSchema } from './receivers.js';
+import { isLoopback } from './scalars.js';
 import { storageSchema } from './storage.js';
 import { uiSchema } from './ui.js';
 

@@ -1,8 +1,8 @@
 // What the demo plays, and when.
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { BudgetAnswer } from '../alerts/answers.js';
 import { ATTR } from '../conventions.js';
+import type { BudgetAnswer } from '../net/budget-protocol.js';
 import RECORDINGS from './recordings.json' with { type: 'json' };
 import { type Recording, restage, send, sendLive } from './replay.js';
 import { LOOPING_AGENT } from './settings.js';

@@ -2,11 +2,12 @@ import { mkdir } from 'node:fs/promises';
 import { dirname, join, resolve } from 'node:path';
 import type { ExporterSettings } from '../config/exporters.js';
 import type { Ledger } from '../ledger/ledger.js';
+import { describeError } from '../observability.js';
 import { PRIVATE_DIRECTORY, readIfPresent, replaceFile } from '../queue/files.js';
 import { pause } from '../queue/pause.js';
-import { describeError, type Exporter } from './destination.js';
+import type { Exporter } from './destination.js';
 import { appendLines } from './lines.js';
-import type { ExporterReport } from './reports.js';
+import type { ExporterReport } from './telemetry.js';
 
 const POLL_MS = 500;
 const ACTIONS_PER_WRITE = 1000;

@@ -50,9 +50,3 @@ export interface Exporter {
   /** Delivers what is queued until `deadline` aborts or the destination fails. The rest waits for the next start. */
   close(deadline: AbortSignal): Promise<void>;
 }
-
-/** A system or library error by its code, which holds no data. */
-export function describeError(error: unknown): string {
-  const { code, name } = (error ?? {}) as { code?: unknown; name?: unknown };
-  return String(typeof code === 'string' ? code : (name ?? 'unknown error'));
-}

@@ -9,7 +9,7 @@ import { type ActionSource, cursorFileName, startActionLog } from './action-log.
 import type { Destination, Exporter, ExporterHealth } from './destination.js';
 import { forward } from './forward.js';
 import { judgingNotFound } from './not-found.js';
-import { createReports } from './reports.js';
+import { createReports } from './telemetry.js';
 
 const DEFAULT_DRAIN_MS = 5000;
 

@@ -1,11 +1,12 @@
 import { setMaxListeners } from 'node:events';
 import type { DeliverySettings } from '../config/delivery.js';
+import { describeError } from '../observability.js';
 import { type QueuedBatch, queuedAt, type Signal } from '../otlp/batch.js';
 import { createInTurn } from '../queue/in-turn.js';
 import type { Narrow, Queue } from '../queue/types.js';
-import { type Destination, describeError, type Exporter } from './destination.js';
-import type { ExporterReport } from './reports.js';
+import type { Destination, Exporter } from './destination.js';
 import { createSender } from './sender.js';
+import type { ExporterReport } from './telemetry.js';
 
 /** Batches are joined up to this size, where a request's fixed cost no longer shows. */
 const TARGET_REQUEST_BYTES = 1024 * 1024;

@@ -1,10 +1,11 @@
 import { createSecureContext } from 'node:tls';
 import { ChannelCredentials, Client, compressionAlgorithms, Metadata, type ServiceError, status } from '@grpc/grpc-js';
-import { clientTlsOptions } from '../access/tls.js';
 import type { ExporterSettings } from '../config/exporters.js';
+import { headerEntries, mayUseProxy, USER_AGENT } from '../net/outgoing.js';
+import { clientTlsOptions } from '../net/tls.js';
 import { PROTOCOL, RETRY_INFO_URL, retryInfoType, STATUS_DETAILS_KEY, statusType } from '../otlp/schema.js';
 import type { Answer, Destination } from './destination.js';
-import { headerEntries, MAX_ANSWER_BYTES, mayUseProxy, readSuccess, refusedCredentials, USER_AGENT } from './otlp.js';
+import { MAX_ANSWER_BYTES, readSuccess, refusedCredentials } from './otlp.js';
 
 type Settings = ExporterSettings<'otlp_grpc'>;
 

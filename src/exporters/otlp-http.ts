@@ -3,11 +3,11 @@ import { promisify } from 'node:util';
 import { constants, gzip } from 'node:zlib';
 import type { Dispatcher } from 'undici';
 import type { ExporterSettings } from '../config/exporters.js';
+import { createDispatcher, postTo, retryAfterMs } from '../net/http-client.js';
 import type { JoinedBatch, Signal } from '../otlp/batch.js';
 import { toJson } from '../otlp/json.js';
 import { PROTOCOL } from '../otlp/schema.js';
 import type { Answer, Destination } from './destination.js';
-import { createDispatcher, postTo, retryAfterMs } from './http-client.js';
 import { MAX_ANSWER_BYTES, readSuccess, refusedCredentials } from './otlp.js';
 
 type Settings = ExporterSettings<'otlp_http'>;

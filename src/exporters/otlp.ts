@@ -3,17 +3,7 @@ import type { Signal } from '../otlp/batch.js';
 import { PROTOCOL, responseType } from '../otlp/schema.js';
 import { ACCEPTED, type Answer } from './destination.js';
 
-export const USER_AGENT = 'agentcol';
 export const MAX_ANSWER_BYTES = 1024 * 1024;
-
-const LOOPBACK = /^(?:localhost|127\.[\d.]+|\[::1\])$/i;
-
-/** As in the OpenTelemetry Collector, HTTP_PROXY and its kin do not apply to this machine. */
-export const mayUseProxy = (url: URL): boolean => !LOOPBACK.test(url.hostname);
-
-/** Without those whose variable is unset. */
-export const headerEntries = (headers: Record<string, string | undefined>): [string, string][] =>
-  Object.entries(headers).flatMap(([name, value]) => (value ? [[name.toLowerCase(), value]] : []));
 
 /** Reads a successful answer, which may say that some records were rejected. Those must not be sent again. */
 export function readSuccess(signal: Signal, body: Buffer, isJson = false): Answer {

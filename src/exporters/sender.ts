@@ -1,10 +1,11 @@
 // Gets batches to a destination whatever it answers: by waiting, by smaller requests, or by giving up the least.
 import type { DeliverySettings } from '../config/delivery.js';
+import { describeError } from '../observability.js';
 import { type JoinedBatch, joinBatches, type QueuedBatch, type Signal } from '../otlp/batch.js';
 import { pause } from '../queue/pause.js';
-import { type Answer, type Destination, describeError } from './destination.js';
-import type { ExporterReport } from './reports.js';
+import type { Answer, Destination } from './destination.js';
 import { split } from './split.js';
+import type { ExporterReport } from './telemetry.js';
 
 /** A backend that calls a request of this size too large has another reason. */
 const MIN_SPLIT_BYTES = 16 * 1024;

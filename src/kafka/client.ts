@@ -1,9 +1,9 @@
 // What the Kafka exporter and receiver share.
 import { isIP } from 'node:net';
 import type { BaseOptions } from '@platformatic/kafka';
-import { clientTlsOptions } from '../access/tls.js';
 import type { KafkaClientSettings } from '../config/kafka.js';
 import { formatEndpoint } from '../config/scalars.js';
+import { clientTlsOptions } from '../net/tls.js';
 import { pause } from '../queue/pause.js';
 
 const FAREWELL_MS = 2000;

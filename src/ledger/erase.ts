@@ -1,6 +1,7 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
-import { hashText } from '../actions/hash.js';
-import { type Report, toName } from '../actions/report.js';
+import type { Report } from '../actions/report.js';
+import { hashText } from '../otlp/hash.js';
+import { toName } from '../otlp/name.js';
 import type { Dossier } from './dossiers.js';
 import type { Erasure, Forget, Subject } from './ledger.js';
 import { seqsNamed } from './names.js';

@@ -1,7 +1,7 @@
 // Finds the runs that match a filter, newest first, a slice at a time so that ingest goes on meanwhile.
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { type Action, type Run, UNKNOWN } from '../actions/action.js';
-import { hashTraceId } from '../actions/hash.js';
+import { hashTraceId } from '../otlp/hash.js';
 import { BadQuery, type Filter, type Paging } from './ledger.js';
 import { marksWanted } from './marks.js';
 import { newestFirst, type RunRow, runsNamed, type StoredRun, seqOfRun, toStoredRun } from './run-rows.js';

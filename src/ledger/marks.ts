@@ -1,8 +1,8 @@
 // The column `marks`, which the index of runs holds, so that a filter reads few rows in vain. It has a bit for each
 // flag, and a Bloom filter of the run's service, agents, models and tools.
 import { type Run, UNKNOWN } from '../actions/action.js';
-import { hashText } from '../actions/hash.js';
 import { OUTCOMES, type Outcome } from '../conventions.js';
+import { hashText } from '../otlp/hash.js';
 import type { Filter } from './ledger.js';
 
 const ESCALATED = 1;

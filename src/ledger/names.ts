@@ -1,6 +1,6 @@
 // The index from session, user and invocation ids to runs.
 import { setImmediate as nextTurn } from 'node:timers/promises';
-import { hashText } from '../actions/hash.js';
+import { hashText } from '../otlp/hash.js';
 import type { IndexName, Sql } from './sql.js';
 
 const SLICE = 2000;

@@ -1,8 +1,9 @@
 // A parcel is the stored content of one piece. Each model call of a run repeats the system prompt and the history of
 // the call before, so the beginning of a long value that an earlier one under the same key shares is stored once.
-import { hashBytes } from '../actions/hash.js';
+
 import { SOURCE } from '../actions/report.js';
 import { EVENT, KEY_VALUE, LOG_RECORD, SPAN } from '../otlp/fields.js';
+import { hashBytes } from '../otlp/hash.js';
 import { childOf, DELIMITED, Fields, tagOf, VARINT, Writer } from '../otlp/wire.js';
 
 /** A parcel is protobuf: steps that append to the records. `from` counts in what they have appended so far. */

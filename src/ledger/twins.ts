@@ -1,9 +1,10 @@
 // Two instrumentations can report one model call in different traces. This finds such traces by the response id.
 // A commit stores its calls as one row for each reporter, so a service with a single reporter never reads any back.
-import { hashText } from '../actions/hash.js';
+
 import { endOf, reporterOf, SLACK_MS, startOf } from '../actions/merge.js';
 import { append } from '../actions/multimap.js';
 import type { Report } from '../actions/report.js';
+import { hashText } from '../otlp/hash.js';
 import { CALL, CallTable } from './call-table.js';
 import { packNumbers, unpackNumbers } from './numbers.js';
 import type { Sql, SqlValue } from './sql.js';

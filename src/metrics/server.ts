@@ -1,14 +1,14 @@
 import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
 import { createServer as createTlsServer } from 'node:https';
-import { allTokens } from '../access/admin-token.js';
-import { listen } from '../access/listen.js';
-import { createHostCheck } from '../access/site.js';
-import { serverTlsOptions } from '../access/tls.js';
-import { createAuthorizer } from '../access/tokens.js';
 import type { Endpoint } from '../config/scalars.js';
 import type { Config } from '../config/schema.js';
+import { allTokens } from '../net/admin-token.js';
+import { createHostCheck } from '../net/host-check.js';
+import { listen } from '../net/listen.js';
+import { failureOf, httpHeadersOf } from '../net/statuses.js';
+import { serverTlsOptions } from '../net/tls.js';
+import { createAuthorizer } from '../net/tokens.js';
 import { Refusal } from '../otlp/refusal.js';
-import { failureOf, httpHeadersOf } from '../receivers/statuses.js';
 import { CONTENT_TYPES } from './exposition.js';
 import { createMetrics, type MetricsDependencies } from './metrics.js';
 

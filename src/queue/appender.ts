@@ -7,9 +7,9 @@ import type { ErasedTraces } from './erased.js';
 import { errorCode, isDiskFull } from './files.js';
 import { takeBytes } from './recent.js';
 import { storedSize } from './record.js';
-import type { QueueReports } from './reports.js';
 import type { Segments } from './segments.js';
 import type { Space } from './space.js';
+import type { QueueReports } from './telemetry.js';
 
 interface Waiting {
   readonly bytes: Buffer;

@@ -1,9 +1,9 @@
 import { join } from 'node:path';
-import { standInTraceId } from '../actions/stand-in.js';
 import { ATTR } from '../conventions.js';
 import type { SafeBatch } from '../otlp/batch.js';
 import { LOG_RECORD, RESOURCE, RESOURCE_GROUP, SPAN } from '../otlp/fields.js';
 import { forEachRecord, regroup, traceIdOf } from '../otlp/regroup.js';
+import { standInTraceId } from '../otlp/stand-in.js';
 import { readMap } from '../otlp/values.js';
 import { childOf, type Fields } from '../otlp/wire.js';
 import { readIfPresent, replaceFile } from './files.js';

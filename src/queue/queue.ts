@@ -9,10 +9,10 @@ import { createInTurn } from './in-turn.js';
 import { lockDirectory } from './lock.js';
 import { createReader } from './reader.js';
 import { storedSize } from './record.js';
-import { createReports } from './reports.js';
 import { createRetention } from './retention.js';
 import { Segments } from './segments.js';
 import { createSpace } from './space.js';
+import { createReports } from './telemetry.js';
 import type { Consumer, Queue, QueueDependencies, QueueSettings } from './types.js';
 
 const MAX_SEGMENT_BYTES = 8 * 1024 * 1024;

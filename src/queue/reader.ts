@@ -1,8 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { gapThrough, type QueuedBatch } from '../otlp/batch.js';
 import { MAX_HELD_BYTES, Recent, takeBytes } from './recent.js';
-import type { QueueReports } from './reports.js';
 import type { Segments } from './segments.js';
+import type { QueueReports } from './telemetry.js';
 import type { ReadOptions } from './types.js';
 
 const DEFAULT_READ_BYTES = 4 * 1024 * 1024;

@@ -1,8 +1,8 @@
 // Takes expired content and erased traces out of the files, and out of the batches that consumers still hold.
 import { type QueuedBatch, queuedAt } from '../otlp/batch.js';
 import { type ErasedTraces, emptied, withoutSubject } from './erased.js';
-import type { QueueReports } from './reports.js';
 import type { Segments } from './segments.js';
+import type { QueueReports } from './telemetry.js';
 import type { Narrow, Subject } from './types.js';
 
 /** A file is rewritten this long after its first content expired, so that one rewrite serves many batches. */

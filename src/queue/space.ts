@@ -4,8 +4,8 @@ import { join } from 'node:path';
 import type { Cursors } from './cursors.js';
 import { UNFINISHED_SUFFIX, writeDurably } from './files.js';
 import { createInTurn } from './in-turn.js';
-import type { QueueReports } from './reports.js';
 import type { Segments } from './segments.js';
+import type { QueueReports } from './telemetry.js';
 import type { QueueSettings } from './types.js';
 
 /** The queue leaves this much of the disk alone: the ledger must be able to commit, or nothing is ever released. */

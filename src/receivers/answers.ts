@@ -1,7 +1,8 @@
 // The bodies of OTLP's answers.
+
+import type { Failure } from '../net/statuses.js';
 import type { Receipt, Signal } from '../otlp/batch.js';
 import { PROTOCOL, RETRY_INFO_URL, responseType, retryInfoType, statusType } from '../otlp/schema.js';
-import type { Failure } from './statuses.js';
 
 export interface Encoding {
   readonly contentType: string;

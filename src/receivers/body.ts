@@ -1,8 +1,8 @@
 import type { Readable } from 'node:stream';
+import { Unfinished } from '../net/statuses.js';
 import { free } from '../otlp/free.js';
 import { type Compression, inflate } from './inflate.js';
 import type { Claim } from './room.js';
-import { Unfinished } from './statuses.js';
 
 /** The most that a sender's word alone gets allocated. */
 const MAX_FIRST_BUFFER_BYTES = 16 * 2 ** 20;

@@ -1,8 +1,8 @@
-import type { CheckHost } from '../access/site.js';
-import type { Authorize } from '../access/tokens.js';
+import type { CheckHost } from '../net/host-check.js';
+import type { Authorize } from '../net/tokens.js';
 import type { Ingest } from '../otlp/batch.js';
-import type { Reports } from './reports.js';
 import type { Room } from './room.js';
+import type { Reports } from './telemetry.js';
 
 /** For each port. */
 export const MAX_CONNECTIONS = 10_000;

@@ -8,9 +8,10 @@ import {
   type ServerHttp2Stream,
 } from 'node:http2';
 import type { Socket } from 'node:net';
-import { listen, urlOf } from '../access/listen.js';
-import { serverTlsOptions } from '../access/tls.js';
 import type { GrpcSettings } from '../config/receivers.js';
+import { listen, urlOf } from '../net/listen.js';
+import { type Failure, failure, failureOf, Unfinished } from '../net/statuses.js';
+import { serverTlsOptions } from '../net/tls.js';
 import { SIGNALS, type Signal } from '../otlp/batch.js';
 import { Refusal } from '../otlp/refusal.js';
 import { PROTOCOL, STATUS_DETAILS_KEY } from '../otlp/schema.js';
@@ -19,7 +20,6 @@ import { Body, readChunks } from './body.js';
 import { type Door, type Listener, MAX_CONNECTIONS } from './door.js';
 import { compressionOf } from './inflate.js';
 import { Claim } from './room.js';
-import { type Failure, failure, failureOf, Unfinished } from './statuses.js';
 
 const MIB = 2 ** 20;
 /** Before each message: a byte that says whether it is compressed, and four for its length. */

@@ -1,9 +1,10 @@
 import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
-import { listen, urlOf } from '../access/listen.js';
-import { matchesOrigin } from '../access/site.js';
-import { serverTlsOptions } from '../access/tls.js';
-import type { BudgetState } from '../alerts/answers.js';
 import type { HttpSettings } from '../config/receivers.js';
+import type { BudgetState } from '../net/budget-protocol.js';
+import { matchesOrigin } from '../net/host-check.js';
+import { listen, urlOf } from '../net/listen.js';
+import { type Failure, failure, failureOf, httpHeadersOf } from '../net/statuses.js';
+import { serverTlsOptions } from '../net/tls.js';
 import { SIGNALS, type Signal } from '../otlp/batch.js';
 import { fromJson } from '../otlp/json.js';
 import { Refusal } from '../otlp/refusal.js';
@@ -13,9 +14,8 @@ import { Body, readChunks } from './body.js';
 import { type HttpDoor, type Listener, MAX_CONNECTIONS } from './door.js';
 import type { TakeEvents } from './events/events.js';
 import { compressionOf } from './inflate.js';
-import type { Subject } from './reports.js';
 import { Claim } from './room.js';
-import { type Failure, failure, failureOf, httpHeadersOf } from './statuses.js';
+import type { Subject } from './telemetry.js';
 
 /** Longer than clients and load balancers keep an idle connection, so that they close it and never race with us. */
 const KEEP_ALIVE_MS = 120_000;

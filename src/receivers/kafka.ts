@@ -5,9 +5,9 @@ import { briefly, clientOptions, clusterAddress, reasonsOf } from '../kafka/clie
 import { createIntake } from '../kafka/intake.js';
 import { createMember, type Fetched, type Member, type Place, placeKey } from '../kafka/member.js';
 import type { Observability } from '../observability.js';
+import { createLogLimit } from '../observability.js';
 import type { Ingest, Signal } from '../otlp/batch.js';
 import { pause } from '../queue/pause.js';
-import { createLogLimit } from '../queue/reports.js';
 
 const COMMIT_INTERVAL_MS = 1000;
 const REJOIN_MS = 1000;

@@ -1,15 +1,15 @@
-import { allTokens } from '../access/admin-token.js';
-import { createHostCheck } from '../access/site.js';
-import { createAuthorizer } from '../access/tokens.js';
-import type { AnswerEvents, BudgetState } from '../alerts/answers.js';
 import type { Config } from '../config/schema.js';
+import { allTokens } from '../net/admin-token.js';
+import type { AnswerEvents, BudgetState } from '../net/budget-protocol.js';
+import { createHostCheck } from '../net/host-check.js';
+import { createAuthorizer } from '../net/tokens.js';
 import type { Observability } from '../observability.js';
 import type { Ingest } from '../otlp/batch.js';
 import type { HttpDoor, Listener } from './door.js';
 import { createEvents } from './events/events.js';
 import { startHttp } from './http.js';
-import { createReports } from './reports.js';
 import { Room } from './room.js';
+import { createReports } from './telemetry.js';
 
 /** How long requests under way may take once the collector is stopping. */
 const GRACE_MS = 3000;

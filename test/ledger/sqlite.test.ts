@@ -2,8 +2,8 @@ import { randomBytes } from 'node:crypto';
 import { appendFileSync, readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { hashText } from '../../src/actions/hash.js';
 import { ALL_ENTRIES } from '../../src/ledger/sql.js';
+import { hashText } from '../../src/otlp/hash.js';
 import { NOON, newTrace, scratchDirectory, startLedger } from '../support/ledger.js';
 import { CAPTURE, DAY, ledgerSuite, MINUTE, smallRun } from './suite.js';
 

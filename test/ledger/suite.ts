@@ -1,11 +1,11 @@
 // What every ledger must do, whichever database holds it.
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { hashText } from '../../src/actions/hash.js';
 import { BadQuery } from '../../src/ledger/ledger.js';
 import { stepBefore } from '../../src/ledger/session-states.js';
 import { ALL_ENTRIES } from '../../src/ledger/sql.js';
 import { VOLUME_REPORTS } from '../../src/ledger/volumes.js';
+import { hashText } from '../../src/otlp/hash.js';
 import { captureNames, loadCapture } from '../support/captures.js';
 import { contentsOf, NOON, newTrace, scratchDirectory, startLedger } from '../support/ledger.js';
 import { traces } from '../support/otlp.js';

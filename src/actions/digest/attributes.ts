@@ -2,10 +2,11 @@
 import { ATTR, OUTCOMES, RECORD_KINDS, TRACKED_STATE_PREFIX } from '../../conventions.js';
 import { createByteMemo } from '../../otlp/byte-memo.js';
 import { ANY_VALUE } from '../../otlp/fields.js';
+import { toName } from '../../otlp/name.js';
 import { readMap, readValue, type Value } from '../../otlp/values.js';
 import { Fields } from '../../otlp/wire.js';
 import type { Scalar } from '../action.js';
-import { type Facts, type RareFacts, toName } from '../report.js';
+import type { Facts, RareFacts } from '../report.js';
 
 /** Reads an AnyValue. */
 type Read<Fact> = (bytes: Buffer, start: number, end: number) => Fact;

@@ -1,11 +1,11 @@
 // Sorts the records of some batches by trace, without reading more of them than that takes.
 import type { QueuedBatch } from '../../otlp/batch.js';
 import { LOG_RECORD, REQUEST, RESOURCE_GROUP, SCOPE, SCOPE_GROUP, SPAN, TRACE_ID_BYTES } from '../../otlp/fields.js';
+import { hashBytes, hashWords } from '../../otlp/hash.js';
 import { sourceOf } from '../../otlp/source.js';
+import { hashResource, standInId } from '../../otlp/stand-in.js';
 import { childOf, Fields } from '../../otlp/wire.js';
-import { hashBytes, hashWords } from '../hash.js';
 import { HashChains, NONE } from '../hash-chains.js';
-import { hashResource, standInId } from '../stand-in.js';
 import type { PlainSpans } from './plain-spans.js';
 import { areEqual } from './writer.js';
 

@@ -2,8 +2,8 @@
 import { ATTR } from '../../conventions.js';
 import type { QueuedBatch } from '../../otlp/batch.js';
 import { EVENT, LOG_RECORD, RESOURCE, SPAN, SPAN_ID_BYTES, STATUS, STATUS_CODE_ERROR } from '../../otlp/fields.js';
+import { HASH_BYTES, hashBytes } from '../../otlp/hash.js';
 import { childOf, Fields } from '../../otlp/wire.js';
-import { HASH_BYTES, hashBytes } from '../hash.js';
 import { SOURCE, type Trace } from '../report.js';
 import { EXCEPTION_TYPE, numberOf } from './attributes.js';
 import { type Sender, sortByTrace, type TraceRecords } from './by-trace.js';

@@ -1,6 +1,6 @@
 import { SPAN, SPAN_ID_BYTES, TRACE_ID_BYTES } from '../../otlp/fields.js';
+import { hashBytes } from '../../otlp/hash.js';
 import type { Fields } from '../../otlp/wire.js';
-import { hashBytes } from '../hash.js';
 
 const CAPACITY = 2 ** 17;
 const ENTRY_BYTES = 2 * SPAN_ID_BYTES;

@@ -2,9 +2,9 @@
 import { ATTR, parseCaptureMode, TRACKED_STATE_PREFIX } from '../../conventions.js';
 import { createByteMemo } from '../../otlp/byte-memo.js';
 import { SPAN_ID_BYTES } from '../../otlp/fields.js';
+import { hashBytes, hashWords } from '../../otlp/hash.js';
 import { viewOf } from '../../otlp/source.js';
 import { readValue, type Value } from '../../otlp/values.js';
-import { hashBytes, hashWords } from '../hash.js';
 import { type Origin, type Report, SOURCE, type Trace } from '../report.js';
 import { ATTRIBUTES, type Attribute, textOf } from './attributes.js';
 import { CODE, Entries, FLAG, HEAD, SCOPE_HASH_BYTES } from './format.js';

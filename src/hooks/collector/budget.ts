@@ -1,7 +1,7 @@
 import { hash } from 'node:crypto';
 import { context, ROOT_CONTEXT } from '@opentelemetry/api';
-import type { BudgetAnswer, ListedPause } from '../../alerts/answers.js';
 import { ATTR } from '../../conventions.js';
+import type { BudgetAnswer, ListedPause } from '../../net/budget-protocol.js';
 import { warnOnce } from '../safely.js';
 import type { Scope, Verdict } from '../scope.js';
 import { callCollector, serviceName } from './connection.js';

@@ -1,8 +1,8 @@
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { context } from '@opentelemetry/api';
-import type { EventsAnswer } from '../../alerts/answers.js';
 import { ATTR } from '../../conventions.js';
+import type { EventsAnswer } from '../../net/budget-protocol.js';
 import { MAX_CONTENT_LENGTH, serialize } from '../content/serialize.js';
 import { environmentMode } from '../mode.js';
 import { warnOnce } from '../safely.js';

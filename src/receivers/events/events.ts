@@ -1,4 +1,4 @@
-import type { AnswerEvents, EventSpend, EventsAnswer } from '../../alerts/answers.js';
+import type { AnswerEvents, EventSpend, EventsAnswer } from '../../net/budget-protocol.js';
 import type { Ingest } from '../../otlp/batch.js';
 import { Refusal } from '../../otlp/refusal.js';
 import { type AgentEvent, parseEvents } from './parse.js';

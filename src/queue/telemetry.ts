@@ -1,19 +1,6 @@
 import { Counter, Gauge } from 'prom-client';
-import type { Observability } from '../observability.js';
+import { createLogLimit, type Observability } from '../observability.js';
 import type { QueueHealth } from './types.js';
-
-const REPEAT_AFTER_MS = 60_000;
-
-/** Gives a function that says whether a line about `subject` is due, which it is once a minute. */
-export function createLogLimit(): (subject: string) => boolean {
-  const lastAt = new Map<string, number>();
-  return (subject) => {
-    const now = performance.now();
-    if (now - (lastAt.get(subject) ?? Number.NEGATIVE_INFINITY) < REPEAT_AFTER_MS) return false;
-    lastAt.set(subject, now);
-    return true;
-  };
-}
 
 export type QueueReports = ReturnType<typeof createReports>;
 

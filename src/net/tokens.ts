@@ -1,7 +1,7 @@
 import { createHmac, hash } from 'node:crypto';
-import type { TokenSettings } from '../config/access.js';
+import { needsToken, type Side, type TokenSettings } from '../config/access.js';
+import { type Caller, GRANTS, ROLES, type Role } from '../config/roles.js';
 import { Refusal } from '../otlp/refusal.js';
-import { type Caller, GRANTS, ROLES, type Role } from './roles.js';
 
 const ANONYMOUS: Caller = { name: 'anonymous', roles: ROLES };
 const BEARER = /^bearer(?: +|%20)(\S+)$/i;
@@ -19,13 +19,6 @@ const digest = (token: string): string => hash('sha256', token);
 
 /** Stands for the token in a cookie. It does not give the token away, and dies with it. */
 export const passOf = (token: string): string => createHmac('sha256', token).update('agentcol page').digest('hex');
-
-type Side = 'senders' | 'scrapers' | 'readers';
-const SIDES: Partial<Record<Role, Side>> = { ingest: 'senders', metrics: 'scrapers' };
-
-/** Each side needs a token once one is meant for it. */
-export const needsToken = (tokens: readonly TokenSettings[], side: Side): boolean =>
-  tokens.some(({ roles }) => roles.some((role) => (SIDES[role] ?? 'readers') === side));
 
 function callerOf({ name, roles }: TokenSettings): Caller {
   return { name, roles: [...new Set(roles.flatMap((role) => GRANTS[role]))] };

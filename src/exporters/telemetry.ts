@@ -1,7 +1,7 @@
 import { Counter, Gauge } from 'prom-client';
 import type { Observability } from '../observability.js';
+import { createLogLimit } from '../observability.js';
 import type { Signal } from '../otlp/batch.js';
-import { createLogLimit } from '../queue/reports.js';
 import type { ExporterHealth } from './destination.js';
 
 const DROP_REASONS = ['refused', 'rejected', 'too_large', 'unsupported', 'gave_up'] as const;

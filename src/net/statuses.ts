@@ -46,14 +46,3 @@ export function httpHeadersOf({ cause, retrySeconds }: Failure): Record<string, 
   if (retrySeconds !== undefined) return { 'retry-after': String(retrySeconds) };
   return cause === 'unauthenticated' ? { 'www-authenticate': 'Bearer' } : {};
 }
-
-/** Where an unforeseen error arose, for the log, without its message. */
-export function traceOf(error: unknown): object {
-  if (!(error instanceof Error)) return {};
-  const frames = error.stack?.slice(error.stack.indexOf(error.message) + error.message.length).match(/^ +at .*/gm);
-  return {
-    type: error.name,
-    code: (error as NodeJS.ErrnoException).code,
-    frames: frames?.map((frame) => frame.trim()),
-  };
-}

@@ -1,9 +1,9 @@
 // What every outgoing HTTP request needs.
 import { unescape as percentDecode } from 'node:querystring';
 import { Agent, type Dispatcher, EnvHttpProxyAgent } from 'undici';
-import { clientTlsOptions } from '../access/tls.js';
 import type { ClientTls } from '../config/scalars.js';
-import { headerEntries, mayUseProxy, USER_AGENT } from './otlp.js';
+import { headerEntries, mayUseProxy, USER_AGENT } from './outgoing.js';
+import { clientTlsOptions } from './tls.js';
 
 /** It has no timeouts: the caller's signal covers the whole exchange. */
 export function createDispatcher(urls: readonly URL[], tls: ClientTls | undefined): Dispatcher {

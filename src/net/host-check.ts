@@ -2,14 +2,12 @@
 // gives away, and can point its own name at 127.0.0.1 to read the answers, which the Host header gives away.
 import { isIP } from 'node:net';
 import { hostname } from 'node:os';
+import { isLoopback } from '../config/scalars.js';
 import { Refusal } from '../otlp/refusal.js';
 
 /** The names under which containers reach their host. */
 const CONTAINER_HOSTS = ['host.docker.internal', 'host.containers.internal'];
-const LOOPBACK = /^(?:(?:.+\.)?localhost|(?:::ffff:)?127(?:\.\d+){3}|::1)$/;
 const PORT = /:\d*$/;
-
-export const isLoopback = (host: string): boolean => LOOPBACK.test(host);
 
 /** Throws a `Refusal` for a Host header that a stranger's name server could have pointed here. */
 export type CheckHost = (header: string | undefined) => void;

@@ -1,8 +1,9 @@
 import { Counter, Gauge } from 'prom-client';
+import type { Failure } from '../net/statuses.js';
 import type { Observability } from '../observability.js';
+import { traceOf } from '../observability.js';
 import type { Signal } from '../otlp/batch.js';
 import type { Room } from './room.js';
-import { type Failure, traceOf } from './statuses.js';
 
 const LOG_INTERVAL_MS = 10_000;
 

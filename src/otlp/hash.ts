@@ -1,7 +1,7 @@
 // Hashes of 47 bits, which SQLite stores in six bytes. They are stored, so changing them changes the format.
 import { randomInt } from 'node:crypto';
 import { crc32 } from 'node:zlib';
-import { viewOf } from '../otlp/source.js';
+import { viewOf } from './source.js';
 
 const HASH_RANGE = 2 ** 47;
 export const HASH_BYTES = 6;

@@ -1,7 +1,8 @@
 // The boundary replaces an id that is, say, an e-mail address. Whoever asks about it still knows only the address.
-import type { BoundarySettings } from '../processors/boundary.js';
-import { createScrubber, type Scrubber, type Use } from '../processors/scrub/scrubber.js';
-import { toName } from './report.js';
+
+import { toName } from '../otlp/name.js';
+import type { BoundarySettings } from './boundary.js';
+import { createScrubber, type Scrubber, type Use } from './scrub/scrubber.js';
 
 /** The fields of a question that hold a name or an id, and how the boundary treats the attribute of each. */
 const USES = Object.entries<Use>({

@@ -1,8 +1,8 @@
 // A log record without a trace is stored, and erased, under an id that stands in for one. It is part of the format.
 import { ATTR } from '../conventions.js';
-import { KEY_VALUE, LOG_RECORD, TRACE_ID_BYTES } from '../otlp/fields.js';
-import { childOf, type Fields } from '../otlp/wire.js';
+import { KEY_VALUE, LOG_RECORD, TRACE_ID_BYTES } from './fields.js';
 import { HASH_BYTES, hashBytes } from './hash.js';
+import { childOf, type Fields } from './wire.js';
 
 const INVOCATION_KEY = Buffer.from(ATTR.invocationId);
 
