@@ -115,7 +115,7 @@ async function countHere(config: Config, parts: CountingParts, common: Common, o
 }
 
 async function countOnCores(config: Config, edge: EdgeSettings, common: Common, own: Own): Promise<Counting> {
-  const { createRemoteGuard } = await import('./alerts/remote.js');
+  const { createRemoteGuard } = await import('./budgets/remote-guard.js');
   const guard = own(createRemoteGuard(edge, { ...common, price: createPricer(config.prices) }));
   const ledger = { onCommit: () => () => {}, waitingByStep: async () => [] };
   const metrics = own(await startMetrics(config, { ...common, ledger }));

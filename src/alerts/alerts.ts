@@ -2,27 +2,27 @@
 import { hostname } from 'node:os';
 import type { RunChange } from '../actions/change.js';
 import type { Pricer } from '../actions/price.js';
+import { type Budgets, createBudgets, dropStandings } from '../budgets/enforce.js';
+import { createGuard, type GuardDependencies } from '../budgets/guard.js';
+import { createBudgetTables, forgetSpend } from '../budgets/tables.js';
 import type { AlertSettings, BuiltinSettings } from '../config/alerts.js';
-import { forgetAlerts } from '../ledger/alerts.js';
 import type { Ledger } from '../ledger/ledger.js';
-import { forgetSpend } from '../ledger/spend.js';
 import type { Sql } from '../ledger/sql.js';
 import type { AnswerEvents, BudgetState } from '../net/budget-protocol.js';
 import type { Observability } from '../observability.js';
 import type { Finding } from './alert.js';
-import { type Budgets, createBudgets, dropStandings } from './budgets.js';
-import { applyBuiltins } from './builtins.js';
 import { createChecks } from './checks.js';
 import { type Control, createControl } from './control.js';
-import { type Courier, createCourier } from './delivery.js';
-import { createDestinations } from './destinations.js';
-import { createGuard, type GuardDependencies } from './guard.js';
-import type { Links } from './messages.js';
+import { createDestinations } from './delivery/destinations.js';
+import type { Links } from './delivery/messages.js';
+import { createSender, type Sender } from './delivery/sender.js';
 import { type Routing, raiseAlerts } from './raise.js';
-import { createReports } from './reports.js';
-import { applyRule, compileRules, type Rule } from './rules.js';
-import { findIllegalTransitions } from './transitions.js';
-import type { Backlog } from './watches.js';
+import { applyBuiltins } from './rules/builtins.js';
+import type { Backlog } from './rules/conditions.js';
+import { applyRule, compileRules, type Rule } from './rules/rules.js';
+import { findIllegalTransitions } from './rules/transitions.js';
+import { createAlertTables, forgetAlerts } from './tables.js';
+import { createTelemetry } from './telemetry.js';
 
 const TICK_MS = 1000;
 
@@ -57,7 +57,7 @@ interface Setup {
   readonly builtin: BuiltinSettings;
   readonly budgets: Budgets;
   readonly routing: Routing;
-  readonly couriers: readonly Courier[];
+  readonly senders: readonly Sender[];
 }
 
 /** Start it before the ledger follows the queue, so that it reviews every commit. */
@@ -65,7 +65,9 @@ export async function startAlerts(settings: AlertSettings, dependencies: AlertDe
   const { ledger, log, links, instance = hostname() } = dependencies;
   const { database } = ledger;
   const now = (): number => Math.floor((dependencies.now ?? Date.now)());
-  const reports = createReports(dependencies, database, now);
+  await createAlertTables(database);
+  await createBudgetTables(database);
+  const telemetry = createTelemetry(dependencies, database, now);
   let hasNews = false;
 
   async function prepare(next: AlertSettings): Promise<Setup> {
@@ -76,7 +78,7 @@ export async function startAlerts(settings: AlertSettings, dependencies: AlertDe
       builtin: next.builtin,
       budgets: createBudgets(next),
       routing: { ...next, destinations },
-      couriers: destinations.map((destination) => createCourier(destination, { database, links, reports, now })),
+      senders: destinations.map((destination) => createSender(destination, { database, links, telemetry, now })),
     };
   }
   let setup = await prepare(settings);
@@ -84,7 +86,7 @@ export async function startAlerts(settings: AlertSettings, dependencies: AlertDe
   async function raise(sql: Sql, findings: readonly Finding[], watch?: string): Promise<void> {
     if (findings.length === 0) return;
     const raised = await raiseAlerts(sql, findings, setup.routing, now(), watch);
-    reports.raised(raised);
+    telemetry.raised(raised);
     hasNews ||= raised.length > 0;
   }
 
@@ -93,7 +95,7 @@ export async function startAlerts(settings: AlertSettings, dependencies: AlertDe
     const findings: Finding[] = [];
     for (const change of changes) {
       applyBuiltins(builtin, change, findings);
-      for (const rule of rules) applyRule(rule, change, findings, reports);
+      for (const rule of rules) applyRule(rule, change, findings, telemetry);
     }
     const moves = await findIllegalTransitions(builtin.IllegalTransition, changes, sql);
     await raise(sql, findings.concat(moves, await budgets.charge(sql, changes, now())));
@@ -101,7 +103,7 @@ export async function startAlerts(settings: AlertSettings, dependencies: AlertDe
 
   const deliver = (): Promise<unknown> => {
     hasNews = false;
-    return Promise.all(setup.couriers.map((courier) => courier.deliver()));
+    return Promise.all(setup.senders.map((sender) => sender.deliver()));
   };
 
   const checks = createChecks({ ...dependencies, current: () => setup, raise, instance, now });
@@ -113,7 +115,7 @@ export async function startAlerts(settings: AlertSettings, dependencies: AlertDe
   function tick(everything: boolean): Promise<unknown> {
     checking = checking.then(async () => {
       if (closed) return;
-      await checks.run(everything).catch(reports.faulted);
+      await checks.run(everything).catch(telemetry.faulted);
       void deliver();
       clearTimeout(timer);
       timer = setTimeout(tick, TICK_MS, false).unref();
@@ -123,12 +125,11 @@ export async function startAlerts(settings: AlertSettings, dependencies: AlertDe
 
   const adoptBudgets = (): Promise<void> =>
     database.transaction(async (sql) => raise(sql, await setup.budgets.adopt(sql, now())));
-  const closeCouriers = ({ couriers }: Setup): Promise<unknown> =>
-    Promise.all(couriers.map((courier) => courier.close()));
+  const closeSenders = ({ senders }: Setup): Promise<unknown> => Promise.all(senders.map((sender) => sender.close()));
 
   await adoptBudgets();
   ledger.onReview(review);
-  ledger.onForget(async (traceIds, sessionIds, sql) => {
+  ledger.onForget(async ({ traceIds, sessionIds }, sql) => {
     await dropStandings(sql, await forgetSpend(sql, traceIds, sessionIds), now());
     await forgetAlerts(sql, traceIds, sessionIds);
   });
@@ -148,7 +149,7 @@ export async function startAlerts(settings: AlertSettings, dependencies: AlertDe
     async reload(next) {
       const [before, after] = [setup, await prepare(next)];
       setup = after;
-      await closeCouriers(before);
+      await closeSenders(before);
       await adoptBudgets();
     },
     async check() {
@@ -160,7 +161,7 @@ export async function startAlerts(settings: AlertSettings, dependencies: AlertDe
       stopListening();
       await checking;
       clearTimeout(timer);
-      await closeCouriers(setup);
+      await closeSenders(setup);
     },
   };
 }

@@ -1,16 +1,16 @@
 // The work that the passing of time brings: conditions to raise and resolve, windows to roll, rows to expire.
 import type { RunChange } from '../actions/change.js';
+import type { Budgets } from '../budgets/enforce.js';
+import { expireSpend, standingsToReview } from '../budgets/tables.js';
 import type { BuiltinSettings } from '../config/alerts.js';
-import { confirmWatch, expireAlerts, resolveKeys, unconfirmedKeys, watchedKeys } from '../ledger/alerts.js';
 import type { Ledger } from '../ledger/ledger.js';
-import { expireSpend, standingsToReview } from '../ledger/spend.js';
 import type { Sql } from '../ledger/sql.js';
 import type { Finding } from './alert.js';
-import type { Budgets } from './budgets.js';
-import { credentialSummary } from './builtins.js';
-import { finding } from './findings.js';
 import { digestOf } from './raise.js';
-import { type Backlog, findBacklogs, findStalledSessions, stallCheckInterval } from './watches.js';
+import { credentialSummary } from './rules/builtins.js';
+import { type Backlog, findBacklogs, findStalledSessions, stallCheckInterval } from './rules/conditions.js';
+import { finding } from './rules/findings.js';
+import { confirmWatch, expireAlerts, resolveKeys, unconfirmedKeys, watchedKeys } from './tables.js';
 
 const MINUTE_MS = 60_000;
 const HOUR_MS = 60 * MINUTE_MS;

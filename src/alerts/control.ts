@@ -1,11 +1,12 @@
 // What the API, the page and the commands ask of alerts and budgets.
-import { type AlertQuery, findAlerts } from '../ledger/alerts.js';
+
+import type { Budgets } from '../budgets/enforce.js';
+import { MAX_LISTED_PAUSES, toPause } from '../budgets/guard.js';
+import { addPause, listPauses, removePauses } from '../budgets/tables.js';
 import { BadQuery, type Ledger, type Paging } from '../ledger/ledger.js';
-import { addPause, listPauses, removePauses } from '../ledger/spend.js';
 import type { Alert, BudgetReport, Pause, Target } from './alert.js';
-import type { Budgets } from './budgets.js';
-import { MAX_LISTED_PAUSES, toPause } from './guard.js';
-import { type Links, statusAt, toAlert } from './messages.js';
+import { type Links, statusAt, toAlert } from './delivery/messages.js';
+import { type AlertQuery, findAlerts } from './tables.js';
 
 const DEFAULT_PAGE = 50;
 

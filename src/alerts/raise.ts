@@ -1,6 +1,9 @@
 // From findings to stored alerts: each key once, the first few of a name singly, and a storm as counts.
 import { hash } from 'node:crypto';
 import { type AlertSettings, SEVERITIES, type Severity } from '../config/alerts.js';
+import type { Sql } from '../ledger/sql.js';
+import type { Finding } from './alert.js';
+import { printable } from './rules/findings.js';
 import {
   type AlertRow,
   addDeliveries,
@@ -10,10 +13,7 @@ import {
   nextAlertId,
   saveAlerts,
   saveKeys,
-} from '../ledger/alerts.js';
-import type { Sql } from '../ledger/sql.js';
-import type { Finding } from './alert.js';
-import { printable } from './findings.js';
+} from './tables.js';
 
 /** A storm's first count is sent this soon. Later ones wait a whole interval. */
 const FIRST_COUNT_MS = 5000;

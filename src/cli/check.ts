@@ -1,5 +1,5 @@
 import { createSecureContext } from 'node:tls';
-import { compileRules } from '../alerts/rules.js';
+import { compileRules } from '../alerts/rules/rules.js';
 import { type LoadedConfig, loadConfig } from '../config/load.js';
 import { defaultMode } from '../config/processors.js';
 import { type ClientTls, type Endpoint, formatEndpoint, type ServerTls } from '../config/scalars.js';

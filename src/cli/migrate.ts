@@ -2,6 +2,8 @@ import { existsSync } from 'node:fs';
 import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { pino } from 'pino';
+import { createAlertTables } from '../alerts/tables.js';
+import { createBudgetTables } from '../budgets/tables.js';
 import { loadConfig } from '../config/load.js';
 import { copyLedger } from '../ledger/migrate.js';
 import { CONTENT_DIRECTORY, LEDGER_FILE, openEmbedded, openShared } from '../ledger/storage.js';
@@ -17,7 +19,10 @@ export async function migrate(options: { config?: string; keep?: boolean }): Pro
   const from = await openEmbedded(directory);
   try {
     const to = await openShared(postgres, pino({ level: 'silent' }));
-    const rows = await copyLedger(from, to).finally(() => to.database.close());
+    const rows = await createAlertTables(to.database)
+      .then(() => createBudgetTables(to.database))
+      .then(() => copyLedger(from, to))
+      .finally(() => to.database.close());
     print(
       `Copied ${plural(rows.get('runs') ?? 0, 'run')} and ${plural(rows.get('alerts') ?? 0, 'alert')} to PostgreSQL.`,
     );

@@ -1,14 +1,14 @@
-import { rehearse } from '../alerts/rehearsal.js';
+import { dryRun } from '../alerts/dry-run.js';
 import { loadChecked } from './check.js';
 import { formatTime, plural } from './format.js';
 import { print, printJson, printTable } from './output.js';
 
 export async function testRules(files: string[], options: { config?: string; json?: boolean }): Promise<void> {
   const { config } = await loadChecked(options.config);
-  const rehearsal = await rehearse(config, files);
-  if (options.json) return printJson(rehearsal);
+  const result = await dryRun(config, files);
+  if (options.json) return printJson(result);
 
-  const { actions, runs, alerts, problems } = rehearsal;
+  const { actions, runs, alerts, problems } = result;
   if (alerts.length > 0) {
     printTable([
       ['TIME', 'ALERT', 'SEVERITY', 'RUN', 'SUMMARY'],

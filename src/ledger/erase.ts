@@ -80,7 +80,8 @@ export async function erase(store: Store, subject: Subject, forgets: readonly Fo
       for (const { session } of reportsOf(dossiers.flatMap(({ pieces }) => pieces))) {
         if ('user' in subject && session !== undefined) sessionIds.add(session);
       }
-      for (const forget of forgets) await forget(traceIds, [...sessionIds], sql);
+      const userIds = 'user' in subject ? [name] : [];
+      for (const forget of forgets) await forget({ traceIds, sessionIds: [...sessionIds], userIds }, sql);
       for (const { actions } of dossiers.flatMap(({ runs }) => runs)) {
         erasure.runs++;
         erasure.actions += actions.length;

@@ -76,8 +76,14 @@ export interface Erasure {
 /** Runs inside the commit's transaction, also when nothing changed. If it throws, nothing is committed. */
 export type Review = (changes: readonly RunChange[], sql: Sql) => Promise<void>;
 
-/** Runs inside the transaction that erases, for other tables that name the traces or the subject's sessions. */
-export type Forget = (traceIds: readonly string[], sessionIds: readonly string[], sql: Sql) => Promise<void>;
+export interface ErasedIds {
+  readonly traceIds: readonly string[];
+  readonly sessionIds: readonly string[];
+  readonly userIds: readonly string[];
+}
+
+/** Runs inside the transaction that erases, for other tables that hold these ids. */
+export type Forget = (erased: ErasedIds, sql: Sql) => Promise<void>;
 
 /** The durable record of actions. */
 export interface Ledger {

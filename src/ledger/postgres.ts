@@ -1,4 +1,5 @@
 // Loaded only when `storage.postgres` is set.
+import { crc32 } from 'node:zlib';
 import pg from 'pg';
 import type { Logger } from 'pino';
 import type { Shelves } from './content.js';
@@ -37,6 +38,18 @@ function toValue(value: SqlParameter): unknown {
   return typeof value === 'string' ? value.replaceAll('\0', '\ufffd') : value;
 }
 
+/** PostgreSQL's lock table has 6,400 entries by default, for all connections together. */
+const LOCKS_PER_KIND = 1024;
+const LOCK = `SELECT pg_advisory_xact_lock(hashtextextended(current_schema(), 0) # key) FROM unnest(?::BIGINT[]) AS key`;
+
+/** Sorted, so that two transactions never wait for each other. */
+function lockKeys(names: readonly string[]): number[] {
+  const keys = names.map(
+    (name) => crc32(name.slice(0, name.indexOf(':') + 1)) * LOCKS_PER_KIND + (crc32(name) % LOCKS_PER_KIND),
+  );
+  return [...new Set(keys)].sort((left, right) => left - right);
+}
+
 function createSql(client: pg.Pool | pg.PoolClient): Sql {
   const query = (text: string, parameters: readonly SqlParameter[] = []) =>
     client.query(numberParameters(text), parameters.map(toValue));
@@ -52,6 +65,9 @@ function createSql(client: pg.Pool | pg.PoolClient): Sql {
         const tuples = some.map(() => tuple).join();
         await query(`INSERT INTO ${table} (${columns.join()}) VALUES ${tuples} ${onConflict}`, some.flat());
       }
+    },
+    async lock(names) {
+      if (names.length > 0) await query(LOCK, [lockKeys(names)]);
     },
     async file(index, pairs) {
       if (pairs.length === 0) return;

@@ -43,6 +43,12 @@ export const ALL_ENTRIES: Slice = { before: Number.MAX_SAFE_INTEGER, limit: Numb
 
 /** Each database keeps the indexes in the way that suits it. Only retention takes entries out. */
 export interface Sql extends Statements {
+  /**
+   * Waits for other transactions that hold any of these names, and holds them until this one ends. Write a name as
+   * `KIND:ID`. Names of one kind may share a lock, so take all of a kind in one call, and the kinds in one order: the
+   * ledger's own, `budget`, `alerts`.
+   */
+  lock(names: readonly string[]): Promise<void>;
   /** Adds entries, given as a hash and a `seq` in turn. */
   file(index: IndexName, pairs: readonly number[]): Promise<void>;
   /** The entries with one of these distinct hashes, the highest `seq` first. What was filed twice may come twice. */

@@ -104,6 +104,7 @@ export function openSqlite(path?: string): Database {
   };
   const sql: Sql = {
     ...statements,
+    lock: async () => {},
     file: (index, pairs) => indexes[index].file(pairs),
     lookUp: (index, hashes, slice) => indexes[index].lookUp(hashes, slice),
   };
@@ -196,6 +197,7 @@ export function openSqlite(path?: string): Database {
     insert: (...row) => inTurn(() => sql.insert(...row)),
     file: (index, pairs) => transaction(() => sql.file(index, pairs)),
     lookUp: (...question) => inTurn(() => sql.lookUp(...question)),
+    lock: sql.lock,
     transaction,
     async unfileBefore(seq) {
       for (const index of Object.values(indexes))

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { compileRules } from '../../src/alerts/rules.js';
+import { compileRules } from '../../src/alerts/rules/rules.js';
 import { alertsSchema } from '../../src/config/alerts.js';
 import { newTrace } from '../support/ledger.js';
 import { spend, startAlerting, stateChange } from './rig.js';

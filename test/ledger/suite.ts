@@ -537,7 +537,7 @@ export function ledgerSuite(newStorage: () => Promise<object>) {
       ]);
       const forgotten = [];
       const sessions = [];
-      first.ledger.onForget(async (traceIds, sessionIds) => {
+      first.ledger.onForget(async ({ traceIds, sessionIds }) => {
         forgotten.push(...traceIds);
         sessions.push(...sessionIds);
       });

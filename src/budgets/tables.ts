@@ -1,6 +1,26 @@
 // The tables of budgets: spend in slices of a rolling window, the budgets that are running out, and operators' pauses.
 // Where a service or agent is optional, the empty text stands for "every one".
-import type { Sql } from './sql.js';
+import { createTables } from '../ledger/create-tables.js';
+import type { Database, Sql } from '../ledger/sql.js';
+
+const TABLES = [
+  `CREATE TABLE IF NOT EXISTS spend (
+    scope TEXT NOT NULL, window_ms BIGINT NOT NULL, subject TEXT NOT NULL, service TEXT NOT NULL, agent TEXT NOT NULL,
+    expires_at BIGINT NOT NULL, usd DOUBLE PRECISION NOT NULL, tokens DOUBLE PRECISION NOT NULL,
+    PRIMARY KEY (scope, window_ms, subject, service, agent, expires_at))`,
+  'CREATE INDEX IF NOT EXISTS spend_by_expiry ON spend (expires_at)',
+  `CREATE TABLE IF NOT EXISTS budget_standings (
+    budget TEXT NOT NULL, subject TEXT NOT NULL, scope TEXT NOT NULL, service TEXT NOT NULL, known_as TEXT NOT NULL,
+    level TEXT NOT NULL, paused_at BIGINT, forgiven_until BIGINT NOT NULL, forgiven DOUBLE PRECISION NOT NULL,
+    review_at BIGINT NOT NULL, PRIMARY KEY (budget, subject))`,
+  'CREATE INDEX IF NOT EXISTS budget_standings_by_name ON budget_standings (known_as)',
+  'CREATE INDEX IF NOT EXISTS budget_standings_by_review ON budget_standings (review_at)',
+  `CREATE TABLE IF NOT EXISTS pauses (
+    scope TEXT NOT NULL, known_as TEXT NOT NULL, service TEXT NOT NULL, paused_at BIGINT NOT NULL,
+    PRIMARY KEY (known_as, scope, service))`,
+];
+
+export const createBudgetTables = (database: Database): Promise<void> => createTables(database, TABLES);
 
 export interface Spend {
   readonly scope: string;

@@ -1,11 +1,11 @@
 // One budget's terms, and how much of it a subject has used.
 import { roundUsd } from '../actions/summarise.js';
+import type { BudgetLevel } from '../alerts/alert.js';
+import { digestOf } from '../alerts/raise.js';
 import type { BudgetSettings } from '../config/alerts.js';
-import { type SpendFilter, type Standing, spentBy, standingsOf } from '../ledger/spend.js';
 import type { Sql } from '../ledger/sql.js';
 import type { Scope } from '../net/budget-protocol.js';
-import type { BudgetLevel } from './alert.js';
-import { digestOf } from './raise.js';
+import { type SpendFilter, type Standing, spentBy, standingsOf } from './tables.js';
 
 export interface Budget extends SpendFilter {
   readonly scope: Scope;

@@ -1,8 +1,14 @@
 // Holds spend against the budgets: warns, pauses, and lets go again as the window rolls on.
 import type { RunChange } from '../actions/change.js';
 import { roundUsd } from '../actions/summarise.js';
+import type { BudgetLevel, BudgetReport, Finding, Origin, Target } from '../alerts/alert.js';
+import { digestOf } from '../alerts/raise.js';
+import { formatDuration } from '../alerts/rules/conditions.js';
+import { finding, originOf, sentence } from '../alerts/rules/findings.js';
+import { resolveKeys } from '../alerts/tables.js';
 import type { AlertSettings } from '../config/alerts.js';
-import { resolveKeys } from '../ledger/alerts.js';
+import type { Sql } from '../ledger/sql.js';
+import { AGENT_DAY, expiryOf, type Slice, sliceSpend, type Window } from './spend.js';
 import {
   addSpend,
   removeStanding,
@@ -13,14 +19,8 @@ import {
   standingsOutside,
   standingsToReview,
   topSpenders,
-} from '../ledger/spend.js';
-import type { Sql } from '../ledger/sql.js';
-import type { BudgetLevel, BudgetReport, Finding, Origin, Target } from './alert.js';
-import { type Budget, covers, levelOf, toBudget, type Use, usesOf } from './allowance.js';
-import { finding, originOf, sentence } from './findings.js';
-import { digestOf } from './raise.js';
-import { AGENT_DAY, expiryOf, type Slice, sliceSpend, type Window } from './spending.js';
-import { formatDuration } from './watches.js';
+} from './tables.js';
+import { type Budget, covers, levelOf, toBudget, type Use, usesOf } from './usage.js';
 
 const ALERT_OF_LEVEL = { warning: 'BudgetWarning', exceeded: 'BudgetExceeded' } as const;
 const REPORTED_SUBJECTS = 20;

@@ -1,23 +1,23 @@
 // What the alerting says about itself, in the log and in metrics.
 import { Counter, Gauge } from 'prom-client';
-import { firingByName } from '../ledger/alerts.js';
 import type { Sql } from '../ledger/sql.js';
 import type { Observability } from '../observability.js';
 import type { Finding } from './alert.js';
-import { printable } from './findings.js';
-import type { Failure } from './post.js';
-import type { RuleProblems } from './rules.js';
+import type { Failure } from './delivery/post.js';
+import { printable } from './rules/findings.js';
+import type { RuleProblems } from './rules/rules.js';
+import { firingByName } from './tables.js';
 
 const REPEAT_WARNING_MS = 10 * 60_000;
 
-export interface Reports extends RuleProblems {
+export interface Telemetry extends RuleProblems {
   raised(findings: readonly Finding[]): void;
   delivered(destination: string, alerts: number, failure: Failure | undefined): void;
   /** Work in the background failed, and will be tried again. */
   faulted(error: unknown): false;
 }
 
-export function createReports({ log, registry }: Observability, sql: Sql, now: () => number): Reports {
+export function createTelemetry({ log, registry }: Observability, sql: Sql, now: () => number): Telemetry {
   const registers = [registry];
   const counter = (name: string, help: string, ...labelNames: string[]): Counter =>
     new Counter({ name, help, labelNames, registers });

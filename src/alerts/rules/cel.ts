@@ -1,7 +1,7 @@
 // A rule's condition, compiled. The CEL library is slow to load, so this file is imported only when there are rules.
 import { type CelInput, type CelResult, CelScalar, celEnv, celFunc, isCelError, parse, plan } from '@bufbuild/cel';
 import { strings } from '@bufbuild/cel/ext';
-import type { Action } from '../actions/action.js';
+import type { Action } from '../../actions/action.js';
 import { ACTION_FIELDS, EVALUATION_FIELDS, type FieldValue, NO_STATE, type ReadField } from './action-fields.js';
 import { checkExpression, type Expr, Mistake } from './cel-check.js';
 

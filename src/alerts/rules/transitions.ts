@@ -1,10 +1,10 @@
 // IllegalTransition: `current_step` moved in a way that no declared workflow allows.
-import { type Action, STEP_KEY } from '../actions/action.js';
-import type { RunChange } from '../actions/change.js';
-import type { BuiltinSettings } from '../config/alerts.js';
-import { stepBefore } from '../ledger/session-states.js';
-import type { Sql } from '../ledger/sql.js';
-import type { Finding } from './alert.js';
+import { type Action, STEP_KEY } from '../../actions/action.js';
+import type { RunChange } from '../../actions/change.js';
+import type { BuiltinSettings } from '../../config/alerts.js';
+import { stepBefore } from '../../ledger/session-states.js';
+import type { Sql } from '../../ledger/sql.js';
+import type { Finding } from '../alert.js';
 import { finding, originOf, sentence, whoDid } from './findings.js';
 
 type Settings = BuiltinSettings['IllegalTransition'];

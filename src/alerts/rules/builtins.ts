@@ -1,8 +1,8 @@
 // The built-in alerts that a run's own actions give away.
-import { type Action, type Run, UNKNOWN } from '../actions/action.js';
-import type { RunChange } from '../actions/change.js';
-import type { BuiltinSettings } from '../config/alerts.js';
-import type { Finding } from './alert.js';
+import { type Action, type Run, UNKNOWN } from '../../actions/action.js';
+import type { RunChange } from '../../actions/change.js';
+import type { BuiltinSettings } from '../../config/alerts.js';
+import type { Finding } from '../alert.js';
 import { finding, originOf, printable, sentence, whoDid } from './findings.js';
 
 type Raise = (name: keyof BuiltinSettings, action: Action, summary: string, key?: string) => void;

@@ -1,8 +1,8 @@
 import { hash } from 'node:crypto';
 import { describe, expect, test } from 'vitest';
 import { alertsSchema } from '../../src/config/alerts.js';
+import { attachAlerts, DAY, HOUR, MINUTE, spend, startAlerting } from '../alerts/rig.js';
 import { NOON, newTrace, scratchDirectory } from '../support/ledger.js';
-import { attachAlerts, DAY, HOUR, MINUTE, spend, startAlerting } from './rig.js';
 
 const DOLLAR_A_DAY = { budgets: [{ agent: 'helper', usd: 1, per: '24h' }] };
 const isPaused = async ({ alerts }, query = { agent: 'helper' }) => (await alerts.budgetState(query)).paused;

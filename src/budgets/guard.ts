@@ -3,13 +3,13 @@ import { hash } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Pricer } from '../actions/price.js';
 import { roundUsd } from '../actions/summarise.js';
-import { listPauses, type PauseRow, pausesNamed, spentBy } from '../ledger/spend.js';
+import type { Pause } from '../alerts/alert.js';
 import type { Sql } from '../ledger/sql.js';
 import type { AnswerEvents, BudgetQuery, BudgetState, EventSpend, ListedPause, Scope } from '../net/budget-protocol.js';
-import type { Pause } from './alert.js';
-import { type Budget, covers, usesOf } from './allowance.js';
 import { type PricedEvent, priceEvents } from './event-costs.js';
-import { AGENT_DAY } from './spending.js';
+import { AGENT_DAY } from './spend.js';
+import { listPauses, type PauseRow, pausesNamed, spentBy } from './tables.js';
+import { type Budget, covers, usesOf } from './usage.js';
 
 const LEDGER_WAIT_MS = 1000;
 /** After that wait the database may be away altogether, and the answer comes from memory. */

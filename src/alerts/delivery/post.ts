@@ -1,7 +1,7 @@
 // Posts JSON to one URL. Loaded only when there is somewhere to post to.
-import type { DestinationSettings } from '../config/alerts.js';
-import { createDispatcher, postTo, retryAfterMs } from '../net/http-client.js';
-import { describeError } from '../observability.js';
+import type { DestinationSettings } from '../../config/alerts.js';
+import { createDispatcher, postTo, retryAfterMs } from '../../net/http-client.js';
+import { describeError } from '../../observability.js';
 
 export interface Failure {
   /** Names neither the URL nor the answer's body. */

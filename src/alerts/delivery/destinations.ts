@@ -1,11 +1,11 @@
 // The places that alerts are sent to.
 import type { Logger } from 'pino';
-import { DESTINATION_KINDS, type DestinationSettings, type Severity } from '../config/alerts.js';
-import { SettingError } from '../config/setting-error.js';
-import type { Alert } from './alert.js';
+import { DESTINATION_KINDS, type DestinationSettings, type Severity } from '../../config/alerts.js';
+import { SettingError } from '../../config/setting-error.js';
+import type { Alert } from '../alert.js';
+import { digestOf } from '../raise.js';
 import { ALERTMANAGER_REPEAT_MS, alertmanagerAlert, slackMessage } from './messages.js';
 import type { Failure } from './post.js';
-import { digestOf } from './raise.js';
 
 export interface Destination {
   /** Stored with what is still to send. A digest, since a webhook's URL is its secret. */

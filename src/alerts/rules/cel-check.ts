@@ -1,6 +1,6 @@
 // Finds at start-up the mistakes that would otherwise make a rule fail, or never fire, on every action.
 import { type CelEnv, isCelError, type parse, run } from '@bufbuild/cel';
-import { ACTION_KINDS, OUTCOMES } from '../conventions.js';
+import { ACTION_KINDS, OUTCOMES } from '../../conventions.js';
 import { ACTION_FIELDS, EVALUATION_FIELDS } from './action-fields.js';
 
 export type Expr = NonNullable<ReturnType<typeof parse>['expr']>;

@@ -1,4 +1,7 @@
 // Sends what is due to one destination, at least once. A lease keeps other collectors from sending it as well.
+
+import type { Database, Sql } from '../../ledger/sql.js';
+import type { AlertStatus } from '../alert.js';
 import {
   alertEnd,
   type DueDelivery,
@@ -6,13 +9,11 @@ import {
   leaseDeliveries,
   removeDelivery,
   rescheduleDelivery,
-} from '../ledger/alerts.js';
-import type { Database, Sql } from '../ledger/sql.js';
-import type { AlertStatus } from './alert.js';
+} from '../tables.js';
+import type { Telemetry } from '../telemetry.js';
 import type { Destination } from './destinations.js';
 import { type Links, statusAt, toAlert } from './messages.js';
 import type { Failure } from './post.js';
-import type { Reports } from './reports.js';
 
 const LEASE_MARGIN_MS = 2000;
 const FIRST_RETRY_MS = 500;
@@ -21,14 +22,14 @@ const LONGEST_REQUESTED_WAIT_MS = 10 * 60_000;
 /** How long a request under way may take to finish when the collector stops. */
 const CLOSING_GRACE_MS = 1000;
 
-export interface CourierDependencies {
+export interface SenderDependencies {
   readonly database: Database;
   readonly links: () => Links;
-  readonly reports: Reports;
+  readonly telemetry: Telemetry;
   readonly now: () => number;
 }
 
-export interface Courier {
+export interface Sender {
   /** Resolves when nothing is due any more, or the destination has failed. Never rejects. */
   deliver(): Promise<void>;
   close(): Promise<void>;
@@ -37,10 +38,10 @@ export interface Courier {
 /** A destination always hears that an alert fired before it hears that it ended. */
 const statusToSend = (due: DueDelivery, now: number): AlertStatus => (due.announced ? statusAt(due, now) : 'firing');
 
-export function createCourier(
+export function createSender(
   destination: Destination,
-  { database, links, reports, now }: CourierDependencies,
-): Courier {
+  { database, links, telemetry, now }: SenderDependencies,
+): Sender {
   const { id, batch, repeatMs, timeoutMs } = destination;
   let working: Promise<void> | undefined;
   let wanted = false;
@@ -95,7 +96,7 @@ export function createCourier(
     await database.transaction(async (sql) => {
       for (const due of claimed) await settle(sql, due, statusToSend(due, at), failure);
     });
-    if (!closed) reports.delivered(destination.name, claimed.length, failure);
+    if (!closed) telemetry.delivered(destination.name, claimed.length, failure);
     if (!failure || failure.permanent) return true;
     quietUntil = now() + Math.min(failure.retryAfterMs ?? FIRST_RETRY_MS, LONGEST_REQUESTED_WAIT_MS);
     return false;
@@ -104,7 +105,7 @@ export function createCourier(
   async function work(): Promise<void> {
     do {
       wanted = false;
-    } while ((await sendNext().catch(reports.faulted)) || wanted);
+    } while ((await sendNext().catch(telemetry.faulted)) || wanted);
     working = undefined;
   }
 

@@ -1,5 +1,5 @@
 // The `action` that rules see. docs/alerts.md lists these fields.
-import type { Action, Evaluation, Scalar, TrackedState } from '../actions/action.js';
+import type { Action, Evaluation, Scalar, TrackedState } from '../../actions/action.js';
 
 export type FieldValue = Scalar | readonly Scalar[] | ReadonlyMap<string, Scalar | readonly Scalar[]>;
 /** Undefined where the action has no such field. */

@@ -1,5 +1,5 @@
-import type { Action, Run } from '../actions/action.js';
-import type { Finding, Origin } from './alert.js';
+import type { Action, Run } from '../../actions/action.js';
+import type { Finding, Origin } from '../alert.js';
 
 const MAX_NAME_LENGTH = 100;
 const UNPRINTABLE = /[\p{Cc}\p{Cf}\p{Cs}\p{Zl}\p{Zp}]/gu;

@@ -2,9 +2,9 @@
 import type { Action } from '../actions/action.js';
 import type { RunChange } from '../actions/change.js';
 import { append } from '../actions/multimap.js';
-import type { Spend } from '../ledger/spend.js';
+import { tokensOf } from '../alerts/rules/action-fields.js';
 import type { Scope } from '../net/budget-protocol.js';
-import { tokensOf } from './action-fields.js';
+import type { Spend } from './tables.js';
 
 export interface Window {
   readonly scope: Scope;

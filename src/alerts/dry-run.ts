@@ -16,7 +16,7 @@ import { type Alerts, startAlerts } from './alerts.js';
 
 const PAGE = 1000;
 
-export interface Rehearsal {
+export interface DryRun {
   readonly actions: number;
   readonly runs: number;
   /** Oldest first, and none grouped. */
@@ -25,7 +25,7 @@ export interface Rehearsal {
   readonly problems: string[];
 }
 
-async function listAll(alerts: Alerts): Promise<Rehearsal['alerts']> {
+async function listAll(alerts: Alerts): Promise<DryRun['alerts']> {
   const all: Alert[] = [];
   let cursor: string | undefined;
   do {
@@ -37,7 +37,7 @@ async function listAll(alerts: Alerts): Promise<Rehearsal['alerts']> {
 }
 
 /** The clock follows the recording, so that old spend still lies within a budget's window. */
-export async function rehearse(config: Config, files: readonly string[]): Promise<Rehearsal> {
+export async function dryRun(config: Config, files: readonly string[]): Promise<DryRun> {
   const { processors, labels } = config;
   const boundary = createBoundary({
     processors,
@@ -80,7 +80,7 @@ export async function rehearse(config: Config, files: readonly string[]): Promis
     for (const file of files) {
       for await (const raw of readBatches(file)) {
         const { batch, tallied } = namingFile(file, () => boundary.process(raw));
-        await ledger.commit('rehearsal', [queuedAt(batch, ++position, Date.now())]);
+        await ledger.commit('dry-run', [queuedAt(batch, ++position, Date.now())]);
         for (const { service, what, isAction } of tallied) {
           if (!isAction && CREDENTIAL_FINDINGS.has(what as Finding)) alerts.reportCredentials(service, what);
         }

@@ -1,5 +1,25 @@
 // The tables of alerts: the alerts, the keys that keep a finding from being raised twice, and what is still to send.
-import type { Sql, SqlValue } from './sql.js';
+import { createTables } from '../ledger/create-tables.js';
+import type { Database, Sql, SqlValue } from '../ledger/sql.js';
+
+const TABLES = [
+  `CREATE TABLE IF NOT EXISTS alerts (
+    id BIGINT PRIMARY KEY, name TEXT NOT NULL, severity TEXT NOT NULL, summary TEXT NOT NULL, labels TEXT NOT NULL,
+    occurrences BIGINT NOT NULL, raised_at BIGINT NOT NULL, gathers_until BIGINT, ends_at BIGINT, lasts BIGINT NOT NULL,
+    service TEXT, agent TEXT, run_id TEXT, trace_id TEXT, action_id TEXT, session_id TEXT)`,
+  'CREATE INDEX IF NOT EXISTS alerts_by_name ON alerts (name, raised_at)',
+  'CREATE INDEX IF NOT EXISTS alerts_by_end ON alerts (ends_at)',
+  'CREATE INDEX IF NOT EXISTS alerts_by_trace ON alerts (trace_id)',
+  'CREATE TABLE IF NOT EXISTS alert_keys (digest TEXT PRIMARY KEY, alert_id BIGINT NOT NULL, watch TEXT, seen_at BIGINT NOT NULL)',
+  'CREATE INDEX IF NOT EXISTS alert_keys_by_alert ON alert_keys (alert_id)',
+  'CREATE INDEX IF NOT EXISTS alert_keys_by_watch ON alert_keys (watch) WHERE watch IS NOT NULL',
+  `CREATE TABLE IF NOT EXISTS alert_deliveries (
+    destination TEXT NOT NULL, alert_id BIGINT NOT NULL, due_at BIGINT, leased_until BIGINT NOT NULL DEFAULT 0,
+    announced BIGINT NOT NULL DEFAULT 0, failures BIGINT NOT NULL DEFAULT 0, PRIMARY KEY (alert_id, destination))`,
+  'CREATE INDEX IF NOT EXISTS alert_deliveries_by_due ON alert_deliveries (destination, announced, due_at, alert_id)',
+];
+
+export const createAlertTables = (database: Database): Promise<void> => createTables(database, TABLES);
 
 export interface AlertRow {
   readonly id: number;

@@ -1,9 +1,9 @@
 // The conditions that no action announces, since they arise from time passing: stalled sessions and exporter backlogs.
-import type { WaitingSession } from '../actions/action.js';
-import type { BuiltinSettings } from '../config/alerts.js';
-import type { ExporterHealth } from '../exporters/destination.js';
-import type { Ledger } from '../ledger/ledger.js';
-import type { Finding } from './alert.js';
+import type { WaitingSession } from '../../actions/action.js';
+import type { BuiltinSettings } from '../../config/alerts.js';
+import type { ExporterHealth } from '../../exporters/destination.js';
+import type { Ledger } from '../../ledger/ledger.js';
+import type { Finding } from '../alert.js';
 import { finding, sentence } from './findings.js';
 
 type StallSettings = BuiltinSettings['SessionStalled'];

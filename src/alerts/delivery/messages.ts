@@ -1,7 +1,7 @@
 // An alert in the shape that each reader takes.
-import type { Severity } from '../config/alerts.js';
-import type { AlertRow } from '../ledger/alerts.js';
-import type { Alert, AlertStatus } from './alert.js';
+import type { Severity } from '../../config/alerts.js';
+import type { Alert, AlertStatus } from '../alert.js';
+import type { AlertRow } from '../tables.js';
 
 /** Base URLs, as the reader of an alert reaches them. */
 export interface Links {

@@ -1,9 +1,9 @@
 // The user's own rules on actions.
-import type { Action } from '../actions/action.js';
-import type { RunChange } from '../actions/change.js';
-import type { RuleSettings } from '../config/alerts.js';
-import { SettingError } from '../config/setting-error.js';
-import type { Finding } from './alert.js';
+import type { Action } from '../../actions/action.js';
+import type { RunChange } from '../../actions/change.js';
+import type { RuleSettings } from '../../config/alerts.js';
+import { SettingError } from '../../config/setting-error.js';
+import type { Finding } from '../alert.js';
 import type { Condition } from './cel.js';
 import { finding, originOf, sentence, whoDid } from './findings.js';
 
