@@ -3,6 +3,8 @@
 import type { ActionKind, CaptureMode, ContentRole, Outcome } from '../conventions.js';
 
 export type Scalar = string | number | boolean;
+/** By the label's name. */
+export type Labels = Readonly<Record<string, string>>;
 export type TrackedState = Readonly<Record<string, Scalar | readonly Scalar[]>>;
 
 /** One thing an agent did, merged from every report of it. */
@@ -25,8 +27,14 @@ export interface Action {
   /** The nearest action above this one. */
   readonly parent_id?: string;
   readonly invocation_id?: string;
+  /** Like the user and the labels, it comes from the action's span, else the nearest above, else the resource. */
   readonly session_id?: string;
+  /** Only where a nested agent has a session other than its run's. */
+  readonly run_session_id?: string;
   readonly user_id?: string;
+  readonly labels?: Labels;
+  /** True while a span above it has not arrived, which may yet name its agent, user or labels. */
+  readonly awaits_parent?: true;
   readonly error_type?: string;
   /** The policy that blocked the action, or else that allowed it. */
   readonly policy?: string;
@@ -126,6 +134,8 @@ export interface Run extends Totals {
   readonly invocation_id?: string;
   readonly session_id?: string;
   readonly user_id?: string;
+  /** Those of its outermost span, and any other that one of its actions has. */
+  readonly labels?: Labels;
   readonly service: string;
   /** The outermost agent. */
   readonly agent?: string;

@@ -7,7 +7,7 @@ import type { Call } from './price.js';
 import { type Facts, type RareFacts, type Report, SOURCE } from './report.js';
 import { endOfAgent, groupRuns, isOpen, type Members, outermost } from './runs.js';
 import { type RunFrame, summariseRun } from './summarise.js';
-import { buildTree, isOrphan, type Node } from './tree.js';
+import { buildTree, isOrphan, type Node, overlay } from './tree.js';
 
 export interface AssembledRun {
   readonly run: Run;
@@ -95,6 +95,7 @@ function toAction(node: Node, frame: RunFrame, bill: Bill): Draft {
   // Where the chain of parents is broken, the missing span may name another agent than the run's.
   const agent = node.agent ?? facts.agent ?? (isOrphan(node.top) && !node.root ? undefined : frame.agent);
   const isTool = report.kind === 'tool_call' || report.kind === 'tool_result';
+  const session = node.session ?? facts.session ?? report.origin.session ?? frame.session_id;
   // Every key is written out, so that all actions have one shape.
   const action: Draft = {
     id: report.id,
@@ -110,8 +111,11 @@ function toAction(node: Node, frame: RunFrame, bill: Bill): Draft {
     span_id: report.source === SOURCE.span ? report.id : report.parentId || undefined,
     parent_id: parentOf(node)?.report.id,
     invocation_id: facts.invocation ?? frame.invocation_id,
-    session_id: frame.session_id,
-    user_id: frame.user_id,
+    session_id: session,
+    run_session_id: session === frame.session_id ? undefined : frame.session_id,
+    user_id: node.user ?? facts.user ?? report.origin.user ?? frame.user_id,
+    labels: overlay(report.origin.labels, node.group ? overlay(facts.labels, node.labels) : node.labels),
+    awaits_parent: isOrphan(node.top) || undefined,
     error_type: outcome === 'ok' ? facts.errorType : (facts.errorType ?? facts.exceptionType),
     policy: undefined,
     reason: undefined,
@@ -185,8 +189,9 @@ function frameOf({ nodes, roots, invocation }: Members, first: Node, taken: stri
     id,
     trace_id: trace.id,
     invocation_id: invocation,
-    session_id: outermost(nodes, ({ report }) => report.session),
-    user_id: outermost(nodes, ({ report }) => report.user),
+    session_id: outermost(nodes, (node) => node.session ?? node.report.origin.session),
+    user_id: outermost(nodes, (node) => node.user ?? node.report.origin.user),
+    labels: overlay(origin.labels, (roots[0] ?? first).labels),
     service: origin.service,
     agent:
       outermost(nodes, (node) => (node.report.kind === 'agent' ? node.agent : undefined)) ??

@@ -13,7 +13,9 @@ export interface Revision {
  */
 export interface RunChange {
   readonly run: Run;
-  /** All of the run's actions, in order. */
+  /** False for a further part of an open run, which is assembled apart from what came before. */
+  readonly isWhole: boolean;
+  /** In order: all of the run's actions if `isWhole`, else those that this commit brought. */
   readonly actions: readonly Action[];
   /** Those of them that are new or differ from before, in order. */
   readonly revisions: readonly Revision[];

@@ -1,6 +1,6 @@
 // A report is what one span, span event or log record says of an action.
 import type { CaptureMode, Outcome, RecordKind } from '../conventions.js';
-import type { Scalar } from './action.js';
+import type { Labels, Scalar } from './action.js';
 
 export const SOURCE = { span: 0, event: 1, log: 2, handoff: 3 } as const;
 
@@ -18,6 +18,7 @@ export interface Origin {
   readonly scope: number;
   readonly session: string | undefined;
   readonly user: string | undefined;
+  readonly labels: Labels | undefined;
   readonly captureMode: CaptureMode | undefined;
 }
 
@@ -30,6 +31,7 @@ export interface Facts {
   invocation?: string;
   session?: string;
   user?: string;
+  labels?: Labels;
   agent?: string;
   errorType?: string;
   exceptionType?: string;

@@ -1,4 +1,13 @@
-import { type Action, type Run, SIGNALS_KEY, STEP_KEY, type StepChange, type ToolMark, UNKNOWN } from './action.js';
+import {
+  type Action,
+  type Labels,
+  type Run,
+  SIGNALS_KEY,
+  STEP_KEY,
+  type StepChange,
+  type ToolMark,
+  UNKNOWN,
+} from './action.js';
 
 /** What is known of a run before its actions are. Its outcome is that of the outermost span. */
 export type RunFrame = Pick<
@@ -8,6 +17,7 @@ export type RunFrame = Pick<
   | 'invocation_id'
   | 'session_id'
   | 'user_id'
+  | 'labels'
   | 'service'
   | 'agent'
   | 'outcome'
@@ -33,6 +43,11 @@ function note(names: string[], name: string | undefined): void {
   if (name !== undefined && name !== names.at(-1)) names.push(name);
 }
 
+function addsLabel(labels: Labels | undefined, known: Labels | undefined): boolean {
+  for (const name in labels) if (!known || !Object.hasOwn(known, name)) return true;
+  return false;
+}
+
 const distinct = (names: string[]): string[] => (names.length > 2 ? [...new Set(names)] : names);
 
 /** Whether the late result is that of the pending call. */
@@ -48,6 +63,7 @@ export function summariseRun(frame: RunFrame, actions: readonly Action[]): Run {
     invocation_id: frame.invocation_id,
     session_id: frame.session_id,
     user_id: frame.user_id,
+    labels: frame.labels,
     service: frame.service,
     agent: frame.agent,
     outcome: frame.outcome,
@@ -85,6 +101,8 @@ export function summariseRun(frame: RunFrame, actions: readonly Action[]): Run {
     const step = action.state?.[STEP_KEY];
     const signals = action.state?.[SIGNALS_KEY];
     if (signals !== undefined) run.pending_signals = { names: [signals].flat().map(String), time: action.time };
+    if (action.labels !== run.labels && addsLabel(action.labels, run.labels))
+      run.labels = { ...action.labels, ...run.labels };
     note(run.agents, action.agent);
     if (step !== undefined && String(step) !== run.steps.at(-1)?.step) {
       run.steps.push({ step: String(step), time: action.time });

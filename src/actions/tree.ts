@@ -1,5 +1,5 @@
 import { compareText, sortShort } from '../sort.js';
-import { UNKNOWN } from './action.js';
+import { type Labels, UNKNOWN } from './action.js';
 import { HashChains, NONE } from './hash-chains.js';
 import { type Report, SOURCE } from './report.js';
 
@@ -16,7 +16,11 @@ export interface Node {
   /** The highest ancestor that has arrived, this node included. */
   top: Node;
   depth: number;
+  /** These four come from the node or the nearest one above that has them. */
   agent: string | undefined;
+  session: string | undefined;
+  user: string | undefined;
+  labels: Labels | undefined;
   /** All reports of the same action, once there are several; the first speaks for them. */
   group: Node[] | undefined;
   /** A model call around several others, whose usage it only repeats. */
@@ -34,6 +38,10 @@ export const byTime = (left: Report, right: Report): number =>
 /** Whether the node's parent has not arrived. */
 export const isOrphan = (node: Node): boolean => node.parent === undefined && node.report.parentId !== '';
 
+/** The labels of `over`, and those of `under` that it lacks. */
+export const overlay = (under: Labels | undefined, over: Labels | undefined): Labels | undefined =>
+  under && over && under !== over ? { ...under, ...over } : (over ?? under);
+
 function inherit(node: Node): void {
   const { parent, report } = node;
   const { kind } = report;
@@ -42,6 +50,9 @@ function inherit(node: Node): void {
   node.root = parent?.root ?? (kind === 'agent' || kind === 'run' ? node : undefined);
   node.above = parent?.report.kind === 'step' ? parent.above : parent;
   node.agent = report.agent ?? parent?.agent ?? (kind === 'agent' ? UNKNOWN : undefined);
+  node.session = report.session ?? parent?.session;
+  node.user = report.user ?? parent?.user;
+  node.labels = overlay(parent?.labels, report.labels);
   if (node.above && (kind === 'tool_call' || kind === 'agent')) {
     const { firstChild } = node.above;
     if (!firstChild || report.start < firstChild.start) node.above.firstChild = report;
@@ -71,6 +82,9 @@ const toNode = (report: Report, index: number): Node => ({
   top: undefined as never,
   depth: UNPLACED,
   agent: undefined,
+  session: undefined,
+  user: undefined,
+  labels: undefined,
   group: undefined,
   wraps: false,
   firstChild: undefined,

@@ -18,6 +18,7 @@ const time = number.describe('Milliseconds since the epoch.');
 const counts = z.record(text, number);
 const scalar = z.union([text, number, z.boolean()]);
 const scalars = z.record(text, z.union([scalar, z.array(scalar)])).optional();
+const labels = z.record(text, text).optional();
 const flag = z.literal(true).optional();
 const outcome = z.enum(OUTCOMES);
 const mode = z.enum(CAPTURE_MODES);
@@ -37,7 +38,10 @@ const actionFields: Fields<record.Action> = {
   parent_id: maybeText,
   invocation_id: maybeText,
   session_id: maybeText,
+  run_session_id: maybeText.describe("Only where a nested agent has a session other than its run's."),
   user_id: maybeText,
+  labels,
+  awaits_parent: flag.describe('A span above it has not arrived.'),
   error_type: maybeText,
   policy: maybeText,
   reason: maybeText,
@@ -119,6 +123,7 @@ const runFields: Fields<record.Run> = {
   invocation_id: maybeText,
   session_id: maybeText,
   user_id: maybeText,
+  labels,
   service: text,
   agent: maybeText,
   outcome,

@@ -49,6 +49,9 @@ const CSV_FIELDS: Record<keyof Action, true> = {
   id: true,
   parent_id: true,
   tool_call_id: true,
+  labels: true,
+  run_session_id: true,
+  awaits_parent: true,
 };
 const COLUMNS = Object.keys(CSV_FIELDS) as (keyof Action)[];
 

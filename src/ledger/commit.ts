@@ -164,7 +164,7 @@ export function createCommitter(store: Store, reviews: readonly Review[]) {
 
   return async (source: string, batches: readonly QueuedBatch[]): Promise<Committed> => {
     const plainBefore = plain.count;
-    const digester = spare ?? new Digester();
+    const digester = spare ?? new Digester(store.labels);
     spare = undefined;
     const read = readArrivals(digester, batches, plain);
     const plainTraces = plain.tracesSince(plainBefore);

@@ -60,7 +60,7 @@ async function dossiersOf(
   const runSeqs = new Set(runs.map(({ seq }) => seq));
   const loaded = new Set((await dossiers.load(sql, await tracesAt(sql, seqs))).values());
   const hashes = [...loaded].flatMap(({ pieces }) => {
-    const named = reportsOf(pieces).find((report) => names(report) || runSeqs.has(report.seq));
+    const named = reportsOf(pieces).find((report) => names(report) || names(report.origin) || runSeqs.has(report.seq));
     return named ? [ownHash(named.trace)] : [];
   });
   return [...new Set((await dossiers.load(sql, await volumeHashes(sql, hashes))).values())];

@@ -1,6 +1,7 @@
 import { Counter, Gauge } from 'prom-client';
 import type { RunChange } from '../actions/change.js';
 import { createPricer } from '../actions/price.js';
+import { type LabelSettings, labelAttributes } from '../config/labels.js';
 import type { PriceSettings } from '../config/prices.js';
 import type { StorageSettings } from '../config/storage.js';
 import type { Observability } from '../observability.js';
@@ -21,6 +22,7 @@ import { totalQueries } from './total-queries.js';
 export interface LedgerSettings {
   readonly storage: StorageSettings;
   readonly prices: PriceSettings;
+  readonly labels: LabelSettings;
 }
 
 export interface LedgerDependencies extends Observability {
@@ -68,7 +70,15 @@ export async function openLedger(settings: LedgerSettings, dependencies: LedgerD
   const { log, now = Date.now } = dependencies;
   const { database, shelves } = await openStorage(storage, dependencies);
   const price = createPricer(settings.prices);
-  const store: Store = { storage, database, shelves, dossiers: new Dossiers(price), price, now };
+  const store: Store = {
+    storage,
+    labels: labelAttributes(settings.labels),
+    database,
+    shelves,
+    dossiers: new Dossiers(price),
+    price,
+    now,
+  };
   const metrics = createMetrics(dependencies);
   const reviews: Review[] = [];
   const forgets: Forget[] = [];

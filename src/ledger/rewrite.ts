@@ -51,7 +51,7 @@ export class Rewrite {
       this.name(run.user_id, seq);
       this.name(run.invocation_id, seq);
       if (movesSession(run)) this.moves.push(hashText(run.session_id as string), seq);
-      if (oldSeq === undefined) this.changes.push({ run, actions, revisions, absorbed, receivedAt });
+      if (oldSeq === undefined) this.changes.push({ run, isWhole: true, actions, revisions, absorbed, receivedAt });
     }
     if (!oldRows) return;
     for (const [seq, old] of oldRows) {

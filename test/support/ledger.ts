@@ -6,6 +6,7 @@ import { join } from 'node:path';
 import { pino } from 'pino';
 import { Registry } from 'prom-client';
 import { onTestFinished } from 'vitest';
+import { labelsSchema } from '../../src/config/labels.js';
 import { pricesSchema } from '../../src/config/prices.js';
 import { storageSchema } from '../../src/config/storage.js';
 import { openLedger } from '../../src/ledger/open.js';
@@ -16,9 +17,9 @@ export const NOON = Date.UTC(2026, 10, 10, 12);
 
 const boundaries = new Map();
 
-function boundaryFor(capture) {
-  const key = JSON.stringify(capture);
-  if (!boundaries.has(key)) boundaries.set(key, makeBoundary({ capture }));
+function boundaryFor(capture, labels) {
+  const key = JSON.stringify([capture, labels]);
+  if (!boundaries.has(key)) boundaries.set(key, makeBoundary({ capture }, labels));
   return boundaries.get(key);
 }
 
@@ -33,15 +34,20 @@ export async function startLedger({
   storage = {},
   prices = [],
   capture = {},
+  labels = {},
   inMemory = false,
   clock = { now: NOON },
 } = {}) {
   const directory = inMemory ? 'unused' : (storage.directory ?? scratchDirectory());
-  const settings = { storage: storageSchema.parse({ ...storage, directory }), prices: pricesSchema.parse(prices) };
+  const settings = {
+    storage: storageSchema.parse({ ...storage, directory }),
+    prices: pricesSchema.parse(prices),
+    labels: labelsSchema.parse(labels),
+  };
   const observability = { log: pino({ level: 'silent' }), registry: new Registry() };
   const ledger = await openLedger(settings, { ...observability, now: () => clock.now, inMemory });
   onTestFinished(() => ledger.close());
-  const boundary = boundaryFor(capture);
+  const boundary = boundaryFor(capture, settings.labels);
   let position = 0;
   const toBatch = ({ signal, bytes }) => ({
     ...boundary.process({ stage: 'raw', signal, bytes }).batch,

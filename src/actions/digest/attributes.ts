@@ -5,8 +5,9 @@ import { ANY_VALUE } from '../../otlp/fields.js';
 import { toName } from '../../otlp/name.js';
 import { readMap, readValue, type Value } from '../../otlp/values.js';
 import { Fields } from '../../otlp/wire.js';
-import type { Scalar } from '../action.js';
+import type { Labels, Scalar } from '../action.js';
 import type { Facts, RareFacts } from '../report.js';
+import { overlay } from '../tree.js';
 
 /** Reads an AnyValue. */
 type Read<Fact> = (bytes: Buffer, start: number, end: number) => Fact;
@@ -77,6 +78,13 @@ function trackedState(bytes: Buffer, start: number, end: number): RareFacts['sta
   );
 }
 
+/** The value of a label is stored behind the length of its name, and that name. */
+const label = createByteMemo((bytes, start, end): Labels | undefined => {
+  const valueStart = start + 1 + (bytes[start] as number);
+  const value = text(bytes, valueStart, end);
+  return value === undefined ? undefined : { [bytes.toString('latin1', start + 1, valueStart)]: value };
+});
+
 function rare(facts: Facts): RareFacts {
   facts.rare ??= {};
   return facts.rare;
@@ -94,6 +102,10 @@ const shared = attribute(true);
 const own = attribute(false);
 const shown = (key: string): Attribute => shared(key, undefined, () => {});
 
+/** Stands for every declared label. */
+export const LABEL = '@label';
+/** The general conventions' keys, which the processors copy to the canonical ones on agent telemetry only. */
+export const [OTHER_USER, OTHER_SESSION] = ['enduser.id', 'session.id'];
 export const EXCEPTION_TYPE = 'exception.type';
 // biome-ignore format: a list of names
 const SETTINGS = [
@@ -148,6 +160,9 @@ export const ATTRIBUTES: readonly Attribute[] = [
   }),
   ...[ATTR.service, ATTR.captureMode, ATTR.contentRemoved, 'gen_ai.response.finish_reasons'].map(shown),
   ...SETTINGS.map((setting) => shown(`gen_ai.request.${setting}`)),
+  own(LABEL, label, (facts, labels) => (facts.labels = overlay(facts.labels, labels))),
+  shared(OTHER_USER, key, (facts, user) => (facts.user ??= user)),
+  shared(OTHER_SESSION, key, (facts, session) => (facts.session ??= session)),
 ];
 
 export const numberOf = (key: string): number => ATTRIBUTES.findIndex((attribute) => attribute.key === key);

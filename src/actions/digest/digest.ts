@@ -1,18 +1,21 @@
 // From OTLP records to digests: one walk that copies the values that matter.
+import type { LabelSettings } from '../../config/labels.js';
 import { ATTR } from '../../conventions.js';
 import type { QueuedBatch } from '../../otlp/batch.js';
 import { EVENT, LOG_RECORD, RESOURCE, SPAN, SPAN_ID_BYTES, STATUS, STATUS_CODE_ERROR } from '../../otlp/fields.js';
 import { HASH_BYTES, hashBytes } from '../../otlp/hash.js';
 import { childOf, Fields } from '../../otlp/wire.js';
 import { SOURCE, type Trace } from '../report.js';
-import { EXCEPTION_TYPE, numberOf } from './attributes.js';
+import { EXCEPTION_TYPE, LABEL, numberOf, OTHER_SESSION, OTHER_USER } from './attributes.js';
 import { type Sender, sortByTrace, type TraceRecords } from './by-trace.js';
 import { CODE, FLAG, HEAD, SCOPE_HASH_BYTES } from './format.js';
 import { Notes } from './notes.js';
 import type { PlainSpans } from './plain-spans.js';
 import { areEqual, DigestWriter } from './writer.js';
 
-const ON_RESOURCE = new Set([ATTR.service, ATTR.session, ATTR.user, ATTR.captureMode].map(numberOf));
+/** What the spans below inherit. */
+const INHERITED = [ATTR.session, ATTR.user, OTHER_SESSION, OTHER_USER, LABEL];
+const ON_RESOURCE = new Set([ATTR.service, ATTR.captureMode, ...INHERITED].map(numberOf));
 /** What an event that is no action tells of its span. */
 const ON_EVENT = new Set([ATTR.contentRemoved, ATTR.credentialsMasked, EXCEPTION_TYPE].map(numberOf));
 const ON_HANDOFF = new Set([ATTR.agent, ATTR.toolCallId, ATTR.handoffTarget].map(numberOf));
@@ -38,8 +41,9 @@ const isError = (status: Fields): boolean => childOf(status, STATUS.code)?.numbe
 /** Writes each sender's origin once, for the digests to copy. */
 class Origins {
   readonly out = new DigestWriter();
-  private readonly notes = new Notes();
   private readonly places = new Map<Sender, { start: number; end: number }>();
+
+  constructor(private readonly notes: Notes) {}
 
   clear(): void {
     this.out.clear();
@@ -53,7 +57,10 @@ class Origins {
     const start = out.scopeHash(sender.scopeHash);
     notes.begin(sender.batch.bytes, sender.view);
     if (sender.resource) notes.addAll(sender.resource, RESOURCE.attributes, ON_RESOURCE);
-    notes.writeTo({ attribute: (number, ...value) => out.sized(CODE.firstAttribute + number, ...value) });
+    notes.writeTo({
+      attribute: (number, ...value) => out.sized(CODE.firstAttribute + number, ...value),
+      label: (...label) => out.label(...label),
+    });
     const place = { start, end: out.length };
     this.places.set(sender, place);
     return place;
@@ -62,9 +69,9 @@ class Origins {
 
 export class Digester {
   readonly out = new DigestWriter();
-  private readonly origins = new Origins();
-  private readonly notes = new Notes();
-  private readonly eventNotes = new Notes();
+  private readonly origins: Origins;
+  private readonly notes: Notes;
+  private readonly eventNotes: Notes;
   // Of the trace being read.
   private trace!: TraceRecords;
   private sender!: Sender;
@@ -72,6 +79,12 @@ export class Digester {
   private originSender: Sender | undefined;
   private receivedAt = 0;
   private contents: Buffer[] | undefined;
+
+  constructor(labels: LabelSettings) {
+    this.notes = new Notes(labels);
+    this.eventNotes = new Notes(labels);
+    this.origins = new Origins(new Notes(labels));
+  }
 
   /** The digests lie in `out` until the next call. Spans that are no agent telemetry go to `plain`. */
   digest(batches: readonly QueuedBatch[], plain: PlainSpans): Digested[] {

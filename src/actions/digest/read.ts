@@ -5,8 +5,8 @@ import { SPAN_ID_BYTES } from '../../otlp/fields.js';
 import { hashBytes, hashWords } from '../../otlp/hash.js';
 import { viewOf } from '../../otlp/source.js';
 import { readValue, type Value } from '../../otlp/values.js';
-import { type Origin, type Report, SOURCE, type Trace } from '../report.js';
-import { ATTRIBUTES, type Attribute, textOf } from './attributes.js';
+import { type Facts, type Origin, type Report, SOURCE, type Trace } from '../report.js';
+import { ATTRIBUTES, type Attribute, LABEL, textOf } from './attributes.js';
 import { CODE, Entries, FLAG, HEAD, SCOPE_HASH_BYTES } from './format.js';
 
 /** Sixteen hex digits without a call into Node, which would cost more than all else that is read of a span. */
@@ -51,14 +51,18 @@ const attributeOf = ({ code }: Entries): Attribute => ATTRIBUTES[code - CODE.fir
 const readOrigin = createByteMemo((bytes, start, end): Origin => {
   const view = viewOf(bytes);
   const texts = new Map<string, string | undefined>();
+  const facts: Facts = { kind: 'step' };
   for (const entry = new Entries(view, start + SCOPE_HASH_BYTES, end); entry.next(); ) {
-    texts.set(attributeOf(entry).key, textOf(readValue(bytes, entry.start, entry.end)));
+    const { key, read, note } = attributeOf(entry);
+    if (read) note(facts, read(bytes, entry.start, entry.end) as never);
+    else texts.set(key, textOf(readValue(bytes, entry.start, entry.end)));
   }
   return {
     service: texts.get(ATTR.service) ?? 'unknown_service',
     scope: view.getInt32(start, true),
-    session: texts.get(ATTR.session),
-    user: texts.get(ATTR.user),
+    session: facts.session,
+    user: facts.user,
+    labels: facts.labels,
     captureMode: parseCaptureMode(texts.get(ATTR.captureMode) ?? ''),
   };
 });
@@ -88,8 +92,9 @@ function readHead(view: DataView, head: number, at: number, trace: Trace, origin
     bracket: undefined,
     waitsFor: undefined,
     invocation: undefined,
-    session: origin.session,
-    user: origin.user,
+    session: undefined,
+    user: undefined,
+    labels: undefined,
     agent: undefined,
     errorType: undefined,
     exceptionType: undefined,
@@ -154,7 +159,7 @@ export function* attributesOf(digest: Buffer, { at }: Report): Generator<[string
   for (const entry = new Entries(viewOf(digest), at + HEAD.size, digest.length); entry.next(); ) {
     if (entry.code < CODE.firstAttribute) return;
     const { key } = attributeOf(entry);
-    if (key !== TRACKED_STATE_PREFIX) yield [key, readValue(digest, entry.start, entry.end)];
+    if (key !== TRACKED_STATE_PREFIX && key !== LABEL) yield [key, readValue(digest, entry.start, entry.end)];
   }
 }
 

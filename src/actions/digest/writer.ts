@@ -1,12 +1,13 @@
 // Writes the entries of digests, one digest after the other.
 import { TRACE_ID_BYTES } from '../../otlp/fields.js';
 import { copyBytes } from '../../otlp/source.js';
-import { ATTRIBUTES } from './attributes.js';
+import { ATTRIBUTES, LABEL, numberOf } from './attributes.js';
 import { CODE, DISTANCE_BYTES, HEAD, LONG_SIZE, LONG_SIZE_BYTES, MAX_DISTANCE, SCOPE_HASH_BYTES } from './format.js';
 
 const WORD_BYTES = 4;
 const FIRST_CAPACITY = 1 << 16;
 const NOWHERE = -1;
+const LABEL_CODE = CODE.firstAttribute + numberOf(LABEL);
 const REPEATS = Uint8Array.from(ATTRIBUTES, ({ repeats }) => Number(repeats));
 
 /** For four bytes or more: the last word overlaps the one before it. */
@@ -79,14 +80,25 @@ export class DigestWriter {
     this.sized(CODE.firstAttribute + number, source, start, end);
   }
 
+  label(name: string, source: DataView, start: number, end: number): void {
+    const at = this.beginSized(LABEL_CODE, 1 + name.length + end - start);
+    this.bytes[at] = name.length;
+    for (let index = 0; index < name.length; index++) this.bytes[at + 1 + index] = name.charCodeAt(index);
+    copyBytes(source, start, end, this, at + 1 + name.length);
+  }
+
   /** Writes an entry in full. */
   sized(code: number, source: DataView, start: number, end: number): void {
-    const size = end - start;
+    copyBytes(source, start, end, this, this.beginSized(code, end - start));
+  }
+
+  /** Writes the code and the size, and returns where the payload goes. */
+  private beginSized(code: number, size: number): number {
     const sizeAt = this.begin(code, (size < LONG_SIZE ? 1 : LONG_SIZE_BYTES) + size);
     const { view } = this;
     view.setUint8(sizeAt, Math.min(size, LONG_SIZE));
     if (size >= LONG_SIZE) view.setInt32(sizeAt + 1, size, true);
-    copyBytes(source, start, end, this, this.length - size);
+    return this.length - size;
   }
 
   /** Writes a repeat of the entry at `entry`, if that is within reach and has this value. */
