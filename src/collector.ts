@@ -166,9 +166,9 @@ async function wire(config: Config, common: Common, own: Own): Promise<Omit<Coll
   );
   pageUrl = api.url;
 
-  async function store({ batch, rejected, reason, tallied }: Processed): Promise<Receipt> {
+  async function store({ batch, rejected, reason, counts }: Processed): Promise<Receipt> {
     const position = batch.records === 0 ? 0 : await queue.append(batch);
-    for (const { service, what, isAction } of tallied) {
+    for (const { service, what, isAction } of counts) {
       if (!isAction && CREDENTIAL_FINDINGS.has(what as Finding)) counting.reportCredentials(service, what);
     }
     return { rejected, reason, position };

@@ -1,5 +1,13 @@
 // The one vocabulary: what the hooks send, what the processors add to every dialect, and all that is read after the
-// queue. The hooks load this file inside the agent, so it imports nothing.
+// queue. The hooks load this file inside the agent, so it imports nothing but the standard's names.
+import { ATTR_ERROR_TYPE, ATTR_SERVICE_NAME } from '@opentelemetry/semantic-conventions';
+import type * as incubating from '@opentelemetry/semantic-conventions/incubating';
+
+/**
+ * A name from the conventions that are not stable yet. Their module takes 8 MB and may change in any release, so an
+ * agent does not load it, and the compiler checks the spelling instead.
+ */
+export type Incubating = Extract<(typeof incubating)[keyof typeof incubating], string>;
 
 /** A mode is the set of places where content may appear: span attributes, or log records and span events. */
 export const CAPTURE_MODES = ['NO_CONTENT', 'SPAN_ONLY', 'EVENT_ONLY', 'SPAN_AND_EVENT'] as const;
@@ -63,7 +71,7 @@ export const PLACE = { name: '@name', status: '@status', body: '@body' } as cons
 
 /** Metadata, which stays in every mode. */
 export const ATTR = {
-  service: 'service.name',
+  service: ATTR_SERVICE_NAME,
   /** On a record, or else on its resource: the mode that the sender asks for. */
   captureMode: 'agentcol.capture.mode',
 
@@ -82,34 +90,34 @@ export const ATTR = {
   /** With outcome `pending`: `long_running`, `authentication` or `confirmation`. */
   waitsFor: 'agentcol.action.waits_for',
   invocationId: 'agentcol.invocation.id',
-  session: 'gen_ai.conversation.id',
-  user: 'user.id',
+  session: 'gen_ai.conversation.id' satisfies Incubating,
+  user: 'user.id' satisfies Incubating,
   /** The author. A record without one takes that of its nearest ancestor. */
-  agent: 'gen_ai.agent.name',
-  operation: 'gen_ai.operation.name',
-  errorType: 'error.type',
+  agent: 'gen_ai.agent.name' satisfies Incubating,
+  operation: 'gen_ai.operation.name' satisfies Incubating,
+  errorType: ATTR_ERROR_TYPE,
 
   /** As the sender wrote it, if it did: `anthropic.messages`, or even the framework's name. */
-  provider: 'gen_ai.provider.name',
+  provider: 'gen_ai.provider.name' satisfies Incubating,
   /** Only where the sender's `provider` needed correcting; it then wins. */
   correctedProvider: 'agentcol.provider.name',
-  requestModel: 'gen_ai.request.model',
-  responseModel: 'gen_ai.response.model',
-  responseId: 'gen_ai.response.id',
+  requestModel: 'gen_ai.request.model' satisfies Incubating,
+  responseModel: 'gen_ai.response.model' satisfies Incubating,
+  responseId: 'gen_ai.response.id' satisfies Incubating,
   /** Seconds. */
-  timeToFirstChunk: 'gen_ai.response.time_to_first_chunk',
-  inputTokens: 'gen_ai.usage.input_tokens',
-  outputTokens: 'gen_ai.usage.output_tokens',
-  cacheReadTokens: 'gen_ai.usage.cache_read.input_tokens',
+  timeToFirstChunk: 'gen_ai.response.time_to_first_chunk' satisfies Incubating,
+  inputTokens: 'gen_ai.usage.input_tokens' satisfies Incubating,
+  outputTokens: 'gen_ai.usage.output_tokens' satisfies Incubating,
+  cacheReadTokens: 'gen_ai.usage.cache_read.input_tokens' satisfies Incubating,
   cacheWriteTokens: 'gen_ai.usage.cache_write.input_tokens',
-  reasoningTokens: 'gen_ai.usage.reasoning.output_tokens',
+  reasoningTokens: 'gen_ai.usage.reasoning.output_tokens' satisfies Incubating,
   /** Only where the sender's count left cache or reasoning out; it then wins. Counts may come as strings. */
   correctedInputTokens: 'agentcol.usage.input_tokens',
   correctedOutputTokens: 'agentcol.usage.output_tokens',
 
-  tool: 'gen_ai.tool.name',
+  tool: 'gen_ai.tool.name' satisfies Incubating,
   /** Pairs a `pending` tool call with its `tool_result`, and two reports of one call with each other. */
-  toolCallId: 'gen_ai.tool.call.id',
+  toolCallId: 'gen_ai.tool.call.id' satisfies Incubating,
   /** The arguments' names and types, as an array of `name:type` (string, number, boolean, array, object, null). */
   argumentTypes: 'agentcol.tool.arguments.types',
   /** A keyed hash, equal for equal arguments within a run. Absent when the arguments are unknown. */
@@ -130,9 +138,9 @@ export const ATTR = {
   artifactVersions: 'agentcol.artifact.versions',
   /** `user` or `agent`. */
   messageRole: 'agentcol.message.role',
-  evaluationName: 'gen_ai.evaluation.name',
-  evaluationScore: 'gen_ai.evaluation.score.value',
-  evaluationLabel: 'gen_ai.evaluation.score.label',
+  evaluationName: 'gen_ai.evaluation.name' satisfies Incubating,
+  evaluationScore: 'gen_ai.evaluation.score.value' satisfies Incubating,
+  evaluationLabel: 'gen_ai.evaluation.score.label' satisfies Incubating,
 
   /** Set by the processors on each span, event, link or log record that holds content: an array of `role:key`. */
   contentKept: 'agentcol.content.kept',
@@ -147,21 +155,21 @@ export const TRACKED_STATE_PREFIX = 'agentcol.state.tracked.';
 
 /** Content, as the hooks send it: text or JSON text, on the span or in a `CONTENT_EVENT` as the mode allows. */
 export const CONTENT = {
-  system: 'gen_ai.system_instructions',
+  system: 'gen_ai.system_instructions' satisfies Incubating,
   /** Also the text of a user's `message`. */
-  input: 'gen_ai.input.messages',
+  input: 'gen_ai.input.messages' satisfies Incubating,
   /** Also the text of an agent's `message`. */
-  output: 'gen_ai.output.messages',
-  arguments: 'gen_ai.tool.call.arguments',
-  result: 'gen_ai.tool.call.result',
+  output: 'gen_ai.output.messages' satisfies Incubating,
+  arguments: 'gen_ai.tool.call.arguments' satisfies Incubating,
+  result: 'gen_ai.tool.call.result' satisfies Incubating,
   stateDelta: 'agentcol.state.delta',
   reason: 'agentcol.reason.text',
-  evaluationExplanation: 'gen_ai.evaluation.explanation',
+  evaluationExplanation: 'gen_ai.evaluation.explanation' satisfies Incubating,
 } as const;
 
 /** The span event or log record that carries a span's content under EVENT_ONLY. */
-export const CONTENT_EVENT = 'gen_ai.client.inference.operation.details';
-export const EVALUATION_EVENT = 'gen_ai.evaluation.result';
+export const CONTENT_EVENT = 'gen_ai.client.inference.operation.details' satisfies Incubating;
+export const EVALUATION_EVENT = 'gen_ai.evaluation.result' satisfies Incubating;
 
 /** The instrumentation scope of the hooks and of converted AgentEvents. */
 export const HOOKS_SCOPE = 'agentcol';

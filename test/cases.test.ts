@@ -74,7 +74,7 @@ describe('leaks', () => {
   });
 
   test('a JWT is masked wherever it stands', async () => {
-    const collector = await start();
+    const collector = await start(CAPTURE);
     const parts = ['{"alg":"HS256"}', '{"sub":"1234567890"}', 'a signature of thirty-two bytes!'];
     const jwt = parts.map((part) => Buffer.from(part).toString('base64url')).join('.');
     const attributes = { note: jwt };
@@ -136,7 +136,7 @@ describe('damage', () => {
     };
     expect(await forward(traces([span]))).toMatchObject(span);
     const record = await forward(logs([{ attributes: baggage, body: `sent a mail to ${ADDRESS}` }]), 'logs');
-    expect(record.body).toBe('sent a mail to [REDACTED:email]');
+    expect(record.body).toBe('sent a mail to …');
   });
 
   test('versions, counters, times and ids stay as they are', async () => {
@@ -273,7 +273,7 @@ describe('the wire', () => {
   const json = (span) => `{"resourceSpans":[{"scopeSpans":[{"spans":[${span}]}]}]}`;
 
   test('a request that is too large for the backend arrives whole, but for a value that is cut', async () => {
-    const collector = await start();
+    const collector = await start({ processors: { capture: { keep: ['page'] } } });
     const sized = (bytes) => newTrace(Date.now()).http({ attributes: { page: 'word '.repeat(bytes / 5) } });
     const spans = [sized(5 * 2 ** 20), ...Array.from({ length: 50 }, () => sized(100_000))];
     expect(await exportGrpc(collector.grpc, traces(spans))).toMatchObject({ code: 0 });

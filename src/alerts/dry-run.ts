@@ -79,9 +79,9 @@ export async function dryRun(config: Config, files: readonly string[]): Promise<
     let position = 0;
     for (const file of files) {
       for await (const raw of readBatches(file)) {
-        const { batch, tallied } = namingFile(file, () => boundary.process(raw));
+        const { batch, counts } = namingFile(file, () => boundary.process(raw));
         await ledger.commit('dry-run', [queuedAt(batch, ++position, Date.now())]);
-        for (const { service, what, isAction } of tallied) {
+        for (const { service, what, isAction } of counts) {
           if (!isAction && CREDENTIAL_FINDINGS.has(what as Finding)) alerts.reportCredentials(service, what);
         }
         await alerts.check();

@@ -1,8 +1,9 @@
 import { randomBytes } from 'node:crypto';
+import { stringify } from 'yaml';
 import { loadConfig } from '../config/load.js';
 import { defaultMode } from '../config/processors.js';
 import { readBatches } from '../otlp/files.js';
-import { type Audit, createAudit, type Leak } from '../processors/audit.js';
+import { type Audit, createAudit, type Leak } from '../processors/audit/audit.js';
 import { print, printError, printJson, printTable } from './output.js';
 
 const EXIT_FINDINGS = 1;
@@ -11,6 +12,7 @@ const EXIT_UNREADABLE = 2;
 export interface AuditOptions {
   readonly config?: string;
   readonly forwarded?: boolean;
+  readonly suggestKeep?: boolean;
   readonly json?: boolean;
 }
 
@@ -39,6 +41,18 @@ function printLeaks(leaks: readonly Leak[], records: number): void {
   print(`${leaks.length} finding(s) in ${records} record(s); ${leaks.filter(isForwarded).length} would be forwarded.`);
 }
 
+function printSuggestion(keep: readonly string[], { json }: AuditOptions): void {
+  if (json) printJson({ keep });
+  else if (keep.length === 0) print('# No key that is removed looks harmless.');
+  else {
+    print('# These keys held only numbers and single words. Leave out any that can hold what a user typed.');
+    for (const line of stringify({ processors: { capture: { keep } } })
+      .trimEnd()
+      .split('\n'))
+      print(line);
+  }
+}
+
 export async function auditFiles(files: readonly string[], options: AuditOptions): Promise<void> {
   // A failure must not look like findings to a script, so the code says "unreadable" until the files are read.
   process.exitCode = EXIT_UNREADABLE;
@@ -59,6 +73,11 @@ export async function auditFiles(files: readonly string[], options: AuditOptions
   let isWhole = true;
   for (const file of files) isWhole = (await addFile(audit, file)) && isWhole;
 
+  if (options.suggestKeep) {
+    printSuggestion(audit.suggestedKeep(), options);
+    if (isWhole) process.exitCode = 0;
+    return;
+  }
   const leaks = audit.leaks().filter((leak) => !options.forwarded || isForwarded(leak));
   if (options.json) printJson({ records: audit.records(), findings: leaks });
   else printLeaks(leaks, audit.records());

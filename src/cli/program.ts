@@ -74,6 +74,7 @@ export function createProgram(): Command {
     .argument('<files...>', 'OTLP protobuf, JSON or JSON lines')
     .addOption(configOption('the configuration; without one, the defaults'))
     .option('--forwarded', 'only what would get past the collector')
+    .option('--suggest-keep', 'print a `keep` list of the removed keys that look harmless')
     .option('--json', 'print JSON')
     .action(async (files, options) => (await import('./audit.js')).auditFiles(files, options));
 

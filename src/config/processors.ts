@@ -21,6 +21,7 @@ const serviceSchema = z.strictObject({
   keep: globs('Added to `keep` for this service.'),
   drop: globs('Added to `drop` for this service.'),
   strict: z.boolean().optional().describe('Replaces `strict` for this service.'),
+  redact_only: z.boolean().optional().describe('Replaces `redact_only` for this service.'),
 });
 
 export const processorsSchema = z
@@ -39,6 +40,10 @@ export const processorsSchema = z
           .boolean()
           .default(false)
           .describe('Treat all telemetry as agent telemetry: unknown values are content.'),
+        redact_only: z
+          .boolean()
+          .default(false)
+          .describe("Leave telemetry that is not an agent's with its values, redacted. `strict` wins over it."),
         reasoning: z.boolean().default(false).describe("Keep the model's reasoning text where content is kept."),
         max_value_size: byteSize
           .refine((bytes) => bytes >= MIN_VALUE_BYTES, 'write at least 1KiB')

@@ -60,7 +60,7 @@ export const adk: Dialect = {
   scopes: [`${G}*`, 'google_adk*', 'google.adk*', '@google/adk*'],
   markers: [`${G}.*`],
   fixedNames: ['execute_tool (merged)', 'execute_tool (merged tools)'],
-  labels: [`${G}.event_id`],
+  words: [`${G}.event_id`],
   aliases: { [ATTR.invocationId]: [`${G}.invocation_id`], [ATTR.session]: [`${G}.session_id`] },
   content: {
     input: [`${G}.llm_request`, `${G}.data`],

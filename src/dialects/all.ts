@@ -1,6 +1,7 @@
 import { adk } from './adk.js';
 import { anthropic } from './anthropic.js';
 import { claudeCode } from './claude-code.js';
+import { codex, geminiCli } from './coding-agents.js';
 import type { Dialect } from './dialect.js';
 import { genai } from './genai.js';
 import { hooks } from './hooks.js';
@@ -19,6 +20,8 @@ export const DIALECTS: readonly Dialect[] = [
   hooks,
   adk,
   claudeCode,
+  codex,
+  geminiCli,
   vercel,
   langfuse,
   openLlmetry,

@@ -14,7 +14,7 @@ export const anthropic: Dialect = {
   scopes: ['*anthropic*'],
   markers: ['anthropic.*'],
   operations: [TOOL_USE],
-  labels: ['anthropic.message.stop_reason', 'anthropic.*.id', 'anthropic.request_id', 'anthropic.mcp.server.name'],
+  words: ['anthropic.message.stop_reason', 'anthropic.*.id', 'anthropic.request_id', 'anthropic.mcp.server.name'],
   numbers: ['anthropic.content.truncated', 'anthropic.usage.*', 'anthropic.tool_result.is_error'],
   content: { result: ['anthropic.tool_result.content'] },
   read(record) {

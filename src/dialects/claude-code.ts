@@ -89,7 +89,7 @@ export const claudeCode: Dialect = {
   name: 'Claude Code',
   scopes: ['com.anthropic.claude_code*'],
   markerNames: [`${PREFIX}*`],
-  bareLabels: [
+  bareWords: [
     'span.type',
     'event.timestamp',
     'event.sequence',

@@ -28,6 +28,19 @@ export interface RecordView {
  */
 export type DeclaredRole = ContentRole | 'request' | 'response' | 'message' | 'reasoning';
 
+/** The kinds of text whose constant part the processors can tell from the rest. */
+export type Syntax =
+  | 'url'
+  | 'query'
+  | 'route'
+  | 'host'
+  | 'clientAddress'
+  | 'userAgent'
+  | 'statement'
+  | 'message'
+  | 'template'
+  | 'stackTrace';
+
 /** What one framework puts on the wire. In every list, `*` stands for any text. */
 export interface Dialect {
   readonly name: string;
@@ -44,14 +57,23 @@ export interface Dialect {
   /** First words of span names in the form `OPERATION TARGET`. */
   readonly operations?: readonly string[];
 
-  /** Keys that stay in every mode. Any key that no list names is content. */
-  readonly metadata?: readonly string[];
-  /** Keys that stay when their value is a single word. */
-  readonly labels?: readonly string[];
-  /** Keys that stay when their value is made of numbers and booleans only. */
+  // The keys that stay in every mode, by what their value must be. Any other value is content.
+  /** A single word. */
+  readonly words?: readonly string[];
+  /** Up to three words, or a list of such. */
+  readonly ids?: readonly string[];
+  /** A few words that are no sentence, such as `Senior Research Analyst`, or a list of such. */
+  readonly names?: readonly string[];
+  /** Anything, since the application has declared it safe. */
+  readonly declaredSafe?: readonly string[];
+  /** Numbers and booleans only. */
   readonly numbers?: readonly string[];
-  /** Like `labels`, for keys so ordinary that they are trusted only under this dialect's scopes and marker names. */
-  readonly bareLabels?: readonly string[];
+  /** Like `words`, for keys so ordinary that they are trusted only under this dialect's scopes and marker names. */
+  readonly bareWords?: readonly string[];
+  /** Keys whose value mixes constant and variable parts, by its syntax. The constant part can stay. */
+  readonly syntaxes?: Readonly<Partial<Record<Syntax, readonly string[]>>>;
+  /** Keys whose value is content on all telemetry, even if it is a number or a single word. */
+  readonly inputs?: readonly string[];
   /** The dialect's keys for each canonical attribute. They are metadata too. */
   readonly aliases?: Readonly<Partial<Record<(typeof ATTR)[keyof typeof ATTR], readonly string[]>>>;
   readonly content?: Readonly<Partial<Record<DeclaredRole, readonly string[]>>>;
@@ -88,8 +110,11 @@ export function pickCount(value: Value | undefined, ...path: (string | number)[]
 /** Scripts that are written without spaces are left out, since a whole sentence in them looks like one word. */
 const WORD = /^[\w\p{sc=Latin}\p{sc=Cyrillic}\p{sc=Greek}.:/@$<>#+[\]-]{1,160}$/u;
 
+/** Words joined as in a URL's query. */
+const FORM_ENCODED = /\p{L}\+\p{L}+\+\p{L}/u;
+
 /** Whether the text is one word, such as an identifier, a type or a code, rather than prose or a URL. */
-export const isWord = (text: string): boolean => WORD.test(text) && !text.includes('://');
+export const isWord = (text: string): boolean => WORD.test(text) && !text.includes('://') && !FORM_ENCODED.test(text);
 
 /** The text if it is one word. A fact that is taken out of content or a name must not carry prose with it. */
 export const wordOf = (value: Value | undefined): string | undefined =>
@@ -98,12 +123,11 @@ export const wordOf = (value: Value | undefined): string | undefined =>
 const TITLE = /^\p{Lu}[\p{L}\d-]{0,23}(?: \p{Lu}[\p{L}\d-]{0,23}){1,3}$/u;
 const JOB_TITLE = /^(?:[\p{L}\d-]{1,24} ){1,3}(?:agent|assistant|bot|tool)$/iu;
 
-/**
- * The name of an agent or a tool whose span is named after it: one word, or a few that read as a name rather than as
- * prose (`Travel Planner`, `billing agent`).
- */
-export const ownName = ({ name }: RecordView): string | undefined =>
-  isWord(name) || TITLE.test(name) || JOB_TITLE.test(name) ? name : undefined;
+/** Whether a few words read as a name rather than as prose: `Travel Planner`, `billing agent`. */
+export const isTitle = (text: string): boolean => TITLE.test(text) || JOB_TITLE.test(text);
+
+/** The name of an agent or a tool whose span is named after it. */
+export const ownName = ({ name }: RecordView): string | undefined => (isWord(name) || isTitle(name) ? name : undefined);
 
 export const secondsOf = (milliseconds: number | undefined): number | undefined =>
   milliseconds === undefined ? undefined : milliseconds / 1000;

@@ -6,10 +6,12 @@ export const hooks: Dialect = {
   name: 'agentcol hooks',
   scopes: [HOOKS_SCOPE],
   markers: ['agentcol.*'],
-  spreads: [ATTR.captureMode, ATTR.invocationId, 'agentcol.content.*'],
+  spreads: [ATTR.captureMode, ATTR.invocationId, ATTR.credentialsMasked, 'agentcol.content.*'],
   operations: ACTION_KINDS,
-  metadata: [ATTR.invocationId, ATTR.policy, ATTR.artifactNames, ATTR.artifactVersions, `${TRACKED_STATE_PREFIX}*`],
-  labels: [
+  ids: [ATTR.invocationId, ATTR.artifactVersions],
+  names: [ATTR.policy, ATTR.artifactNames],
+  declaredSafe: [`${TRACKED_STATE_PREFIX}*`],
+  words: [
     ATTR.captureMode,
     ATTR.kind,
     ATTR.outcome,

@@ -72,8 +72,8 @@ export const langfuse: Dialect = {
   name: 'Langfuse',
   scopes: ['langfuse*', '@langfuse/*'],
   markers: [`${OBSERVATION}.*`, 'langfuse.trace.input', 'langfuse.trace.output'],
-  metadata: [`${OBSERVATION}.prompt.name`],
-  labels: [
+  names: [`${OBSERVATION}.prompt.name`],
+  words: [
     `${OBSERVATION}.type`,
     `${OBSERVATION}.level`,
     'langfuse.trace.name',

@@ -17,7 +17,7 @@ export const mastra: Dialect = {
   scopes: ['@mastra/*', 'mastra*'],
   markers: ['mastra.*'],
   operations: ['model_generation', 'agent_step', 'model_chunk', 'processor_run', 'generic'],
-  labels: [
+  words: [
     'mastra.span.type',
     'mastra.traceId',
     'mastra.spanId',

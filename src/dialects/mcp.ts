@@ -11,7 +11,7 @@ export const mcp: Dialect = {
   name: 'MCP',
   markers: ['mcp.method.name', 'mcp.resource.uri'],
   operations: [TOOL_CALL, 'prompts/get'],
-  labels: [
+  words: [
     'mcp.method.name',
     'mcp.session.id',
     'mcp.protocol.version',

@@ -80,8 +80,8 @@ export const openInference: Dialect = {
     'retrieval.documents.*',
   ],
   fixedNames: ['Agent workflow'],
-  metadata: ['graph.node.id', 'graph.node.parent_id', 'graph.node.name', 'reranker.model_name'],
-  labels: [
+  names: ['graph.node.id', 'graph.node.parent_id', 'graph.node.name', 'reranker.model_name'],
+  words: [
     'openinference.span.kind',
     'input.mime_type',
     'output.mime_type',

@@ -34,8 +34,8 @@ export const openLlmetry: Dialect = {
   scopes: ['@traceloop/*', 'traceloop*'],
   markers: ['traceloop.*', 'llm.request.type', 'mcp.response.value'],
   spreads: ['traceloop.association.*', 'traceloop.workflow.name', 'traceloop.entity.path'],
-  metadata: ['traceloop.workflow.name', 'traceloop.entity.name', 'traceloop.entity.path', 'traceloop.entity.version'],
-  labels: [
+  names: ['traceloop.workflow.name', 'traceloop.entity.name', 'traceloop.entity.path', 'traceloop.entity.version'],
+  words: [
     'traceloop.span.kind',
     'llm.request.type',
     'llm.request.reasoning_effort',

@@ -28,9 +28,9 @@ export const pydantic: Dialect = {
   scopes: ['pydantic-ai', 'pydantic_ai*', 'logfire.openai*', 'logfire.anthropic*'],
   markers: ['pydantic_ai.*', 'all_messages_events', 'model_request_parameters'],
   fixedNames: ['agent run', 'running tool', 'running tools', 'running output function'],
-  metadata: ['pydantic_ai.active_capabilities'],
-  labels: ['gen_ai.agent.call.id', 'logfire.span_type', 'pydantic_ai.tool.retry.cause'],
-  bareLabels: ['agent_name', 'model_name'],
+  names: ['pydantic_ai.active_capabilities'],
+  words: ['gen_ai.agent.call.id', 'logfire.span_type', 'pydantic_ai.tool.retry.cause'],
+  bareWords: ['agent_name', 'model_name'],
   numbers: [
     'gen_ai.aggregated_usage.*',
     'operation.cost',

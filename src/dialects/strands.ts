@@ -10,8 +10,8 @@ const OWN = keysNamed({ toolStatus: 'gen_ai.tool.status', olderToolStatus: 'tool
 export const strands: Dialect = {
   name: 'Strands',
   scopes: ['strands*', '@strands-agents/*'],
-  labels: ['gen_ai.event.*_time', 'gen_ai.tool.status', 'tool.status', 'agent_loop.*_id', 'event_loop.*_id'],
-  bareLabels: ['role', 'id'],
+  words: ['gen_ai.event.*_time', 'gen_ai.tool.status', 'tool.status', 'agent_loop.*_id', 'event_loop.*_id'],
+  bareWords: ['role', 'id'],
   numbers: ['gen_ai.server.time_to_first_token', 'gen_ai.server.request.duration'],
   content: { input: ['gen_ai.agent.input'] },
   read(record) {

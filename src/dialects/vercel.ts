@@ -33,9 +33,9 @@ export const vercel: Dialect = {
   scopes: ['ai', '@ai-sdk/*'],
   markers: ['ai.operationId', 'ai.prompt*', 'ai.response.*', 'ai.model.*', 'ai.toolCall.*', 'ai.usage.*'],
   operations: ['step'],
-  metadata: ['ai.telemetry.functionId'],
-  bareLabels: ['resource.name', 'operation.name'],
-  labels: ['ai.operationId', 'ai.response.finishReason', 'ai.response.timestamp', 'ai.settings.output'],
+  names: ['ai.telemetry.functionId'],
+  bareWords: ['resource.name', 'operation.name'],
+  words: ['ai.operationId', 'ai.response.finishReason', 'ai.response.timestamp', 'ai.settings.output'],
   numbers: [
     'ai.usage.*',
     'ai.response.ms*',

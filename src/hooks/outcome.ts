@@ -1,4 +1,10 @@
 import { SpanStatusCode } from '@opentelemetry/api';
+import {
+  ATTR_EXCEPTION_MESSAGE,
+  ATTR_EXCEPTION_STACKTRACE,
+  ATTR_EXCEPTION_TYPE,
+  ERROR_TYPE_VALUE_OTHER,
+} from '@opentelemetry/semantic-conventions';
 import { ATTR, CONTENT, capturesInEvents, capturesInSpans, isLabel } from '../conventions.js';
 import { capture, contentText } from './content/capture.js';
 import { isRecord } from './content/serialize.js';
@@ -7,14 +13,11 @@ import type { Scope, Verdict } from './scope.js';
 
 export type Wait = 'long_running' | 'authentication' | 'confirmation';
 
-/** The GenAI conventions' value for an error without a usable type. */
-const OTHER_ERROR = '_OTHER';
-
 function typeOfError(error: unknown): string {
-  if (!isRecord(error)) return OTHER_ERROR;
+  if (!isRecord(error)) return ERROR_TYPE_VALUE_OTHER;
   // Many libraries subclass Error without naming the instances.
   const name = error.name === 'Error' ? (error.code ?? error.constructor?.name) : error.name;
-  return typeof name === 'string' && isLabel(name) ? name : OTHER_ERROR;
+  return typeof name === 'string' && isLabel(name) ? name : ERROR_TYPE_VALUE_OTHER;
 }
 
 /** The type and the stack frames are metadata. The message is content, since providers echo the prompt in it. */
@@ -26,9 +29,9 @@ export function markFailed({ run, span }: Scope, error: unknown): void {
   span.setAttribute(ATTR.errorType, type);
   span.setStatus({ code: SpanStatusCode.ERROR, message: capturesInSpans(run.mode) ? text : undefined });
   span.addEvent('exception', {
-    'exception.type': type,
-    ...(text !== undefined && capturesInEvents(run.mode) && { 'exception.message': text }),
-    ...(typeof stack === 'string' && { 'exception.stacktrace': framesOf(stack, String(message)) }),
+    [ATTR_EXCEPTION_TYPE]: type,
+    ...(text !== undefined && capturesInEvents(run.mode) && { [ATTR_EXCEPTION_MESSAGE]: text }),
+    ...(typeof stack === 'string' && { [ATTR_EXCEPTION_STACKTRACE]: framesOf(stack, String(message)) }),
   });
 }
 

@@ -56,6 +56,7 @@ export const SPAN = {
   status: delimited(15),
   flags: fixed32(16),
 } as const;
+export const SPAN_KIND_CLIENT = 3;
 export const EVENT = {
   time: fixed64(1),
   name: delimited(2),

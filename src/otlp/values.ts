@@ -7,8 +7,11 @@ export type Value = string | number | boolean | null | Value[] | { [key: string]
 /** How deep arrays and maps may nest in one attribute or body. */
 export const MAX_VALUE_DEPTH = 64;
 
-/** Decodes an AnyValue. For the few values that are read, not for those that are only copied. Bytes become base64. */
-export function readValue(bytes: Buffer, start: number, end: number, depth = 0): Value {
+/** How a value of bytes becomes text: to be shown, or to be judged by what it says. */
+type BytesAs = 'base64' | 'utf8';
+
+/** Decodes an AnyValue. For the few values that are read, not for those that are only copied. */
+export function readValue(bytes: Buffer, start: number, end: number, bytesAs: BytesAs = 'base64', depth = 0): Value {
   if (depth > MAX_VALUE_DEPTH) throw new Refusal('malformed', `a value nests deeper than ${MAX_VALUE_DEPTH} levels`);
   let value: Value = null;
   for (const fields = new Fields(bytes, start, end); fields.next(); ) {
@@ -16,28 +19,29 @@ export function readValue(bytes: Buffer, start: number, end: number, depth = 0):
     else if (fields.tag === ANY_VALUE.int) value = fields.number();
     else if (fields.tag === ANY_VALUE.double) value = fields.double();
     else if (fields.tag === ANY_VALUE.bool) value = fields.number() !== 0;
-    else if (fields.tag === ANY_VALUE.array) value = readArray(fields.inner(), depth + 1);
-    else if (fields.tag === ANY_VALUE.map) value = readMap(fields.inner(), LIST.values, depth + 1);
-    else if (fields.tag === ANY_VALUE.bytes) value = bytes.toString('base64', fields.start, fields.end);
+    else if (fields.tag === ANY_VALUE.array) value = readArray(fields.inner(), bytesAs, depth + 1);
+    else if (fields.tag === ANY_VALUE.map) value = readMap(fields.inner(), LIST.values, bytesAs, depth + 1);
+    else if (fields.tag === ANY_VALUE.bytes) value = bytes.toString(bytesAs, fields.start, fields.end);
   }
   return value;
 }
 
-function readArray(list: Fields, depth: number): Value[] {
+function readArray(list: Fields, bytesAs: BytesAs, depth: number): Value[] {
   const items: Value[] = [];
-  while (list.next()) if (list.tag === LIST.values) items.push(readValue(list.bytes, list.start, list.end, depth));
+  while (list.next())
+    if (list.tag === LIST.values) items.push(readValue(list.bytes, list.start, list.end, bytesAs, depth));
   return items;
 }
 
 /** Decodes the KeyValues that a message holds under `tag`. */
-export function readMap(message: Fields, tag: number, depth = 0): Record<string, Value> {
+export function readMap(message: Fields, tag: number, bytesAs: BytesAs = 'base64', depth = 0): Record<string, Value> {
   const entries: [string, Value][] = [];
   while (message.next()) {
     if (message.tag !== tag) continue;
     const entry: [string, Value] = ['', null];
     for (const pair = message.inner(); pair.next(); ) {
       if (pair.tag === KEY_VALUE.key) entry[0] = pair.text();
-      else if (pair.tag === KEY_VALUE.value) entry[1] = readValue(pair.bytes, pair.start, pair.end, depth);
+      else if (pair.tag === KEY_VALUE.value) entry[1] = readValue(pair.bytes, pair.start, pair.end, bytesAs, depth);
     }
     entries.push(entry);
   }

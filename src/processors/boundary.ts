@@ -1,12 +1,12 @@
-import { type LabelSettings, labelAttributes } from '../config/labels.js';
+import type { LabelSettings } from '../config/labels.js';
 import type { ProcessorSettings } from '../config/processors.js';
 import type { CaptureMode } from '../conventions.js';
 import type { RawBatch, SafeBatch } from '../otlp/batch.js';
-import { Heads } from './heads.js';
-import { Pass, type Tools } from './pass.js';
-import { createPolicies } from './policy.js';
+import { createServiceRules } from './capture/service-rules.js';
+import { type Count, Counts } from './counts.js';
+import { CleanValues } from './index/clean-values.js';
+import { Pass, type PassSettings } from './pass.js';
 import { createScrubber } from './scrub/scrubber.js';
-import { type Tallied, Tally } from './tally.js';
 import { createTextMemo } from './text-memo.js';
 
 /** Plain data, so that it can cross to a worker thread. */
@@ -22,17 +22,17 @@ export interface Processed {
   /** Invalid records that were left out, and why the first one was. */
   readonly rejected: number;
   readonly reason: string;
-  readonly tallied: readonly Tallied[];
+  readonly counts: readonly Count[];
 }
 
 /** The privacy boundary: the only way from a raw batch to a safe one, and a pure function of bytes and settings. */
 export interface Boundary {
-  /** Throws a `Refusal` when the request as a whole is invalid. `byKey` tallies each attribute apart. */
+  /** Throws a `Refusal` when the request as a whole is invalid. `byKey` counts each attribute apart. */
   process(raw: RawBatch, byKey?: boolean): Processed;
   /** The batch as it would be had no record been allowed more than `mode`. */
   narrow(batch: SafeBatch, mode: CaptureMode): SafeBatch;
   /** Counts, by key, all the content in a batch and all that the scrubber finds in it, whatever its mode. */
-  inspect(batch: RawBatch | SafeBatch): readonly Tallied[];
+  inspect(batch: RawBatch | SafeBatch): Processed;
 }
 
 const MAX_SERVICE_BYTES = 256;
@@ -41,10 +41,10 @@ export function createBoundary({ processors, labels, defaultMode, hashKey }: Bou
   const { capture, redaction } = processors;
   const options = { hashKey, keepReasoning: capture.reasoning, maxValueBytes: capture.max_value_size };
   const scrubber = createScrubber(redaction, options);
-  const tools: Tools = {
-    policies: createPolicies(capture, new Set(Object.values(labelAttributes(labels)).flat()), defaultMode, scrubber),
+  const settings: PassSettings = {
+    rulesOf: createServiceRules(capture, labels, defaultMode, scrubber),
     scrubber,
-    heads: new Heads(),
+    cleanValues: new CleanValues(scrubber),
     shownService: createTextMemo((service) => {
       const name = Buffer.from(service);
       return (scrubber.text(name, 0, name.length, 'metadata', () => {}) ?? name).toString('utf8', 0, MAX_SERVICE_BYTES);
@@ -54,18 +54,18 @@ export function createBoundary({ processors, labels, defaultMode, hashKey }: Bou
   };
 
   function run({ signal, bytes }: RawBatch | SafeBatch, byKey: boolean, forcedMode?: CaptureMode): Processed {
-    const tally = new Tally(byKey);
-    const pass = new Pass(tools, signal, bytes, tally, forcedMode);
+    const counts = new Counts(byKey);
+    const pass = new Pass(settings, signal, bytes, counts, forcedMode);
     pass.run();
     const safe = pass.output.finish();
     const { records, rejected, reason, enforcer } = pass;
     const batch = { signal, bytes: safe, records, hasContent: enforcer.hasContent } as SafeBatch;
-    return { batch, rejected, reason, tallied: tally.rows };
+    return { batch, rejected, reason, counts: counts.rows };
   }
 
   return {
     process: (raw, byKey = false) => run(raw, byKey),
-    inspect: (batch) => run(batch, true, 'SPAN_AND_EVENT').tallied,
+    inspect: (batch) => run(batch, true, 'SPAN_AND_EVENT'),
     narrow: (batch, mode) => (batch.hasContent && mode !== 'SPAN_AND_EVENT' ? run(batch, false, mode).batch : batch),
   };
 }

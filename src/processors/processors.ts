@@ -2,7 +2,7 @@ import type { CaptureMode } from '../conventions.js';
 import type { Observability } from '../observability.js';
 import type { RawBatch, SafeBatch } from '../otlp/batch.js';
 import { type BoundarySettings, createBoundary, type Processed } from './boundary.js';
-import { createReport, type Removed } from './report.js';
+import { createTelemetry, type Removed } from './telemetry.js';
 import { createWorkers } from './workers.js';
 
 /** The boundary as a stage of the running collector: spread over threads, counted, and reloadable. */
@@ -20,14 +20,14 @@ export function createProcessors(
   threads: number | 'auto',
   observability: Observability,
 ): Processors {
-  const report = createReport(observability);
+  const telemetry = createTelemetry(observability);
   let boundary = createBoundary(settings);
   let workers = createWorkers(threads, settings, observability);
   return {
     async process(raw) {
       const shared = workers.offer(raw);
       const processed = shared ? await shared : boundary.process(raw);
-      report.add(processed);
+      telemetry.add(processed);
       return processed;
     },
     narrow: (batch, mode) => boundary.narrow(batch, mode),
@@ -40,7 +40,7 @@ export function createProcessors(
         return old.close();
       };
     },
-    removed: report.removed,
+    removed: telemetry.removed,
     close: () => workers.close(),
   };
 }

@@ -2,6 +2,7 @@ import { spawnSync } from 'node:child_process';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, it } from 'vitest';
+import { parse } from 'yaml';
 import { loadCapture, PLANTED } from '../support/captures.js';
 import { temporaryDirectory } from '../support/collector.js';
 import { traces } from '../support/otlp.js';
@@ -51,4 +52,38 @@ it('names a file that it cannot read, and still audits the others', () => {
   expect(status).toBe(2);
   expect(stderr).toMatch(/notes\.txt: not OTLP/);
   expect(stdout).toContain('system_prompt');
+});
+
+const findingsOf = (...args) =>
+  JSON.parse(audit('--json', '--forwarded', ...args).stdout).findings.map(({ key, what }) => `${key} ${what}`);
+const QUESTION = 'is my parcel in Oslo';
+
+it('reports free text that a setting or a trusted key would let through', () => {
+  const attributes = { 'app.note': QUESTION, 'app.plan': 'gold', 'db.statement': "select 'Oslo'" };
+  const spans = [{ attributes }, { attributes: { 'agentcol.state.tracked.last': QUESTION } }];
+  const path = file('spans.pb', traces(spans, { resource: { 'app.task': QUESTION } }));
+  const withCapture = (capture) => findingsOf('--config', file('c.yaml', `processors: { capture: ${capture} }`), path);
+  const tracked = 'agentcol.state.tracked.last free text';
+  expect(findingsOf(path)).toEqual([tracked]);
+  expect(withCapture('{ keep: ["app.*"] }')).toEqual([tracked, 'app.note content', 'app.task content']);
+  expect(withCapture('{ redact_only: true }')).toEqual([
+    tracked,
+    'app.note content',
+    'app.task content',
+    'db.statement content',
+  ]);
+});
+
+it('suggests keeping the keys that hold only words which occur in no text', () => {
+  const attributes = {
+    'app.note': QUESTION,
+    'app.plan': 'gold',
+    'app.city': 'Oslo',
+    'app.query': 'rash',
+    token: 'Zq7Zq7',
+  };
+  const path = file('spans.pb', traces([{ attributes }]));
+  const { status, stdout } = audit('--suggest-keep', path);
+  expect([status, parse(stdout)]).toEqual([0, { processors: { capture: { keep: ['app.plan'] } } }]);
+  expect(findingsOf('--config', file('c.yaml', stdout), path)).toEqual([]);
 });

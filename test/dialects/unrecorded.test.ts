@@ -90,7 +90,7 @@ it('keeps the request’s reasoning setting, and removes the response’s reason
 });
 
 it('leaves a query alone that carries a workflow’s name and binds a credential', () => {
-  const attributes = { 'gen_ai.workflow.name': 'refunds', 'db.query.text': 'SELECT 1 FROM t WHERE token = $1' };
+  const attributes = { 'gen_ai.workflow.name': 'refunds', 'db.query.text': 'SELECT id FROM t WHERE token = $1' };
   expect(pass('traces', traces([{ attributes }]))[0].attributes).toEqual(attributes);
 });
 

@@ -253,11 +253,23 @@ describe('other telemetry', () => {
     status: { code: 2, message: 'no such table' },
   };
 
-  it('is only redacted, even with context from baggage', () => {
-    const bytes = traces([query]);
-    expect(makeBoundary().process({ stage: 'raw', signal: 'traces', bytes }).batch.bytes).toEqual(bytes);
-    const [log] = pass('logs', logs([{ body: 'mail ann@example.com now', attributes: baggage }]));
-    expect(log).toMatchObject({ body: 'mail [REDACTED:email] now', attributes: baggage });
+  it.each([{ redact_only: true }, { strict: true, services: { shop: { redact_only: true } } }])(
+    'is only redacted with %j, even with context from baggage',
+    (capture) => {
+      const bytes = traces([query], { resource: { 'process.command_line': 'app --for ann' } });
+      expect(makeBoundary({ capture }).process({ stage: 'raw', signal: 'traces', bytes }).batch.bytes).toEqual(bytes);
+      const [log] = pass('logs', logs([{ body: 'mail ann@example.com now', attributes: baggage }]), capture);
+      expect(log).toMatchObject({ body: 'mail [REDACTED:email] now', attributes: baggage });
+      expect(
+        passSpan(query, capture, { service: 'shop', scope: 'gen_ai' }).attributes['db.query.text'],
+      ).toBeUndefined();
+    },
+  );
+
+  it('is left with its values only for the service that asks', () => {
+    const capture = { services: { bank: { redact_only: true } } };
+    const textFor = (service) => passSpan(query, capture, { service }).attributes['db.query.text'];
+    expect([textFor('bank'), textFor('shop')]).toEqual(['SELECT 1', 'SELECT ?']);
   });
 
   it('fails closed too under `strict`', () => {
@@ -296,7 +308,7 @@ describe('in every mode', () => {
       ),
     };
     for (const [signal, bytes] of Object.entries(requests)) {
-      const { batch } = makeBoundary().process({ stage: 'raw', signal, bytes });
+      const { batch } = makeBoundary({ capture: { redact_only: true } }).process({ stage: 'raw', signal, bytes });
       expect(batch.records).toBe(1);
       expect(batch.bytes.includes(jwt.slice(-20))).toBe(false);
       expect(batch.bytes.includes('[REDACTED:jwt]')).toBe(true);

@@ -50,6 +50,7 @@ const PLACES = {
 
 it('never lets a secret through, wherever it is planted, however deep and however encoded', () => {
   const boundaries = CAPTURE_MODES.map((mode) => makeBoundary({ capture: { default: mode } }));
+  boundaries.push(makeBoundary({ capture: { redact_only: true } }));
   const property = fc.property(
     secret,
     fc.array(fc.constantFrom(...Object.keys(WRAPPERS)), { maxLength: 4 }),

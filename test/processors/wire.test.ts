@@ -11,6 +11,7 @@ import { anyValue, decode, keyValues, recordsOf, span, traces } from '../support
 
 const closed = makeBoundary();
 const open = makeBoundary({ capture: { default: 'SPAN_AND_EVENT' } });
+const redactOnly = makeBoundary({ capture: { redact_only: true } });
 const run = (signal, bytes, boundary = closed) => boundary.process({ stage: 'raw', signal, bytes });
 const encode = (name, object) => Buffer.from(messageType(name).encode(messageType(name).fromObject(object)).finish());
 const seeded = { seed: 20270102 };
@@ -64,7 +65,7 @@ describe('the walker', () => {
     const type = requestType(signal);
     const property = fc.property(arbitrary(type), (object) => {
       const bytes = Buffer.from(type.encode(type.fromObject(object)).finish());
-      expect(decode(signal, run(signal, bytes).batch.bytes)).toEqual(decode(signal, bytes));
+      expect(decode(signal, run(signal, bytes, redactOnly).batch.bytes)).toEqual(decode(signal, bytes));
     });
     fc.assert(property, { ...seeded, numRuns: 40 });
   });
@@ -180,7 +181,7 @@ describe('the walker', () => {
       field(KEY_VALUE.key, broken),
       field(KEY_VALUE.value, field(tagOf(1, DELIMITED), broken)),
     );
-    const { batch } = run('traces', wrap(encode('otlp.Span', span()), field(SPAN.name, broken), attribute));
+    const { batch } = run('traces', wrap(encode('otlp.Span', span()), field(SPAN.name, broken), attribute), redactOnly);
     expect(batch.bytes.includes(broken)).toBe(false);
     expect(recordsOf('traces', batch.bytes)).toMatchObject([{ name: 'a\ufffd', attributes: { 'a\ufffd': 'a\ufffd' } }]);
   });

@@ -1,6 +1,7 @@
 // Where the collector is, and who is speaking to it: from `startTelemetry`'s options, else the standard variables.
 import { basename } from 'node:path';
 import { unescape as percentDecode } from 'node:querystring';
+import { ATTR_SERVICE_NAME } from '@opentelemetry/semantic-conventions';
 
 export interface ConnectionOptions {
   /** The collector's base URL. Default: `OTEL_EXPORTER_OTLP_ENDPOINT`, else the local collector. */
@@ -36,7 +37,7 @@ export function serviceName(): string {
   return (
     given.serviceName ??
     variable('OTEL_SERVICE_NAME') ??
-    pairsIn('OTEL_RESOURCE_ATTRIBUTES')['service.name'] ??
+    pairsIn('OTEL_RESOURCE_ATTRIBUTES')[ATTR_SERVICE_NAME] ??
     `unknown_service:${basename(process.argv0)}`
   );
 }

@@ -1,5 +1,5 @@
 // Reads the responses and stream chunks of the OpenAI, Anthropic, Gemini and Vercel AI clients.
-import { ATTR, CONTENT } from '../../conventions.js';
+import { ATTR, CONTENT, type Incubating } from '../../conventions.js';
 import { capture, captureMessage, capturesContent, partsOf } from '../content/capture.js';
 import { isRecord, MAX_CONTENT_LENGTH } from '../content/serialize.js';
 import type { Scope } from '../scope.js';
@@ -70,7 +70,8 @@ export class ModelReports {
     run.answered = true;
     if (id) span.setAttribute(ATTR.responseId, id);
     if (model) span.setAttribute(ATTR.responseModel, model);
-    if (finishReason) span.setAttribute('gen_ai.response.finish_reasons', [finishReason.toLowerCase()]);
+    if (finishReason)
+      span.setAttribute('gen_ai.response.finish_reasons' satisfies Incubating, [finishReason.toLowerCase()]);
     this.usage = mergeUsage(this.usage, usage);
     if (output == null || !capturesContent(this.scope)) return;
     if (typeof output !== 'string')

@@ -1,6 +1,14 @@
 // Gives other instrumentations' spans and log records their run's mode, and withholds what it forbids.
 import { type Attributes, type Context, context as contexts, type HrTime, type Span } from '@opentelemetry/api';
-import { ATTR, type CaptureMode, capturesInEvents, capturesInSpans, HOOKS_SCOPE } from '../../conventions.js';
+import { ATTR_EXCEPTION_MESSAGE, ATTR_EXCEPTION_STACKTRACE } from '@opentelemetry/semantic-conventions';
+import {
+  ATTR,
+  type CaptureMode,
+  capturesInEvents,
+  capturesInSpans,
+  HOOKS_SCOPE,
+  type Incubating,
+} from '../../conventions.js';
 import { ADK_SCOPE, keepFactsOfContent } from '../adk/native.js';
 import { AdkSpan } from '../adk/spans.js';
 import { now, toHrTime } from '../clock.js';
@@ -33,7 +41,7 @@ const modeOfRun = (run: Run | undefined): CaptureMode => run?.mode ?? environmen
 const GEN_AI_MARKERS = [
   ATTR.operation,
   ATTR.requestModel,
-  'gen_ai.system',
+  'gen_ai.system' satisfies Incubating,
   'openinference.span.kind',
   'traceloop.span.kind',
   'ai.operationId',
@@ -58,10 +66,10 @@ function withholdErrorText({ status, events }: EndedSpan, inSpan: Allowance, inE
   if (status.message) status.message = inSpan.allowed ? withoutTempState(status.message, inSpan) : undefined;
   for (const { name, attributes } of events) {
     if (name !== 'exception' || !attributes) continue;
-    const { 'exception.message': message = '', 'exception.stacktrace': stack } = attributes;
-    if (stack) attributes['exception.stacktrace'] = framesOf(String(stack), String(message));
-    if (inEvents.allowed) attributes['exception.message'] = withoutTempState(message, inEvents);
-    else delete attributes['exception.message'];
+    const { [ATTR_EXCEPTION_MESSAGE]: message = '', [ATTR_EXCEPTION_STACKTRACE]: stack } = attributes;
+    if (stack) attributes[ATTR_EXCEPTION_STACKTRACE] = framesOf(String(stack), String(message));
+    if (inEvents.allowed) attributes[ATTR_EXCEPTION_MESSAGE] = withoutTempState(message, inEvents);
+    else delete attributes[ATTR_EXCEPTION_MESSAGE];
   }
 }
 
@@ -103,7 +111,7 @@ function emitLog(record: LogRecord, context: Context): void {
   const run = scopeIn(context)?.run;
   const mode = modeOfRun(run);
   const allowance = { allowed: capturesInEvents(mode), tempTexts: run?.tempTexts };
-  const eventName = String(record.eventName ?? record.attributes['event.name'] ?? '');
+  const eventName = String(record.eventName ?? record.attributes['event.name' satisfies Incubating] ?? '');
   withhold(record.attributes, allowance, eventName);
   if (record.body != null && eventName.startsWith('gen_ai.')) {
     record.body = allowance.allowed ? withoutTempState(record.body, allowance) : undefined;

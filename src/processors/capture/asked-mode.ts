@@ -1,7 +1,7 @@
 import { type CaptureMode, intersectModes, parseCaptureMode } from '../../conventions.js';
 import { KEY } from '../../dialects/keys.js';
-import { textOf } from '../attribute.js';
-import type { Part } from '../part.js';
+import { textOf } from '../index/attribute.js';
+import type { Part } from '../index/part.js';
 import { createTextMemo } from '../text-memo.js';
 
 const modeNamed = createTextMemo((text) => parseCaptureMode(text) ?? 'NO_CONTENT');

@@ -1,36 +1,48 @@
 import { type CaptureMode, capturesInEvents, capturesInSpans, PLACE } from '../../conventions.js';
 import type { DeclaredRole } from '../../dialects/dialect.js';
-import { KEY, keyNamed, keysNamed } from '../../dialects/keys.js';
+import { KEY, keysNamed } from '../../dialects/keys.js';
 import { KEY_VALUE } from '../../otlp/fields.js';
 import { viewOf } from '../../otlp/source.js';
-import { delimitedSize, type Fields, type Snippet } from '../../otlp/wire.js';
-import { isPlaceholder, textOf } from '../attribute.js';
-import type { Indexer } from '../indexer.js';
-import { scrubKeyList } from '../key-lists.js';
-import type { KeyRule } from '../key-rules.js';
-import { FIELD } from '../layouts.js';
-import type { Message } from '../message.js';
-import type { Output } from '../output.js';
-import { ORIGIN, type Part } from '../part.js';
+import { delimitedSize, type Fields } from '../../otlp/wire.js';
+import type { Counts, Removal } from '../counts.js';
+import { decode, isPlaceholder, textOf } from '../index/attribute.js';
+import type { CleanValues } from '../index/clean-values.js';
+import type { Indexer } from '../index/indexer.js';
+import type { KeyRule } from '../index/key-rules.js';
+import { FIELD } from '../index/layouts.js';
+import type { Message } from '../index/message.js';
+import { type Part, PROVENANCE } from '../index/part.js';
 import { SHAPE, type Shape } from '../recognise/catalogue.js';
 import type { TelemetryRecord } from '../recognise/record.js';
 import type { Finding, Scrubber, Use } from '../scrub/scrubber.js';
-import type { Removal, Tally } from '../tally.js';
+import { scrubKeyList } from './key-lists.js';
 import { Marks } from './marks.js';
-import { hasShape, shapeUnder } from './metadata.js';
-import { isProse, rebuildName } from './names.js';
+import { nameOnAgentTelemetry, nameOnOtherTelemetry } from './names.js';
+import type { Output } from './output.js';
 import { isUnder, reasoningPrefixes, removeUnmarkedReasoning } from './reasoning.js';
-import { framesOf } from './stack-frames.js';
+import { SANITISED_ON_AGENTS, sanitise, sanitiseBody, sanitiseField } from './sanitise/sanitise.js';
+import { standInFor, staysOnSeries } from './series.js';
+import type { Strictness } from './service-rules.js';
+import { hasShape, isLoneNumber } from './shapes.js';
 
-const STACK_TRACE = keyNamed('exception.stacktrace');
-const PLACE_KEY = keysNamed(PLACE);
+const FIELD_KEY = keysNamed(PLACE);
+/** How counts name the fields that are never content, such as a trace state or a scope's name. */
+const OTHER_FIELD = '@field';
 
-/** Writes the messages of one batch, keeping or removing each value and scrubbing all that stays. */
+export interface EnforcerSettings {
+  readonly scrubber: Scrubber;
+  readonly cleanValues: CleanValues;
+  /** The key of fingerprints. */
+  readonly secret: string;
+  readonly keepsReasoning: boolean;
+}
+
+/** Writes the messages of one batch, keeping, sanitising or removing each value and scrubbing all that stays. */
 export class Enforcer {
   hasContent = false;
-  /** The mode under which values fail closed. Without one they are only scrubbed. */
-  private mode: CaptureMode | undefined;
-  /** Undefined also for a resource, scope or metric under `strict`. */
+  private strictness: Strictness = 'agent';
+  private mode: CaptureMode = 'NO_CONTENT';
+  /** Undefined for a resource, a scope or a metric. */
   private record: TelemetryRecord | undefined;
   private readonly recordMarks = new Marks();
   private readonly childMarks = new Marks();
@@ -38,55 +50,56 @@ export class Enforcer {
   private marks = this.recordMarks;
   private mayKeepContent = false;
   private reasoningParts: ReadonlySet<string> | undefined;
-  /** What is being scrubbed, for the tally. */
+  /** The key of what is being scrubbed. */
   private keyName = '';
   private readonly findings = (what: Finding): void => {
-    this.tally.add(what, this.keyName);
+    this.counts.add(what, this.keyName);
     this.recordMarks.noteFinding(what);
   };
 
   constructor(
+    private readonly settings: EnforcerSettings,
     private readonly indexer: Indexer,
     private readonly output: Output,
-    private readonly scrubber: Scrubber,
-    private readonly tally: Tally,
-    private readonly keepsReasoning: boolean,
+    private readonly counts: Counts,
   ) {}
 
-  /** Writes a record, a resource or a scope under `tag`. */
-  write(tag: number, message: Message, mode: CaptureMode | undefined, record?: TelemetryRecord): void {
+  /** Writes a span or a log record under `tag`, or with the defaults a resource, a scope or a metric. */
+  write(
+    tag: number,
+    message: Message,
+    strictness = this.indexer.rules.strictness,
+    mode: CaptureMode = 'NO_CONTENT',
+    record?: TelemetryRecord,
+  ): void {
+    this.strictness = strictness;
     this.mode = mode;
     this.record = record;
     this.recordMarks.clear();
-    if (record && !this.keepsReasoning && this.allows(message)) removeUnmarkedReasoning(record, this.tally);
+    if (record && !this.settings.keepsReasoning && this.allows(message)) removeUnmarkedReasoning(record, this.counts);
     this.writeMessage(tag, message, this.recordMarks);
   }
 
-  writeSchemaUrl({ tag, from, start, end }: Fields): void {
-    this.keyName = '';
-    const scrubbed = this.scrubber.text(this.output.source, start, end, 'metadata', this.findings);
-    if (scrubbed) this.output.writer.delimited(tag, scrubbed);
-    else this.output.keep(from, end);
+  writeSchemaUrl(field: Fields): void {
+    this.strictness = this.indexer.rules.strictness;
+    this.writeFixedField(field, FIELD.schemaUrl);
   }
 
-  private allows({ layout }: Message): boolean {
-    const { mode } = this;
-    if (mode === undefined) return false;
-    return layout.place === 'span' ? capturesInSpans(mode) : layout.place === 'event' && capturesInEvents(mode);
+  private allows({ layout: { location } }: Message): boolean {
+    return location === 'span' ? capturesInSpans(this.mode) : location === 'event' && capturesInEvents(this.mode);
   }
 
   private writeMessage(tag: number, message: Message, marks: Marks): void {
     const { output } = this;
-    const { layout } = message;
-    const isGuarded = this.mode !== undefined;
+    const { attributeTag } = message.layout;
     this.marks = marks;
     this.mayKeepContent = this.allows(message);
     this.reasoningParts =
-      isGuarded && message.hasTypedParts && !this.keepsReasoning ? reasoningPrefixes(message) : undefined;
+      message.hasTypedParts && !this.settings.keepsReasoning ? reasoningPrefixes(message) : undefined;
     const mark = output.writer.open(tag, message.end - message.start);
     let at = message.start;
     for (let part = message.first; part !== undefined; part = part.next) {
-      if (part.kind === FIELD.settled) continue;
+      if (part.kind === FIELD.clean) continue;
       output.keep(at, part.from);
       at = part.to;
       if (part.kind === FIELD.attribute) this.writeAttribute(part, message);
@@ -94,28 +107,20 @@ export class Enforcer {
     }
     output.keep(at, message.end);
     // On a resource or a data point a mark would change the identity of its series.
-    const takesMarks = layout.attributeTag !== 0 && layout.place !== 'elsewhere';
-    if (takesMarks && isGuarded && !marks.isEmpty)
-      marks.write(output.writer, layout.attributeTag, this.indexer.policy.rules);
+    const takesMarks = attributeTag !== 0 && this.record !== undefined && this.strictness !== 'redact_only';
+    if (takesMarks && !marks.isEmpty) marks.write(output.writer, attributeTag, this.indexer.rules.keys);
     output.writer.close(mark);
   }
 
   private writeField(part: Part, message: Message): void {
     switch (part.kind) {
-      case FIELD.encoded: {
-        const out = this.output.writer;
-        out.open(part.tag, (part.encoded as Snippet).size);
-        out.snippet(part.encoded as Snippet);
+      case FIELD.unknown:
         break;
-      }
       case FIELD.message:
         this.writeChild(part.tag, part.child as Message);
         break;
       case FIELD.name:
-        if (part.from === message.nameFrom) this.writeName(part, message);
-        break;
-      case FIELD.text:
-        this.writeText(part, 'metadata', '');
+        if (part === message.nameField) this.writeName(part, message);
         break;
       case FIELD.statusText:
         this.writeStatusText(part, message);
@@ -123,6 +128,11 @@ export class Enforcer {
       case FIELD.body:
         if (part === message.body) this.writeBody(part, message);
         break;
+      case FIELD.text:
+        this.writeText(part, 'metadata', OTHER_FIELD);
+        break;
+      default:
+        this.writeFixedField(part, part.kind);
     }
   }
 
@@ -136,43 +146,75 @@ export class Enforcer {
     this.reasoningParts = reasoningParts;
   }
 
-  private writeText(part: Part, use: Use, place: string): void {
-    this.keyName = place;
-    this.writeScrubbed(part, this.scrubber.text(part.bytes, part.start, part.end, use, this.findings));
-  }
-
-  private writeScrubbed(part: Part, scrubbed: Buffer | undefined): void {
-    if (scrubbed) this.output.writer.delimited(part.tag, scrubbed);
-    else this.output.keep(part.from, part.to);
+  /** Writes a string that no mode makes content. */
+  private writeFixedField(field: Fields | Part, kind: number): void {
+    const text = field.bytes.toString('utf8', field.start, field.end);
+    const constant = this.strictness === 'redact_only' || text === '' ? text : sanitiseField(kind, text);
+    if (constant === text) {
+      this.writeText(field, 'metadata', OTHER_FIELD);
+    } else {
+      this.counts.add('content', OTHER_FIELD);
+      this.writeConstantPart(field.tag, constant);
+    }
   }
 
   private writeName(part: Part, message: Message): void {
-    const { record } = this;
-    if (record === undefined || !isProse(message)) {
-      if (message.isNameClean) this.output.keep(part.from, part.to);
-      else this.writeText(part, 'metadata', PLACE.name);
-    } else if (this.keepsContent(this.indexer.policy.rules.of(PLACE_KEY.name), undefined, message)) {
+    const record = this.record as TelemetryRecord;
+    const { text } = message.name;
+    const nameOf = this.strictness === 'agent' ? nameOnAgentTelemetry : nameOnOtherTelemetry;
+    const constant = this.strictness === 'redact_only' ? text : nameOf(record, message);
+    if (constant === text && message.isNameClean) this.output.keep(part.from, part.to);
+    else if (constant === text) this.writeText(part, 'metadata', PLACE.name);
+    else if (this.keepsContent(this.indexer.rules.keys.of(FIELD_KEY.name), undefined, message)) {
       this.writeText(part, 'content', PLACE.name);
-    } else {
-      const name = Buffer.from(rebuildName(record, message));
-      this.output.writer.delimited(part.tag, this.scrubber.text(name, 0, name.length, 'metadata', () => {}) ?? name);
-    }
+    } else this.writeConstantPart(part.tag, constant);
   }
 
   private writeStatusText(part: Part, status: Message): void {
-    if (this.mode === undefined || part.start === part.end) this.writeText(part, 'metadata', PLACE.status);
-    else if (this.keepsContent(this.indexer.policy.rules.of(PLACE_KEY.status), 'error', status)) {
+    const text = part.bytes.toString('utf8', part.start, part.end);
+    const constant = this.strictness === 'other' ? sanitise('message', text, this.record) : '';
+    if (this.strictness === 'redact_only' || constant === text) this.writeText(part, 'metadata', PLACE.status);
+    else if (this.keepsContent(this.indexer.rules.keys.of(FIELD_KEY.status), 'error', status)) {
       this.writeText(part, 'content', PLACE.status);
-    }
+    } else this.writeConstantPart(part.tag, constant);
   }
 
   private writeBody(body: Part, log: Message): void {
-    const key = this.indexer.policy.rules.of(PLACE_KEY.body);
-    const name = this.record?.nameEntry;
-    const isOnlyName = name !== undefined && name.dialects !== 0 && name.isPlain && isTextOf(body, name.text);
-    const isContent = this.mode !== undefined && body.start !== body.end && !isOnlyName;
-    if (isContent && !this.keepsContent(key, 'message', log)) return;
-    this.writeScrubbed(body, this.scrub(key, body, isContent ? 'content' : 'metadata'));
+    const record = this.record as TelemetryRecord;
+    const key = this.indexer.rules.keys.of(FIELD_KEY.body);
+    const sent = this.strictness === 'other' ? decode(body) : undefined;
+    const constant = sent === undefined ? '' : sanitiseBody(sent, record);
+    if (
+      this.strictness === 'redact_only' ||
+      body.start === body.end ||
+      constant === sent ||
+      isEventName(body, record)
+    ) {
+      this.writeScrubbed(body, this.scrub(key, body, 'metadata'));
+    } else if (this.keepsContent(key, 'message', log)) {
+      this.writeScrubbed(body, this.scrub(key, body, 'content'));
+    } else if (constant !== '') {
+      this.indexer.setValue(body, constant);
+      const scrubbed = this.scrub(key, body, 'metadata');
+      this.output.writer.delimited(body.tag, scrubbed ?? body.bytes.subarray(body.start, body.end));
+    }
+  }
+
+  private writeText(field: Fields | Part, use: Use, keyName: string): void {
+    this.keyName = keyName;
+    this.writeScrubbed(field, this.settings.scrubber.text(field.bytes, field.start, field.end, use, this.findings));
+  }
+
+  private writeScrubbed({ tag, from, end }: Fields | Part, scrubbed: Buffer | undefined): void {
+    if (scrubbed) this.output.writer.delimited(tag, scrubbed);
+    else this.output.keep(from, end);
+  }
+
+  private writeConstantPart(tag: number, text: string): void {
+    if (text === '') return;
+    const bytes = Buffer.from(text);
+    const scrubbed = this.settings.scrubber.text(bytes, 0, bytes.length, 'metadata', () => {});
+    this.output.writer.delimited(tag, scrubbed ?? bytes);
   }
 
   /** Decides on one piece of content, and notes the decision. */
@@ -182,14 +224,14 @@ export class Enforcer {
       return false;
     }
     this.marks.noteKept(key, this.record?.roleOf(role, message) ?? 'other');
-    this.tally.add('kept', key.shownName);
+    this.counts.add('kept', key.shownName);
     this.hasContent = true;
     return true;
   }
 
   private remove(key: KeyRule, why: Removal): void {
     this.marks.noteRemoved(key);
-    this.tally.add(why, key.shownName);
+    this.counts.add(why, key.shownName);
   }
 
   private writeAttribute(attribute: Part, message: Message): void {
@@ -200,33 +242,46 @@ export class Enforcer {
         this.writeJudged(attribute, message);
         break;
       case 'names':
-        if (attribute.origin !== ORIGIN.own) scrubKeyList(this.indexer, attribute);
+        if (attribute.provenance !== PROVENANCE.own) scrubKeyList(this.indexer, attribute);
         this.writeValue(attribute, undefined);
         break;
       case 'mark': {
         const marks = key.slot === KEY.credentialsMasked.slot ? this.recordMarks : this.marks;
-        marks.inherit(attribute, this.indexer.policy.rules);
+        marks.inherit(attribute, this.indexer.rules.keys);
         break;
       }
       case 'dropped':
         if (attribute.isSent) this.remove(key, 'dropped');
         break;
       case 'temp':
-        this.tally.add('temp', key.shownName);
+        this.counts.add('temp', key.shownName);
         break;
     }
   }
 
   private writeJudged(attribute: Part, message: Message): void {
     const { key } = attribute;
-    const shape = this.mode === undefined ? SHAPE.any : shapeUnder(key, this.record?.ownDialects ?? 0);
-    if (attribute.origin === ORIGIN.own || (shape !== SHAPE.none && this.isSettled(attribute, shape))) {
+    const shape = this.shapeUnder(key);
+    if (attribute.provenance === PROVENANCE.own || (shape !== SHAPE.none && this.isClean(attribute, shape))) {
       this.writeValue(attribute, undefined);
-    } else if (hasShape(attribute, shape)) {
+    } else if (hasShape(attribute, shape) || this.staysUnlisted(attribute, message)) {
       this.writeValue(attribute, key.use);
     } else if (attribute.isSent) {
       this.writeContent(attribute, message);
     }
+  }
+
+  /** What a value under this key must be, to be metadata on the record at hand. */
+  private shapeUnder(key: KeyRule): Shape {
+    if (this.strictness === 'redact_only') return SHAPE.any;
+    return key.shape === SHAPE.none && key.bareIn & (this.record?.ownDialects ?? 0) ? SHAPE.word : key.shape;
+  }
+
+  private staysUnlisted(attribute: Part, { layout: { location } }: Message): boolean {
+    const { key } = attribute;
+    if (location === 'resource' || location === 'dataPoint') return staysOnSeries(attribute, this.strictness);
+    if (this.strictness !== 'other' || key.isInput || key.isProse) return false;
+    return isLoneNumber(attribute) || attribute.start === attribute.end;
   }
 
   private writeContent(attribute: Part, message: Message): void {
@@ -235,54 +290,57 @@ export class Enforcer {
       this.remove(key, 'reasoning');
     } else if (key.treatment === 'kept') {
       this.writeValue(attribute, key.role === undefined ? key.use : 'content');
-    } else if (isPlaceholder(attribute)) {
-      if (this.mayKeepContent) this.writeValue(attribute, key.use);
+    } else if (isPlaceholder(attribute) && !key.isProse) {
+      if (this.mayKeepContent || this.strictness === 'other') this.writeValue(attribute, key.use);
       else this.marks.noteRemoved(key);
-    } else if (key.slot === STACK_TRACE.slot) {
-      this.writeStackTrace(attribute, message);
-    } else if (this.keepsContent(key, key.role, message)) {
-      this.writeValue(attribute, this.isSettled(attribute, SHAPE.none) ? undefined : 'content');
+    } else {
+      this.writeSanitised(attribute, message);
     }
   }
 
-  private isSettled(attribute: Part, shape: Shape): boolean {
-    return this.indexer.policy.settled.has(attribute, viewOf(attribute.bytes), shape);
-  }
-
-  private isReasoning(key: KeyRule): boolean {
-    if (this.keepsReasoning) return false;
-    return key.role === 'reasoning' || (this.reasoningParts !== undefined && isUnder(key.name, this.reasoningParts));
-  }
-
-  private writeStackTrace(attribute: Part, message: Message): void {
+  /** Writes all of the value if the mode allows that, and else its constant part. */
+  private writeSanitised(attribute: Part, message: Message): void {
     const { key } = attribute;
-    const stack = textOf(attribute);
-    const frames = framesOf(stack ?? '');
-    if (frames === stack) this.writeValue(attribute, key.use);
-    else if (this.keepsContent(key, key.role, message)) this.writeValue(attribute, 'content');
-    else if (frames !== '') {
-      this.indexer.setValue(attribute, frames);
+    const { syntax } = key;
+    const isSanitised = syntax !== undefined && (this.strictness === 'other' || SANITISED_ON_AGENTS.has(syntax));
+    const text = isSanitised ? textOf(attribute) : undefined;
+    const constant = isSanitised && text !== undefined ? sanitise(syntax, text, this.record) : '';
+    if (constant === text) {
+      this.writeValue(attribute, key.use);
+    } else if (this.keepsContent(key, key.role, message)) {
+      // In content IP addresses are masked, but a URL's host stays as it does without content.
+      const use = isSanitised && syntax === 'url' ? key.use : 'content';
+      this.writeValue(attribute, use === 'content' && this.isClean(attribute, SHAPE.none) ? undefined : use);
+    } else if (message.layout.location === 'dataPoint' && this.strictness === 'other' && !key.isProse) {
+      this.indexer.setValue(attribute, standInFor(attribute, this.settings.secret));
+      this.writeValue(attribute, undefined);
+    } else if (constant !== '') {
+      this.indexer.setValue(attribute, constant);
       this.writeValue(attribute, key.use);
     }
   }
 
+  private isClean(attribute: Part, shape: Shape): boolean {
+    return this.settings.cleanValues.has(attribute, viewOf(attribute.bytes), shape);
+  }
+
+  private isReasoning(key: KeyRule): boolean {
+    if (this.settings.keepsReasoning) return false;
+    return key.role === 'reasoning' || (this.reasoningParts !== undefined && isUnder(key.name, this.reasoningParts));
+  }
+
   private scrub(key: KeyRule, { bytes, start, end }: Part, use: Use): Buffer | undefined {
     this.keyName = key.shownName;
-    return this.scrubber.value(bytes, start, end, key.traits, use, this.findings);
+    return this.settings.scrubber.value(bytes, start, end, key.traits, use, this.findings);
   }
 
   /** Scrubs the value for its `use`, which is undefined where it is known to have nothing to scrub. */
   private writeValue(attribute: Part, use: Use | undefined): void {
-    if (use === undefined && attribute.origin === ORIGIN.verbatim) this.output.keep(attribute.from, attribute.to);
-    else this.rewriteValue(attribute, use);
-  }
-
-  private rewriteValue(attribute: Part, use: Use | undefined): void {
     const { key, bytes, start, end } = attribute;
     this.keyName = key.shownName;
     if (!key.isClean) key.traits.findings.forEach(this.findings);
     const scrubbed = use && this.scrub(key, attribute, use);
-    if (scrubbed === undefined && attribute.origin === ORIGIN.verbatim) {
+    if (scrubbed === undefined && attribute.provenance === PROVENANCE.verbatim) {
       this.output.keep(attribute.from, attribute.to);
       return;
     }
@@ -296,6 +354,7 @@ export class Enforcer {
   }
 }
 
-/** Whether the value is exactly this ASCII text: a tag, a length and the text. */
-const isTextOf = (value: Part, text: string): boolean =>
-  value.end - value.start === text.length + 2 && textOf(value) === text;
+/** Whether the body is only the name of a known event, as Claude Code's are: a tag, a length and that ASCII text. */
+function isEventName(body: Part, { nameEntry: { text, dialects, isPlain } }: TelemetryRecord): boolean {
+  return dialects !== 0 && isPlain && body.end - body.start === text.length + 2 && textOf(body) === text;
+}

@@ -2,16 +2,20 @@ import { ATTR, type ContentRole } from '../../conventions.js';
 import { KEY } from '../../dialects/keys.js';
 import { ANY_VALUE, KEY_VALUE } from '../../otlp/fields.js';
 import { delimitedSize, type Snippet, type Writer } from '../../otlp/wire.js';
-import { stringsOf } from '../attribute.js';
-import { type KeyRule, type KeyRules, listItemOf, withWord } from '../key-rules.js';
-import type { Part } from '../part.js';
+import { stringsOf } from '../index/attribute.js';
+import { type KeyRule, type KeyRules, listItemOf, MAX_SHOWN_KEY_LENGTH, withWord } from '../index/key-rules.js';
+import type { Part } from '../index/part.js';
 import { CREDENTIAL_FINDINGS, type Finding } from '../scrub/scrubber.js';
 
 /** Enough for any framework's keys but flattened histories, whose further keys say nothing new. */
 const MAX_LISTED_KEYS = 128;
 const CREDENTIAL_ITEMS = new Map([...CREDENTIAL_FINDINGS].map((finding) => [finding, listItemOf(finding)]));
 
-const keptItem = (key: KeyRule, role: string): Snippet => listItemOf(`${role}:${key.shownName}`);
+/** The mark names a key that is prose as well, since the attribute itself is there. */
+const keptItem = (key: KeyRule, role: string): Snippet =>
+  listItemOf(
+    `${role}:${key.isProse && key.traits.name.length <= MAX_SHOWN_KEY_LENGTH ? key.traits.name : key.shownName}`,
+  );
 
 /** The items of one mark. Its array is reused, so only the first `count` are its own. */
 class Items {

@@ -2,12 +2,12 @@
 import { isDeepStrictEqual } from 'node:util';
 import { type Dialect, pick } from '../../dialects/dialect.js';
 import type { Value } from '../../otlp/values.js';
-import { decode, structureOf, textOf } from '../attribute.js';
-import { MAX_SHOWN_KEY_LENGTH } from '../key-rules.js';
-import type { Message } from '../message.js';
+import type { Counts } from '../counts.js';
+import { decode, structureOf, textOf } from '../index/attribute.js';
+import { MAX_SHOWN_KEY_LENGTH } from '../index/key-rules.js';
+import type { Message } from '../index/message.js';
 import { behaviourOf } from '../recognise/catalogue.js';
 import type { TelemetryRecord } from '../recognise/record.js';
-import type { Tally } from '../tally.js';
 
 const REASONING_PARTS: ReadonlySet<string | undefined> = new Set(['reasoning', 'thinking', 'redacted_thinking']);
 
@@ -43,7 +43,7 @@ function withoutReasoning(messages: Value, removeFrom: Remover): Value {
 }
 
 /** Takes unmarked reasoning out of the attributes where the record's dialect expects it. */
-export function removeUnmarkedReasoning(record: TelemetryRecord, tally: Tally): void {
+export function removeUnmarkedReasoning(record: TelemetryRecord, counts: Counts): void {
   for (const unmarkedReasoning of behaviourOf(record.dialects).unmarkedReasoning) {
     const keys = unmarkedReasoning.keysIn(record);
     for (let attribute = record.message.first; attribute !== undefined; attribute = attribute.next) {
@@ -53,7 +53,7 @@ export function removeUnmarkedReasoning(record: TelemetryRecord, tally: Tally): 
       const kept = withoutReasoning(messages, unmarkedReasoning.removeFrom);
       if (isDeepStrictEqual(kept, messages)) continue;
       record.indexer.setValue(attribute, typeof sent === 'string' ? JSON.stringify(kept) : kept);
-      tally.add('reasoning', attribute.key.name);
+      counts.add('reasoning', attribute.key.name);
     }
   }
 }

@@ -2,10 +2,10 @@ import { hash } from 'node:crypto';
 import { KEY } from '../../dialects/keys.js';
 import { MAX_VALUE_DEPTH, readValue, type Value } from '../../otlp/values.js';
 import { compareText, sortShort } from '../../sort.js';
-import { isPlaceholder, structureOf } from '../attribute.js';
-import { KeyList } from '../key-lists.js';
-import type { Message } from '../message.js';
-import { ORIGIN, type Part } from '../part.js';
+import { KeyList } from '../capture/key-lists.js';
+import { isPlaceholder, structureOf } from '../index/attribute.js';
+import type { Message } from '../index/message.js';
+import { type Part, PROVENANCE } from '../index/part.js';
 import type { TelemetryRecord } from './record.js';
 
 const MAX_LISTED_ARGUMENTS = 64;
@@ -54,7 +54,7 @@ function canonicalText(value: Value | undefined, depth: number): string {
 }
 
 function addTypes(record: TelemetryRecord, args: Record<string, Value>, names: readonly string[]): void {
-  const list = new KeyList(record.indexer, record.append(KEY.argumentTypes, ORIGIN.own));
+  const list = new KeyList(record.indexer, record.append(KEY.argumentTypes, PROVENANCE.own));
   for (let index = 0; index < Math.min(names.length, MAX_LISTED_ARGUMENTS); index++) {
     const name = names[index] as string;
     list.add(name.includes('\n') ? name.replaceAll('\n', ' ') : name, typeOf(args[name]));
@@ -78,6 +78,6 @@ export function describeArguments(record: TelemetryRecord, secret: string): void
   if (needsFingerprint) {
     // A digest that is cut short cannot be extended, so a key in front does what HMAC would at a third of the cost.
     const fingerprint = hash('sha256', secret + canonicalText(args, 0)).slice(0, FINGERPRINT_LENGTH);
-    record.indexer.setValue(record.append(KEY.argumentFingerprint, ORIGIN.own), fingerprint);
+    record.indexer.setValue(record.append(KEY.argumentFingerprint, PROVENANCE.own), fingerprint);
   }
 }

@@ -1,14 +1,14 @@
 // The dialects' tables, merged into look-ups by key, name and scope. A set of dialects is a bit mask over DIALECTS.
 import { ATTR } from '../../conventions.js';
 import { DIALECTS } from '../../dialects/all.js';
-import { type DeclaredRole, type Dialect, isWord } from '../../dialects/dialect.js';
+import { type DeclaredRole, type Dialect, isWord, type Syntax } from '../../dialects/dialect.js';
 import { genai } from '../../dialects/genai.js';
 import { declaredKey, type Key } from '../../dialects/keys.js';
 import { createGlobMap, createGlobSet } from '../glob.js';
 import { createTextMemo } from '../text-memo.js';
 
 /** What a value must be to stay as metadata. */
-export const SHAPE = { none: 0, any: 1, word: 2, numbers: 3 } as const;
+export const SHAPE = { none: 0, any: 1, name: 2, id: 3, word: 4, numbers: 5 } as const;
 export type Shape = (typeof SHAPE)[keyof typeof SHAPE];
 
 export interface KeyEntry {
@@ -22,6 +22,9 @@ export interface KeyEntry {
   readonly canonical: Key | undefined;
   /** The role of its value when that is content, if a dialect gives one. */
   readonly role: DeclaredRole | undefined;
+  readonly syntax: Syntax | undefined;
+  /** Whether its value is content even as a number or a single word. */
+  readonly isInput: boolean;
 }
 
 export interface NameEntry {
@@ -57,8 +60,10 @@ function invert<Value extends string>(
 
 const shapeOf = invert<keyof typeof SHAPE>([
   {
-    any: listed((dialect) => dialect.metadata),
-    word: listed((dialect) => dialect.labels),
+    any: listed((dialect) => dialect.declaredSafe),
+    name: listed((dialect) => dialect.names),
+    id: listed((dialect) => dialect.ids),
+    word: listed((dialect) => dialect.words),
     numbers: listed((dialect) => dialect.numbers),
   },
 ]);
@@ -68,9 +73,11 @@ const roleOf = invert<DeclaredRole>([
   { reasoning: listed((dialect) => dialect.content?.reasoning) },
   ...DIALECTS.map((dialect) => dialect.content),
 ]);
+const syntaxOf = invert(DIALECTS.map((dialect) => dialect.syntaxes));
+const isInput = createGlobSet(listed((dialect) => dialect.inputs));
 const spreads = createGlobSet(listed((dialect) => dialect.spreads));
 const markedBy = dialectsListing((dialect) => dialect.markers);
-const bareIn = dialectsListing((dialect) => dialect.bareLabels);
+const bareIn = dialectsListing((dialect) => dialect.bareWords);
 
 export function describeKey(key: string): KeyEntry {
   const canonical = canonicalOf(key);
@@ -80,6 +87,8 @@ export function describeKey(key: string): KeyEntry {
     dialects: spreads(key) ? 0 : markedBy(key),
     canonical: canonical === undefined ? undefined : declaredKey(canonical),
     role: roleOf(key),
+    syntax: syntaxOf(key),
+    isInput: isInput(key),
   };
 }
 

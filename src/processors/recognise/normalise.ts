@@ -1,15 +1,11 @@
+import { ATTR_EXCEPTION_TYPE } from '@opentelemetry/semantic-conventions';
 import { EVALUATION_EVENT, RECORD_KINDS, type RecordKind } from '../../conventions.js';
 import { KEY, keyNamed } from '../../dialects/keys.js';
 import { providerNamed, providerOfModel } from '../../dialects/providers.js';
-import { KEY_VALUE } from '../../otlp/fields.js';
-import { writeValue } from '../../otlp/values.js';
-import { type Snippet, snippetOf, Writer } from '../../otlp/wire.js';
-import { textOf } from '../attribute.js';
-import type { Indexer } from '../indexer.js';
-import { type KeyRule, withWord } from '../key-rules.js';
-import { FIELD } from '../layouts.js';
-import type { Message } from '../message.js';
-import { ORIGIN, type Part } from '../part.js';
+import { textOf } from '../index/attribute.js';
+import type { Indexer } from '../index/indexer.js';
+import type { Message } from '../index/message.js';
+import { type Part, PROVENANCE } from '../index/part.js';
 import { createTextMemo } from '../text-memo.js';
 import { describeArguments } from './arguments.js';
 import { type Behaviour, behaviourOf } from './catalogue.js';
@@ -23,19 +19,12 @@ const OPERATIONS = new Map<RecordKind, string>([
 ]);
 const USAGE = new Set(Object.values(KEY).filter(({ name }) => name.startsWith('gen_ai.usage.')));
 const UNKNOWN_PROVIDER = 'unknown';
-const EXCEPTION_TYPE = keyNamed('exception.type');
-
-function encodeKeyValue({ keyField }: KeyRule, text: string): Snippet {
-  const out = new Writer();
-  out.snippet(keyField);
-  writeValue(out, KEY_VALUE.value, text);
-  return snippetOf(out.finish());
-}
+const EXCEPTION_TYPE = keyNamed(ATTR_EXCEPTION_TYPE);
 
 function stampKind(indexer: Indexer, message: Message, sent: Part | undefined, kind: RecordKind): void {
-  const attribute = sent ?? indexer.add(message, indexer.policy.rules.of(KEY.kind), ORIGIN.own);
-  attribute.kind = FIELD.encoded;
-  attribute.encoded = withWord(attribute.key, kind, encodeKeyValue);
+  const attribute = sent ?? indexer.add(message, indexer.rules.keys.of(KEY.kind), PROVENANCE.own);
+  indexer.setValue(attribute, kind);
+  attribute.provenance = PROVENANCE.own;
 }
 
 /** Copies what was sent under a dialect's key to the canonical one. A parent's summed usage is not copied. */
@@ -44,7 +33,7 @@ function addAliased(record: TelemetryRecord): void {
     const { canonical } = part.key;
     if (canonical === undefined || record.find(canonical) !== part) continue;
     if (record.kind !== 'model_call' && USAGE.has(canonical)) continue;
-    const copy = record.append(canonical, ORIGIN.derived);
+    const copy = record.append(canonical, PROVENANCE.derived);
     copy.bytes = part.bytes;
     copy.start = part.start;
     copy.end = part.end;

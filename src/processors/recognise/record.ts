@@ -1,13 +1,14 @@
 import type { ContentRole, RecordKind } from '../../conventions.js';
 import { type DeclaredRole, pickCount, type RecordView } from '../../dialects/dialect.js';
 import { countSlots, type Key, keyNamed, NO_SLOT } from '../../dialects/keys.js';
+import { SPAN, SPAN_KIND_CLIENT } from '../../otlp/fields.js';
 import type { Value } from '../../otlp/values.js';
 import { Fields } from '../../otlp/wire.js';
-import { decode, structureOf, textOf } from '../attribute.js';
-import type { Indexer } from '../indexer.js';
-import { SPAN_LAYOUT } from '../layouts.js';
-import { Message } from '../message.js';
-import { ORIGIN, type Origin, type Part } from '../part.js';
+import { decode, structureOf, textOf } from '../index/attribute.js';
+import type { Indexer } from '../index/indexer.js';
+import { SPAN_LAYOUT } from '../index/layouts.js';
+import { Message } from '../index/message.js';
+import { type Part, PROVENANCE, type Provenance } from '../index/part.js';
 import { describeName, describeScope, type NameEntry, type ScopeEntry } from './catalogue.js';
 
 const MAX_NAMING_BODY_BYTES = 64;
@@ -31,6 +32,7 @@ export class TelemetryRecord implements RecordView {
   private readonly found = new Array<Part | undefined>(countSlots());
   private readonly ranks = new Array<number>(countSlots()).fill(0);
   private aliasRank = 0;
+  private derivations: Map<unknown, string | undefined> | undefined;
 
   constructor(readonly indexer: Indexer) {}
 
@@ -39,6 +41,7 @@ export class TelemetryRecord implements RecordView {
     this.scopeEntry = scope;
     this.kind = 'step';
     this.hasAliases = false;
+    this.derivations = undefined;
     this.aliasRank += 2;
     for (let part = message.first; part !== undefined; part = part.next) this.note(part);
     this.isSpan = message.layout === SPAN_LAYOUT;
@@ -49,6 +52,20 @@ export class TelemetryRecord implements RecordView {
 
   get isRoot(): boolean {
     return this.isSpan && !this.message.hasParent;
+  }
+
+  get isClient(): boolean {
+    const { fields, start, end } = this.message;
+    let kind = 0;
+    for (fields.seek(start, end); this.isSpan && fields.next(); ) if (fields.tag === SPAN.kind) kind = fields.number();
+    return kind === SPAN_KIND_CLIENT;
+  }
+
+  /** What `derive` makes of this record. It runs once, so that a record's cost stays linear in its size. */
+  derived(derive: (record: TelemetryRecord) => string | undefined): string | undefined {
+    this.derivations ??= new Map();
+    if (!this.derivations.has(derive)) this.derivations.set(derive, derive(this));
+    return this.derivations.get(derive);
   }
 
   get scope(): string {
@@ -88,12 +105,12 @@ export class TelemetryRecord implements RecordView {
   }
 
   add(key: Key, value: Value | undefined): void {
-    if (value !== undefined && !this.has(key)) this.indexer.setValue(this.append(key, ORIGIN.derived), value);
+    if (value !== undefined && !this.has(key)) this.indexer.setValue(this.append(key, PROVENANCE.derived), value);
   }
 
   /** Adds an attribute, which has no value yet. */
-  append(key: Key, origin: Origin): Part {
-    const attribute = this.indexer.add(this.message, this.indexer.policy.rules.of(key), origin);
+  append(key: Key, provenance: Provenance): Part {
+    const attribute = this.indexer.add(this.message, this.indexer.rules.keys.of(key), provenance);
     this.note(attribute);
     return attribute;
   }

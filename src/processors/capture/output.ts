@@ -1,0 +1,49 @@
+import { viewOf } from '../../otlp/source.js';
+import { Writer } from '../../otlp/wire.js';
+
+const SCRATCH_BYTES = 1 << 20;
+const MAX_KEPT_SCRATCH_BYTES = 8 << 20;
+
+/** Batches are written one at a time, and all into this: a large fresh buffer costs page faults and collections. */
+let scratch = new Writer(SCRATCH_BYTES);
+
+/** The safe batch being written. Neighbouring fields that stay as they are get copied in one piece. */
+export class Output {
+  private from = 0;
+  private to = 0;
+
+  private readonly out = scratch;
+  private readonly view: DataView;
+
+  constructor(readonly source: Buffer) {
+    this.view = viewOf(source);
+    this.out.length = 0;
+  }
+
+  /** Forwards a part of the raw batch. */
+  keep(from: number, to: number): void {
+    if (from === to) return;
+    if (from !== this.to) {
+      this.flush();
+      this.from = from;
+    }
+    this.to = to;
+  }
+
+  /** For writing something new after all that was kept so far. */
+  get writer(): Writer {
+    this.flush();
+    return this.out;
+  }
+
+  /** The batch, in memory of its own. */
+  finish(): Buffer {
+    if (this.out.bytes.length > MAX_KEPT_SCRATCH_BYTES) scratch = new Writer(SCRATCH_BYTES);
+    return Buffer.from(this.writer.finish());
+  }
+
+  private flush(): void {
+    if (this.to > this.from) this.out.copyViewed(this.view, this.from, this.to);
+    this.from = this.to;
+  }
+}

@@ -1,0 +1,53 @@
+// What a value must look like to stay as metadata under a listed key.
+import { isWord } from '../../dialects/dialect.js';
+import { ANY_VALUE } from '../../otlp/fields.js';
+import { readValue, type Value } from '../../otlp/values.js';
+import { isOneVarint } from '../../otlp/wire.js';
+import { structureOf } from '../index/attribute.js';
+import type { Part } from '../index/part.js';
+import { SHAPE, type Shape } from '../recognise/catalogue.js';
+import { isId, isName } from './prose.js';
+
+const NUMBER_TEXT = /^(?:-?\d{1,20}(?:\.\d{1,20})?|true|false)$/i;
+const MAX_COUNTS_DEPTH = 4;
+const MAX_SHAPED_BYTES = 8192;
+const ONE_BYTE_SIZES = 0x80;
+const IS_IDENTIFIER_BYTE = Uint8Array.from({ length: 256 }, (_, byte) => +/[\w.-]/.test(String.fromCharCode(byte)));
+
+const isScalar = (value: Value, fits: (text: string) => boolean): boolean =>
+  typeof value === 'string' ? value === '' || fits(value) : value === null || typeof value !== 'object';
+
+function isNumbers(value: Value, depth: number): boolean {
+  if (typeof value === 'string') return NUMBER_TEXT.test(value);
+  if (typeof value !== 'object' || value === null) return true;
+  return (
+    depth < MAX_COUNTS_DEPTH && Object.entries(value).every(([key, item]) => isWord(key) && isNumbers(item, depth + 1))
+  );
+}
+
+/** A lone number or boolean: a tag, then nothing that could be a second field. */
+export function isLoneNumber({ bytes, start, end }: Part): boolean {
+  const tag = bytes[start];
+  if (tag === ANY_VALUE.double) return end - start === 9;
+  return (tag === ANY_VALUE.int || tag === ANY_VALUE.bool) && isOneVarint(bytes, start + 1, end);
+}
+
+/** A lone short string of letters, digits, dots and dashes, as nearly every id and name is. */
+function isLoneIdentifier({ bytes, start, end }: Part): boolean {
+  if (bytes[start] !== ANY_VALUE.string || end - start > ONE_BYTE_SIZES || bytes[start + 1] !== end - start - 2)
+    return false;
+  for (let at = start + 2; at < end; at++) if (IS_IDENTIFIER_BYTE[bytes[at] as number] === 0) return false;
+  return true;
+}
+
+export function hasShape(attribute: Part, shape: Shape): boolean {
+  const { bytes, start, end } = attribute;
+  if (shape === SHAPE.none) return false;
+  if (shape === SHAPE.any || isLoneNumber(attribute)) return true;
+  if (shape !== SHAPE.numbers && isLoneIdentifier(attribute)) return true;
+  if (end - start > MAX_SHAPED_BYTES) return false;
+  const value = readValue(bytes, start, end, 'utf8');
+  if (shape === SHAPE.numbers) return isNumbers(structureOf(value), 0);
+  if (shape === SHAPE.word) return isScalar(value, isWord);
+  return (Array.isArray(value) ? value : [value]).every((item) => isScalar(item, shape === SHAPE.id ? isId : isName));
+}
