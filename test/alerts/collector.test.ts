@@ -77,7 +77,7 @@ test('the API refuses a pause that names nothing or two things, and an unknown f
 });
 
 test('a credential in telemetry that is no action raises an alert', async () => {
-  const collector = await startTestCollector();
+  const collector = await startTestCollector({ processors: { capture: { redact_only: true } } });
   await collector.send({
     body: traces([{ name: 'GET', attributes: { password: ['open', 'sesame'].join('-') } }], { service: 'gateway' }),
   });

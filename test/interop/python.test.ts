@@ -19,12 +19,13 @@ beforeAll(async () => {
 });
 afterAll(() => jaeger?.stop());
 
-async function startCollector(exporter: object) {
+async function startCollector(exporter: object, capture = {}) {
   const at = await freeAddresses('grpc', 'http', 'prometheus', 'ui');
   const config = {
     receivers: { otlp: { protocols: { grpc: { endpoint: at.grpc }, http: { endpoint: at.http } } } },
     exporters: { 'otlp_http/backend': exporter, prometheus: { endpoint: at.prometheus } },
     ui: { endpoint: at.ui },
+    processors: { capture },
   };
   const server = await startServer({
     program: process.execPath,
@@ -58,7 +59,7 @@ test.for([
   ['http', 'gzip'],
 ] as const)('the %s exporters deliver all three signals with compression %s', async ([protocol, compression]) => {
   const { received, url } = await startRecorder();
-  const collector = await startCollector({ endpoint: url });
+  const collector = await startCollector({ endpoint: url }, { redact_only: true });
   const { stderr } = await python('test/interop/python/send_signals.py', [protocol], {
     OTEL_EXPORTER_OTLP_ENDPOINT: `http://${collector.at[protocol]}`,
     ...(compression === 'gzip' && { OTEL_EXPORTER_OTLP_COMPRESSION: compression }),

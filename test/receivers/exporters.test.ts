@@ -12,7 +12,10 @@ import { exportGrpc, post } from '../support/receivers.js';
 async function startWithBackend() {
   const backend = await startBackend();
   onTestFinished(backend.close);
-  const collector = await startTestCollector({ exporters: { otlp_http: { endpoint: backend.httpUrl } } });
+  const collector = await startTestCollector({
+    processors: { capture: { redact_only: true } },
+    exporters: { otlp_http: { endpoint: backend.httpUrl } },
+  });
   return { ...collector, spans: () => backend.accepted.flatMap(({ bytes }) => recordsOf('traces', bytes)) };
 }
 

@@ -266,6 +266,9 @@ export class Enforcer {
       this.writeValue(attribute, undefined);
     } else if (hasShape(attribute, shape) || this.staysUnlisted(attribute, message)) {
       this.writeValue(attribute, key.use);
+    } else if (key.use === 'identity' && key.treatment !== 'kept') {
+      if (attribute.isSent) this.remove(key, 'content');
+      this.writeStandIn(attribute);
     } else if (attribute.isSent) {
       this.writeContent(attribute, message);
     }
@@ -312,12 +315,17 @@ export class Enforcer {
       const use = isSanitised && syntax === 'url' ? key.use : 'content';
       this.writeValue(attribute, use === 'content' && this.isClean(attribute, SHAPE.none) ? undefined : use);
     } else if (message.layout.location === 'dataPoint' && this.strictness === 'other' && !key.isProse) {
-      this.indexer.setValue(attribute, standInFor(attribute, this.settings.secret));
-      this.writeValue(attribute, undefined);
+      this.writeStandIn(attribute);
     } else if (constant !== '') {
       this.indexer.setValue(attribute, constant);
       this.writeValue(attribute, key.use);
     }
+  }
+
+  /** Writes a keyed hash for the value, so that users, sessions and series which differ only in it stay apart. */
+  private writeStandIn(attribute: Part): void {
+    this.indexer.setValue(attribute, standInFor(attribute, this.settings.secret));
+    this.writeValue(attribute, undefined);
   }
 
   private isClean(attribute: Part, shape: Shape): boolean {

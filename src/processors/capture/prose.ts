@@ -8,9 +8,12 @@ const SENTENCE_WORDS: ReadonlySet<string> = new Set(
   ich mein meine mir mich ist bin yo mi tengo estoy quiero soy je j'ai mon ma mes suis eu meu minha tenho mio mia sono
   я мой моя меня мне как что`.split(/\s+/),
 );
-const SENTENCE_MARKS = /[?!\n。，？！我你私僕]|\p{Ll}{3}[.,;] |%20|\p{L}\+\p{L}+\+\p{L}/u;
-/** In a script without spaces, this many letters in a row are a sentence. */
-const UNSPACED_SENTENCE = /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Thai}\p{sc=Khmer}\p{sc=Lao}\p{sc=Myanmar}]{12}/u;
+const SENTENCE_MARKS = /\p{L}[?!](?:\s|$)|\p{Ll}{3}[.,;]\s/u;
+/** In a script without spaces: punctuation, a pronoun, or many letters in a row. */
+const UNSPACED_SENTENCE =
+  /[。，？！我你私僕]|[\p{sc=Han}\p{sc=Hiragana}\p{sc=Thai}\p{sc=Khmer}\p{sc=Lao}\p{sc=Myanmar}]{12}/u;
+const QUERY_OR_ENCODED = /\?[\w.]+=|(?:%[\da-f]{2}){3}/i;
+const SPACE = /(?:\s|%20|(?<=\p{L})\+(?=\p{L}))+/u;
 const MAX_NAME_LENGTH = 512;
 const MAX_ID_WORDS = 3;
 const MAX_NAME_WORDS = 6;
@@ -18,11 +21,12 @@ const MAX_TITLE_WORDS = 10;
 
 export const isSentenceWord = (word: string): boolean => SENTENCE_WORDS.has(word.toLowerCase());
 
-/** The words of a text that does not read as a sentence. */
+/** The words of a text that does not read as a sentence. Groups of digits, as in a phone number, are no words. */
 function wordsOfName(text: string): string[] | undefined {
   const name = text.trim();
-  if (name.length > MAX_NAME_LENGTH || SENTENCE_MARKS.test(name) || UNSPACED_SENTENCE.test(name)) return undefined;
-  const words = name.split(/\s+/);
+  if (name.length > MAX_NAME_LENGTH || UNSPACED_SENTENCE.test(name) || QUERY_OR_ENCODED.test(name)) return undefined;
+  const words = name.split(SPACE).filter((word) => /\p{L}/u.test(word));
+  if (words.length > 1 && SENTENCE_MARKS.test(name)) return undefined;
   return words.length > 2 && words.some(isSentenceWord) && !isTitle(name) ? undefined : words;
 }
 

@@ -35,6 +35,5 @@ export function staysOnSeries(attribute: Part, strictness: Strictness): boolean 
   return Array.isArray(value) ? value.every((item) => isPlain(item) && /\d/.test(String(item))) : isPlain(value);
 }
 
-/** Replaces a data point's value. Without one, series that differ only in it would collide in the backend. */
 export const standInFor = (attribute: Part, secret: string): string =>
   `[REMOVED:${hash('sha256', secret + JSON.stringify(decode(attribute))).slice(0, STAND_IN_DIGITS)}]`;

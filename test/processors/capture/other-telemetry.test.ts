@@ -55,10 +55,15 @@ describe('attributes', () => {
     ['user_agent.original', 'Oslo'],
     ['server.port', 'Oslo'],
     ['http.route', QUESTION],
-    ['session.id', QUESTION],
     ['http.host', QUESTION.replaceAll(' ', '+')],
   ])('removes %s = %j', (key, value) => {
     expect(left(key, value)).toBeUndefined();
+  });
+
+  it('hashes an id that is a sentence, so that sessions stay apart', () => {
+    const [first, second] = [QUESTION, `${QUESTION} now`].map((id) => left('session.id', id));
+    expect(first).toMatch(/^\[REMOVED:\w{16}\]$/);
+    expect(second).not.toBe(first);
   });
 
   it('removes a key that is prose, and does not list it', () => {
