@@ -4,7 +4,7 @@ import { startOtelcol } from '../../test/interop/programs/otelcol.js';
 import { freeAddresses } from '../../test/interop/programs/server.js';
 import { WORKLOADS } from '../traffic.js';
 import type { Cell } from './cells.js';
-import type { Doors, Subject } from './subject.js';
+import type { ReceiverAddresses, Subject } from './subject.js';
 
 /** Collecting garbage less often saves the Collector CPU time, at a cost in memory. */
 const GO_ENVIRONMENT = { GOGC: '1000' };
@@ -69,7 +69,7 @@ function tokenSums(context: string): object[] {
   });
 }
 
-const receivers = ({ http, grpc }: Doors) => ({
+const receivers = ({ http, grpc }: ReceiverAddresses) => ({
   otlp: { protocols: { http: { endpoint: http }, grpc: { endpoint: grpc, max_recv_msg_size_mib: 64 } } },
 });
 

@@ -7,7 +7,7 @@ import { Client as HttpClient } from 'undici';
 import { PROTOCOL } from '../../src/otlp/schema.js';
 import type { Traffic } from '../traffic.js';
 import type { Cell } from './cells.js';
-import type { Doors } from './subject.js';
+import type { ReceiverAddresses } from './subject.js';
 
 const RETRY_AFTER_MS = 50;
 const GIVE_UP_MS = 30_000;
@@ -59,9 +59,9 @@ function grpcConnection(address: string, route: Route): Connection {
   };
 }
 
-export function connect(doors: Doors, route: Route, traffic: Traffic): Sender {
+export function connect(addresses: ReceiverAddresses, route: Route, traffic: Traffic): Sender {
   const connection =
-    route.transport === 'grpc' ? grpcConnection(doors.grpc, route) : httpConnection(doors.http, route, traffic);
+    route.transport === 'grpc' ? grpcConnection(addresses.grpc, route) : httpConnection(addresses.http, route, traffic);
   return {
     async send(plain) {
       const body = route.gzip ? await promisify(gzip)(plain, { level: constants.Z_BEST_SPEED }) : plain;

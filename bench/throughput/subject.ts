@@ -1,7 +1,7 @@
 import type { Server } from '../../test/interop/programs/server.js';
 
 /** `host:port` of a collector's two OTLP receivers. */
-export interface Doors {
+export interface ReceiverAddresses {
   http: string;
   grpc: string;
 }
@@ -13,7 +13,7 @@ export interface Sent {
 }
 
 /** A running collector under measurement. */
-export interface Subject extends Server, Doors {
+export interface Subject extends Server, ReceiverAddresses {
   /** Whether the work that follows delivery is done, for a collector that has any. */
   caughtUp?(sent: Sent): Promise<boolean>;
   /** False for the bare relay, which lets everything through. */

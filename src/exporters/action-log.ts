@@ -7,7 +7,7 @@ import { PRIVATE_DIRECTORY, readIfPresent, replaceFile } from '../queue/files.js
 import { pause } from '../queue/pause.js';
 import type { Exporter } from './destination.js';
 import { appendLines } from './lines.js';
-import type { ExporterReport } from './telemetry.js';
+import type { ExporterTelemetry } from './telemetry.js';
 
 const POLL_MS = 500;
 const ACTIONS_PER_WRITE = 1000;
@@ -20,7 +20,7 @@ export interface ActionLogParts {
   readonly directory: string;
   /** How long an action may wait to learn its agent. */
   readonly settleMs: number;
-  readonly report: ExporterReport;
+  readonly telemetry: ExporterTelemetry;
 }
 
 export const cursorFileName = (exporter: string): string => `${encodeURIComponent(exporter)}.cursor`;
@@ -28,7 +28,7 @@ export const cursorFileName = (exporter: string): string => `${encodeURIComponen
 /** Follows the ledger, not the queue, so that an action that was sent twice is written once. */
 export async function startActionLog(
   settings: ExporterSettings<'action_log'>,
-  { actions, directory, settleMs, report }: ActionLogParts,
+  { actions, directory, settleMs, telemetry }: ActionLogParts,
 ): Promise<Exporter> {
   const path = resolve(settings.path ?? '');
   const cursorPath = join(directory, cursorFileName(settings.name));
@@ -51,10 +51,10 @@ export async function startActionLog(
       if (lines.length > 0) await appendLines(path, lines);
       cursor = next;
       await saveCursor();
-      report.sent('actions', lines.length);
+      telemetry.sent('actions', lines.length);
       return more;
     } catch (error) {
-      report.failed(`${path} failed with ${describeError(error)}`);
+      telemetry.failed(`${path} failed with ${describeError(error)}`);
       return false;
     }
   }
@@ -66,7 +66,7 @@ export async function startActionLog(
 
   const backlog = { backlogBytes: 0, queueShare: 0, oldestPendingAt: undefined };
   return {
-    health: () => ({ name: settings.name, address: path, ...backlog, ...report.state }),
+    health: () => ({ name: settings.name, address: path, ...backlog, ...telemetry.state }),
     async close(deadline) {
       stop.abort();
       await following;

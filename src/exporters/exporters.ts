@@ -8,8 +8,8 @@ import type { ConsumerSettings, Narrow, Queue } from '../queue/types.js';
 import { type ActionSource, cursorFileName, startActionLog } from './action-log.js';
 import type { Destination, Exporter, ExporterHealth } from './destination.js';
 import { forward } from './forward.js';
-import { judgingNotFound } from './not-found.js';
-import { createReports } from './telemetry.js';
+import { withNotFoundDiagnosis } from './not-found.js';
+import { createTelemetry } from './telemetry.js';
 
 const DEFAULT_DRAIN_MS = 5000;
 
@@ -73,17 +73,17 @@ export async function startExporters(
   const directory = join(dependencies.directory, 'action-logs');
   const running: Exporter[] = [];
   const health = (): ExporterHealth[] => running.map((exporter) => exporter.health());
-  const reportFor = createReports(dependencies, health, now);
+  const telemetryFor = createTelemetry(dependencies, health, now);
 
   async function start(target: ExporterSettings): Promise<Exporter> {
     if (target.type !== 'action_log') {
       const opened = await openDestination(target, output);
-      const destination = judgingNotFound(opened, target.name, dependencies.directory, now);
-      return forward(target, { queue, narrow, destination, report: reportFor(target.name, target.signals) });
+      const destination = withNotFoundDiagnosis(opened, target.name, dependencies.directory, now);
+      return forward(target, { queue, narrow, destination, telemetry: telemetryFor(target.name, target.signals) });
     }
     if (actions === undefined) throw new Error('this collector keeps no ledger; put the action log on a core');
-    const report = reportFor(target.name, ['actions']);
-    return startActionLog(target, { actions, directory, settleMs: settings.prometheus.settle, report });
+    const telemetry = telemetryFor(target.name, ['actions']);
+    return startActionLog(target, { actions, directory, settleMs: settings.prometheus.settle, telemetry });
   }
 
   let closed: Promise<unknown> | undefined;

@@ -6,15 +6,15 @@ import { createInTurn } from '../queue/in-turn.js';
 import type { Narrow, Queue } from '../queue/types.js';
 import type { Destination, Exporter } from './destination.js';
 import { createSender } from './sender.js';
-import type { ExporterReport } from './telemetry.js';
+import type { ExporterTelemetry } from './telemetry.js';
 
 /** Batches are joined up to this size, where a request's fixed cost no longer shows. */
 const TARGET_REQUEST_BYTES = 1024 * 1024;
 /** An exporter waits this long for a request to fill. After a quiet spell the first batch goes at once. */
 const LINGER_MS = 50;
 
-/** The batches of one read, on their way. */
-interface Parcel {
+/** The batches of one read from the queue, while they are being sent. */
+interface Delivery {
   /** The position before its first batch. */
   readonly after: number;
   readonly receivedAt: number;
@@ -24,12 +24,12 @@ export interface ForwardParts {
   readonly queue: Queue;
   readonly narrow: Narrow;
   readonly destination: Destination;
-  readonly report: ExporterReport;
+  readonly telemetry: ExporterTelemetry;
 }
 
-/** Follows the queue and sends several parcels at once. The cursor stays before the oldest that is not done. */
+/** Follows the queue and runs several deliveries at once. The cursor stays before the oldest that is not done. */
 export function forward(settings: DeliverySettings & { readonly name: string }, parts: ForwardParts): Exporter {
-  const { queue, narrow, destination, report } = parts;
+  const { queue, narrow, destination, telemetry } = parts;
   const { name, signals, capture } = settings;
   const consumer = queue.consumer(name);
   const drain = new AbortController();
@@ -37,16 +37,16 @@ export function forward(settings: DeliverySettings & { readonly name: string }, 
   const [draining, stopped] = [drain.signal, stop.signal];
   setMaxListeners(0, draining, stopped);
   const { refresh } = consumer;
-  const deliver = createSender(settings.retry_on_failure, { destination, report, refresh, draining, stopped });
+  const deliver = createSender(settings.retry_on_failure, { destination, telemetry, refresh, draining, stopped });
   const maxBytes = Math.min(TARGET_REQUEST_BYTES, destination.maxRequestBytes);
   /** Prometheus refuses a sample that is older than one it has. */
   const metricsInTurn = createInTurn();
 
   /** In the order of the queue. */
-  const unfinished = new Set<Parcel>();
+  const unfinished = new Set<Delivery>();
   const underWay = new Set<Promise<void>>();
   let readThrough = consumer.cursor();
-  let onRoom = (): void => {};
+  let onDeliveryEnded = (): void => {};
 
   function narrowed(batch: QueuedBatch): QueuedBatch {
     return batch.hasContent && capture !== 'SPAN_AND_EVENT'
@@ -60,18 +60,23 @@ export function forward(settings: DeliverySettings & { readonly name: string }, 
       try {
         if (batch.signal === signal) ready.push(narrowed(batch));
       } catch (error) {
-        report.dropped(signal, batch.records, 'refused', `its content could not be removed (${describeError(error)})`);
+        telemetry.dropped(
+          signal,
+          batch.records,
+          'refused',
+          `its content could not be removed (${describeError(error)})`,
+        );
       }
     }
     if (ready.length === 0) return true;
     return signal === 'metrics' ? metricsInTurn(() => deliver(ready)) : deliver(ready);
   }
 
-  async function send(parcel: Parcel, batches: readonly QueuedBatch[]): Promise<void> {
+  async function send(delivery: Delivery, batches: readonly QueuedBatch[]): Promise<void> {
     const done = await Promise.all([...new Set(signals)].map((signal) => deliverSignal(signal, batches)));
-    // What is sent behind a parcel that was given up would only be sent again after the restart.
+    // The cursor cannot pass an abandoned delivery, so anything sent after it would be sent again at the restart.
     if (!done.every(Boolean)) return stop.abort();
-    unfinished.delete(parcel);
+    unfinished.delete(delivery);
     const [oldest] = unfinished;
     consumer.release(oldest?.after ?? readThrough);
   }
@@ -82,12 +87,12 @@ export function forward(settings: DeliverySettings & { readonly name: string }, 
     const batches = await consumer.read(readThrough, { maxBytes, signal });
     const [first, last] = [batches[0], batches.at(-1)];
     if (first === undefined || last === undefined) return signal === draining && readThrough < queue.head();
-    const parcel = { after: readThrough, receivedAt: first.receivedAt };
+    const delivery = { after: readThrough, receivedAt: first.receivedAt };
     readThrough = last.position;
-    unfinished.add(parcel);
-    const sending = send(parcel, batches).finally(() => {
+    unfinished.add(delivery);
+    const sending = send(delivery, batches).finally(() => {
       underWay.delete(sending);
-      onRoom();
+      onDeliveryEnded();
     });
     underWay.add(sending);
     return true;
@@ -98,7 +103,7 @@ export function forward(settings: DeliverySettings & { readonly name: string }, 
       await consumer.gather(readThrough, maxBytes, LINGER_MS, draining);
       if (underWay.size < destination.concurrency) continue;
       await new Promise<void>((resolve) => {
-        onRoom = resolve;
+        onDeliveryEnded = resolve;
       });
     }
     await Promise.all(underWay);
@@ -111,7 +116,7 @@ export function forward(settings: DeliverySettings & { readonly name: string }, 
       const [oldest] = unfinished;
       const queueShare = backlogBytes / queue.health().maxBytes;
       const oldestPendingAt = oldest?.receivedAt;
-      return { name, address: destination.address, backlogBytes, queueShare, oldestPendingAt, ...report.state };
+      return { name, address: destination.address, backlogBytes, queueShare, oldestPendingAt, ...telemetry.state };
     },
     async close(deadline) {
       deadline.addEventListener('abort', () => stop.abort());

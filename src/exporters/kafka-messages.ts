@@ -36,7 +36,7 @@ export function toMessages(batch: SafeBatch): KeyedMessage[] | undefined {
   let repeatedBytes = 0;
   let traceId = '';
   const traces = regroup(batch, (record, envelopeBytes) => {
-    // From here on the result is thrown away, so all goes to one place.
+    // Past the limit the result is discarded, so the remaining records share one key to save memory.
     if (repeatedBytes > MAX_REPEATED_BYTES) return traceId;
     const previous = traceId;
     traceId = traceIdOf(batch.signal, record);

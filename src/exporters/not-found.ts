@@ -48,7 +48,7 @@ function openTaken(dataDirectory: string, exporter: string, address: string) {
 }
 
 /** Gives "not found" its likely cause, and makes it `unsupported` if the backend takes other signals but not this. */
-export function judgingNotFound(
+export function withNotFoundDiagnosis(
   destination: Destination,
   exporter: string,
   dataDirectory: string,

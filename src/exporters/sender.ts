@@ -1,13 +1,13 @@
-// Gets batches to a destination whatever it answers: by waiting, by smaller requests, or by giving up the least.
+// Delivers batches to a destination: retries with back-off, splits a refused request, and drops only the part at fault.
 import type { DeliverySettings } from '../config/delivery.js';
 import { describeError } from '../observability.js';
 import { type JoinedBatch, joinBatches, type QueuedBatch, type Signal } from '../otlp/batch.js';
 import { pause } from '../queue/pause.js';
 import type { Answer, Destination } from './destination.js';
 import { split } from './split.js';
-import type { ExporterReport } from './telemetry.js';
+import type { ExporterTelemetry } from './telemetry.js';
 
-/** A backend that calls a request of this size too large has another reason. */
+/** Requests are not split below this size: a backend that still answers "too large" has another reason. */
 const MIN_SPLIT_BYTES = 16 * 1024;
 const MAX_THROTTLE_MS = 15 * 60_000;
 /** A request that has failed this often while others got through is suspected of holding a bad batch. */
@@ -25,19 +25,19 @@ function halves(batches: Batches): Batches[] {
 
 export interface SenderParts {
   readonly destination: Destination;
-  readonly report: ExporterReport;
+  readonly telemetry: ExporterTelemetry;
   /** Takes out what has expired or been erased while a request waited. */
   readonly refresh: (batch: QueuedBatch) => QueuedBatch;
-  /** From here on a failure is not waited out. */
+  /** Once this aborts, a failed request is not retried. */
   readonly draining: AbortSignal;
   readonly stopped: AbortSignal;
 }
 
 /** Gives the function that delivers batches. It resolves with false if it was stopped before it was done. */
 export function createSender(retry: DeliverySettings['retry_on_failure'], parts: SenderParts) {
-  const { destination, report, refresh, draining, stopped } = parts;
+  const { destination, telemetry, refresh, draining, stopped } = parts;
   const accepted: Record<Signal, number> = { traces: 0, logs: 0, metrics: 0 };
-  /** A backend that asks for a pause means all requests. */
+  /** A backend's Retry-After applies to all of the exporter's requests. */
   let throttledUntil = 0;
 
   function backoffMs(failures: number): number {
@@ -62,7 +62,7 @@ export function createSender(retry: DeliverySettings['retry_on_failure'], parts:
   function deliverInParts(batch: QueuedBatch, limit: number): Promise<boolean> | undefined {
     const { parts, truncated } = split(batch, limit);
     if (parts.some(({ bytes }) => bytes.length >= batch.bytes.length)) return undefined;
-    report.truncated(truncated, limit);
+    telemetry.truncated(truncated, limit);
     return inSequence(parts.map((part) => [part]));
   }
 
@@ -77,7 +77,7 @@ export function createSender(retry: DeliverySettings['retry_on_failure'], parts:
       if (delivery !== undefined) return delivery;
     }
     const records = batches.reduce((sum, batch) => sum + batch.records, 0);
-    report.dropped(first.signal, records, kind === 'retry' ? 'gave_up' : kind, problem);
+    telemetry.dropped(first.signal, records, kind === 'retry' ? 'gave_up' : kind, problem);
     return true;
   }
 
@@ -105,14 +105,14 @@ export function createSender(retry: DeliverySettings['retry_on_failure'], parts:
         const { records } = request;
         const rejected = Math.max(0, Math.min(answer.rejected ?? 0, records));
         accepted[signal]++;
-        report.sent(signal, records - rejected);
-        if (rejected > 0) report.dropped(signal, rejected, 'rejected', `${destination.address} took only a part`);
+        telemetry.sent(signal, records - rejected);
+        if (rejected > 0) telemetry.dropped(signal, rejected, 'rejected', `${destination.address} took only a part`);
         return true;
       }
       if (answer.kind !== 'retry') return salvage(first, batches, answer);
       if (stopped.aborted) return false;
 
-      report.failed(answer.problem);
+      telemetry.failed(answer.problem);
       const outOfTime = retry.max_elapsed_time > 0 && performance.now() - startedAt > retry.max_elapsed_time;
       if (!retry.enabled || outOfTime) return salvage(first, batches, answer);
       if (answer.afterMs) throttledUntil = performance.now() + Math.min(answer.afterMs, MAX_THROTTLE_MS);

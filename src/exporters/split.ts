@@ -34,31 +34,31 @@ export function split<Batch extends SafeBatch>(batch: Batch, limit: number): { p
   const levels = LEVELS[batch.signal];
   let truncated = 0;
 
-  function fit(bytes: Buffer, path: readonly number[], room: number): Buffer {
-    if (bytes.length <= room) return bytes;
+  function fit(bytes: Buffer, path: readonly number[], maxBytes: number): Buffer {
+    if (bytes.length <= maxBytes) return bytes;
     truncated++;
     const memberType = (type: Type, tag: number): Type => type.fieldsById[tag >> WIRE_TYPE_BITS]?.resolvedType as Type;
-    return truncate(path.reduce(memberType, requestType(batch.signal)), bytes, room);
+    return truncate(path.reduce(memberType, requestType(batch.signal)), bytes, maxBytes);
   }
 
   /** Copies of the message that `path` leads to, each with all of its own fields and some of its members. */
-  function splitMessage(bytes: Buffer, path: readonly number[], room: number): Buffer[] {
+  function splitMessage(bytes: Buffer, path: readonly number[], maxBytes: number): Buffer[] {
     const memberTags = levels[path.length];
-    if (memberTags === undefined || bytes.length <= room) return [fit(bytes, path, room)];
+    if (memberTags === undefined || bytes.length <= maxBytes) return [fit(bytes, path, maxBytes)];
 
     const ownFields = new Writer();
     for (const fields = new Fields(bytes); fields.next(); ) {
       if (!memberTags.includes(fields.tag)) ownFields.field(fields);
     }
-    const envelope = fit(ownFields.finish(), path, Math.floor(room / 2));
+    const envelope = fit(ownFields.finish(), path, Math.floor(maxBytes / 2));
 
     const copies: Writer[] = [];
     for (const fields = new Fields(bytes); fields.next(); ) {
       if (!memberTags.includes(fields.tag)) continue;
       const member = bytes.subarray(fields.start, fields.end);
-      for (const piece of splitMessage(member, [...path, fields.tag], room - envelope.length - FRAME_BYTES)) {
+      for (const piece of splitMessage(member, [...path, fields.tag], maxBytes - envelope.length - FRAME_BYTES)) {
         let copy = copies.at(-1);
-        if (copy === undefined || copy.length + FRAME_BYTES + piece.length > room) {
+        if (copy === undefined || copy.length + FRAME_BYTES + piece.length > maxBytes) {
           copy = new Writer(envelope.length + FRAME_BYTES * 2 + piece.length);
           copy.copy(envelope);
           copies.push(copy);

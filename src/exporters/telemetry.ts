@@ -8,10 +8,10 @@ const DROP_REASONS = ['refused', 'rejected', 'too_large', 'unsupported', 'gave_u
 export type DropReason = (typeof DROP_REASONS)[number];
 type Subject = Signal | 'actions';
 
-export type ExporterReport = ReturnType<ReturnType<typeof createReports>>;
+export type ExporterTelemetry = ReturnType<ReturnType<typeof createTelemetry>>;
 
-/** Registers the exporters' metrics, and gives the function that starts one exporter's report. */
-export function createReports({ log, registry }: Observability, health: () => ExporterHealth[], now: () => number) {
+/** Registers the exporters' metrics, and gives the function that makes one exporter's counters and log lines. */
+export function createTelemetry({ log, registry }: Observability, health: () => ExporterHealth[], now: () => number) {
   const registers = [registry];
   const counter = (name: string, help: string, ...labels: string[]): Counter =>
     new Counter({ name: `agentcol_exporter_${name}_total`, help, labelNames: ['exporter', ...labels], registers });

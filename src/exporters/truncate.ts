@@ -5,7 +5,7 @@ import type { Type } from 'protobufjs';
 const TRUNCATED = { key: 'agentcol.truncated', value: { boolValue: true } };
 /** Shorter values are names and ids, and stay whole. */
 const MIN_KEPT_BYTES = 256;
-/** Stands behind a cut text, and takes at most so many bytes. */
+/** Follows a cut text, and takes at most so many bytes. */
 const NOTE = /…\[truncated from \d+ bytes\]$/;
 const NOTE_BYTES = 48;
 const CONTINUATION_MASK = 0xc0;

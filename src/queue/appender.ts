@@ -9,7 +9,7 @@ import { takeBytes } from './recent.js';
 import { storedSize } from './record.js';
 import type { Segments } from './segments.js';
 import type { Space } from './space.js';
-import type { QueueReports } from './telemetry.js';
+import type { QueueTelemetry } from './telemetry.js';
 
 interface Waiting {
   readonly bytes: Buffer;
@@ -23,7 +23,7 @@ export interface AppenderParts {
   readonly cursors: Cursors;
   readonly erased: ErasedTraces;
   readonly space: Space;
-  readonly reports: QueueReports;
+  readonly telemetry: QueueTelemetry;
   readonly now: () => number;
   /** Called with each group once it is on disk, before its senders are answered. */
   readonly onWritten: (group: readonly QueuedBatch[]) => void;
@@ -35,7 +35,7 @@ const describeFailure = (error: unknown): string =>
     : `the queue cannot be written (${errorCode(error) ?? 'unknown error'})`;
 
 export function createAppender(firstPosition: number, maxGroupBytes: number, parts: AppenderParts) {
-  const { segments, cursors, erased, space, reports, now, onWritten } = parts;
+  const { segments, cursors, erased, space, telemetry, now, onWritten } = parts;
   const waiting: Waiting[] = [];
   let lastPosition = firstPosition - 1;
   let flushing: Promise<void> | undefined;
@@ -43,23 +43,23 @@ export function createAppender(firstPosition: number, maxGroupBytes: number, par
   let refusedBytes = 0;
 
   function setProblem(next: string | undefined): void {
-    if (next !== problem) reports.problem(next);
+    if (next !== problem) telemetry.problem(next);
     problem = next;
   }
 
-  function place(batch: SafeBatch, receivedAt: number): QueuedBatch {
+  function assignPosition(batch: SafeBatch, receivedAt: number): QueuedBatch {
     return queuedAt(erased.removeFrom(batch), ++lastPosition, receivedAt);
   }
 
   async function write(group: readonly Waiting[], bytes: number): Promise<void> {
     if (space.shortage(bytes) !== undefined) {
-      const shortage = await space.makeRoom(bytes);
+      const shortage = await space.freeSpace(bytes);
       if (shortage !== undefined) throw new Refusal('unavailable', shortage);
     }
     if (!cursors.namesSaved) await cursors.save();
-    // Nothing waits between here and the append, so an erasure meets each batch either above or in its file.
+    // No `await` between here and the append: an erasure either filters the batch now, or finds it in its file.
     const receivedAt = now();
-    const batches = group.map(({ batch }) => place(batch, receivedAt));
+    const batches = group.map(({ batch }) => assignPosition(batch, receivedAt));
     await segments.append(batches);
     onWritten(batches);
     for (const [at, { position }] of batches.entries()) group[at]?.resolve(position);
@@ -98,7 +98,7 @@ export function createAppender(firstPosition: number, maxGroupBytes: number, par
 
     /** A collector that is not ready gets no traffic, so it has to find out by itself that it could take some. */
     async recover(): Promise<void> {
-      if (problem === undefined || (await space.makeRoom(refusedBytes)) !== undefined) return;
+      if (problem === undefined || (await space.freeSpace(refusedBytes)) !== undefined) return;
       await space.probe();
       setProblem(undefined);
     },

@@ -27,7 +27,7 @@ async function load(path: string, log: Logger): Promise<z.output<typeof savedSch
 
 /** How far each consumer has released the queue. */
 export class Cursors {
-  /** Until the file names today's consumers, a restart would take one for new and skip what it is owed. */
+  /** False until the file lists the configured consumers. A restart would treat a missing one as new, skipping its backlog. */
   namesSaved = false;
   private savedText = '';
   private readonly inTurn = createInTurn();

@@ -17,7 +17,7 @@ export async function syncDirectory(directory: string): Promise<void> {
   await handle.sync().finally(() => handle.close());
 }
 
-/** Writes `data` from the start of the file and cuts off what was behind it. */
+/** Writes `data` from the start of the file and truncates the rest. */
 export async function writeDurably(path: string, data: Buffer, flags: 'w' | 'r+'): Promise<void> {
   const file = await open(path, flags, PRIVATE_FILE);
   try {

@@ -12,14 +12,14 @@ import { storedSize } from './record.js';
 import { createRetention } from './retention.js';
 import { Segments } from './segments.js';
 import { createSpace } from './space.js';
-import { createReports } from './telemetry.js';
+import { createTelemetry } from './telemetry.js';
 import type { Consumer, Queue, QueueDependencies, QueueSettings } from './types.js';
 
 const MAX_SEGMENT_BYTES = 8 * 1024 * 1024;
-/** Room is freed a file at a time, so a small queue gets small files. */
+/** Space is freed a file at a time, so a small queue gets small files. */
 const MIN_SEGMENTS = 16;
 const SWEEP_INTERVAL_MS = 1000;
-/** More than the positions that a lost end of the newest file can have held. */
+/** A restart skips this many positions, so that none from a lost end of the newest file is given out again. */
 const RESTART_GAP = 2 ** 24;
 const POSITIONS_PER_MS = 1000;
 
@@ -49,31 +49,31 @@ async function openLocked(
   const stop = new AbortController();
   const closing = stop.signal;
 
-  const reports = createReports({ log, registry });
-  const segments = await Segments.open(directory, segmentBytes, reports.damaged);
+  const telemetry = createTelemetry({ log, registry });
+  const segments = await Segments.open(directory, segmentBytes, telemetry.damaged);
   const cursors = await Cursors.open(directory, names, segments.highestPosition(), log);
   const erased = await ErasedTraces.open(directory);
-  const space = createSpace(settings, { directory, segments, cursors, reports });
-  const retention = createRetention(settings.contentRetentionMs, { segments, erased, narrow, now, reports, closing });
-  const reader = createReader(segments, reports, now, closing);
-  // By the clock, a queue that was deleted starts above the cursor that the ledger still has.
+  const space = createSpace(settings, { directory, segments, cursors, telemetry });
+  const retention = createRetention(settings.contentRetentionMs, { segments, erased, narrow, now, telemetry, closing });
+  const reader = createReader(segments, telemetry, now, closing);
+  // Positions follow the clock, so that a queue that was deleted restarts above the ledger's stored cursor.
   const firstPosition = Math.max(
     Math.max(reader.head(), cursors.highest()) + RESTART_GAP,
     Math.floor(Date.now() * POSITIONS_PER_MS),
   );
   const onWritten = reader.publish;
-  const parts = { segments, cursors, erased, space, reports, now, onWritten };
+  const parts = { segments, cursors, erased, space, telemetry, now, onWritten };
   const appender = createAppender(firstPosition, segmentBytes, parts);
 
   for (const [consumer, cursor] of cursors.removed) {
-    const bytes = segments.bytesBehind(cursor);
+    const bytes = segments.bytesAfter(cursor);
     if (bytes > 0) log.warn({ consumer, bytes }, 'Gave up the backlog of an exporter that is no longer configured');
   }
 
   async function tidy(): Promise<void> {
-    await cursors.save().catch((error) => reports.failed('save its cursors', error));
-    await space.reclaim().catch((error) => reports.failed('delete what was delivered', error));
-    await appender.recover().catch((error) => reports.failed('write to its disk', error));
+    await cursors.save().catch((error) => telemetry.failed('save its cursors', error));
+    await space.reclaim().catch((error) => telemetry.failed('delete what was delivered', error));
+    await appender.recover().catch((error) => telemetry.failed('write to its disk', error));
   }
 
   // Rewriting a long backlog takes a while, so it does not hold up the tidying.
@@ -98,7 +98,7 @@ async function openLocked(
       gather: reader.gather,
       release: (position) => cursors.advance(name, Math.min(position, reader.head())),
       cursor: () => cursors.of(name),
-      backlogBytes: () => segments.bytesBehind(cursors.of(name)),
+      backlogBytes: () => segments.bytesAfter(cursors.of(name)),
       refresh: (batch) =>
         mayBeDropped && batch.position <= cursors.of(name) ? emptied(batch) : retention.refresh(batch),
     };
@@ -143,7 +143,7 @@ async function openLocked(
     },
   };
   const droppers = consumers.filter(({ onFull }) => onFull === 'drop_oldest').map(({ name }) => name);
-  reports.watch(queue.health, droppers);
+  telemetry.watch(queue.health, droppers);
   await tidyInTurn(tidy);
   return queue;
 }

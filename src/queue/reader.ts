@@ -1,17 +1,17 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { gapThrough, type QueuedBatch } from '../otlp/batch.js';
-import { MAX_HELD_BYTES, Recent, takeBytes } from './recent.js';
+import { MAX_HELD_BYTES, RecentBatches, takeBytes } from './recent.js';
 import type { Segments } from './segments.js';
-import type { QueueReports } from './telemetry.js';
+import type { QueueTelemetry } from './telemetry.js';
 import type { ReadOptions } from './types.js';
 
 const DEFAULT_READ_BYTES = 4 * 1024 * 1024;
 const RETRY_READ_MS = 1000;
 
 /** Serves the consumers' reads, from memory where it can, and wakes those that wait. */
-export function createReader(segments: Segments, reports: QueueReports, now: () => number, closing: AbortSignal) {
+export function createReader(segments: Segments, telemetry: QueueTelemetry, now: () => number, closing: AbortSignal) {
   let head = segments.highestPosition();
-  const recent = new Recent(head);
+  const recent = new RecentBatches(head);
   /** The function that wakes each reader that waits, and what it waits for. */
   const sleepers = new Map<() => void, () => boolean>();
 
@@ -44,9 +44,9 @@ export function createReader(segments: Segments, reports: QueueReports, now: () 
     head: (): number => head,
     forgetAll: (): void => recent.forgetThrough(head),
 
-    /** Forgets what has been read up to all these positions, but for those that are too far behind to gain by it. */
+    /** Frees the batches that every consumer has read. A consumer whose backlog exceeds the memory does not count. */
     forgetRead(positions: Iterable<number>): void {
-      const near = [...positions].filter((position) => segments.bytesBehind(position) <= MAX_HELD_BYTES);
+      const near = [...positions].filter((position) => segments.bytesAfter(position) <= MAX_HELD_BYTES);
       if (near.length > 0) recent.forgetThrough(Math.min(...near));
     },
 
@@ -57,7 +57,7 @@ export function createReader(segments: Segments, reports: QueueReports, now: () 
     },
 
     gather: (after: number, bytes: number, ms: number, signal: AbortSignal): Promise<void> =>
-      waitUntil(() => segments.bytesBehind(after) >= bytes, signal, ms),
+      waitUntil(() => segments.bytesAfter(after) >= bytes, signal, ms),
 
     async read(after: number, { maxBytes = DEFAULT_READ_BYTES, signal }: ReadOptions = {}): Promise<QueuedBatch[]> {
       while (!closing.aborted && !signal?.aborted) {
@@ -65,7 +65,7 @@ export function createReader(segments: Segments, reports: QueueReports, now: () 
           if (after < head) return recent.read(after, maxBytes) ?? (await readFiles(after, maxBytes));
           await waitUntil(() => after < head, signal);
         } catch (error) {
-          reports.failed('read a file', error);
+          telemetry.failed('read a file', error);
           await sleep(RETRY_READ_MS);
         }
       }

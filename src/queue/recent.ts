@@ -9,11 +9,11 @@ const heldBytes = ({ bytes }: QueuedBatch): number =>
   OVERHEAD_BYTES + (bytes.buffer.byteLength > Buffer.poolSize ? bytes.buffer.byteLength : bytes.length);
 
 /** The newest batches, as they were appended, so that a consumer that keeps up needs no disk read and no copy. */
-export class Recent {
+export class RecentBatches {
   private batches: QueuedBatch[] = [];
   private held = 0;
 
-  /** Every batch behind the position `from` is here. */
+  /** Every batch past the position `from` is here. */
   constructor(private from: number) {}
 
   add(group: readonly QueuedBatch[]): void {
@@ -28,7 +28,7 @@ export class Recent {
     this.forgetWhile((batch) => batch.position <= position);
   }
 
-  /** Undefined when some of the batches behind `after` are only on disk. */
+  /** Undefined when some of the batches past `after` are only on disk. */
   read(after: number, maxBytes: number): QueuedBatch[] | undefined {
     if (after < this.from) return undefined;
     return takeBytes(this.batches, this.batches.findLastIndex((batch) => batch.position <= after) + 1, maxBytes);

@@ -2,10 +2,10 @@
 import { crc32 } from 'node:zlib';
 import { type QueuedBatch, readBack, SIGNALS } from '../otlp/batch.js';
 
-/** Starts every record, so that the next one can be found behind damage. 0xFF never occurs in UTF-8. */
+/** Starts every record, so that the next one can be found after damage. 0xFF never occurs in UTF-8. */
 const MARKER = Buffer.from([0xff, 0x41, 0x43, 0x51]);
 
-/** The header's checksum covers all of the header behind it. */
+/** The header's checksum covers the rest of the header. */
 const AT = {
   marker: 0,
   headerChecksum: 4,

@@ -2,7 +2,7 @@
 import { type QueuedBatch, queuedAt } from '../otlp/batch.js';
 import { type ErasedTraces, emptied, withoutSubject } from './erased.js';
 import type { Segments } from './segments.js';
-import type { QueueReports } from './telemetry.js';
+import type { QueueTelemetry } from './telemetry.js';
 import type { Narrow, Subject } from './types.js';
 
 /** A file is rewritten this long after its first content expired, so that one rewrite serves many batches. */
@@ -16,12 +16,12 @@ export interface RetentionParts {
   readonly erased: ErasedTraces;
   readonly narrow: Narrow;
   readonly now: () => number;
-  readonly reports: QueueReports;
+  readonly telemetry: QueueTelemetry;
   readonly closing: AbortSignal;
 }
 
 export function createRetention(retentionMs: number, parts: RetentionParts) {
-  const { segments, erased, narrow, now, reports, closing } = parts;
+  const { segments, erased, narrow, now, telemetry, closing } = parts;
   const graceMs = Math.min(retentionMs * GRACE_SHARE, MAX_GRACE_MS);
   /** Later batches lost their erased traces as they were appended. */
   let erasedThrough = 0;
@@ -32,7 +32,7 @@ export function createRetention(retentionMs: number, parts: RetentionParts) {
     try {
       return queuedAt(narrow(batch, 'NO_CONTENT'), batch.position, batch.receivedAt);
     } catch (error) {
-      reports.unnarrowable(batch.records, error);
+      telemetry.expiryFailed(batch.records, error);
       return emptied(batch);
     }
   }
@@ -52,7 +52,7 @@ export function createRetention(retentionMs: number, parts: RetentionParts) {
         if (segment.oldestContentAt === undefined) await segment.inspect();
         if ((segment.oldestContentAt ?? 0) + retentionMs + graceMs <= now()) await segment.rewrite(refresh);
       } catch (error) {
-        reports.failed('expire content', error);
+        telemetry.failed('expire content', error);
       }
     }
   }

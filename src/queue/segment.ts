@@ -34,12 +34,12 @@ class Index {
     this.offsets.push(offset);
   }
 
-  /** The start of a record at or shortly before the first one behind `after`. */
+  /** The start of a record at or shortly before the first one past `after`. */
   offsetFor(after: number): number {
     return this.offsets[this.positions.findLastIndex((position) => position <= after + 1)] ?? 0;
   }
 
-  /** Where to stop reading for the batches behind `after`: no later than `limit`, unless the first one needs it. */
+  /** Where to stop reading for the batches past `after`: no later than `limit`, unless the first one needs it. */
   endFor(after: number, limit: number, size: number): number {
     const next = this.positions.findLastIndex((position) => position <= after) + 1;
     const ends = [...this.offsets.slice(next + 1), size];
@@ -77,12 +77,12 @@ export class Segment {
     return this.index?.last;
   }
 
-  /** Damaged bytes may be content of any age. Undefined until the file has been read. */
+  /** When its oldest content arrived. Damaged bytes count as oldest. Undefined until the file has been read. */
   get oldestContentAt(): number | undefined {
     return this.index?.damagedBytes ? 0 : this.index?.oldestContentAt;
   }
 
-  bytesBehind(after: number): number {
+  bytesAfter(after: number): number {
     if (this.index === undefined) return this.size;
     return after >= this.index.last ? 0 : this.size - this.index.offsetFor(after);
   }
@@ -104,7 +104,7 @@ export class Segment {
     });
   }
 
-  /** About `maxBytes` of the batches behind `after`. Empty only if the file has none. */
+  /** About `maxBytes` of the batches past `after`. Empty only if the file has none. */
   read(after: number, maxBytes: number): Promise<QueuedBatch[]> {
     return this.inTurn(async () => {
       const index = this.index ?? (await this.readWhole()).index;
@@ -138,7 +138,7 @@ export class Segment {
         await replaceFile(this.path, bytes);
       } catch (error) {
         if (!isDiskFull(error)) throw error;
-        // Retention outranks delivery: with no room for a copy, the file is overwritten at the risk of a crash.
+        // Retention outranks delivery: with no space for a copy, the file is overwritten at the risk of a crash.
         await writeDurably(this.path, bytes, 'r+');
       }
       this.learn(bytes);

@@ -18,7 +18,7 @@ export class Segments {
     private readonly directory: string,
     private readonly segmentBytes: number,
     private readonly reportDamage: ReportDamage,
-    /** Replaced, never changed, so that a loop over it may wait. */
+    /** Replaced, never changed, so that a loop over it can `await` safely. */
     public all: readonly Segment[],
   ) {}
 
@@ -37,7 +37,7 @@ export class Segments {
     return new Segments(directory, segmentBytes, reportDamage, found);
   }
 
-  /** The highest position that the files bear witness of. */
+  /** The highest position that the files show to have been used. */
   highestPosition(): number {
     const newest = this.all.at(-1);
     return Math.max(newest?.first ?? 0, newest?.last ?? 0);
@@ -47,8 +47,8 @@ export class Segments {
     return this.all.reduce((sum, segment) => sum + segment.size, 0);
   }
 
-  bytesBehind(after: number): number {
-    return this.behind(after).reduce((sum, segment) => sum + segment.bytesBehind(after), 0);
+  bytesAfter(after: number): number {
+    return this.behind(after).reduce((sum, segment) => sum + segment.bytesAfter(after), 0);
   }
 
   /** One call at a time, with at least one batch. */
@@ -68,7 +68,7 @@ export class Segments {
     }
   }
 
-  /** Empty only if no file has a batch behind `after`. */
+  /** Empty only if no file has a batch past `after`. */
   async read(after: number, maxBytes: number): Promise<QueuedBatch[]> {
     for (const segment of this.behind(after)) {
       const batches = await segment.read(after, maxBytes);
@@ -77,7 +77,7 @@ export class Segments {
     return [];
   }
 
-  /** Deletes the files that hold nothing behind `position`. */
+  /** Deletes the files that hold nothing past `position`. */
   async removeThrough(position: number): Promise<void> {
     for (const segment of this.all) {
       if (segment.first > position) return;

@@ -5,7 +5,7 @@ import type { Cursors } from './cursors.js';
 import { UNFINISHED_SUFFIX, writeDurably } from './files.js';
 import { createInTurn } from './in-turn.js';
 import type { Segments } from './segments.js';
-import type { QueueReports } from './telemetry.js';
+import type { QueueTelemetry } from './telemetry.js';
 import type { QueueSettings } from './types.js';
 
 /** The queue leaves this much of the disk alone: the ledger must be able to commit, or nothing is ever released. */
@@ -19,11 +19,11 @@ export interface SpaceParts {
   readonly directory: string;
   readonly segments: Segments;
   readonly cursors: Cursors;
-  readonly reports: QueueReports;
+  readonly telemetry: QueueTelemetry;
 }
 
 export function createSpace({ maxBytes, consumers }: QueueSettings, parts: SpaceParts) {
-  const { directory, segments, cursors, reports } = parts;
+  const { directory, segments, cursors, telemetry } = parts;
   const inTurn = createInTurn();
   /** How large the queue could grow when the disk was last looked at. */
   let diskAllows = Number.POSITIVE_INFINITY;
@@ -58,7 +58,7 @@ export function createSpace({ maxBytes, consumers }: QueueSettings, parts: Space
     if (waiting.some(({ onFull }) => onFull === 'refuse')) return false;
     for (const { name } of waiting) {
       const lost = await oldest.read(cursors.of(name), oldest.size);
-      reports.dropped(
+      telemetry.dropped(
         name,
         lost.reduce((sum, batch) => sum + batch.records, 0),
       );
@@ -79,7 +79,7 @@ export function createSpace({ maxBytes, consumers }: QueueSettings, parts: Space
       }),
 
     /** Frees all that is allowed for `bytes` more, and returns the shortage that remains. */
-    makeRoom: (bytes: number): Promise<string | undefined> =>
+    freeSpace: (bytes: number): Promise<string | undefined> =>
       inTurn(async () => {
         await segments.removeThrough(cursors.lowest());
         do await measureDisk();

@@ -2,10 +2,10 @@ import { Counter, Gauge } from 'prom-client';
 import { createLogLimit, type Observability } from '../observability.js';
 import type { QueueHealth } from './types.js';
 
-export type QueueReports = ReturnType<typeof createReports>;
+export type QueueTelemetry = ReturnType<typeof createTelemetry>;
 
 /** The queue's metrics and log lines. */
-export function createReports({ log, registry }: Observability) {
+export function createTelemetry({ log, registry }: Observability) {
   const registers = [registry];
   const isDue = createLogLimit();
   const damagedBytes = new Counter({
@@ -45,7 +45,7 @@ export function createReports({ log, registry }: Observability) {
       droppedRecords.inc({ consumer, reason: 'queue_full' }, records);
       if (isDue(consumer)) log.warn({ consumer }, 'The queue is full, so the oldest backlog is dropped');
     },
-    unnarrowable(records: number, err: unknown): void {
+    expiryFailed(records: number, err: unknown): void {
       droppedRecords.inc({ consumer: '', reason: 'expiry_failed' }, records);
       log.error({ err, records }, 'Dropped a batch whose expired content could not be taken out');
     },

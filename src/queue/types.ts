@@ -17,7 +17,7 @@ export interface QueueSettings {
   readonly directory: string;
   readonly maxBytes: number;
   readonly contentRetentionMs: number;
-  /** A name that is new starts behind all that is queued; one that is gone no longer holds anything back. */
+  /** A name that is new starts at the end of the queue; one that is gone no longer holds anything back. */
   readonly consumers: readonly ConsumerSettings[];
 }
 
@@ -36,13 +36,13 @@ export interface Consumer {
   /** Tells this queue from any other, whose positions mean something else. It survives a restart. */
   readonly queueId: string;
   /**
-   * The next batches behind the position `after`, in order, waiting until there is one. Empty only when `signal` has
+   * The next batches past the position `after`, in order, waiting until there is one. Empty only when `signal` has
    * aborted or the queue has closed. Positions have gaps and need 53 bits. What was erased or damaged may come as a
    * batch without records, so that a cursor always reaches the queue's head.
    */
   read(after: number, options?: ReadOptions): Promise<QueuedBatch[]>;
   /**
-   * Waits until about `bytes` lie behind the position `after`, for at most `ms` or until `signal` aborts. A reader that
+   * Waits until about `bytes` lie past the position `after`, for at most `ms` or until `signal` aborts. A reader that
    * pauses in this way never lets a heavy load pile up in memory.
    */
   gather(after: number, bytes: number, ms: number, signal: AbortSignal): Promise<void>;
@@ -50,7 +50,7 @@ export interface Consumer {
   release(position: number): void;
   /** The last position released, which survives a restart but may lag by a second after a crash. */
   cursor(): number;
-  /** About how much of the queue lies behind the cursor. */
+  /** About how much of the queue lies past the cursor. */
   backlogBytes(): number;
   /** A batch that was read earlier, less what has expired, been erased or been dropped since. */
   refresh(batch: QueuedBatch): QueuedBatch;

@@ -1,10 +1,10 @@
 import type { Readable } from 'node:stream';
 import { Unfinished } from '../net/statuses.js';
 import { free } from '../otlp/free.js';
+import type { Claim } from './in-flight.js';
 import { type Compression, inflate } from './inflate.js';
-import type { Claim } from './room.js';
 
-/** The most that a sender's word alone gets allocated. */
+/** The most that is allocated for a declared size before the bytes have arrived. */
 const MAX_FIRST_BUFFER_BYTES = 16 * 2 ** 20;
 const GROWTH = 2;
 const EMPTY: Buffer = Buffer.alloc(0);
@@ -61,7 +61,7 @@ export class Body {
     return bytes;
   }
 
-  /** Gives back the memory and the room. Nobody may use the bytes any longer. */
+  /** Frees the memory and the claim. The bytes must not be used afterwards. */
   release(): void {
     this.replace(EMPTY);
     this.claim.release();

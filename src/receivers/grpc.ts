@@ -17,20 +17,20 @@ import { Refusal } from '../otlp/refusal.js';
 import { PROTOCOL, STATUS_DETAILS_KEY } from '../otlp/schema.js';
 import { PROTOBUF } from './answers.js';
 import { Body, readChunks } from './body.js';
-import { type Door, type Listener, MAX_CONNECTIONS } from './door.js';
+import { type Listener, MAX_CONNECTIONS, type ReceiverContext } from './context.js';
+import { Claim } from './in-flight.js';
 import { compressionOf } from './inflate.js';
-import { Claim } from './room.js';
 
 const MIB = 2 ** 20;
 /** Before each message: a byte that says whether it is compressed, and four for its length. */
 const PREFIX_BYTES = 5;
 const IDLE_CONNECTION_MS = 600_000;
-/** What a call may send ahead of its being read. Each half of it costs a message back. */
+/** What a call may send ahead of its being read. Each time half of it is read, a WINDOW_UPDATE goes back. */
 const STREAM_WINDOW_BYTES = 256 * 1024;
 const CONNECTION_WINDOW_BYTES = 16 * MIB;
 const HTTP2_OPTIONS = {
   settings: { maxConcurrentStreams: 256, initialWindowSize: STREAM_WINDOW_BYTES, maxFrameSize: STREAM_WINDOW_BYTES },
-  // The room bounds the memory. Node's own bound would reset calls, which senders take for final.
+  // The in-flight limit bounds the memory. Node's own bound would reset calls, which senders do not retry.
   maxSessionMemory: Number.MAX_SAFE_INTEGER,
 };
 
@@ -95,7 +95,10 @@ function sendFailure(stream: ServerHttp2Stream, failed: Failure, httpStatus = 20
   stream.close();
 }
 
-export async function startGrpc(settings: GrpcSettings, { authorize, ingest, room, reports }: Door): Promise<Listener> {
+export async function startGrpc(
+  settings: GrpcSettings,
+  { authorize, ingest, inFlight, telemetry }: ReceiverContext,
+): Promise<Listener> {
   async function handle(stream: ServerHttp2Stream, headers: IncomingHttpHeaders): Promise<void> {
     stream.on('error', ignore);
     if (!headers['content-type']?.startsWith(CONTENT_TYPE)) {
@@ -104,17 +107,17 @@ export async function startGrpc(settings: GrpcSettings, { authorize, ingest, roo
     }
     const signal = signalAt.get(headers[':path']);
     if (signal === undefined) return sendFailure(stream, failure('wrong_method', "this port serves OTLP's exports"));
-    const body = new Body(new Claim(room, settings.max_recv_msg_size_mib * MIB));
+    const body = new Body(new Claim(inFlight, settings.max_recv_msg_size_mib * MIB));
     try {
       authorize(headers, 'ingest');
       const bytes = await read(stream, headers['grpc-encoding']?.toString(), body, settings.read_timeout);
       const size = bytes.length;
       const receipt = await ingest({ stage: 'raw', signal, bytes, mayMove: true });
-      reports.accepted('grpc', signal, size);
+      telemetry.accepted('grpc', signal, size);
       sendMessage(stream, PROTOBUF.accepted(signal, receipt));
     } catch (error) {
       const failed = failureOf(error);
-      reports.refused('grpc', signal, failed, error);
+      telemetry.refused('grpc', signal, failed, error);
       sendFailure(stream, failed);
     } finally {
       body.release();
@@ -134,7 +137,7 @@ export async function startGrpc(settings: GrpcSettings, { authorize, ingest, roo
   server.on('tlsClientError', (_: Error, socket: Socket) => socket.destroy());
   server.on('connection', (socket: Socket) => sockets.add(socket.once('close', () => sockets.delete(socket))));
   server.on('session', (session: ServerHttp2Session) => {
-    // The session's own timeout would be wound up for every frame.
+    // The session's own timeout would be restarted for every frame.
     const idle = setTimeout(() => session.close(), IDLE_CONNECTION_MS).unref();
     sessions.add(session);
     session.setLocalWindowSize(CONNECTION_WINDOW_BYTES);

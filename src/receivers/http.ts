@@ -11,11 +11,11 @@ import { Refusal } from '../otlp/refusal.js';
 import { PROTOCOL } from '../otlp/schema.js';
 import { type Encoding, JSON_ENCODING, PROTOBUF } from './answers.js';
 import { Body, readChunks } from './body.js';
-import { type HttpDoor, type Listener, MAX_CONNECTIONS } from './door.js';
+import { type HttpReceiverContext, type Listener, MAX_CONNECTIONS } from './context.js';
 import type { TakeEvents } from './events/events.js';
+import { Claim } from './in-flight.js';
 import { compressionOf } from './inflate.js';
-import { Claim } from './room.js';
-import type { Subject } from './telemetry.js';
+import type { SignalLabel } from './telemetry.js';
 
 /** Longer than clients and load balancers keep an idle connection, so that they close it and never race with us. */
 const KEEP_ALIVE_MS = 120_000;
@@ -32,12 +32,12 @@ const ENCODINGS = new Map([
 
 interface Route {
   readonly method: 'GET' | 'POST';
-  readonly subject: Subject;
+  readonly signal: SignalLabel;
   /** Resolves to the body of a successful answer. */
   answer(request: IncomingMessage, body: Body, encoding: Encoding | undefined): Promise<Buffer>;
 }
 
-export interface HttpDependencies extends HttpDoor {
+export interface HttpDependencies extends HttpReceiverContext {
   readonly takeEvents: TakeEvents;
   readonly budgetState: BudgetState;
 }
@@ -59,10 +59,10 @@ async function read(request: IncomingMessage, body: Body): Promise<Buffer> {
   return body.finish(compression);
 }
 
-function createRoutes({ ingest, reports, takeEvents, budgetState }: HttpDependencies): Map<string, Route> {
+function createRoutes({ ingest, telemetry, takeEvents, budgetState }: HttpDependencies): Map<string, Route> {
   const otlp = (signal: Signal): Route => ({
     method: 'POST',
-    subject: signal,
+    signal,
     async answer(request, body, encoding) {
       if (encoding === undefined) {
         throw new Refusal('unsupported', 'set Content-Type to application/x-protobuf or application/json');
@@ -74,25 +74,25 @@ function createRoutes({ ingest, reports, takeEvents, budgetState }: HttpDependen
       }
       const bytes = encoding === PROTOBUF ? sent : body.replace(fromJson(signal, sent));
       const receipt = await ingest({ stage: 'raw', signal, bytes, mayMove: true });
-      reports.accepted('http', signal, size);
+      telemetry.accepted('http', signal, size);
       return encoding.accepted(signal, receipt);
     },
   });
 
   const events: Route = {
     method: 'POST',
-    subject: 'events',
+    signal: 'events',
     async answer(request, body) {
       const sent = await read(request, body);
       const answer = await takeEvents(sent, request.headers['idempotency-key']?.toString());
-      reports.accepted('http', 'events', sent.length);
+      telemetry.accepted('http', 'events', sent.length);
       return Buffer.from(JSON.stringify(answer));
     },
   };
 
   const budget: Route = {
     method: 'GET',
-    subject: 'other',
+    signal: 'other',
     async answer({ url = '' }) {
       const query = Object.fromEntries(new URLSearchParams(url.replace(/^[^?]*/, '')));
       const { service, agent = query.agent_id, session, run } = query;
@@ -147,7 +147,7 @@ function sendFailure(request: IncomingMessage, response: ServerResponse, failed:
 }
 
 export async function startHttp(settings: HttpSettings, dependencies: HttpDependencies): Promise<Listener> {
-  const { authorize, checkHost, room, reports } = dependencies;
+  const { authorize, checkHost, inFlight, telemetry } = dependencies;
   const routes = createRoutes(dependencies);
   const served = `this port serves ${[...routes.keys()].join(', ')}`;
   let closing = false;
@@ -158,10 +158,10 @@ export async function startHttp(settings: HttpSettings, dependencies: HttpDepend
     const route =
       routes.get(url) ?? routes.get(url.replace(/\?.*/, '').replace(/^\/\/|\/$/g, (slashes) => slashes.slice(1)));
     const encoding = encodingOf(request);
-    const answerIn = (route?.subject !== 'events' && encoding) || JSON_ENCODING;
-    const body = new Body(new Claim(room, settings.max_request_body_size));
+    const answerIn = (route?.signal !== 'events' && encoding) || JSON_ENCODING;
+    const body = new Body(new Claim(inFlight, settings.max_request_body_size));
     const fail = (failed: Failure, error?: unknown): void => {
-      reports.refused('http', route?.subject ?? 'other', failed, error);
+      telemetry.refused('http', route?.signal ?? 'other', failed, error);
       sendFailure(request, response, failed, answerIn);
     };
     try {

@@ -1,6 +1,6 @@
 import { constants, unzipSync } from 'node:zlib';
 import { Refusal } from '../otlp/refusal.js';
-import type { Claim } from './room.js';
+import type { Claim } from './in-flight.js';
 
 const SIZE_TRAILER_BYTES = 4;
 /** Deflate cannot shrink anything further. */

@@ -27,7 +27,7 @@ export interface KafkaReceiver {
   close(): Promise<void>;
 }
 
-function createReports({ log, registry }: Observability) {
+function createTelemetry({ log, registry }: Observability) {
   const registers = [registry];
   const isDue = createLogLimit();
   const skipped = new Counter({
@@ -68,11 +68,11 @@ export function startKafkaReceiver(
 ): KafkaReceiver {
   // A certificate that cannot be read stops the start.
   clientOptions(settings);
-  const reports = createReports(dependencies);
+  const telemetry = createTelemetry(dependencies);
   const stop = new AbortController();
-  const onRefused = (signal: Signal, why: string): void => reports.skipped(settings[signal].topic, 'refused', 1, why);
+  const onRefused = (signal: Signal, why: string): void => telemetry.skipped(settings[signal].topic, 'refused', 1, why);
   const onExpired = (topic: string, messages: number): void =>
-    reports.skipped(topic, 'expired', messages, 'the topic deleted them before they were read');
+    telemetry.skipped(topic, 'expired', messages, 'the topic deleted them before they were read');
   const intake = createIntake(dependencies.ingest, onRefused, stop.signal);
   const readUpTo = new Map<string, Place>();
   const checkpoints = new Checkpoints();
@@ -100,7 +100,7 @@ export function startKafkaReceiver(
     while (!stop.signal.aborted) {
       const fetched = await current.fetch();
       if (stop.signal.aborted) return;
-      reports.fetched(fetched);
+      telemetry.fetched(fetched);
       await (fetched.length > 0 ? take(fetched) : pause(IDLE_MS, stop.signal));
       if (performance.now() < commitAt) continue;
       commitAt = performance.now() + COMMIT_INTERVAL_MS;
@@ -115,7 +115,7 @@ export function startKafkaReceiver(
         await readAs(member);
       } catch (error) {
         if (stop.signal.aborted) return;
-        reports.failed(`${clusterAddress(settings)} failed with ${reasonsOf(error).join(', ')}`);
+        telemetry.failed(`${clusterAddress(settings)} failed with ${reasonsOf(error).join(', ')}`);
         await member?.close();
         await pause(REJOIN_MS, stop.signal);
       }

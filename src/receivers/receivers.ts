@@ -5,11 +5,11 @@ import { createHostCheck } from '../net/host-check.js';
 import { createAuthorizer } from '../net/tokens.js';
 import type { Observability } from '../observability.js';
 import type { Ingest } from '../otlp/batch.js';
-import type { HttpDoor, Listener } from './door.js';
+import type { HttpReceiverContext, Listener } from './context.js';
 import { createEvents } from './events/events.js';
 import { startHttp } from './http.js';
-import { Room } from './room.js';
-import { createReports } from './telemetry.js';
+import { InFlightLimit } from './in-flight.js';
+import { createTelemetry } from './telemetry.js';
 
 /** How long requests under way may take once the collector is stopping. */
 const GRACE_MS = 3000;
@@ -45,13 +45,13 @@ export async function startReceivers(
 ): Promise<Receivers> {
   const { protocols, max_in_flight } = settings.receivers.otlp;
   const { ingest, budgetState } = dependencies;
-  const room = new Room(max_in_flight);
+  const inFlight = new InFlightLimit(max_in_flight);
   const events = createEvents(settings.storage.directory, dependencies);
   let access = accessOf(settings);
-  const door: HttpDoor = {
+  const context: HttpReceiverContext = {
     ingest,
-    room,
-    reports: createReports(room, dependencies),
+    inFlight,
+    telemetry: createTelemetry(inFlight, dependencies),
     authorize: (headers, role) => access.authorize(headers, role),
     checkHost: (header) => access.checkHost(header),
   };
@@ -65,9 +65,9 @@ export async function startReceivers(
   };
 
   try {
-    if (protocols.grpc.enabled) grpc = await (await import('./grpc.js')).startGrpc(protocols.grpc, door);
+    if (protocols.grpc.enabled) grpc = await (await import('./grpc.js')).startGrpc(protocols.grpc, context);
     if (protocols.http.enabled)
-      http = await startHttp(protocols.http, { ...door, takeEvents: events.take, budgetState });
+      http = await startHttp(protocols.http, { ...context, takeEvents: events.take, budgetState });
   } catch (error) {
     await close();
     throw error;

@@ -3,19 +3,19 @@ import type { Failure } from '../net/statuses.js';
 import type { Observability } from '../observability.js';
 import { traceOf } from '../observability.js';
 import type { Signal } from '../otlp/batch.js';
-import type { Room } from './room.js';
+import type { InFlightLimit } from './in-flight.js';
 
 const LOG_INTERVAL_MS = 10_000;
 
 export type Transport = 'http' | 'grpc';
-export type Subject = Signal | 'events' | 'other';
+export type SignalLabel = Signal | 'events' | 'other';
 
-export interface Reports {
-  accepted(transport: Transport, subject: Subject, bytes: number): void;
-  refused(transport: Transport, subject: Subject, failure: Failure, error?: unknown): void;
+export interface ReceiverTelemetry {
+  accepted(transport: Transport, signal: SignalLabel, bytes: number): void;
+  refused(transport: Transport, signal: SignalLabel, failure: Failure, error?: unknown): void;
 }
 
-export function createReports(room: Room, { log, registry }: Observability): Reports {
+export function createTelemetry(inFlight: InFlightLimit, { log, registry }: Observability): ReceiverTelemetry {
   const registers = [registry];
   const labelNames = ['transport', 'signal'];
   const requests = new Counter({
@@ -41,7 +41,7 @@ export function createReports(room: Room, { log, registry }: Observability): Rep
     help: 'The size of the requests that are not yet answered.',
     registers,
     collect() {
-      this.set(room.usedBytes);
+      this.set(inFlight.usedBytes);
     },
   });
   const loggedAt = new Map<string, number>();

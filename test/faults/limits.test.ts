@@ -17,7 +17,7 @@ import { LONG, type Program, startProgram } from './program.js';
 
 const MIB = 2 ** 20;
 const MEMORY_GOAL_MB = 350;
-/** With all the room for requests taken. Each is in memory as it came, as it is kept, and for a while as garbage. */
+/** With the in-flight limit reached. Each request is in memory as it came, as it is kept, and for a while as garbage. */
 const CROWDED_MEMORY_MB = 550;
 const OVERLOAD = 10;
 const OVERLOAD_SECONDS = LONG ? 300 : 20;

@@ -78,7 +78,7 @@ test('counts bytes as they arrive, holds others back past the bound, and cuts a 
   expect(await inFlight()).toBe(0);
 });
 
-test('a sender that goes away frees its room', async () => {
+test('a sender that goes away frees its share of the in-flight limit', async () => {
   const { grpc, inFlight } = await startTestReceivers();
   const { stream, code } = beginCall(grpc);
   code.catch(() => {});

@@ -105,7 +105,7 @@ test('passes the budget query on', async () => {
 });
 
 describe('limits', () => {
-  test('requests wait their turn for room, and are told to retry when none comes', async () => {
+  test('requests wait under the in-flight limit, and are told to retry when they have waited too long', async () => {
     const stand = await startTestReceivers({ otlp: { max_in_flight: '500kB' } });
     const send = (body = BODY) => post(`${stand.http}/v1/traces`, body);
     const answers = [];

@@ -2,8 +2,8 @@ import type { AnswerEvents, EventSpend, EventsAnswer } from '../../net/budget-pr
 import type { Ingest } from '../../otlp/batch.js';
 import { Refusal } from '../../otlp/refusal.js';
 import { type AgentEvent, parseEvents } from './parse.js';
-import type { Place, Places } from './places.js';
 import { toSpans } from './spans.js';
+import type { Stamp, StampStore } from './stamps.js';
 
 export type TakeEvents = (body: Buffer, idempotencyKey: string | undefined) => Promise<EventsAnswer>;
 
@@ -15,22 +15,22 @@ interface EventDependencies {
 
 function spendOf(
   { agent, session, run, type, model, inputTokens, outputTokens }: AgentEvent,
-  place: Place,
+  stamp: Stamp,
 ): EventSpend {
-  const spend = { service: agent, agent, session, run: run ?? place.traceId.toString('hex') };
+  const spend = { service: agent, agent, session, run: run ?? stamp.traceId.toString('hex') };
   return type === 'llm_call' ? { ...spend, call: { model, inputTokens, outputTokens } } : spend;
 }
 
 /** Turns AgentEvents into spans, which take the same path as any others. */
 export function createEvents(directory: string, { ingest, answerEvents, now = Date.now }: EventDependencies) {
-  let store: Places | undefined;
+  let store: StampStore | undefined;
 
-  async function place(events: readonly AgentEvent[], key: string | undefined) {
+  async function stamp(events: readonly AgentEvent[], key: string | undefined) {
     try {
       // Most collectors never see an event, and get neither the library nor the file.
-      const { openPlaces } = await import('./places.js');
-      store ??= openPlaces(directory, now);
-      return store.place(events, key);
+      const { openStampStore } = await import('./stamps.js');
+      store ??= openStampStore(directory, now);
+      return store.stamp(events, key);
     } catch (cause) {
       throw new Refusal('unavailable', `events cannot be recorded now: ${(cause as Error).message}`, { cause });
     }
@@ -38,8 +38,8 @@ export function createEvents(directory: string, { ingest, answerEvents, now = Da
 
   const take: TakeEvents = async (body, key) => {
     const events = parseEvents(body);
-    const { places, undo } = await place(events, key);
-    const receipt = await ingest({ stage: 'raw', signal: 'traces', bytes: toSpans(events, places) }).catch((error) => {
+    const { stamps, undo } = await stamp(events, key);
+    const receipt = await ingest({ stage: 'raw', signal: 'traces', bytes: toSpans(events, stamps) }).catch((error) => {
       try {
         undo();
       } catch {
@@ -51,7 +51,7 @@ export function createEvents(directory: string, { ingest, answerEvents, now = Da
       throw new Refusal('malformed', `${receipt.rejected} of ${events.length} events were left out: ${receipt.reason}`);
     }
     return answerEvents(
-      events.map((event, index) => spendOf(event, places[index] as Place)),
+      events.map((event, index) => spendOf(event, stamps[index] as Stamp)),
       receipt.position,
     );
   };

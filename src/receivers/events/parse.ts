@@ -100,11 +100,11 @@ function readEvent(value: unknown): AgentEvent {
 }
 
 /** Runs `read`, and says where a fault lies. */
-function at<Result>(place: string, read: () => Result): Result {
+function at<Result>(stamp: string, read: () => Result): Result {
   try {
     return read();
   } catch (error) {
-    throw error instanceof Refusal ? new Refusal(error.kind, `${place}: ${error.message}`) : error;
+    throw error instanceof Refusal ? new Refusal(error.kind, `${stamp}: ${error.message}`) : error;
   }
 }
 

@@ -13,7 +13,7 @@ import {
 import { type Value, writeAttribute } from '../../otlp/values.js';
 import { Writer } from '../../otlp/wire.js';
 import type { AgentEvent } from './parse.js';
-import type { Place } from './places.js';
+import type { Stamp } from './stamps.js';
 
 /** Content, like every attribute that no dialect lists. It stays a map, so that its keys guide the redaction. */
 const METADATA_KEY = 'agentcol.event.metadata';
@@ -65,26 +65,26 @@ class SpanWriter extends Writer {
   }
 }
 
-function writeMetadata(out: SpanWriter, { mode, metadata }: AgentEvent, place: Place): void {
+function writeMetadata(out: SpanWriter, { mode, metadata }: AgentEvent, stamp: Stamp): void {
   if (mode !== 'EVENT_ONLY') {
     writeAttribute(out, SPAN.attributes, METADATA_KEY, metadata);
     return;
   }
   out.nested(SPAN.events, () => {
-    out.time(EVENT.time, place.micros);
+    out.time(EVENT.time, stamp.micros);
     out.text(EVENT.name, CONTENT_EVENT);
     writeAttribute(out, EVENT.attributes, METADATA_KEY, metadata);
   });
 }
 
-function writeSpan(out: SpanWriter, event: AgentEvent, place: Place): void {
+function writeSpan(out: SpanWriter, event: AgentEvent, stamp: Stamp): void {
   const { operation, target, attributes } = describe(event);
-  out.delimited(SPAN.traceId, place.traceId);
-  out.delimited(SPAN.spanId, place.spanId);
+  out.delimited(SPAN.traceId, stamp.traceId);
+  out.delimited(SPAN.spanId, stamp.spanId);
   out.text(SPAN.name, target === undefined ? operation : `${operation} ${target}`);
   out.number(SPAN.kind, SPAN_KIND_INTERNAL);
-  out.time(SPAN.startTime, place.micros);
-  out.time(SPAN.endTime, place.micros);
+  out.time(SPAN.startTime, stamp.micros);
+  out.time(SPAN.endTime, stamp.micros);
   const all: Attributes = {
     ...attributes,
     [ATTR.operation]: operation,
@@ -97,12 +97,12 @@ function writeSpan(out: SpanWriter, event: AgentEvent, place: Place): void {
   };
   for (const [key, value] of Object.entries(all))
     if (value !== undefined) writeAttribute(out, SPAN.attributes, key, value);
-  if (Object.keys(event.metadata).length > 0) writeMetadata(out, event, place);
+  if (Object.keys(event.metadata).length > 0) writeMetadata(out, event, stamp);
   if (event.failed) out.nested(SPAN.status, () => out.number(STATUS.code, STATUS_CODE_ERROR));
 }
 
 /** An OTLP request with a span for each event. Each agent is a service of the same name. */
-export function toSpans(events: readonly AgentEvent[], places: readonly Place[]): Buffer {
+export function toSpans(events: readonly AgentEvent[], stamps: readonly Stamp[]): Buffer {
   const out = new SpanWriter(1024);
   for (let index = 0; index < events.length; ) {
     const { agent } = events[index] as AgentEvent;
@@ -111,7 +111,7 @@ export function toSpans(events: readonly AgentEvent[], places: readonly Place[])
       out.nested(RESOURCE_GROUP.scopeGroups, () => {
         out.nested(SCOPE_GROUP.scope, () => out.text(SCOPE.name, HOOKS_SCOPE));
         for (; events[index]?.agent === agent; index++) {
-          out.nested(SCOPE_GROUP.records, () => writeSpan(out, events[index] as AgentEvent, places[index] as Place));
+          out.nested(SCOPE_GROUP.records, () => writeSpan(out, events[index] as AgentEvent, stamps[index] as Stamp));
         }
       });
     });

@@ -1,12 +1,12 @@
 // Bounds the memory of all requests that are not yet answered. Under load a request waits, unread, so that the network
-// holds its sender back; only one that has waited too long, or outgrows all the room, is refused.
+// holds its sender back; only one that has waited too long, or outgrows the whole limit, is refused.
 import { Refusal } from '../otlp/refusal.js';
 
-/** New requests wait while this share of the room is taken. The rest is for those that prove larger than guessed. */
+/** New requests wait while this share of the limit is taken. The rest is for those that prove larger than guessed. */
 const ENTRY_SHARE = 1 / 4;
-/** Half of what exporters wait for an answer. */
+/** Half of the SDK exporters' default timeout. */
 const MAX_WAIT_MS = 5000;
-/** Of what the waiting requests may have sent before the network held them back. */
+/** Bounds what Node has buffered of all waiting requests before the network held their senders back. */
 const MAX_WAITING_BYTES = 64 * 2 ** 20;
 const FIRST_GUESS_BYTES = 2 ** 20;
 const GUESS_WEIGHT = 1 / 4;
@@ -24,21 +24,21 @@ interface Waiter {
   refuse(refusal: Refusal): void;
 }
 
-export class Room {
+export class InFlightLimit {
   usedBytes = 0;
-  /** The part that slow senders hold. Nobody waits for it. */
+  /** The part of `usedBytes` that slow senders hold. It does not make new requests wait. */
   slowBytes = 0;
-  /** What recent requests came to, for those that do not say. */
+  /** A moving average of request sizes, reserved for a request that declares none. */
   typicalBytes = FIRST_GUESS_BYTES;
-  /** The claims that hold room for bytes yet to come. */
+  /** The claims that have reserved bytes which are yet to arrive. */
   readonly reserving = new Set<Claim>();
   private readonly waiting: Waiter[] = [];
   private sweeper: NodeJS.Timeout | undefined;
 
   constructor(readonly maxBytes: number) {}
 
-  /** Calls `admit` once it is this request's turn, at once if there is room. */
-  line(bufferedBytes: number, admit: Waiter['admit'], refuse: Waiter['refuse']): void {
+  /** Calls `admit` once it is this request's turn, at once if the limit allows. */
+  enqueue(bufferedBytes: number, admit: Waiter['admit'], refuse: Waiter['refuse']): void {
     if (this.waiting.length === 0 && this.isOpen()) admit();
     else if (this.waiting.reduce((sum, other) => sum + other.bufferedBytes, 0) >= MAX_WAITING_BYTES) refuse(busy());
     else {
@@ -56,7 +56,7 @@ export class Room {
   }
 
   private sweep(): void {
-    for (const claim of this.reserving) claim.lapseIfSlow();
+    for (const claim of this.reserving) claim.endReservationIfSlow();
     this.admitWaiting();
     const overdue = performance.now() - MAX_WAIT_MS;
     while (this.waiting[0] && this.waiting[0].since < overdue) this.waiting.shift()?.refuse(busy());
@@ -66,7 +66,7 @@ export class Room {
   }
 }
 
-/** One request's share of the room. Its methods throw a `Refusal` when the request cannot be that large. */
+/** One request's share of the in-flight limit. Its methods throw a `Refusal` when the request cannot be that large. */
 export class Claim {
   private arrivedBytes = 0;
   private reservedBytes = 0;
@@ -75,7 +75,7 @@ export class Claim {
   private isSlow = false;
 
   constructor(
-    private readonly room: Room,
+    private readonly inFlight: InFlightLimit,
     readonly maxRequestBytes: number,
   ) {}
 
@@ -83,12 +83,12 @@ export class Claim {
   enter(bufferedBytes: number, size?: number): Promise<void> {
     return new Promise((resolve, reject) => {
       const admit = (): void => {
-        this.set(0, size ?? this.room.typicalBytes);
+        this.set(0, size ?? this.inFlight.typicalBytes);
         this.enteredAt = performance.now();
-        this.room.reserving.add(this);
+        this.inFlight.reserving.add(this);
         resolve();
       };
-      this.room.line(bufferedBytes, admit, reject);
+      this.inFlight.enqueue(bufferedBytes, admit, reject);
     });
   }
 
@@ -100,9 +100,9 @@ export class Claim {
   expect(bytes: number): void {
     this.checkSize(bytes);
     if (bytes <= this.heldBytes) return;
-    const others = this.room.usedBytes - this.heldBytes;
-    // While the others fill less than half, a request may overflow the room: steady traffic starves no large one.
-    if (others + bytes > this.room.maxBytes && others >= this.room.maxBytes / 2) throw busy();
+    const others = this.inFlight.usedBytes - this.heldBytes;
+    // While the others fill less than half, a request may exceed the limit, so steady traffic cannot starve a large one.
+    if (others + bytes > this.inFlight.maxBytes && others >= this.inFlight.maxBytes / 2) throw busy();
   }
 
   /** Sets the request's size so far. */
@@ -114,12 +114,12 @@ export class Claim {
   /** Sets its final size. */
   settle(bytes: number): void {
     this.expect(bytes);
-    this.room.typicalBytes += Math.round((bytes - this.room.typicalBytes) * GUESS_WEIGHT);
+    this.inFlight.typicalBytes += Math.round((bytes - this.inFlight.typicalBytes) * GUESS_WEIGHT);
     this.endReservation(bytes);
   }
 
-  /** A slow sender keeps only what it has sent. */
-  lapseIfSlow(): void {
+  /** Ends a slow sender's reservation, so that it holds only the bytes that it has sent. */
+  endReservationIfSlow(): void {
     const hasStalled = this.arrivedBytes - this.arrivedAtSweep < MIN_PROGRESS_BYTES;
     if (hasStalled || performance.now() - this.enteredAt > PROMPT_MS) this.endReservation(this.arrivedBytes, true);
     this.arrivedAtSweep = this.arrivedBytes;
@@ -130,8 +130,8 @@ export class Claim {
   }
 
   tooLarge(): Refusal {
-    const limit = `the limit of ${this.maxRequestBytes} bytes`;
-    return new Refusal('too_large', `the request is over ${limit}, uncompressed; send smaller batches`);
+    const message = `the request is over the limit of ${this.maxRequestBytes} bytes, uncompressed; send smaller batches`;
+    return new Refusal('too_large', message);
   }
 
   private get heldBytes(): number {
@@ -139,8 +139,8 @@ export class Claim {
   }
 
   private set(arrivedBytes: number, reservedBytes: number, isSlow = this.isSlow): void {
-    this.room.usedBytes += Math.max(arrivedBytes, reservedBytes) - this.heldBytes;
-    this.room.slowBytes += (isSlow ? arrivedBytes : 0) - (this.isSlow ? this.arrivedBytes : 0);
+    this.inFlight.usedBytes += Math.max(arrivedBytes, reservedBytes) - this.heldBytes;
+    this.inFlight.slowBytes += (isSlow ? arrivedBytes : 0) - (this.isSlow ? this.arrivedBytes : 0);
     this.isSlow = isSlow;
     this.arrivedBytes = arrivedBytes;
     this.reservedBytes = reservedBytes;
@@ -148,7 +148,7 @@ export class Claim {
 
   private endReservation(arrivedBytes: number, isSlow = false): void {
     this.set(arrivedBytes, 0, isSlow);
-    this.room.reserving.delete(this);
-    this.room.admitWaiting();
+    this.inFlight.reserving.delete(this);
+    this.inFlight.admitWaiting();
   }
 }

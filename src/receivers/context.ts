@@ -1,21 +1,21 @@
 import type { CheckHost } from '../net/host-check.js';
 import type { Authorize } from '../net/tokens.js';
 import type { Ingest } from '../otlp/batch.js';
-import type { Room } from './room.js';
-import type { Reports } from './telemetry.js';
+import type { InFlightLimit } from './in-flight.js';
+import type { ReceiverTelemetry } from './telemetry.js';
 
 /** For each port. */
 export const MAX_CONNECTIONS = 10_000;
 
 /** What the HTTP and the gRPC receiver share. */
-export interface Door {
+export interface ReceiverContext {
   readonly authorize: Authorize;
   readonly ingest: Ingest;
-  readonly room: Room;
-  readonly reports: Reports;
+  readonly inFlight: InFlightLimit;
+  readonly telemetry: ReceiverTelemetry;
 }
 
-export interface HttpDoor extends Door {
+export interface HttpReceiverContext extends ReceiverContext {
   readonly checkHost: CheckHost;
 }
 

@@ -1,4 +1,4 @@
-// An AgentEvent has neither ids nor a time. This gives it both, and gives a retry the same again, also after a restart.
+// An AgentEvent has neither ids nor a time. This stamps it with both. A retry gets the same stamp, also after a restart.
 import { hash, randomBytes } from 'node:crypto';
 import { closeSync, mkdirSync, openSync } from 'node:fs';
 import { join } from 'node:path';
@@ -12,16 +12,16 @@ const MEMORY_MICROS = 86_400e6;
 const MAX_ROWS = 1_000_000;
 const PRUNE_INTERVAL_MICROS = 60e6;
 
-export interface Place {
+export interface Stamp {
   readonly traceId: Buffer;
   readonly spanId: Buffer;
-  /** Since the epoch. No two events share one, so their order survives. */
+  /** Since the epoch. No two events have the same time, so their order survives. */
   readonly micros: number;
 }
 
-export interface Places {
+export interface StampStore {
   /** `undo` forgets what the events changed, for when they were not taken after all. */
-  place(events: readonly AgentEvent[], idempotencyKey: string | undefined): { places: Place[]; undo(): void };
+  stamp(events: readonly AgentEvent[], idempotencyKey: string | undefined): { stamps: Stamp[]; undo(): void };
   close(): void;
 }
 
@@ -64,7 +64,7 @@ function openDatabase(directory: string): Sqlite.Database {
   return database;
 }
 
-export function openPlaces(directory: string, now: () => number): Places {
+export function openStampStore(directory: string, now: () => number): StampStore {
   const database = openDatabase(directory);
   const findSeen = database.prepare<[Buffer], { trace: Buffer; micros: number }>(
     'SELECT trace, micros FROM seen WHERE identity = ?',
@@ -107,7 +107,7 @@ export function openPlaces(directory: string, now: () => number): Places {
     return (event.type === 'agent_start' ? undefined : openRunOf(event)) ?? digest('trace', identity.toString('hex'));
   }
 
-  function placeOne(event: AgentEvent, known: Buffer | undefined, undos: (() => unknown)[]): Place {
+  function stampOne(event: AgentEvent, known: Buffer | undefined, undos: (() => unknown)[]): Stamp {
     const identity = known ?? randomBytes(TRACE_ID_BYTES);
     const spanId = identity.subarray(0, SPAN_ID_BYTES);
     const seen = known && findSeen.get(known);
@@ -133,18 +133,18 @@ export function openPlaces(directory: string, now: () => number): Places {
   const atomically = database.transaction((work: () => void) => work());
 
   return {
-    place(events, key) {
+    stamp(events, key) {
       const undos: (() => unknown)[] = [];
-      let places: Place[] = [];
+      let stamps: Stamp[] = [];
       atomically(() => {
-        places = events.map((event, index) => placeOne(event, identityOf(event, key, index), undos));
+        stamps = events.map((event, index) => stampOne(event, identityOf(event, key, index), undos));
         if (micros - prunedAt > PRUNE_INTERVAL_MICROS) prune();
       });
       const undo = (): void =>
         atomically(() => {
           for (const step of undos.reverse()) step();
         });
-      return { places, undo };
+      return { stamps, undo };
     },
     close: () => void database.close(),
   };
