@@ -52,5 +52,6 @@ export function metricTotal(text: string, name: string): number {
   return Array.from(samples).reduce((sum, sample) => sum + Number(sample[1]), 0);
 }
 
-/** The bytes that the ledger has yet to read, from the text of /metrics. NaN if the text does not say. */
-export const ledgerBacklog = (text: string): number => Number(/^agentcol_ledger_backlog_bytes (\S+)/m.exec(text)?.[1]);
+/** From the text of /metrics: whether the ledger has read the whole queue and finished its background work. */
+export const isLedgerSettled = (text: string): boolean =>
+  ['agentcol_ledger_backlog_bytes', 'agentcol_ledger_unsettled_traces'].every((name) => metricTotal(text, name) === 0);

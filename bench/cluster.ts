@@ -5,7 +5,7 @@ import { startKafka } from '../test/cluster/kafka.js';
 import { layout } from '../test/cluster/layout.js';
 import { startPostgres } from '../test/cluster/postgres.js';
 import { startBackend } from '../test/support/backend.js';
-import { metricTotal, startAgentcol } from './agentcol.js';
+import { isLedgerSettled, metricTotal, startAgentcol } from './agentcol.js';
 import { figure, markdownTable } from './figures.js';
 import { cpuSeconds, peakMegabytes } from './throughput/usage.js';
 import { createTraffic, type WorkloadName } from './traffic.js';
@@ -33,9 +33,10 @@ const sent = { records: 0, modelCalls: 0 };
 
 async function sendAndSettle(count: number): Promise<void> {
   let left = count;
+  const nextRequest = () => (left-- > 0 ? traffic.next() : traffic.nextToFinish());
   async function send(): Promise<void> {
-    while (left-- > 0) {
-      const { body, records, usage } = traffic.next();
+    for (let next = nextRequest(); next; next = nextRequest()) {
+      const { body, records, usage } = next;
       const request = { method: 'POST', headers: { 'content-type': traffic.contentType }, body };
       const response = await fetch(`http://${edge.http}${traffic.httpPath}`, request);
       if (!response.ok) throw new Error(`The edge answered ${response.status}`);
@@ -48,7 +49,8 @@ async function sendAndSettle(count: number): Promise<void> {
   for (;;) {
     const metrics = await core.scrape();
     const exported = metricTotal(metrics, 'agentcol_exporter_sent_records_total') >= sent.records;
-    if (exported && metricTotal(metrics, 'agent_model_calls_total') >= sent.modelCalls) return;
+    const counted = metricTotal(metrics, 'agent_model_calls_total') >= sent.modelCalls;
+    if (exported && counted && isLedgerSettled(metrics)) return;
     await sleep(POLL_MS);
   }
 }

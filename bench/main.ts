@@ -1,26 +1,24 @@
 // `npm run bench`: progress goes to stderr, and the report, in Markdown, to stdout. docs/benchmark.md has the method.
 import { availableParallelism, cpus } from 'node:os';
-import { Command, InvalidArgumentError, Option } from 'commander';
+import { Command, Option } from 'commander';
 import { OTELCOL_VERSION } from '../test/interop/programs/otelcol.js';
+import { positive } from './flags.js';
 import { measureInterfaces } from './interfaces/measure.js';
-import { CELLS, type Cell, selectCells } from './throughput/cells.js';
+import { type Cell, selectCells } from './throughput/cells.js';
 import { measureCell, type Schedule, type Starters } from './throughput/measure.js';
 import { type OurOptions, startOurs } from './throughput/ours.js';
 import { startPeer, startRelay } from './throughput/peer.js';
 import { type CellResult, rate, SUBJECTS, type SubjectName, throughputReport } from './throughput/report.js';
+import { LONG_RUN_SPANS } from './traffic.js';
 
 const STORE_SIZES = [10_000, 10_000_000];
 
 interface Options extends Schedule, OurOptions {
   cells?: string[];
+  length: number;
   subjects?: SubjectName[];
   interfaces?: boolean;
   stored?: string[];
-}
-
-function positive(text: string): number {
-  if (Number(text) > 0) return Number(text);
-  throw new InvalidArgumentError('It must be a number above 0.');
 }
 
 function startersFor(cell: Cell, options: Options): Starters {
@@ -45,11 +43,12 @@ async function measureThroughput(cells: Cell[], options: Options): Promise<strin
       if (outcome instanceof Error) process.exitCode = 1;
     }
   }
-  return `Median of ${options.rounds} rounds of ${options.seconds} s. ${throughputReport(results)}`;
+  const long = cells.some((cell) => cell.fixedJob) ? `, and of ${options.longRounds} for \`long\`` : '';
+  return `Median of ${options.rounds} rounds of ${options.seconds} s${long}. ${throughputReport(results)}`;
 }
 
 async function run(options: Options): Promise<void> {
-  const cells = options.cells ? selectCells(options.cells) : CELLS;
+  const cells = selectCells(options.cells, Math.ceil(options.length));
   const machine = `${availableParallelism()} cores of ${cpus()[0]?.model}`;
   console.log(`${machine}, Node ${process.version}, OpenTelemetry Collector ${OTELCOL_VERSION}.\n`);
   if (options.cells || !options.interfaces) console.log(`${await measureThroughput(cells, options)}\n`);
@@ -65,6 +64,8 @@ const program = new Command('npm run bench --')
   .option('--stored <spans...>', 'the sizes of the store on which those are timed')
   .option('--rounds <count>', 'measured rounds', positive, 3)
   .option('--seconds <seconds>', 'the length of a round', positive, 3)
+  .option('--length <spans>', 'the spans of each run of `long`', positive, LONG_RUN_SPANS)
+  .option('--long-rounds <count>', 'measured rounds of `long`, each of them whole runs', positive, 1)
   .option('--warm-up-seconds <seconds>', 'the CPU time that a subject works before them', positive, 5)
   .option('--workers <count>', "agentcol's `workers` setting")
   .option('--profile <directory>', 'write CPU profiles of agentcol')

@@ -1,22 +1,31 @@
 // The benchmark's traffic: an endless, seeded sequence of OTLP requests.
-import { append } from '../src/actions/multimap.js';
 import type { CaptureMode } from '../src/conventions.js';
-import { PROTOCOL, requestType } from '../src/otlp/schema.js';
+import { PROTOCOL } from '../src/otlp/schema.js';
+import { type OpenRuns, openRunSource } from './traffic/open-runs.js';
 import { PLANTED } from './traffic/prose.js';
 import { type Random, scatter, seededRandom } from './traffic/random.js';
 import { RECORDED_CONTENT_SIGN, RECORDED_SECRETS, recordedSpans } from './traffic/recordings.js';
-import { attributes, CONTENT_SIGN, RunWriter, type Span, type Usage } from './traffic/runs.js';
-import { binaryId, binaryTime, compileTemplate } from './traffic/template.js';
+import {
+  BATCH_RECORDS,
+  type MarkedRequest,
+  type RequestSource,
+  sumOf,
+  type TrafficRequest,
+  type TrafficSignal,
+  toProtobuf,
+  writtenRequest,
+} from './traffic/requests.js';
+import { CONTENT_SIGN, RunWriter, type Span, type WriterOptions } from './traffic/runs.js';
+import { compileTemplate, fillingAt } from './traffic/template.js';
 
-const BATCH_RECORDS = 512;
 const MIN_MODEL_CALLS = 2;
 const MAX_MODEL_CALLS = 8;
 const HUGE_SPANS = 4;
 /** How many requests lie between two parts of a staggered run. */
 const STAGGER_REQUESTS = 20;
-const SCOPE = { name: 'agent-framework', version: '1.4.0' };
-
-export type TrafficSignal = 'traces' | 'logs';
+/** A long run goes round this many model calls and the tool calls between them, with fresh ids each time. */
+const LONG_CYCLE_CALLS = 32;
+export const LONG_RUN_SPANS = 10_000;
 
 export interface Workload {
   /** The capture mode that the collector is given. */
@@ -26,12 +35,14 @@ export interface Workload {
   templates: number;
   /** Each run comes in so many requests, as when it lasts longer than an SDK's batch. For protobuf spans only. */
   parts?: number;
-  /** Writes the spans of one request. Without it, the recordings are sent. */
-  write?(random: Random, signal: TrafficSignal): RunWriter;
+  /** Runs stay open and take turns. Each template is then one run. For protobuf spans only. */
+  open?: OpenRuns;
+  /** Writes the spans of one template. Without it, the recordings are sent. */
+  write?(random: Random, signal: TrafficSignal, options: WriterOptions): RunWriter;
 }
 
-const fullBatch = (withContent: boolean) => (random: Random, signal: TrafficSignal) => {
-  const writer = new RunWriter(random, withContent);
+const fullBatch = (withContent: boolean) => (random: Random, signal: TrafficSignal, options: WriterOptions) => {
+  const writer = new RunWriter(random, { ...options, withContent });
   // Whole runs fill the request exactly. A run has twice as many spans as model calls, and a log record for each call.
   for (let left = signal === 'logs' ? BATCH_RECORDS : BATCH_RECORDS / 2; left > 0; ) {
     const most = Math.min(MAX_MODEL_CALLS, left - MIN_MODEL_CALLS);
@@ -42,14 +53,14 @@ const fullBatch = (withContent: boolean) => (random: Random, signal: TrafficSign
   return writer;
 };
 
-function oneRun(random: Random): RunWriter {
-  const writer = new RunWriter(random, true);
-  writer.addRun(random.between(MIN_MODEL_CALLS, MAX_MODEL_CALLS));
+const oneRun = (withContent: boolean, modelCalls?: number) => (random: Random) => {
+  const writer = new RunWriter(random, { withContent });
+  writer.addRun(modelCalls ?? random.between(MIN_MODEL_CALLS, MAX_MODEL_CALLS));
   return writer;
-}
+};
 
 function attachments(random: Random): RunWriter {
-  const writer = new RunWriter(random, true);
+  const writer = new RunWriter(random, { withContent: true });
   for (let span = 0; span < HUGE_SPANS; span++) writer.addAttachmentCall();
   return writer;
 }
@@ -57,9 +68,23 @@ function attachments(random: Random): RunWriter {
 export const WORKLOADS = {
   metadata: { mode: 'NO_CONTENT', connections: 4, templates: 32, write: fullBatch(false) },
   staggered: { mode: 'NO_CONTENT', connections: 4, templates: 32, parts: 3, write: fullBatch(false) },
+  interleaved: {
+    mode: 'NO_CONTENT',
+    connections: 4,
+    templates: 1600,
+    open: { runs: 5000, spansAtATime: 2 },
+    write: oneRun(false),
+  },
+  long: {
+    mode: 'NO_CONTENT',
+    connections: 4,
+    templates: 128,
+    open: { runs: BATCH_RECORDS, spansAtATime: 1, length: LONG_RUN_SPANS },
+    write: oneRun(false, LONG_CYCLE_CALLS),
+  },
   strip: { mode: 'NO_CONTENT', connections: 4, templates: 16, write: fullBatch(true) },
   redact: { mode: 'SPAN_AND_EVENT', connections: 4, templates: 16, write: fullBatch(true) },
-  chatty: { mode: 'NO_CONTENT', connections: 200, templates: 800, write: oneRun },
+  chatty: { mode: 'NO_CONTENT', connections: 200, templates: 800, write: oneRun(true) },
   huge: { mode: 'SPAN_AND_EVENT', connections: 2, templates: 4, write: attachments },
   'recorded-strip': { mode: 'NO_CONTENT', connections: 4, templates: 1 },
   'recorded-redact': { mode: 'SPAN_AND_EVENT', connections: 4, templates: 1 },
@@ -72,54 +97,20 @@ export interface TrafficOptions {
   signal?: TrafficSignal;
   encoding?: 'protobuf' | 'json';
   seed?: number;
+  /** For `long`: the spans of each run, its root included. */
+  length?: number;
+  /** For `metadata`: see `WriterOptions`. */
+  labelled?: boolean;
 }
 
-/** What a request holds. The recordings have no `usage`. */
-export interface Contents {
-  /** Spans or log records. */
-  records: number;
-  usage?: Usage;
-}
-
-export interface TrafficRequest extends Contents {
-  body: Buffer;
-}
-
-export interface Traffic {
+export interface Traffic extends RequestSource {
   httpPath: string;
   contentType: string;
   /** Texts that must never reach a backend in the workload's mode. */
   forbidden: string[];
   /** A text that must reach it, where the mode keeps content. */
   required?: string;
-  /** The next request, whose runs end at `nowMs`. Its ids and messages occur in no other request. */
-  next(nowMs?: number): TrafficRequest;
 }
-
-function inferenceEvent({ traceId, spanId, endTimeUnixNano, attributes }: Span): object {
-  const eventName = 'gen_ai.client.inference.operation.details';
-  return { traceId, spanId, timeUnixNano: endTimeUnixNano, severityNumber: 9, eventName, attributes };
-}
-
-type Request = Contents & { request: object };
-
-function writtenRequest(writer: RunWriter, spans: readonly Span[], signal: TrafficSignal): Request {
-  const { groups, scopes, records: recordsKey } = PROTOCOL[signal];
-  const calls = spans.flatMap((span) => writer.usage.get(span) ?? []);
-  const records = signal === 'logs' ? spans.filter((span) => writer.usage.has(span)).map(inferenceEvent) : spans;
-  const resource = { attributes: attributes({ 'service.name': writer.service, 'telemetry.sdk.language': 'nodejs' }) };
-  return {
-    request: { [groups]: [{ resource, [scopes]: [{ scope: SCOPE, [recordsKey]: records }] }] },
-    records: records.length,
-    usage: sumOf(calls),
-  };
-}
-
-const sumOf = (usages: readonly Usage[]): Usage => ({
-  modelCalls: usages.reduce((sum, usage) => sum + usage.modelCalls, 0),
-  inputTokens: usages.reduce((sum, usage) => sum + usage.inputTokens, 0),
-  outputTokens: usages.reduce((sum, usage) => sum + usage.outputTokens, 0),
-});
 
 /** The first spans of each run, the next ones, and so on. In each part the runs take turns. */
 function inParts(spans: readonly Span[], parts: number): Span[][] {
@@ -142,51 +133,74 @@ function joined(requests: readonly TrafficRequest[]): TrafficRequest {
   };
 }
 
-function recordedRequest(): Request {
+function recordedRequest(): MarkedRequest {
   const { resourceSpans, spans } = recordedSpans();
   return { request: { resourceSpans }, records: spans };
 }
 
-function toProtobuf(json: string, signal: TrafficSignal): Buffer {
-  const request = JSON.parse(json, (key, value) => {
-    if (key === 'traceId' || key === 'spanId' || key === 'parentSpanId') return binaryId(value);
-    return key.endsWith('UnixNano') ? binaryTime(value) : value;
-  });
-  const type = requestType(signal);
-  return Buffer.from(type.encode(type.fromObject(request)).finish());
+/** Sends copies of whole requests in turn. A template's later parts join the requests that follow. */
+function copySource(
+  requests: MarkedRequest[][],
+  encode: (request: object) => Buffer,
+  firstSerial: number,
+): RequestSource {
+  const templates = requests.map((parts) =>
+    parts.map(({ request, ...contents }) => ({ contents, copy: compileTemplate(encode(request)) })),
+  );
+  const due = new Map<number, TrafficRequest[]>();
+  let sent = 0;
+
+  function takeDue(): TrafficRequest {
+    const request = joined(due.get(sent) ?? []);
+    due.delete(sent++);
+    return request;
+  }
+
+  return {
+    next(nowMs = Date.now()) {
+      for (const [part, { contents, copy }] of (templates[sent % templates.length] ?? []).entries()) {
+        const at = sent + part * STAGGER_REQUESTS;
+        due.set(at, [...(due.get(at) ?? []), { ...contents, body: copy(fillingAt(firstSerial + sent, nowMs)) }]);
+      }
+      return takeDue();
+    },
+    nextToFinish() {
+      if (due.size === 0) return undefined;
+      sent = Math.min(...due.keys());
+      return takeDue();
+    },
+  };
 }
 
-export function createTraffic({
+function createSource({
   workload,
   signal = 'traces',
-  encoding = 'protobuf',
+  encoding,
   seed = 1,
-}: TrafficOptions): Traffic {
-  const { mode, templates: count, parts = 1, write }: Workload = WORKLOADS[workload];
+  length,
+  labelled,
+}: TrafficOptions): RequestSource {
+  const { templates, parts = 1, open, write }: Workload = WORKLOADS[workload];
+  const encode = (request: object) =>
+    encoding === 'json' ? Buffer.from(JSON.stringify(request)) : toProtobuf(request, signal);
+  if (!write) return copySource([[recordedRequest()]], encode, scatter(seed));
   const random = seededRandom(seed);
-  const templates = Array.from({ length: count }, () => {
-    const writer = write?.(random, signal);
-    const requests = writer && inParts(writer.spans, parts).map((spans) => writtenRequest(writer, spans, signal));
-    return (requests ?? [recordedRequest()]).map(({ request, ...contents }) => {
-      const json = JSON.stringify(request);
-      return { contents, copy: compileTemplate(encoding === 'json' ? Buffer.from(json) : toProtobuf(json, signal)) };
-    });
-  });
-  const due = new Map<number, TrafficRequest[]>();
+  const writers = Array.from({ length: templates }, () => write(random, signal, { labelled }));
+  if (open) return openRunSource(writers, { ...open, ...(length && { length }) }, scatter(seed));
+  const requests = writers.map((writer) =>
+    inParts(writer.spans, parts).map((spans) => writtenRequest(writer, spans, signal)),
+  );
+  return copySource(requests, encode, scatter(seed));
+}
+
+export function createTraffic(options: TrafficOptions): Traffic {
+  const { mode, write }: Workload = WORKLOADS[options.workload];
   const secrets = write ? Object.values(PLANTED) : RECORDED_SECRETS;
   const content = write ? CONTENT_SIGN : RECORDED_CONTENT_SIGN;
-  let sent = 0;
   return {
-    httpPath: PROTOCOL[signal].httpPath,
-    contentType: encoding === 'json' ? 'application/json' : 'application/x-protobuf',
+    httpPath: PROTOCOL[options.signal ?? 'traces'].httpPath,
+    contentType: options.encoding === 'json' ? 'application/json' : 'application/x-protobuf',
     ...(mode === 'NO_CONTENT' ? { forbidden: [...secrets, content] } : { forbidden: secrets, required: content }),
-    next(nowMs = Date.now()) {
-      for (const [part, { contents, copy }] of (templates[sent % count] ?? []).entries()) {
-        append(due, sent + part * STAGGER_REQUESTS, { ...contents, body: copy(scatter(seed) + sent, nowMs) });
-      }
-      const request = joined(due.get(sent) ?? []);
-      due.delete(sent++);
-      return request;
-    },
+    ...createSource(options),
   };
 }

@@ -1,7 +1,7 @@
 // What the collector is fed while its other interfaces are timed.
 import { randomBytes } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { type Agentcol, ledgerBacklog } from '../agentcol.js';
+import { type Agentcol, isLedgerSettled } from '../agentcol.js';
 import { connect } from '../throughput/sender.js';
 import { attributes } from '../traffic/runs.js';
 import type { Traffic } from '../traffic.js';
@@ -10,7 +10,7 @@ const FILLING_CONNECTIONS = 4;
 const POLL_MS = 250;
 
 export async function ledgerCaughtUp(collector: Agentcol): Promise<void> {
-  while (ledgerBacklog(await collector.scrape()) > 0) await sleep(POLL_MS);
+  while (!isLedgerSettled(await collector.scrape())) await sleep(POLL_MS);
 }
 
 export async function fill(collector: Agentcol, traffic: Traffic, spans: number): Promise<void> {

@@ -6,6 +6,8 @@ import { type Round, startTrial, type Trial } from './trial.js';
 
 export interface Schedule {
   rounds: number;
+  /** For a cell whose round is a fixed job. */
+  longRounds: number;
   seconds: number;
   warmUpSeconds: number;
 }
@@ -32,9 +34,9 @@ export async function measureCell(cell: Cell, starters: Starters, schedule: Sche
       await trial.warmUp(schedule.warmUpSeconds);
     });
   }
-  for (let round = 0; round < schedule.rounds; round++) {
+  for (let round = 0; round < (cell.fixedJob ? schedule.longRounds : schedule.rounds); round++) {
     for (const [name, trial] of trials) {
-      await attempt(name, async (rounds) => rounds.push(await trial.round(schedule.seconds)));
+      await attempt(name, async (rounds) => rounds.push(await trial.round(cell.fixedJob ? 0 : schedule.seconds)));
     }
   }
   for (const trial of trials.values()) await trial.stop();

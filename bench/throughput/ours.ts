@@ -1,6 +1,6 @@
 // agentcol as a subject of the benchmark.
 import { resolve } from 'node:path';
-import { builtCommand, ledgerBacklog, metricTotal, startAgentcol } from '../agentcol.js';
+import { builtCommand, isLedgerSettled, metricTotal, startAgentcol } from '../agentcol.js';
 import { WORKLOADS } from '../traffic.js';
 import type { Cell } from './cells.js';
 import { summariseProfiles } from './profile.js';
@@ -29,7 +29,7 @@ export async function startOurs(cell: Cell, sinkUrl: string, { workers, profile 
     if (sent.modelCalls > 0 && counted > sent.modelCalls) {
       throw new Error(`the metrics count ${counted} model calls, not ${sent.modelCalls}`);
     }
-    return counted >= sent.modelCalls && ledgerBacklog(text) === 0;
+    return counted >= sent.modelCalls && isLedgerSettled(text);
   }
   async function stop(): Promise<void> {
     await collector.stop();

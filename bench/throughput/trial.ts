@@ -1,8 +1,9 @@
 // One subject on one cell: its process, sink and senders, kept up between rounds.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { percentile } from '../figures.js';
+import type { RequestSource } from '../traffic/requests.js';
 import { createTraffic, WORKLOADS } from '../traffic.js';
-import type { Cell } from './cells.js';
+import { type Cell, SHORT_RUN_SPANS } from './cells.js';
 import { connect } from './sender.js';
 import { startSink } from './sink.js';
 import type { Sent, Subject } from './subject.js';
@@ -11,7 +12,12 @@ import { cpuSeconds, mainThreadSeconds, peakMegabytes } from './usage.js';
 const QUIET_MS = 100;
 const MAX_WARM_UP_ROUNDS = 3;
 const MIN_WARM_UP_SECONDS = 0.5;
+/** Not the default, so that no id of the warm-up comes again. */
+const WARM_UP_SEED = 2;
+/** A subject has this long to catch up, and as long again as the sending took. */
 const CATCH_UP_TIMEOUT_MS = 90_000;
+/** A subject that is quiet but not done is asked seldom, since its answers are charged to it. */
+const ASK_AGAIN_MS = 400;
 
 export interface Round {
   perCpuSecond: number;
@@ -24,7 +30,7 @@ export interface Round {
 }
 
 export interface Trial {
-  /** Sends for this long, then waits for all the work that it caused. Throws if the round does not count. */
+  /** Starts runs for this long, completes them, and waits for all the work that they cause. Throws if it does not count. */
   round(seconds: number): Promise<Round>;
   /** Runs rounds until the subject has worked for this much CPU time, in which Node compiles the hot code. */
   warmUp(cpuSeconds: number): Promise<void>;
@@ -41,14 +47,21 @@ export async function startTrial(cell: Cell, start: (cell: Cell, sinkUrl: string
   const senders = Array.from({ length: WORKLOADS[cell.workload].connections }, () => connect(subject, cell, traffic));
   const sent: Sent = { records: 0, modelCalls: 0 };
 
-  async function sendUntil(deadline: number): Promise<number[]> {
+  /** Starts runs until the deadline, with one request at least, and then sends the rest of every run. */
+  async function sendRuns(source: RequestSource, deadline: number): Promise<number[]> {
     const latencies: number[] = [];
+    const underWay = new Set<Promise<number>>();
+    let requests = 0;
+    const next = () => (requests++ === 0 || performance.now() < deadline ? source.next() : source.nextToFinish());
     const sending = senders.map(async (sender) => {
-      while (performance.now() < deadline) {
-        const { body, records, usage } = traffic.next();
-        latencies.push(await sender.send(body));
-        sent.records += records;
-        sent.modelCalls += usage?.modelCalls ?? 0;
+      for (let request = next(); request; request = next()) {
+        if (request.waitsForEarlier) await Promise.all(underWay);
+        const acknowledged = sender.send(request.body);
+        underWay.add(acknowledged);
+        latencies.push(await acknowledged);
+        underWay.delete(acknowledged);
+        sent.records += request.records;
+        sent.modelCalls += request.usage?.modelCalls ?? 0;
       }
     });
     await Promise.all(sending);
@@ -62,14 +75,16 @@ export async function startTrial(cell: Cell, start: (cell: Cell, sinkUrl: string
   });
 
   /** The clocks as they stood when the subject fell quiet. It is asked only then, since answering costs CPU time. */
-  async function finished(): Promise<ReturnType<typeof clocks>> {
-    const deadline = performance.now() + CATCH_UP_TIMEOUT_MS;
+  async function finished(sendingMs: number): Promise<ReturnType<typeof clocks>> {
+    const deadline = performance.now() + CATCH_UP_TIMEOUT_MS + sendingMs;
     while (performance.now() < deadline) {
       const delivered = sink.records >= sent.records;
       const before = clocks();
       await sleep(QUIET_MS);
       const quiet = cpuSeconds(subject.pid) === before.cpu;
-      if (delivered && quiet && (await (subject.caughtUp?.(sent) ?? true))) return before;
+      if (!delivered || !quiet) continue;
+      if (await (subject.caughtUp?.(sent) ?? true)) return before;
+      await sleep(ASK_AGAIN_MS);
     }
     throw new Error(
       `it did not catch up; the sink has ${sink.records} of ${sent.records} records\n${subject.output()}`,
@@ -85,27 +100,30 @@ export async function startTrial(cell: Cell, start: (cell: Cell, sinkUrl: string
   // A round is charged from the end of the last, so that work which a subject puts off is counted too.
   let lastEnd = clocks();
 
-  const trial: Trial = {
-    async round(seconds) {
-      const recordsBefore = sent.records;
-      const start = { ...lastEnd, wallMs: performance.now() };
-      const latencies = await sendUntil(start.wallMs + seconds * 1000);
-      const end = await finished();
-      lastEnd = end;
-      checkDelivery();
-      const records = sent.records - recordsBefore;
-      return {
-        perCpuSecond: records / (end.cpu - start.cpu),
-        perSecond: (records * 1000) / (end.wallMs - start.wallMs),
-        p99AcknowledgeMs: percentile(latencies, 0.99),
-        mainThreadShare: (end.main - start.main) / (end.cpu - start.cpu),
-        peakMegabytes: peakMegabytes(subject.pid),
-      };
-    },
+  async function round(source: RequestSource, seconds: number): Promise<Round> {
+    const recordsBefore = sent.records;
+    const start = { ...lastEnd, wallMs: performance.now() };
+    const latencies = await sendRuns(source, start.wallMs + seconds * 1000);
+    const end = await finished(performance.now() - start.wallMs);
+    lastEnd = end;
+    checkDelivery();
+    const records = sent.records - recordsBefore;
+    return {
+      perCpuSecond: records / (end.cpu - start.cpu),
+      perSecond: (records * 1000) / (end.wallMs - start.wallMs),
+      p99AcknowledgeMs: percentile(latencies, 0.99),
+      mainThreadShare: (end.main - start.main) / (end.cpu - start.cpu),
+      peakMegabytes: peakMegabytes(subject.pid),
+    };
+  }
+
+  return {
+    round: (seconds) => round(traffic, seconds),
     async warmUp(seconds) {
       const goal = lastEnd.cpu + seconds;
-      for (let round = 0; round < MAX_WARM_UP_ROUNDS && lastEnd.cpu < goal; round++) {
-        await trial.round(Math.max(goal - lastEnd.cpu, MIN_WARM_UP_SECONDS));
+      const source = cell.fixedJob ? createTraffic({ ...cell, length: SHORT_RUN_SPANS, seed: WARM_UP_SEED }) : traffic;
+      for (let count = 0; count < MAX_WARM_UP_ROUNDS && lastEnd.cpu < goal; count++) {
+        await round(source, Math.max(goal - lastEnd.cpu, MIN_WARM_UP_SECONDS));
       }
     },
     async stop() {
@@ -114,5 +132,4 @@ export async function startTrial(cell: Cell, start: (cell: Cell, sinkUrl: string
       sink.close();
     },
   };
-  return trial;
 }

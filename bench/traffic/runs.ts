@@ -19,6 +19,13 @@ const ATTACHMENT_IMAGE_BYTES = 225_000;
 const SPAN_KIND = { internal: 1, client: 3 };
 const STATUS_ERROR = 2;
 const TOOL_FAILURE_SHARE = 0.02;
+const RUN_FAILURE_SHARE = 0.02;
+export const TENANTS = 200;
+export const VERSIONS = ['1.3', '1.4'];
+const ENVIRONMENTS = ['production', 'production', 'production', 'staging'];
+
+/** The first ids that a writer marks are those that all spans of its first run share: session, trace and root. */
+export const RUN_ID_MARKS = 3;
 
 /** Every system instruction holds this, so a sink can tell whether content was kept. */
 export const CONTENT_SIGN = 'Your role is';
@@ -66,21 +73,36 @@ export interface Usage {
   outputTokens: number;
 }
 
+export interface WriterOptions {
+  withContent?: boolean;
+  /** Gives queries something to group by: a version, an environment, a tenant on each agent span, and failed runs. */
+  labelled?: boolean;
+  /** The session of every run. Without it, each has its own. */
+  session?: string;
+}
+
 /** Collects the spans of one request. As with a real sender, they all come from one service. */
 export class RunWriter {
   readonly spans: Span[] = [];
   /** Of each model call's span. */
   readonly usage = new Map<Span, Usage>();
-  readonly service: string;
+  readonly resource: Values;
   private readonly agents: Agent[];
   private marks = 0;
 
   constructor(
     private readonly random: Random,
-    private readonly withContent: boolean,
+    private readonly options: WriterOptions,
   ) {
     this.agents = random.pick(AGENTS_BY_TEAM);
-    this.service = (this.agents[0] as Agent).service;
+    this.resource = {
+      'service.name': (this.agents[0] as Agent).service,
+      'telemetry.sdk.language': 'nodejs',
+      ...(options.labelled && {
+        'service.version': random.pick(VERSIONS),
+        'deployment.environment.name': random.pick(ENVIRONMENTS),
+      }),
+    };
   }
 
   /** Adds twice as many spans as `modelCalls`: those, a tool call between each two, and the agent's. */
@@ -104,7 +126,14 @@ export class RunWriter {
       if (toolCall) this.addToolCall(run, nextStep(), history, toolCall);
     }
     const placement = { spanId: agentSpanId, startAgoMs: totalMs, endAgoMs: 0 };
-    this.addSpan(run, placement, 'invoke_agent', run.agent.name, { 'user.id': `user-${this.random.between(1, 9999)}` });
+    const user = this.random.between(1, 9999);
+    const failed = this.options.labelled && this.random.fraction() < RUN_FAILURE_SHARE;
+    const span = this.addSpan(run, placement, 'invoke_agent', run.agent.name, {
+      'user.id': `user-${user}`,
+      ...(this.options.labelled && { 'tenant.id': `tenant-${user % TENANTS}` }),
+      ...(failed && { 'error.type': 'RateLimitError' }),
+    });
+    if (failed) span.status.code = STATUS_ERROR;
   }
 
   /** Adds one model span of about 1 MB: a long document and an image. */
@@ -119,7 +148,7 @@ export class RunWriter {
 
   private startRun(): Run {
     const session = this.id(32).replace(/(.{8})(.{4})(.{4})(.{4})/, '$1-$2-$3-$4-');
-    return { agent: this.random.pick(this.agents), traceId: this.id(32), session };
+    return { agent: this.random.pick(this.agents), traceId: this.id(32), session: this.options.session ?? session };
   }
 
   private id(characters: number): string {
@@ -128,7 +157,7 @@ export class RunWriter {
 
   /** Each text holds a marked order id, so that no copy of the request repeats a text of another. */
   private text(minWords: number, maxWords: number): string {
-    if (!this.withContent) return '';
+    if (!this.options.withContent) return '';
     const orderId = () => `ORD-${this.id(8)}`;
     return `${orderId()}: ${prose(this.random, this.random.between(minWords, maxWords), orderId)}`;
   }
@@ -212,7 +241,7 @@ export class RunWriter {
         'gen_ai.agent.name': run.agent.name,
         'gen_ai.conversation.id': run.session,
         ...metadata,
-        ...(this.withContent && content),
+        ...(this.options.withContent && content),
       }),
       status: {},
     };

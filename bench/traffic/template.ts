@@ -28,8 +28,22 @@ export const binaryId = (id: string): Buffer =>
 /** A `timeMark` as the number whose fixed64 encoding is a mark. */
 export const binaryTime = (time: string): string => Buffer.from(time.replace('^d', '^n')).readBigUInt64LE().toString();
 
-/** Makes a copy. Copies with different serial numbers share no marked id. */
-export type Template = (serial: number, nowMs: number) => Buffer;
+/** What a copy gets in place of each mark. */
+export interface Filling {
+  /** For the `idMark` of this number. Different serial numbers give different ids. */
+  serial(number: number): number;
+  /** For the `timeMark` of this value, in milliseconds since 1970. Protobuf keeps the microseconds. */
+  timeMs(value: number): number;
+}
+
+/** One serial number for all ids, and times that count back from `nowMs`. */
+export const fillingAt = (serial: number, nowMs: number): Filling => ({
+  serial: () => serial,
+  timeMs: (agoMs) => nowMs - agoMs,
+});
+
+/** Makes a copy. */
+export type Template = (filling: Filling) => Buffer;
 
 export function compileTemplate(encoded: Buffer): Template {
   const marks = Array.from(encoded.toString('latin1').matchAll(MARK), (match) => ({
@@ -37,12 +51,12 @@ export function compileTemplate(encoded: Buffer): Template {
     kind: match[1] as MarkKind,
     value: Number.parseInt(match[2] as string, 16),
   }));
-  return (serial, nowMs) => {
+  return ({ serial, timeMs }) => {
     const copy = Buffer.from(encoded);
     for (const { at, kind, value } of marks) {
-      if (kind === 'n') copy.writeBigUInt64LE(BigInt(nowMs - value) * 1_000_000n, at);
-      else if (kind === 'd') copy.write(String(nowMs - value), at, MILLISECOND_DIGITS, 'latin1');
-      else writeId(copy, at, kind, scatter(serial + scatter(value)), value);
+      if (kind === 'n') copy.writeBigUInt64LE(BigInt(Math.round(timeMs(value) * 1000)) * 1000n, at);
+      else if (kind === 'd') copy.write(String(timeMs(value)), at, MILLISECOND_DIGITS, 'latin1');
+      else writeId(copy, at, kind, scatter(serial(value) + scatter(value)), value);
     }
     return copy;
   };

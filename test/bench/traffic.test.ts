@@ -5,6 +5,7 @@ import { fromJson } from '../../src/otlp/json.js';
 import { decode, plainAttributes } from '../support/otlp.js';
 
 const NOW = 1_800_000_000_000;
+const STEP_MS = 7;
 const spansOf = (bytes) =>
   decode('traces', bytes).resourceSpans.flatMap((group) => group.scopeSpans.flatMap((scope) => scope.spans));
 
@@ -55,4 +56,82 @@ test('a staggered run comes whole, in three requests', () => {
   );
   expect(requests.map(({ records }) => records)).toEqual(spans.map(({ length }) => length));
   expect(requests[40].usage.modelCalls).toBe(spans[40].filter(({ name }) => name.startsWith('chat')).length);
+});
+
+const hex = (id) => id?.toString('hex') ?? '';
+
+/** The requests of a round, made `STEP_MS` apart: `count` that may start runs, and those that complete them. */
+function roundOf(options, count) {
+  const traffic = createTraffic(options);
+  const requests = [];
+  for (;;) {
+    const sentAt = NOW + STEP_MS * requests.length;
+    const request = requests.length < count ? traffic.next(sentAt) : traffic.nextToFinish(sentAt);
+    if (!request) return requests;
+    requests.push({ ...request, spans: spansOf(request.body).map((span) => ({ ...span, sentAt })) });
+  }
+}
+
+function runsOf(requests) {
+  const runs = new Map();
+  for (const span of requests.flatMap(({ spans }) => spans)) {
+    runs.set(hex(span.traceId), [...(runs.get(hex(span.traceId)) ?? []), span]);
+  }
+  return [...runs.values()];
+}
+
+test.each([
+  [{ workload: 'staggered' }, 3],
+  [{ workload: 'interleaved' }, 3],
+  [{ workload: 'long', length: 66 }, 1],
+])('a round of %o completes every run, and says what it sent', (options, count) => {
+  const requests = roundOf(options, count);
+  const isWhole = (run) => {
+    const root = run.at(-1);
+    const sessions = new Set(run.map((span) => plainAttributes(span.attributes)['gen_ai.conversation.id']));
+    const parents = run.slice(0, -1).map((span) => hex(span.parentSpanId));
+    return hex(root.parentSpanId) === '' && parents.every((id) => id === hex(root.spanId)) && sessions.size === 1;
+  };
+  expect(runsOf(requests).filter((run) => !isWhole(run)).length).toBe(0);
+
+  const all = requests.flatMap(({ spans }) => spans);
+  const calls = all.map((span) => plainAttributes(span.attributes)).filter((each) => each['gen_ai.response.id']);
+  const total = (values) => values.reduce((sum, value) => sum + value);
+  expect(new Set(all.map((span) => hex(span.spanId))).size).toBe(total(requests.map(({ records }) => records)));
+  expect(new Set(calls.map((each) => each['gen_ai.response.id'])).size).toBe(
+    total(requests.map(({ usage }) => usage.modelCalls)),
+  );
+  expect(total(calls.map((each) => each['gen_ai.usage.input_tokens']))).toBe(
+    total(requests.map(({ usage }) => usage.inputTokens)),
+  );
+});
+
+test.each([
+  [{ workload: 'interleaved' }, 2],
+  [{ workload: 'long', length: 5 }, 1],
+])('in %o, calls follow each other within their root, and end shortly before they are sent', (options, count) => {
+  const micros = (nanos) => Number(BigInt(nanos) / 1000n);
+  const hasTrueTimes = (run) => {
+    const root = run.at(-1);
+    const calls = run.slice(0, -1).flatMap((span) => [span.startTimeUnixNano, span.endTimeUnixNano]);
+    const times = [root.startTimeUnixNano, ...calls, root.endTimeUnixNano].map(micros);
+    const waitsMs = run.map((span) => span.sentAt - micros(span.endTimeUnixNano) / 1000);
+    return times.every((time, at) => at === 0 || time >= times[at - 1]) && waitsMs.every((ms) => ms >= 0 && ms < 500);
+  };
+  expect(new Set(runsOf(roundOf(options, count)).map(hasTrueTimes))).toEqual(new Set([true]));
+});
+
+test('interleaved keeps about 5,000 runs open, and sends two spans of each at a time', () => {
+  const requests = roundOf({ workload: 'interleaved' }, 26).slice(0, 26);
+  const open = runsOf(requests).filter((run) => hex(run.at(-1).parentSpanId) !== '');
+  expect(open.length).toBeGreaterThan(4900);
+  expect(open.length).toBeLessThanOrEqual(5000);
+  expect(runsOf(requests.slice(-1)).map((run) => run.length)).toEqual(Array(256).fill(2));
+});
+
+test('long sends one span of each of 512 runs in a request, and the roots after all else', () => {
+  const requests = roundOf({ workload: 'long', length: 4 }, 1);
+  expect(runsOf(requests).map((run) => run.length)).toEqual(Array(512).fill(4));
+  expect(requests.map((request) => runsOf([request]).length)).toEqual([512, 512, 512, 512]);
+  expect(requests.map((request) => request.waitsForEarlier)).toEqual([false, false, false, true]);
 });

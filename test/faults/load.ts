@@ -1,7 +1,8 @@
 // Senders that behave like SDKs, and the means to check that what they were promised came true.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, onTestFinished } from 'vitest';
-import { createTraffic, type TrafficRequest, type WorkloadName } from '../../bench/traffic.js';
+import type { TrafficRequest } from '../../bench/traffic/requests.js';
+import { createTraffic, type WorkloadName } from '../../bench/traffic.js';
 import { SPAN } from '../../src/otlp/fields.js';
 import { forEachRecord } from '../../src/otlp/regroup.js';
 import { type BackendOptions, startBackend } from '../support/backend.js';
