@@ -100,6 +100,7 @@ async function countHere(config: Config, parts: CountingParts, common: Common, o
     await startAlerts(config.alerts, {
       ...common,
       ledger,
+      labels: config.labels,
       price: createPricer(config.prices),
       reached: (position, timeoutMs) => follower.reached(position, timeoutMs),
       links: () => ({ page: config.ui.public_url ?? pageUrl(), jaeger: jaegerPage(config) }),
@@ -110,7 +111,7 @@ async function countHere(config: Config, parts: CountingParts, common: Common, o
   );
   const follower = own(followQueue(ledger, consumer, common));
   following = follower;
-  const routes = [...alertRoutes(alerts), ...budgetRoutes(alerts)];
+  const routes = [...alertRoutes(alerts), ...budgetRoutes(alerts, config.labels)];
   return { ...alerts, metrics, forApi: { ledger, follower, routes, catchUp } };
 }
 

@@ -1,6 +1,5 @@
-// Alerts, budgets and pauses as the API and the webhook show them. The page imports this file: no Node here.
+// Alerts as the API and the webhook show them. The page imports this file: no Node here.
 import type { Severity } from '../config/alerts.js';
-import type { ListedPause, Scope } from '../net/budget-protocol.js';
 
 export type AlertStatus = 'firing' | 'resolved';
 
@@ -39,39 +38,8 @@ export interface Finding extends Origin {
   readonly summary: string;
   /** Findings of one name and key raise one alert. */
   readonly key?: string;
+  /** The key that it had before its run was regrouped. */
+  readonly formerKey?: string;
   /** True for a condition, whose alert fires until its key is resolved. Else it is a past event. */
   readonly lasts?: true;
-}
-
-export interface Target {
-  readonly scope: Scope;
-  /** An agent's name, a session's id, or a run's invocation or trace id. */
-  readonly id: string;
-  /** Without it, every service. */
-  readonly service?: string;
-}
-
-export interface Pause extends Target {
-  readonly reason: ListedPause['reason'];
-  readonly since: number;
-}
-
-export type BudgetLevel = 'ok' | 'warning' | 'exceeded';
-
-export interface BudgetUse {
-  readonly id: string;
-  readonly used: number;
-  readonly level: BudgetLevel;
-  readonly paused: boolean;
-}
-
-export interface BudgetReport {
-  readonly each: Scope;
-  readonly agent?: string;
-  readonly service?: string;
-  readonly unit: 'usd' | 'tokens';
-  readonly limit: number;
-  readonly per_ms: number;
-  /** The agents, sessions or runs that have used most. */
-  readonly use: readonly BudgetUse[];
 }

@@ -1,35 +1,36 @@
 // The wiring of alerts and budgets. Findings are stored inside the ledger's transaction, and sent after it.
 import { hostname } from 'node:os';
 import type { RunChange } from '../actions/change.js';
-import type { Pricer } from '../actions/price.js';
-import { type Budgets, createBudgets, dropStandings } from '../budgets/enforce.js';
-import { createGuard, type GuardDependencies } from '../budgets/guard.js';
-import { createBudgetTables, forgetSpend } from '../budgets/tables.js';
-import type { AlertSettings, BuiltinSettings } from '../config/alerts.js';
-import type { Ledger } from '../ledger/ledger.js';
+import { type BudgetControl, createBudgetControl } from '../budgets/control.js';
+import { adoptBudgets, chargeBudgets, eraseSpend, type LevelChange } from '../budgets/enforce.js';
+import { createGuard, type Guard, type GuardDependencies } from '../budgets/guard.js';
+import { createBudgetTables } from '../budgets/tables.js';
+import { type Budget, toBudgets } from '../budgets/usage.js';
+import { type AlertSettings, type BuiltinSettings, checkBudgetLabels } from '../config/alerts.js';
+import type { Ledger, Paging } from '../ledger/ledger.js';
+import { stepBefore } from '../ledger/session-states.js';
 import type { Sql } from '../ledger/sql.js';
-import type { AnswerEvents, BudgetState } from '../net/budget-protocol.js';
 import type { Observability } from '../observability.js';
 import type { Finding } from './alert.js';
 import { createChecks } from './checks.js';
-import { type Control, createControl } from './control.js';
 import { createDestinations } from './delivery/destinations.js';
 import type { Links } from './delivery/messages.js';
 import { createSender, type Sender } from './delivery/sender.js';
-import { type Routing, raiseAlerts } from './raise.js';
+import { listAlerts } from './list.js';
+import { digestOf, type Routing, raiseAlerts } from './raise.js';
+import { budgetFindings, endedBudgetFindings } from './rules/budget-levels.js';
 import { applyBuiltins } from './rules/builtins.js';
 import type { Backlog } from './rules/conditions.js';
-import { applyRule, compileRules, type Rule } from './rules/rules.js';
+import { createOpenRuns, type RunUpdate } from './rules/open-runs.js';
+import { applyRule, compileRules, type Rule, type RuleProblem } from './rules/rules.js';
 import { findIllegalTransitions } from './rules/transitions.js';
-import { createAlertTables, forgetAlerts } from './tables.js';
+import { type AlertQuery, createAlertTables, eraseAlerts, resolveKeys } from './tables.js';
 import { createTelemetry } from './telemetry.js';
 
 const TICK_MS = 1000;
 
-export interface AlertDependencies extends Observability {
+export interface AlertDependencies extends Observability, Pick<GuardDependencies, 'price' | 'reached' | 'labels'> {
   readonly ledger: Ledger;
-  readonly price: Pricer;
-  readonly reached: GuardDependencies['reached'];
   readonly links: () => Links;
   readonly exporterHealth: () => readonly Backlog[];
   /** How long an alert is kept after it has ended. */
@@ -39,9 +40,8 @@ export interface AlertDependencies extends Observability {
   readonly now?: () => number;
 }
 
-export interface Alerts extends Control {
-  readonly answerEvents: AnswerEvents;
-  readonly budgetState: BudgetState;
+export interface Alerts extends BudgetControl, Guard {
+  list(query?: AlertQuery & Paging): ReturnType<typeof listAlerts>;
   /** For a credential masked in telemetry that is no action. */
   reportCredentials(service: string, detector: string): void;
   /** Rejects with a `SettingError`, and then changes nothing. */
@@ -55,58 +55,83 @@ export interface Alerts extends Control {
 interface Setup {
   readonly rules: readonly Rule[];
   readonly builtin: BuiltinSettings;
-  readonly budgets: Budgets;
+  readonly budgets: readonly Budget[];
   readonly routing: Routing;
   readonly senders: readonly Sender[];
 }
 
+/** What a review changes in memory. Its transaction may yet be rolled back and tried again. */
+interface Reviewed {
+  readonly raised: readonly Finding[];
+  readonly problems: readonly RuleProblem[];
+  readonly updates: readonly RunUpdate[];
+}
+
 /** Start it before the ledger follows the queue, so that it reviews every commit. */
 export async function startAlerts(settings: AlertSettings, dependencies: AlertDependencies): Promise<Alerts> {
-  const { ledger, log, links, instance = hostname() } = dependencies;
+  const { ledger, labels, log, links, instance = hostname() } = dependencies;
   const { database } = ledger;
   const now = (): number => Math.floor((dependencies.now ?? Date.now)());
   await createAlertTables(database);
   await createBudgetTables(database);
   const telemetry = createTelemetry(dependencies, database, now);
-  let hasNews = false;
+  const openRuns = createOpenRuns();
+  /** By the first change of their commit. */
+  const uncommitted = new WeakMap<RunChange, Reviewed>();
 
   async function prepare(next: AlertSettings): Promise<Setup> {
-    const rules = await compileRules(next.rules);
+    checkBudgetLabels(next.budgets, labels);
+    const rules = await compileRules(next.rules, labels);
     const destinations = await createDestinations(next.notify, log);
     return {
       rules,
       builtin: next.builtin,
-      budgets: createBudgets(next),
+      budgets: toBudgets(next.budgets),
       routing: { ...next, destinations },
       senders: destinations.map((destination) => createSender(destination, { database, links, telemetry, now })),
     };
   }
   let setup = await prepare(settings);
 
-  async function raise(sql: Sql, findings: readonly Finding[], watch?: string): Promise<void> {
-    if (findings.length === 0) return;
-    const raised = await raiseAlerts(sql, findings, setup.routing, now(), watch);
-    telemetry.raised(raised);
-    hasNews ||= raised.length > 0;
+  const raise = (sql: Sql, findings: readonly Finding[], watch?: string): Promise<Finding[]> =>
+    raiseAlerts(sql, findings, setup.routing, now(), watch);
+
+  async function onLevels(sql: Sql, levels: readonly LevelChange[], findings: Finding[] = []): Promise<Finding[]> {
+    await resolveKeys(sql, endedBudgetFindings(levels).map(digestOf), now());
+    return raise(sql, findings.concat(budgetFindings(setup.builtin, levels)));
   }
 
   async function review(changes: readonly RunChange[], sql: Sql): Promise<void> {
+    if (!changes[0]) return;
     const { rules, builtin, budgets } = setup;
     const findings: Finding[] = [];
+    const problems: RuleProblem[] = [];
+    const updates: RunUpdate[] = [];
     for (const change of changes) {
-      applyBuiltins(builtin, change, findings);
-      for (const rule of rules) applyRule(rule, change, findings, telemetry);
+      const update = applyBuiltins(builtin, change, openRuns.get(change.run.id), findings);
+      if (update) updates.push(update);
+      for (const rule of rules) applyRule(rule, change, findings, problems);
     }
-    const moves = await findIllegalTransitions(builtin.IllegalTransition, changes, sql);
-    await raise(sql, findings.concat(moves, await budgets.charge(sql, changes, now())));
+    const moves = await findIllegalTransitions(builtin.IllegalTransition, changes, (sessionId, time) =>
+      stepBefore(sql, sessionId, time),
+    );
+    const raised = await onLevels(sql, await chargeBudgets(sql, budgets, changes, now()), findings.concat(moves));
+    uncommitted.set(changes[0], { raised, problems, updates });
   }
 
-  const deliver = (): Promise<unknown> => {
-    hasNews = false;
-    return Promise.all(setup.senders.map((sender) => sender.deliver()));
-  };
+  const deliver = (): Promise<unknown> => Promise.all(setup.senders.map((sender) => sender.deliver()));
 
-  const checks = createChecks({ ...dependencies, current: () => setup, raise, instance, now });
+  function afterCommit(changes: readonly RunChange[]): void {
+    const reviewed = changes[0] && uncommitted.get(changes[0]);
+    if (!reviewed) return;
+    for (const update of reviewed.updates) openRuns.apply(update);
+    for (const problem of reviewed.problems) telemetry.ruleProblem(problem);
+    telemetry.raised(reviewed.raised);
+    checks.notice(changes);
+    if (reviewed.raised.length > 0) void deliver();
+  }
+
+  const checks = createChecks({ ...dependencies, current: () => setup, raise, onLevels, telemetry, instance, now });
   let checking: Promise<unknown> = Promise.resolve();
   let timer: NodeJS.Timeout | undefined;
   let closed = false;
@@ -123,26 +148,27 @@ export async function startAlerts(settings: AlertSettings, dependencies: AlertDe
     return checking;
   }
 
-  const adoptBudgets = (): Promise<void> =>
-    database.transaction(async (sql) => raise(sql, await setup.budgets.adopt(sql, now())));
+  const adopt = (): Promise<void> =>
+    database
+      .transaction(async (sql) => onLevels(sql, await adoptBudgets(sql, setup.budgets, now())))
+      .then(telemetry.raised);
   const closeSenders = ({ senders }: Setup): Promise<unknown> => Promise.all(senders.map((sender) => sender.close()));
 
-  await adoptBudgets();
+  await adopt();
   ledger.onReview(review);
-  ledger.onForget(async ({ traceIds, sessionIds }, sql) => {
-    await dropStandings(sql, await forgetSpend(sql, traceIds, sessionIds), now());
-    await forgetAlerts(sql, traceIds, sessionIds);
+  ledger.onForget(async (erased, sql) => {
+    await onLevels(sql, await eraseSpend(sql, erased, now()));
+    await eraseAlerts(sql, erased);
   });
-  const stopListening = ledger.onCommit((changes) => {
-    checks.notice(changes);
-    if (hasNews) void deliver();
-  });
+  const stopListening = ledger.onCommit(afterCommit);
   // The first check waits for the ledger to catch up with the queue and for the links to be known.
   timer = setTimeout(tick, TICK_MS, false).unref();
 
+  const budgets = (): readonly Budget[] => setup.budgets;
   return {
-    ...createControl(ledger, () => setup.budgets, links, now),
-    ...createGuard({ ...dependencies, sql: database, budgets: () => setup.budgets.all, now }),
+    ...createBudgetControl({ ledger, budgets, onLevels, now }),
+    ...createGuard({ ...dependencies, sql: database, budgets, now }),
+    list: (query = {}) => listAlerts(database, query, links(), now()),
     reportCredentials(service, detector) {
       if (checks.credentialMasked(service, detector)) void tick(false);
     },
@@ -150,7 +176,7 @@ export async function startAlerts(settings: AlertSettings, dependencies: AlertDe
       const [before, after] = [setup, await prepare(next)];
       setup = after;
       await closeSenders(before);
-      await adoptBudgets();
+      await adopt();
     },
     async check() {
       await tick(true);

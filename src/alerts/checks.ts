@@ -1,7 +1,8 @@
 // The work that the passing of time brings: conditions to raise and resolve, windows to roll, rows to expire.
 import type { RunChange } from '../actions/change.js';
-import type { Budgets } from '../budgets/enforce.js';
-import { expireSpend, standingsToReview } from '../budgets/tables.js';
+import { type LevelChange, rollBudgets } from '../budgets/enforce.js';
+import { expireSpend, statusesDue } from '../budgets/tables.js';
+import type { Budget } from '../budgets/usage.js';
 import type { BuiltinSettings } from '../config/alerts.js';
 import type { Ledger } from '../ledger/ledger.js';
 import type { Sql } from '../ledger/sql.js';
@@ -11,6 +12,7 @@ import { credentialSummary } from './rules/builtins.js';
 import { type Backlog, findBacklogs, findStalledSessions, stallCheckInterval } from './rules/conditions.js';
 import { finding } from './rules/findings.js';
 import { confirmWatch, expireAlerts, resolveKeys, unconfirmedKeys, watchedKeys } from './tables.js';
+import type { Telemetry } from './telemetry.js';
 
 const MINUTE_MS = 60_000;
 const HOUR_MS = 60 * MINUTE_MS;
@@ -22,8 +24,10 @@ const MAX_WAITING_CREDENTIALS = 1000;
 
 export interface CheckDependencies {
   readonly ledger: Pick<Ledger, 'database' | 'waitingSessions'>;
-  readonly current: () => { readonly builtin: BuiltinSettings; readonly budgets: Budgets };
-  readonly raise: (sql: Sql, findings: readonly Finding[], watch?: string) => Promise<void>;
+  readonly current: () => { readonly builtin: BuiltinSettings; readonly budgets: readonly Budget[] };
+  readonly raise: (sql: Sql, findings: readonly Finding[], watch?: string) => Promise<Finding[]>;
+  readonly onLevels: (sql: Sql, changes: readonly LevelChange[]) => Promise<Finding[]>;
+  readonly telemetry: Pick<Telemetry, 'raised'>;
   readonly exporterHealth: () => readonly Backlog[];
   readonly instance: string;
   readonly retentionMs: number;
@@ -39,47 +43,38 @@ export interface Checks {
   credentialMasked(service: string, detector: string): boolean;
 }
 
-export function createChecks({
-  ledger,
-  current,
-  raise,
-  exporterHealth,
-  instance,
-  retentionMs,
-  now,
-}: CheckDependencies): Checks {
+export function createChecks(dependencies: CheckDependencies): Checks {
+  const { ledger, current, raise, onLevels, telemetry, exporterHealth, instance, retentionMs, now } = dependencies;
   const { database } = ledger;
+  /** This hour's keys, each with its finding until that is raised. */
   const credentials = new Map<string, Finding | undefined>();
   let credentialHour = 0;
   let stalledSessions = new Set<string | undefined>();
   let stallsCheckedAt = Number.NEGATIVE_INFINITY;
   let expiredAt = Number.NEGATIVE_INFINITY;
 
+  const raiseIn = (work: (sql: Sql) => Promise<Finding[]>): Promise<void> =>
+    database.transaction(work).then(telemetry.raised);
+
   /** Makes the firing conditions of a watch be exactly these. */
   async function reconcile(watch: string, findings: readonly Finding[]): Promise<void> {
-    if (findings.length === 0 && (await watchedKeys(database, watch)).length === 0) return;
-    const holding = new Set(findings.map(({ name, key = '' }) => digestOf(name, key)));
-    await database.transaction(async (sql) => {
-      await resolveKeys(
-        sql,
-        (await watchedKeys(sql, watch)).filter((digest) => !holding.has(digest)),
-        now(),
-      );
+    const watched = await watchedKeys(database, watch);
+    if (findings.length === 0 && watched.length === 0) return;
+    const holding = new Set(findings.map(digestOf));
+    const ended = watched.filter((digest) => !holding.has(digest));
+    await raiseIn(async (sql) => {
+      await resolveKeys(sql, ended, now());
+      const raised = await raise(sql, findings, watch);
       await confirmWatch(sql, watch, now(), now() - MINUTE_MS);
-      await raise(sql, findings, watch);
+      return raised;
     });
   }
 
   async function raiseCredentials(): Promise<void> {
-    const waiting = [...credentials].filter(([, found]) => found !== undefined);
+    const waiting = [...credentials.values()].filter((found) => found !== undefined);
     if (waiting.length === 0) return;
-    await database.transaction((sql) =>
-      raise(
-        sql,
-        waiting.map(([, found]) => found as Finding),
-      ),
-    );
-    for (const [key] of waiting) credentials.set(key, undefined);
+    await raiseIn((sql) => raise(sql, waiting));
+    for (const { key = '' } of waiting) credentials.set(key, undefined);
   }
 
   async function checkStalls(settings: BuiltinSettings['SessionStalled']): Promise<void> {
@@ -89,11 +84,14 @@ export function createChecks({
     await reconcile('stalled', findings);
   }
 
-  async function expire(sql: Sql): Promise<void> {
+  async function expire(): Promise<void> {
     expiredAt = now();
-    await resolveKeys(sql, await unconfirmedKeys(sql, now() - UNCONFIRMED_MS), now());
-    await expireAlerts(sql, now() - Math.ceil(retentionMs), now() - KEY_LIFE_MS);
-    await expireSpend(sql, now());
+    await database.transaction(async (sql) => {
+      await resolveKeys(sql, await unconfirmedKeys(sql, now() - UNCONFIRMED_MS), now());
+      await expireAlerts(sql, now() - Math.ceil(retentionMs), now() - KEY_LIFE_MS);
+    });
+    // Apart, since a commit takes its rows of spend before the lock of the alerts.
+    await database.transaction((sql) => expireSpend(sql, now()));
   }
 
   return {
@@ -105,10 +103,10 @@ export function createChecks({
       if (mustExpire || now() - stallsCheckedAt >= stallCheckInterval(builtin.SessionStalled)) {
         await checkStalls(builtin.SessionStalled);
       }
-      if ((await standingsToReview(database, now())).length > 0) {
-        await database.transaction(async (sql) => raise(sql, await budgets.roll(sql, now())));
+      if ((await statusesDue(database, now())).length > 0) {
+        await raiseIn(async (sql) => onLevels(sql, await rollBudgets(sql, budgets, now())));
       }
-      if (mustExpire) await database.transaction(expire);
+      if (mustExpire) await expire();
     },
 
     notice(changes) {

@@ -66,6 +66,7 @@ export async function dryRun(config: Config, files: readonly string[]): Promise<
     {
       ...observability,
       ledger,
+      labels,
       price: createPricer(config.prices),
       reached: async () => true,
       links: () => ({ page: '' }),

@@ -3,13 +3,14 @@ import { hash } from 'node:crypto';
 import { type AlertSettings, SEVERITIES, type Severity } from '../config/alerts.js';
 import type { Sql } from '../ledger/sql.js';
 import type { Finding } from './alert.js';
+import { addDeliveries } from './delivery/outbox.js';
 import { printable } from './rules/findings.js';
 import {
   type AlertRow,
-  addDeliveries,
   alertsSince,
   type KeyRow,
   knownKeys,
+  lockAlerts,
   nextAlertId,
   saveAlerts,
   saveKeys,
@@ -27,7 +28,7 @@ export interface Routing extends Pick<AlertSettings, 'burst' | 'group_interval' 
 type Draft = { -readonly [Column in keyof AlertRow]: AlertRow[Column] };
 
 /** Keys name sessions and runs. As digests they are short and need no erasing. */
-export const digestOf = (name: string, key: string): string =>
+export const digestOf = ({ name, key }: Pick<Finding, 'name' | 'key'>): string =>
   hash('sha256', `${name}\n${key}`, 'base64url').slice(0, 22);
 
 const nameOf = (name: string | undefined): string | null => (name === undefined ? null : printable(name));
@@ -67,16 +68,36 @@ function goesSingly(service: string | null, agent: string | null, recent: readon
   return ownSingles < burst && singles < burst * BURSTS_PER_NAME;
 }
 
-async function withoutKnown(sql: Sql, findings: readonly Finding[]): Promise<[Finding, string | undefined][]> {
-  const digests = findings.map(({ name, key }) => (key === undefined ? undefined : digestOf(name, key)));
-  const asked = digests.filter((digest) => digest !== undefined);
-  const known = asked.length > 0 ? await knownKeys(sql, asked) : new Set<string>();
-  return findings.flatMap((finding, index) => {
-    const digest = digests[index];
-    if (digest !== undefined && known.has(digest)) return [];
-    if (digest !== undefined) known.add(digest);
-    return [[finding, digest]];
-  });
+interface Keyed {
+  readonly finding: Finding;
+  readonly digest: string | undefined;
+  readonly formerDigest: string | undefined;
+}
+
+function withDigests(finding: Finding): Keyed {
+  const digest = (key: string | undefined) => (key === undefined ? key : digestOf({ name: finding.name, key }));
+  return { finding, digest: digest(finding.key), formerDigest: digest(finding.formerKey) };
+}
+
+/** The findings that have no alert yet, and the new keys of those that have one under their former key. */
+async function findNew(sql: Sql, all: readonly Keyed[]): Promise<{ fresh: Keyed[]; keys: KeyRow[] }> {
+  const asked = all.flatMap(({ digest, formerDigest }) => [digest, formerDigest]);
+  const known = await knownKeys(
+    sql,
+    asked.filter((digest) => digest !== undefined),
+  );
+  const seen = new Set(known.keys());
+  const fresh: Keyed[] = [];
+  const keys: KeyRow[] = [];
+  for (const keyed of all) {
+    const { digest, formerDigest } = keyed;
+    if (seen.has(digest)) continue;
+    if (digest !== undefined) seen.add(digest);
+    const alert_id = known.get(formerDigest);
+    if (digest !== undefined && alert_id !== undefined) keys.push({ digest, alert_id, watch: null });
+    else fresh.push(keyed);
+  }
+  return { fresh, keys };
 }
 
 /** Resolves with the findings that were new. `watch` names the periodic check that will resolve them. */
@@ -87,12 +108,15 @@ export async function raiseAlerts(
   now: number,
   watch: string | null = null,
 ): Promise<Finding[]> {
-  const fresh = await withoutKnown(sql, findings);
-  if (fresh.length === 0) return [];
+  const keyed = findings.map(withDigests);
+  // A look without the lock, since a condition is found again for as long as it holds.
+  if (Object.values(await findNew(sql, keyed)).every((found) => found.length === 0)) return [];
+  await lockAlerts(sql);
+  const { fresh, keys } = await findNew(sql, keyed);
   const interval = Math.ceil(routing.group_interval);
   const firstId = await nextAlertId(sql, now);
   const recentByName = new Map<string, Draft[]>();
-  for (const name of new Set(fresh.map(([finding]) => finding.name))) {
+  for (const name of new Set(fresh.map(({ finding }) => finding.name))) {
     const alerts = await alertsSince(sql, name, now - 2 * interval);
     recentByName.set(
       name,
@@ -120,8 +144,7 @@ export async function raiseAlerts(
   }
 
   const changed = new Set<Draft>();
-  const keys: KeyRow[] = [];
-  for (const [finding, digest] of fresh) {
+  for (const { finding, digest } of fresh) {
     const alert = alertFor(finding);
     alert.occurrences++;
     alert.ends_at = finding.lasts ? null : (alert.gathers_until ?? now) + Math.ceil(routing.resolve_after);
@@ -139,5 +162,5 @@ export async function raiseAlerts(
         .map(({ id }) => [id, alert.id, alert.gathers_until ?? now] as const),
     ),
   );
-  return fresh.map(([finding]) => finding);
+  return fresh.map(({ finding }) => finding);
 }

@@ -1,5 +1,6 @@
 // The tables of alerts: the alerts, the keys that keep a finding from being raised twice, and what is still to send.
 import { createTables } from '../ledger/create-tables.js';
+import type { ErasedIds } from '../ledger/ledger.js';
 import type { Database, Sql, SqlValue } from '../ledger/sql.js';
 
 const TABLES = [
@@ -20,6 +21,9 @@ const TABLES = [
 ];
 
 export const createAlertTables = (database: Database): Promise<void> => createTables(database, TABLES);
+
+/** Taken before any change to these tables, so that ids, keys, groups and leases are exact across collectors. */
+export const lockAlerts = (sql: Sql): Promise<void> => sql.lock(['alerts:']);
 
 export interface AlertRow {
   readonly id: number;
@@ -124,10 +128,13 @@ export function findAlerts(
 export const firingByName = (sql: Sql, now: number): Promise<{ name: string; alerts: number }[]> =>
   sql.all('SELECT name, COUNT(*) AS alerts FROM alerts WHERE ends_at IS NULL OR ends_at > ? GROUP BY name', [now]);
 
-export async function knownKeys(sql: Sql, keys: readonly string[]): Promise<Set<string>> {
-  const rows = await sql.all<{ digest: string }>('SELECT digest FROM alert_keys WHERE digest IN (?)', [keys]);
-  return new Set(rows.map(({ digest }) => digest));
-}
+/** The id of the alert of each of these keys that has one. */
+export const knownKeys = async (sql: Sql, keys: readonly string[]): Promise<Map<string | undefined, number>> =>
+  new Map(
+    keys.length === 0
+      ? []
+      : await sql.tuples<[string, number]>('SELECT digest, alert_id FROM alert_keys WHERE digest IN (?)', [keys]),
+  );
 
 export interface KeyRow {
   readonly digest: string;
@@ -154,14 +161,11 @@ export async function unconfirmedKeys(sql: Sql, since: number): Promise<string[]
   return (await sql.all<{ digest: string }>(text, [since])).map(({ digest }) => digest);
 }
 
-/** An alert ends with the last of its conditions. Where its firing was sent, its end is then due. */
+/** An alert ends with the last of its keys. The destinations that were told of it are then due to hear of its end. */
 export async function resolveKeys(sql: Sql, keys: readonly string[], now: number): Promise<void> {
-  if (keys.length === 0) return;
-  const owners = await sql.all<{ id: number }>('SELECT DISTINCT alert_id AS id FROM alert_keys WHERE digest IN (?)', [
-    keys,
-  ]);
-  if (owners.length === 0) return;
-  const ids = owners.map(({ id }) => id);
+  const ids = [...new Set((await knownKeys(sql, keys)).values())];
+  if (ids.length === 0) return;
+  await lockAlerts(sql);
   await sql.run('DELETE FROM alert_keys WHERE digest IN (?)', [keys]);
   await sql.run(
     `UPDATE alerts SET ends_at = ? WHERE id IN (?)
@@ -175,61 +179,8 @@ export async function resolveKeys(sql: Sql, keys: readonly string[], now: number
   );
 }
 
-export interface DueDelivery extends AlertRow {
-  /** 1 once the destination has been told that the alert fires. */
-  readonly announced: number;
-  readonly failures: number;
-}
-
-export function addDeliveries(
-  sql: Sql,
-  deliveries: readonly (readonly [destination: string, alertId: number, dueAt: number])[],
-): Promise<void> {
-  return sql.insert('alert_deliveries', ['destination', 'alert_id', 'due_at'], deliveries);
-}
-
-/** First messages go before repeats, so that a new alert never waits behind them. */
-export const dueDeliveries = (sql: Sql, destination: string, now: number, limit: number): Promise<DueDelivery[]> =>
-  sql.all(
-    `SELECT alerts.*, announced, failures FROM alert_deliveries JOIN alerts ON id = alert_id
-     WHERE destination = ? AND announced IN (0, 1) AND due_at <= ? AND leased_until <= ?
-     ORDER BY announced, due_at, alert_id LIMIT ?`,
-    [destination, now, now, limit],
-  );
-
-export const leaseDeliveries = (
-  sql: Sql,
-  destination: string,
-  ids: readonly number[],
-  until: number,
-): Promise<number> =>
-  sql.run('UPDATE alert_deliveries SET leased_until = ? WHERE destination = ? AND alert_id IN (?)', [
-    until,
-    destination,
-    ids,
-  ]);
-
-export async function alertEnd(sql: Sql, id: number): Promise<number | null | undefined> {
-  return (await sql.all<Pick<AlertRow, 'ends_at'>>('SELECT ends_at FROM alerts WHERE id = ?', [id]))[0]?.ends_at;
-}
-
-/** Ends the lease. A `due_at` of null waits for the alert to resolve. */
-export const rescheduleDelivery = (
-  sql: Sql,
-  destination: string,
-  id: number,
-  next: { readonly due_at: number | null; readonly announced: number; readonly failures: number },
-): Promise<number> =>
-  sql.run(
-    `UPDATE alert_deliveries SET due_at = ?, announced = ?, failures = ?, leased_until = 0
-     WHERE destination = ? AND alert_id = ?`,
-    [next.due_at, next.announced, next.failures, destination, id],
-  );
-
-export const removeDelivery = (sql: Sql, destination: string, id: number): Promise<number> =>
-  sql.run('DELETE FROM alert_deliveries WHERE destination = ? AND alert_id = ?', [destination, id]);
-
 async function removeAlerts(sql: Sql, where: string, parameters: Parameters<Sql['run']>[1]): Promise<void> {
+  await lockAlerts(sql);
   for (const table of ['alert_keys', 'alert_deliveries']) {
     await sql.run(`DELETE FROM ${table} WHERE alert_id IN (SELECT id FROM alerts WHERE ${where})`, parameters);
   }
@@ -245,12 +196,8 @@ export async function expireAlerts(sql: Sql, endedBefore: number, keysBefore: nu
   );
 }
 
-/** An alert that also counts others' occurrences stays, without the ids of its first. */
-export async function forgetAlerts(
-  sql: Sql,
-  traceIds: readonly string[],
-  sessionIds: readonly string[],
-): Promise<void> {
+/** A grouped alert stays, since it counts others' occurrences too, but loses its ids. */
+export async function eraseAlerts(sql: Sql, { traceIds, sessionIds }: ErasedIds): Promise<void> {
   const named = '(trace_id IN (?) OR session_id IN (?))';
   await removeAlerts(sql, `occurrences = 1 AND ${named}`, [traceIds, sessionIds]);
   await sql.run(

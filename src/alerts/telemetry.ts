@@ -5,12 +5,13 @@ import type { Observability } from '../observability.js';
 import type { Finding } from './alert.js';
 import type { Failure } from './delivery/post.js';
 import { printable } from './rules/findings.js';
-import type { RuleProblems } from './rules/rules.js';
+import type { RuleProblem } from './rules/rules.js';
 import { firingByName } from './tables.js';
 
 const REPEAT_WARNING_MS = 10 * 60_000;
 
-export interface Telemetry extends RuleProblems {
+export interface Telemetry {
+  ruleProblem(problem: RuleProblem): void;
   raised(findings: readonly Finding[]): void;
   delivered(destination: string, alerts: number, failure: Failure | undefined): void;
   /** Work in the background failed, and will be tried again. */
@@ -71,12 +72,12 @@ export function createTelemetry({ log, registry }: Observability, sql: Sql, now:
     raised(findings) {
       for (const { name } of findings) raised.inc({ name });
     },
-    failed(rule, reason) {
-      const count = newFailures.get(rule) ?? 0;
-      newFailures.set(rule, count + 1);
-      if (isNews(rule)) log.warn({ rule }, `The rule ${rule} failed on an action: ${printable(reason)}`);
-    },
-    untracked(rule, key) {
+    ruleProblem({ rule, failure, untrackedKey: key }) {
+      if (failure !== undefined) {
+        newFailures.set(rule, (newFailures.get(rule) ?? 0) + 1);
+        if (isNews(rule)) log.warn({ rule }, `The rule ${rule} failed on an action: ${printable(failure)}`);
+        return;
+      }
       untracked.inc({ rule, key });
       if (!isNews(`${rule}\n${key}`)) return;
       const remedy = "Add the key to the agent's trackState.";

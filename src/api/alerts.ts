@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import type { Alert } from '../alerts/alert.js';
-import type { Control } from '../alerts/control.js';
+import type { Alerts } from '../alerts/alerts.js';
 import { SEVERITIES } from '../config/alerts.js';
 import { filter, paging, timeRange } from './queries.js';
 import { type Route, route } from './route.js';
@@ -27,7 +27,7 @@ const alert = z.object({
   links: z.object({ run: text, trace: text, session: text }),
 }) satisfies z.ZodType<Alert>;
 
-export const alertRoutes = (alerts: Pick<Control, 'list'>): Route[] => [
+export const alertRoutes = (alerts: Pick<Alerts, 'list'>): Route[] => [
   route({
     method: 'GET',
     path: '/api/alerts',

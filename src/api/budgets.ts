@@ -1,24 +1,32 @@
 import { z } from 'zod';
-import type { BudgetReport, Pause, Target } from '../alerts/alert.js';
-import type { Control } from '../alerts/control.js';
+import type { BudgetReport, Pause, Target } from '../budgets/budget.js';
+import type { BudgetControl } from '../budgets/control.js';
+import { type LabelSettings, labelAttributes } from '../config/labels.js';
+import { PLAIN_SCOPES, type Subjects, subjectsOf } from '../net/budget-protocol.js';
 import { type Route, route } from './route.js';
 
-const SCOPES = ['agent', 'session', 'run'] as const;
-const scope = z.enum(SCOPES);
+const scope = z.union([z.enum(PLAIN_SCOPES), z.templateLiteral(['label.', z.string()])]);
 const name = z.string().min(1).max(1024).optional();
 
-const target = z
-  .strictObject({
-    agent: name.describe("An agent's name."),
-    session: name.describe('A session id.'),
-    run: name.describe('A run, invocation or trace id.'),
-    service: name.describe('Only in this service.'),
-  })
-  .refine((body) => SCOPES.filter((key) => body[key] !== undefined).length === 1, 'give one of agent, session and run');
+function targetSchema(labels: LabelSettings): z.ZodType<Subjects> {
+  const labelFields = Object.keys(labelAttributes(labels)).map(
+    (label) => [`label.${label}`, name.describe('A value of this label.')] as const,
+  );
+  return z
+    .strictObject({
+      agent: name.describe("An agent's name."),
+      session: name.describe('A session id.'),
+      run: name.describe('A run, invocation or trace id.'),
+      user: name.describe('A user id.'),
+      ...Object.fromEntries(labelFields),
+      service: name.describe('Only in this service.'),
+    })
+    .refine((body) => subjectsOf(body).length === 1, 'give one of agent, session, run, user and label.NAME');
+}
 
-function toTarget(body: z.output<typeof target>): Target {
-  const given = SCOPES.find((key) => body[key] !== undefined) ?? 'agent';
-  return { scope: given, id: body[given] ?? '', service: body.service };
+function toTarget(body: Subjects): Target {
+  const [given, id] = subjectsOf(body)[0] ?? ['agent', ''];
+  return { scope: given, id, service: body.service };
 }
 
 const pause = z.object({
@@ -40,10 +48,10 @@ const budget = z.object({
     .array(
       z.object({ id: z.string(), used: z.number(), level: z.enum(['ok', 'warning', 'exceeded']), paused: z.boolean() }),
     )
-    .describe('The agents, sessions or runs that have used most.'),
+    .describe('The subjects that have used most.'),
 }) satisfies z.ZodType<BudgetReport>;
 
-export const budgetRoutes = (control: Omit<Control, 'list'>): Route[] => [
+export const budgetRoutes = (control: BudgetControl, labels: LabelSettings): Route[] => [
   route({
     method: 'GET',
     path: '/api/budgets',
@@ -56,8 +64,8 @@ export const budgetRoutes = (control: Omit<Control, 'list'>): Route[] => [
     method: 'POST',
     path: '/api/pause',
     role: 'admin',
-    summary: 'Pause an agent, session or run until it is resumed',
-    body: target,
+    summary: 'Pause an agent, session, run, user or label value until it is resumed',
+    body: targetSchema(labels),
     answer: z.object({ paused: z.literal(true) }),
     async handle({ body }) {
       await control.pause(toTarget(body));
@@ -69,7 +77,7 @@ export const budgetRoutes = (control: Omit<Control, 'list'>): Route[] => [
     path: '/api/resume',
     role: 'admin',
     summary: 'Lift a pause. A budget that had paused starts again from zero',
-    body: target,
+    body: targetSchema(labels),
     answer: z.object({ resumed: z.boolean().describe('False when no such pause held.') }),
     handle: async ({ body }) => ({ resumed: await control.resume(toTarget(body)) }),
   }),

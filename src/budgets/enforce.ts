@@ -1,227 +1,171 @@
-// Holds spend against the budgets: warns, pauses, and lets go again as the window rolls on.
+// Holds spend against the budgets: warns, pauses, and lets go again as the window rolls on. Each function runs inside
+// a transaction. It writes spend first and then locks the subjects that it assesses, so it sees all earlier spend.
 import type { RunChange } from '../actions/change.js';
 import { roundUsd } from '../actions/summarise.js';
-import type { BudgetLevel, BudgetReport, Finding, Origin, Target } from '../alerts/alert.js';
-import { digestOf } from '../alerts/raise.js';
-import { formatDuration } from '../alerts/rules/conditions.js';
-import { finding, originOf, sentence } from '../alerts/rules/findings.js';
-import { resolveKeys } from '../alerts/tables.js';
-import type { AlertSettings } from '../config/alerts.js';
+import type { ErasedIds } from '../ledger/ledger.js';
 import type { Sql } from '../ledger/sql.js';
+import type { BudgetLevel, Target } from './budget.js';
 import { AGENT_DAY, expiryOf, type Slice, sliceSpend, type Window } from './spend.js';
 import {
   addSpend,
-  removeStanding,
-  type Standing,
-  saveStanding,
+  eraseSubjects,
+  removeStatuses,
+  type StatusRow,
+  saveStatuses,
   spentBy,
-  standingsNamed,
-  standingsOutside,
-  standingsToReview,
+  statusesDue,
+  statusesNamed,
+  statusesOutside,
   topSpenders,
 } from './tables.js';
-import { type Budget, covers, levelOf, toBudget, type Use, usesOf } from './usage.js';
+import { type Budget, covers, levelOf, type Usage, usageOf } from './usage.js';
 
-const ALERT_OF_LEVEL = { warning: 'BudgetWarning', exceeded: 'BudgetExceeded' } as const;
-const REPORTED_SUBJECTS = 20;
 /** How many of its largest spenders a budget is held against when it is new. The others follow with their next call. */
 const ADOPTED_SUBJECTS = 1000;
 
-const keyOf = ({ budget, subject }: Standing): string => `${budget} ${subject}`;
-
-function formatAmount(amount: number, unit: Budget['unit']): string {
-  const digits = amount < 1 ? { maximumSignificantDigits: 3 } : { maximumFractionDigits: 2 };
-  const number = amount.toLocaleString('en-US', digits);
-  return unit === 'usd' ? `$${number}` : `${number} tokens`;
+export interface LevelChange {
+  readonly budgetId: string;
+  readonly subject: string;
+  readonly level: BudgetLevel;
+  /** Only when the level went up. */
+  readonly rise?: { readonly budget: Budget; readonly used: number; readonly cause: Slice['cause'] };
 }
 
-/** Ends the alerts of the levels above `level`. */
-function resolveAbove(sql: Sql, standing: Standing, level: BudgetLevel, now: number): Promise<void> {
-  const names = level === 'ok' ? Object.values(ALERT_OF_LEVEL) : level === 'warning' ? [ALERT_OF_LEVEL.exceeded] : [];
-  return resolveKeys(
-    sql,
-    names.map((name) => digestOf(name, keyOf(standing))),
-    now,
-  );
-}
+/** The subjects to assess under one budget, each with the call that was the reason, if one was. */
+type Assessment = readonly [Budget, ReadonlyMap<string, Slice['cause']>];
 
-export async function dropStandings(sql: Sql, standings: readonly Standing[], now: number): Promise<void> {
-  for (const standing of standings) {
-    await resolveAbove(sql, standing, 'ok', now);
-    await removeStanding(sql, standing);
-  }
-}
+const lockName = ({ scope }: Pick<Window, 'scope'>, subject: string): string => `budget:${scope} ${subject}`;
 
-/** Each step runs inside a transaction and resolves with the alerts to raise. */
-export interface Budgets {
-  readonly all: readonly Budget[];
-  /** Records a commit's spend. */
-  charge(sql: Sql, changes: readonly RunChange[], now: number): Promise<Finding[]>;
-  /** Looks again at the subjects whose oldest spend has left the window. */
-  roll(sql: Sql, now: number): Promise<Finding[]>;
-  /** Lets go of what earlier budgets held, and holds these against the spend so far. */
-  adopt(sql: Sql, now: number): Promise<Finding[]>;
-  /** Gives a paused target a fresh allowance. Resolves with the number of budgets that had paused it. */
-  forgive(sql: Sql, target: Target, now: number): Promise<number>;
-  report(sql: Sql, now: number): Promise<BudgetReport[]>;
-}
+const withoutCause = (rows: readonly { subject: string }[]): Assessment[1] =>
+  new Map(rows.map(({ subject }) => [subject, undefined]));
 
-export function createBudgets({ budgets, builtin }: Pick<AlertSettings, 'budgets' | 'builtin'>): Budgets {
-  const byId = new Map(budgets.map(toBudget).map((budget) => [budget.id, budget]));
-  const all = [...byId.values()];
-  const windows = new Map<string, Window>(
-    [AGENT_DAY, ...all].map((window) => [`${window.scope} ${window.window_ms}`, window]),
-  );
+const backToOk = ({ budget, subject }: StatusRow): LevelChange => ({ budgetId: budget, subject, level: 'ok' });
 
-  function announce(
-    budget: Budget,
-    { standing, used }: Use,
-    level: 'warning' | 'exceeded',
-    cause: Slice['cause'],
-  ): Finding[] {
-    const name = ALERT_OF_LEVEL[level];
-    if (!builtin[name].enabled) return [];
-    const subjectAs = { agent: 'agent', session: 'session_id', run: 'run_id' }[budget.scope];
-    const origin: Origin = cause
-      ? originOf(cause.action, cause.change.run)
-      : { service: budget.service || undefined, agent: budget.agent || undefined, [subjectAs]: standing.subject };
-    const who =
-      budget.scope === 'agent' ? standing.subject : `A ${budget.scope}${origin.agent ? ` of ${origin.agent}` : ''}`;
-    const [spent, limit] = [formatAmount(used, budget.unit), formatAmount(budget.limit, budget.unit)];
-    const outcome = level === 'exceeded' && budget.pauses ? ' and is paused' : '';
-    const summary = sentence`${who} has used ${spent} of its ${limit} per ${formatDuration(budget.window_ms)}${outcome}.`;
-    return [finding(name, builtin[name], summary, { ...origin, key: keyOf(standing), lasts: true })];
-  }
-
-  async function assess(
-    sql: Sql,
-    budget: Budget,
-    causes: ReadonlyMap<string, Slice['cause']>,
-    now: number,
-  ): Promise<Finding[]> {
-    const subjects = [...causes.keys()];
-    const findings: Finding[] = [];
-    for (const use of subjects.length > 0 ? await usesOf(sql, budget, subjects, now) : []) {
-      const { standing, used, firstExpiry } = use;
-      const level = levelOf(budget, used);
-      const cause = causes.get(standing.subject);
-      if (level !== standing.level) {
-        await resolveAbove(sql, standing, level, now);
-        const hasRisen = level === 'exceeded' || standing.level === 'ok';
-        if (level !== 'ok' && hasRisen) findings.push(...announce(budget, use, level, cause));
-      }
-      if (level === 'ok' && standing.forgiven_until <= now) {
-        if (standing.review_at > 0) await removeStanding(sql, standing);
-        continue;
-      }
-      const run = budget.scope === 'run' ? cause?.change.run : undefined;
-      await saveStanding(sql, {
-        ...standing,
-        known_as: run ? (run.invocation_id ?? run.trace_id) : standing.known_as,
-        level,
-        paused_at: level === 'exceeded' && budget.pauses ? (standing.paused_at ?? now) : null,
-        review_at: firstExpiry ?? standing.forgiven_until,
-      });
-    }
-    return findings;
-  }
-
-  const reassess = (sql: Sql, budget: Budget, rows: readonly { subject: string }[], now: number): Promise<Finding[]> =>
-    assess(sql, budget, new Map(rows.map(({ subject }) => [subject, undefined])), now);
-
-  async function forEachBudget(step: (budget: Budget) => Promise<Finding[]>): Promise<Finding[]> {
-    let findings: Finding[] = [];
-    for (const budget of all) findings = findings.concat(await step(budget));
-    return findings;
-  }
-
+/** Undefined when there is nothing to remember of the subject. */
+function nextStatus(budget: Budget, usage: Usage, cause: Slice['cause'], now: number): StatusRow | undefined {
+  const { subject, used, firstExpiry, status } = usage;
+  const level = levelOf(budget, used);
+  const { forgiven_until = 0, forgiven = 0, known_as = subject, paused_at } = status ?? {};
+  if (level === 'ok' && forgiven_until <= now) return undefined;
+  const run = budget.scope === 'run' ? cause?.run : undefined;
   return {
-    all,
-
-    async charge(sql, changes, now) {
-      const slices = [...windows.values()].flatMap((window) => sliceSpend(changes, window, now));
-      if (slices.length === 0) return [];
-      await addSpend(sql, slices);
-      return forEachBudget((budget) => {
-        const causes = new Map<string, Slice['cause']>();
-        for (const { scope, window_ms, service, agent, subject, cause } of slices) {
-          const counts = scope === budget.scope && window_ms === budget.window_ms && covers(budget, service, agent);
-          if (counts) causes.set(subject, cause ?? causes.get(subject));
-        }
-        return assess(sql, budget, causes, now);
-      });
-    },
-
-    async roll(sql, now) {
-      const due = await standingsToReview(sql, now);
-      // A budget that this collector lacks is another's, or was, so its standings last only while their spend does.
-      await dropStandings(
-        sql,
-        due.filter(({ budget }) => !byId.has(budget)),
-        now,
-      );
-      return forEachBudget((budget) =>
-        reassess(
-          sql,
-          budget,
-          due.filter((row) => row.budget === budget.id),
-          now,
-        ),
-      );
-    },
-
-    async adopt(sql, now) {
-      await dropStandings(sql, await standingsOutside(sql, [...byId.keys()]), now);
-      return forEachBudget(async (budget) => {
-        const spenders = await topSpenders(sql, budget, budget.unit, now, ADOPTED_SUBJECTS);
-        return reassess(
-          sql,
-          budget,
-          spenders.filter((spent) => roundUsd(spent[budget.unit]) >= budget.warnAt),
-          now,
-        );
-      });
-    },
-
-    async forgive(sql, { scope, id, service }, now) {
-      let lifted = 0;
-      for (const standing of await standingsNamed(sql, scope, [id])) {
-        const budget = byId.get(standing.budget);
-        if (!budget || standing.paused_at === null || (service !== undefined && standing.service !== service)) continue;
-        const until = expiryOf(now, budget.window_ms);
-        const [latest] = await spentBy(sql, budget, [standing.subject], until - 1);
-        const fresh = { level: 'ok', paused_at: null, forgiven_until: until, review_at: until };
-        await saveStanding(sql, { ...standing, ...fresh, forgiven: latest?.[budget.unit] ?? 0 });
-        await resolveAbove(sql, standing, 'ok', now);
-        lifted++;
-      }
-      return lifted;
-    },
-
-    async report(sql, now) {
-      const reports: BudgetReport[] = [];
-      for (const budget of all) {
-        const { scope, agent, service, unit, limit, window_ms } = budget;
-        const subjects = (await topSpenders(sql, budget, unit, now, REPORTED_SUBJECTS)).map(({ subject }) => subject);
-        if (scope === 'agent' && agent !== '' && subjects.length === 0) subjects.push(agent);
-        const uses = await usesOf(sql, budget, subjects, now);
-        const use = uses.map(({ standing, used }) => ({
-          id: standing.subject,
-          used,
-          level: levelOf(budget, used),
-          paused: standing.paused_at !== null,
-        }));
-        reports.push({
-          each: scope,
-          agent: agent || undefined,
-          service: service || undefined,
-          unit,
-          limit,
-          per_ms: window_ms,
-          use,
-        });
-      }
-      return reports;
-    },
+    budget: budget.id,
+    subject,
+    scope: budget.scope,
+    service: budget.service,
+    known_as: run ? (run.invocation_id ?? run.trace_id) : known_as,
+    level,
+    paused_at: level === 'exceeded' && budget.pauses ? (paused_at ?? now) : null,
+    forgiven_until,
+    forgiven,
+    review_at: firstExpiry ?? forgiven_until,
   };
 }
+
+const isUnchanged = (before: StatusRow | undefined, after: StatusRow): boolean =>
+  before?.level === after.level && before.review_at === after.review_at && before.known_as === after.known_as;
+
+/** Also removes the statuses in `dropped`, whose subjects have to be locked in the same call. */
+async function assess(
+  sql: Sql,
+  assessments: readonly Assessment[],
+  dropped: readonly StatusRow[],
+  now: number,
+): Promise<LevelChange[]> {
+  const names = assessments.flatMap(([budget, causes]) => [...causes.keys()].map((id) => lockName(budget, id)));
+  await sql.lock(names.concat(dropped.map((status) => lockName(status, status.subject))));
+  const changes = dropped.map(backToOk);
+  const removed = [...dropped];
+  const saved: StatusRow[] = [];
+  for (const [budget, causes] of assessments) {
+    for (const usage of await usageOf(sql, budget, [...causes.keys()], now)) {
+      const { subject, used, status } = usage;
+      const cause = causes.get(subject);
+      const next = nextStatus(budget, usage, cause, now);
+      if (next && !isUnchanged(status, next)) saved.push(next);
+      if (status && !next) removed.push(status);
+      const [before, level] = [status?.level ?? 'ok', next?.level ?? 'ok'];
+      if (level === before) continue;
+      const rise = level === 'exceeded' || before === 'ok' ? { budget, used, cause } : undefined;
+      changes.push({ budgetId: budget.id, subject, level, rise });
+    }
+  }
+  await saveStatuses(sql, saved);
+  await removeStatuses(sql, removed);
+  return changes;
+}
+
+const isSameWindow = (left: Window, right: Window): boolean =>
+  left.scope === right.scope && left.window_ms === right.window_ms;
+
+/** Records a commit's spend. */
+export async function chargeBudgets(
+  sql: Sql,
+  budgets: readonly Budget[],
+  changes: readonly RunChange[],
+  now: number,
+): Promise<LevelChange[]> {
+  const windows = [AGENT_DAY, ...budgets].filter(
+    (window, index, all) => all.findIndex((other) => isSameWindow(window, other)) === index,
+  );
+  const slices = sliceSpend(changes, windows, now);
+  if (slices.length === 0) return [];
+  await addSpend(sql, slices);
+  const assessments = budgets.map((budget): Assessment => {
+    const causes = new Map<string, Slice['cause']>();
+    for (const slice of slices) {
+      if (!isSameWindow(slice, budget) || !covers(budget, slice.service, slice.agent)) continue;
+      causes.set(slice.subject, slice.cause ?? causes.get(slice.subject));
+    }
+    return [budget, causes];
+  });
+  return assess(sql, assessments, [], now);
+}
+
+/** Assesses again the subjects whose oldest spend has left the window. */
+export async function rollBudgets(sql: Sql, budgets: readonly Budget[], now: number): Promise<LevelChange[]> {
+  const due = await statusesDue(sql, now);
+  const assessments = budgets.map(
+    (budget): Assessment => [budget, withoutCause(due.filter((status) => status.budget === budget.id))],
+  );
+  // These belong to a budget of another collector's configuration, which this one cannot assess.
+  const foreign = due.filter((status) => !budgets.some(({ id }) => id === status.budget));
+  return assess(sql, assessments, foreign, now);
+}
+
+/** Lifts the pauses of budgets that are gone, and holds these against the spend so far. */
+export async function adoptBudgets(sql: Sql, budgets: readonly Budget[], now: number): Promise<LevelChange[]> {
+  const assessments: Assessment[] = [];
+  for (const budget of budgets) {
+    const spenders = await topSpenders(sql, budget, budget.unit, now, ADOPTED_SUBJECTS);
+    assessments.push([budget, withoutCause(spenders.filter((spent) => roundUsd(spent[budget.unit]) >= budget.warnAt))]);
+  }
+  const ids = budgets.map(({ id }) => id);
+  return assess(sql, assessments, await statusesOutside(sql, ids), now);
+}
+
+/** Gives the target a fresh allowance under each budget that has paused it. */
+export async function forgiveSpend(
+  sql: Sql,
+  budgets: readonly Budget[],
+  { scope, id, service }: Target,
+  now: number,
+): Promise<LevelChange[]> {
+  await sql.lock((await statusesNamed(sql, scope, id)).map((status) => lockName(status, status.subject)));
+  const resumed: StatusRow[] = [];
+  // Read again, since they may have changed before the lock was granted.
+  for (const status of await statusesNamed(sql, scope, id)) {
+    const budget = budgets.find((one) => one.id === status.budget);
+    if (!budget || status.paused_at === null || (service !== undefined && status.service !== service)) continue;
+    const until = expiryOf(now, budget.window_ms);
+    const [latest] = await spentBy(sql, budget, [status.subject], until - 1);
+    const forgiven = latest?.[budget.unit] ?? 0;
+    resumed.push({ ...status, level: 'ok', paused_at: null, forgiven_until: until, forgiven, review_at: until });
+  }
+  await saveStatuses(sql, resumed);
+  return resumed.map(backToOk);
+}
+
+/** Erases the spend and pauses of these runs, sessions and users. */
+export const eraseSpend = async (sql: Sql, erased: ErasedIds, now: number): Promise<LevelChange[]> =>
+  assess(sql, [], await eraseSubjects(sql, erased), now);

@@ -3,41 +3,50 @@ import { hash } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Pricer } from '../actions/price.js';
 import { roundUsd } from '../actions/summarise.js';
-import type { Pause } from '../alerts/alert.js';
+import { type LabelSettings, labelAttributes } from '../config/labels.js';
 import type { Sql } from '../ledger/sql.js';
-import type { AnswerEvents, BudgetQuery, BudgetState, EventSpend, ListedPause, Scope } from '../net/budget-protocol.js';
+import {
+  type AnswerEvents,
+  type BudgetState,
+  type EventSpend,
+  type ListedPause,
+  labelOfScope,
+  type PauseReason,
+  type Subjects,
+  subjectsOf,
+} from '../net/budget-protocol.js';
+import type { Pause } from './budget.js';
 import { type PricedEvent, priceEvents } from './event-costs.js';
 import { AGENT_DAY } from './spend.js';
-import { listPauses, type PauseRow, pausesNamed, spentBy } from './tables.js';
-import { type Budget, covers, usesOf } from './usage.js';
+import { listPauses, MAX_LISTED_PAUSES, pausesNamed, spentBy } from './tables.js';
+import { type Budget, covers, usageOf } from './usage.js';
 
 const LEDGER_WAIT_MS = 1000;
 /** After that wait the database may be away altogether, and the answer comes from memory. */
 const DATABASE_WAIT_MS = 200;
 const MAX_REMEMBERED_AGENTS = 10_000;
-export const MAX_LISTED_PAUSES = 1000;
 
 export interface GuardDependencies {
   readonly sql: Sql;
   readonly price: Pricer;
   /** Whether the ledger has committed the batch at this position, waiting for that at most `timeoutMs`. */
   readonly reached: (position: number, timeoutMs: number) => Promise<boolean>;
+  readonly labels: LabelSettings;
   readonly budgets: () => readonly Budget[];
   readonly now: () => number;
 }
 
-interface Known {
-  readonly paused: boolean;
-  readonly total: number;
+export interface Guard {
+  readonly budgetState: BudgetState;
+  readonly answerEvents: AnswerEvents;
 }
 
-export const toPause = ({ scope, known_as, service, manual, paused_at }: PauseRow): Pause => ({
-  scope: scope as Scope,
-  id: known_as,
-  service: service || undefined,
-  reason: manual ? 'paused_by_operator' : 'budget_exceeded',
-  since: paused_at,
-});
+interface Known {
+  /** Undefined unless paused. */
+  readonly reason: PauseReason | undefined;
+  /** The agents' cost in 24 hours. */
+  readonly total: number;
+}
 
 const toListed = ({ scope, id, reason }: Pause): ListedPause => ({
   scope,
@@ -46,38 +55,35 @@ const toListed = ({ scope, id, reason }: Pause): ListedPause => ({
   redacted: (scope !== 'agent' && id.includes('[HASH:')) || undefined,
 });
 
-const holds = ({ scope, id, service }: Pause, query: BudgetQuery): boolean =>
+const holds = ({ scope, id, service }: Pause, query: Subjects): boolean =>
   query[scope] === id && (service === undefined || query.service === undefined || service === query.service);
 
 const sum = (numbers: readonly number[]): number => roundUsd(numbers.reduce((total, number) => total + number, 0));
 const distinct = (values: readonly (string | undefined)[]): string[] =>
   [...new Set(values)].filter((value) => value !== undefined);
 
-export function createGuard({ sql, price, reached, budgets, now }: GuardDependencies): {
-  budgetState: BudgetState;
-  answerEvents: AnswerEvents;
-} {
+export function createGuard({ sql, price, reached, labels, budgets, now }: GuardDependencies): Guard {
   const lastKnown = new Map<string, Known>();
 
-  async function read(queries: readonly BudgetQuery[]): Promise<Known> {
-    const ids = distinct(queries.flatMap(({ agent, session, run }) => [agent, session, run]));
-    if (ids.length === 0) return { paused: false, total: 0 };
+  async function read(queries: readonly Subjects[]): Promise<Known> {
+    const ids = distinct(queries.flatMap(subjectsOf).map(([, id]) => id));
+    if (ids.length === 0) return { reason: undefined, total: 0 };
     const agents = distinct(queries.map(({ agent }) => agent));
-    const pauses = (await pausesNamed(sql, ids)).map(toPause);
+    const pauses = await pausesNamed(sql, ids);
     const spent = await spentBy(sql, { ...AGENT_DAY, service: '', agent: '' }, agents, now());
     if (lastKnown.size > MAX_REMEMBERED_AGENTS) lastKnown.clear();
     for (const { subject, usd } of spent) {
-      lastKnown.set(subject, { total: usd, paused: pauses.some((pause) => holds(pause, { agent: subject })) });
+      lastKnown.set(subject, { total: usd, reason: pauses.find((pause) => holds(pause, { agent: subject }))?.reason });
     }
     return {
-      paused: pauses.some((pause) => queries.some((query) => holds(pause, query))),
+      reason: pauses.find((pause) => queries.some((query) => holds(pause, query)))?.reason,
       total: Math.max(sum(spent.map(({ usd }) => usd)), 0),
     };
   }
 
   function remembered(events: readonly EventSpend[]): Known {
     const known = distinct(events.map(({ agent }) => agent)).flatMap((agent) => lastKnown.get(agent) ?? []);
-    return { paused: known.some(({ paused }) => paused), total: sum(known.map(({ total }) => total)) };
+    return { reason: known.find(({ reason }) => reason)?.reason, total: sum(known.map(({ total }) => total)) };
   }
 
   /** Whether these events, which the ledger has not seen yet, take some subject to its limit. */
@@ -89,15 +95,15 @@ export function createGuard({ sql, price, reached, budgets, now }: GuardDependen
         if (subject === undefined || !covers(budget, event.service, event.agent)) continue;
         added.set(subject, (added.get(subject) ?? 0) + (event[budget.unit] ?? 0));
       }
-      const uses = await usesOf(sql, budget, [...added.keys()], now());
-      if (uses.some(({ standing, used }) => sum([used, added.get(standing.subject) ?? 0]) >= budget.limit)) return true;
+      const usage = await usageOf(sql, budget, [...added.keys()], now());
+      if (usage.some(({ subject, used }) => sum([used, added.get(subject) ?? 0]) >= budget.limit)) return true;
     }
     return false;
   }
 
   async function estimate(events: readonly PricedEvent[]): Promise<Known> {
-    const { paused, total } = await read(events);
-    return { paused: paused || (await wouldPause(events)), total };
+    const known = await read(events);
+    return !known.reason && (await wouldPause(events)) ? { ...known, reason: 'budget_exceeded' } : known;
   }
 
   async function orRemembered(reading: Promise<Known>, events: readonly EventSpend[]): Promise<Known> {
@@ -107,9 +113,17 @@ export function createGuard({ sql, price, reached, budgets, now }: GuardDependen
 
   return {
     async budgetState(query) {
-      const { paused, total } = await read([query]);
-      const pauses = (await listPauses(sql, query.service ?? '', MAX_LISTED_PAUSES)).map(toPause).map(toListed);
-      return { paused, total_cost_24h: query.agent === undefined ? undefined : total, pauses };
+      const { reason, total } = await read([query]);
+      const pauses = query.list === 'false' ? [] : await listPauses(sql, query.service ?? '', MAX_LISTED_PAUSES + 1);
+      const truncated = pauses.length > MAX_LISTED_PAUSES || undefined;
+      return {
+        paused: reason !== undefined,
+        reason,
+        total_cost_24h: query.agent === undefined ? undefined : total,
+        pauses: pauses.slice(0, MAX_LISTED_PAUSES).map(toListed),
+        truncated,
+        labels: truncated || pauses.some(({ scope }) => labelOfScope(scope)) ? labelAttributes(labels) : undefined,
+      };
     },
 
     async answerEvents(events, position) {
@@ -119,9 +133,9 @@ export function createGuard({ sql, price, reached, budgets, now }: GuardDependen
         : await orRemembered(estimate(priced), events);
       // The ledger may have caught up during that estimate, which would then count the request twice.
       const after = !before || (await reached(position, 0)) ? await read(events).catch(() => undefined) : undefined;
-      if (after) return { ...own, paused: after.paused, total_cost_24h: after.total };
-      const { paused, total } = before ?? remembered(events);
-      return { ...own, paused, total_cost_24h: sum([total, cost]), stale: true };
+      if (after) return { ...own, paused: after.reason !== undefined, total_cost_24h: after.total };
+      const { reason, total } = before ?? remembered(events);
+      return { ...own, paused: reason !== undefined, total_cost_24h: sum([total, cost]), stale: true };
     },
   };
 }

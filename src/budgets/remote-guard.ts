@@ -3,7 +3,13 @@ import { Agent } from 'undici';
 import type { Pricer } from '../actions/price.js';
 import { roundUsd } from '../actions/summarise.js';
 import type { EdgeSettings } from '../config/kafka.js';
-import type { AnswerEvents, BudgetAnswer, BudgetQuery, BudgetState } from '../net/budget-protocol.js';
+import {
+  type AnswerEvents,
+  type BudgetAnswer,
+  type BudgetQuery,
+  type BudgetState,
+  subjectsOf,
+} from '../net/budget-protocol.js';
 import { clientTlsOptions } from '../net/tls.js';
 import type { Observability } from '../observability.js';
 import { createLogLimit, describeError } from '../observability.js';
@@ -13,7 +19,7 @@ import { priceEvents } from './event-costs.js';
 const TIMEOUT_MS = 1000;
 const CONNECTIONS = 16;
 const MAX_REMEMBERED = 1000;
-/** Beyond this many in one request, sessions and runs are not asked about one by one. */
+/** Beyond this many in one request, the core is asked only about its agents. */
 const MAX_EXACT_QUERIES = 32;
 
 export interface RemoteGuardDependencies extends Pick<Observability, 'log'> {
@@ -21,11 +27,10 @@ export interface RemoteGuardDependencies extends Pick<Observability, 'log'> {
   readonly now: () => number;
 }
 
-function parametersOf({ service, agent, session, run }: BudgetQuery): string {
-  const given = Object.entries({ service, agent, session, run }).flatMap(([name, value]) =>
-    value === undefined ? [] : [[name, value] as [string, string]],
-  );
-  return new URLSearchParams(given).toString();
+function parametersOf(query: BudgetQuery): string {
+  const parameters = new URLSearchParams(subjectsOf(query));
+  for (const name of ['service', 'list'] as const) if (query[name] !== undefined) parameters.set(name, query[name]);
+  return parameters.toString();
 }
 
 const distinct = (queries: readonly BudgetQuery[]): BudgetQuery[] => [

@@ -1,10 +1,8 @@
 // What a commit's model calls spent, in slices of the rolling windows that budgets look at.
-import type { Action } from '../actions/action.js';
+import type { Action, Run } from '../actions/action.js';
 import type { RunChange } from '../actions/change.js';
-import { append } from '../actions/multimap.js';
-import { tokensOf } from '../alerts/rules/action-fields.js';
-import type { Scope } from '../net/budget-protocol.js';
-import type { Spend } from './tables.js';
+import { labelOfScope, type Scope } from '../net/budget-protocol.js';
+import type { SpendRow } from './tables.js';
 
 export interface Window {
   readonly scope: Scope;
@@ -23,60 +21,89 @@ export function expiryOf(time: number, windowMs: number): number {
   return (Math.floor(time / slice) + 1) * slice + windowMs;
 }
 
-export interface Slice extends Spend {
-  /** The latest call that added to it, if any did. */
-  cause?: { readonly action: Action; readonly change: RunChange };
+export interface Slice extends SpendRow {
+  /** The latest call that added to the slice, if any did. */
+  cause: { readonly action: Action; readonly run: Run } | undefined;
 }
+
+export const tokensOf = (action: Action): number | undefined =>
+  action.input_tokens === undefined ? action.output_tokens : action.input_tokens + (action.output_tokens ?? 0);
 
 /** Until its agent is known, which may be never, a call is charged to the name of its service. */
-const spenderOf = (action: Action): string => action.agent ?? action.service;
+const agentOf = (action: Action): string => action.agent ?? action.service;
 
-function subjectOf(action: Action, scope: Scope): string | undefined {
-  if (scope === 'agent') return spenderOf(action);
-  return scope === 'session' ? action.session_id : action.run_id;
+const endOf = (action: Action): number => action.time + (action.duration_ms ?? 0);
+
+function subjectReader(scope: Scope): (action: Action) => string | undefined {
+  const label = labelOfScope(scope);
+  if (label !== undefined) return (action) => action.labels?.[label];
+  if (scope === 'session') return (action) => action.run_session_id ?? action.session_id;
+  if (scope === 'user') return (action) => action.user_id;
+  return scope === 'run' ? (action) => action.run_id : agentOf;
 }
 
-/** Revisions count by their difference, so a call moves to its agent once that is known. */
-export function sliceSpend(changes: readonly RunChange[], { scope, window_ms }: Window, now: number): Slice[] {
-  const bySubject = new Map<string, Slice[]>();
+const spendsAlike = (left: Action, right: Action): boolean =>
+  left.agent === right.agent &&
+  left.cost_usd === right.cost_usd &&
+  tokensOf(left) === tokensOf(right) &&
+  endOf(left) === endOf(right) &&
+  left.service === right.service;
+
+function sliceWindow(changes: readonly RunChange[], window: Window, now: number, slices: Map<string, Slice>): void {
+  const { scope, window_ms } = window;
+  const subjectOf = subjectReader(scope);
   let last: Slice | undefined;
 
   function sliceFor(action: Action): Slice | undefined {
-    const subject = subjectOf(action, scope);
-    const expires_at = expiryOf(Math.min(action.time + (action.duration_ms ?? 0), now), window_ms);
+    const subject = subjectOf(action);
+    const expires_at = expiryOf(Math.min(endOf(action), now), window_ms);
     if (subject === undefined || expires_at <= now) return undefined;
     const { service } = action;
-    const agent = spenderOf(action);
-    const fits = (slice: Slice): boolean =>
-      slice.expires_at === expires_at && slice.service === service && slice.agent === agent;
-    // The calls of a run follow each other.
-    if (last?.subject !== subject || !fits(last))
-      last = bySubject.get(subject)?.find(fits) ?? open(subject, action, expires_at);
+    const agent = agentOf(action);
+    // Consecutive calls mostly share a slice.
+    if (last?.subject === subject && last.expires_at === expires_at && last.service === service && last.agent === agent)
+      return last;
+    const key = [scope, window_ms, subject, service, agent, expires_at].join('\0');
+    last = slices.get(key);
+    if (!last) {
+      last = { scope, window_ms, subject, service, agent, expires_at, usd: 0, tokens: 0, cause: undefined };
+      slices.set(key, last);
+    }
     return last;
   }
 
-  function open(subject: string, action: Action, expires_at: number): Slice {
-    const [service, agent] = [action.service, spenderOf(action)];
-    const slice = { scope, window_ms, subject, service, agent, expires_at, usd: 0, tokens: 0, cause: undefined };
-    append(bySubject, subject, slice);
-    return slice;
-  }
-
-  function add(action: Action, sign: 1 | -1, change: RunChange): void {
+  function add(action: Action, sign: 1 | -1, run: Run): void {
     const tokens = tokensOf(action);
     const slice = tokens ? sliceFor(action) : undefined;
     if (!tokens || !slice) return;
     slice.usd += sign * (action.cost_usd ?? 0);
     slice.tokens += sign * tokens;
-    if (sign > 0) slice.cause = { action, change };
+    if (sign > 0) slice.cause = { action, run };
   }
 
-  for (const change of changes) {
-    for (const action of change.absorbed) add(action, -1, change);
-    for (const { action, previous } of change.revisions) {
-      if (previous) add(previous, -1, change);
-      add(action, 1, change);
+  // Taking out comes first, so that neither loop alternates between the old slice and the new.
+  for (const { run, revisions, absorbed } of changes) {
+    const added: Action[] = [];
+    for (const action of absorbed) add(action, -1, run);
+    for (const { action, previous } of revisions) {
+      if (action.kind !== 'model_call' && previous?.kind !== 'model_call') continue;
+      if (previous && spendsAlike(previous, action) && subjectOf(previous) === subjectOf(action)) continue;
+      if (previous) add(previous, -1, run);
+      added.push(action);
     }
+    for (const action of added) add(action, 1, run);
   }
-  return [...bySubject.values()].flat().filter(({ usd, tokens }) => usd !== 0 || tokens !== 0);
+}
+
+/**
+ * Revisions count by their difference, so a call moves to its agent, user or label once that is known. The slices are
+ * sorted by key, so that transactions which write the same rows cannot deadlock.
+ */
+export function sliceSpend(changes: readonly RunChange[], windows: readonly Window[], now: number): Slice[] {
+  const slices = new Map<string, Slice>();
+  for (const window of windows) sliceWindow(changes, window, now, slices);
+  return [...slices.keys()]
+    .sort()
+    .map((key) => slices.get(key) as Slice)
+    .filter(({ usd, tokens }) => usd !== 0 || tokens !== 0);
 }

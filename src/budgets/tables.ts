@@ -1,7 +1,10 @@
-// The tables of budgets: spend in slices of a rolling window, the budgets that are running out, and operators' pauses.
+// The tables of budgets: spend in slices of a rolling window, the subjects' statuses, and operators' pauses.
 // Where a service or agent is optional, the empty text stands for "every one".
 import { createTables } from '../ledger/create-tables.js';
-import type { Database, Sql } from '../ledger/sql.js';
+import type { ErasedIds } from '../ledger/ledger.js';
+import type { Database, Sql, SqlParameter } from '../ledger/sql.js';
+import type { PauseReason, Scope } from '../net/budget-protocol.js';
+import type { BudgetLevel, Pause, Target } from './budget.js';
 
 const TABLES = [
   `CREATE TABLE IF NOT EXISTS spend (
@@ -18,14 +21,18 @@ const TABLES = [
   `CREATE TABLE IF NOT EXISTS pauses (
     scope TEXT NOT NULL, known_as TEXT NOT NULL, service TEXT NOT NULL, paused_at BIGINT NOT NULL,
     PRIMARY KEY (known_as, scope, service))`,
+  // In the order of `listPauses`.
+  "CREATE INDEX IF NOT EXISTS pauses_by_age ON pauses ((scope = 'agent'), paused_at, service)",
+  `CREATE INDEX IF NOT EXISTS budget_standings_by_pause ON budget_standings ((scope = 'agent'), paused_at, service)
+    WHERE paused_at IS NOT NULL`,
 ];
 
 export const createBudgetTables = (database: Database): Promise<void> => createTables(database, TABLES);
 
-export interface Spend {
-  readonly scope: string;
+export interface SpendRow {
+  readonly scope: Scope;
   readonly window_ms: number;
-  /** The agent, session or run. */
+  /** The agent, session, run, user or label value. */
   readonly subject: string;
   readonly service: string;
   readonly agent: string;
@@ -40,14 +47,14 @@ const SPEND_COLUMNS = [...SPEND_KEY, 'usd', 'tokens'] as const;
 const ADD_UP = `ON CONFLICT (${SPEND_KEY.join(', ')})
   DO UPDATE SET usd = spend.usd + excluded.usd, tokens = spend.tokens + excluded.tokens`;
 
-export function addSpend(sql: Sql, slices: readonly Spend[]): Promise<void> {
+export function addSpend(sql: Sql, slices: readonly SpendRow[]): Promise<void> {
   const rows = slices.map((slice) => SPEND_COLUMNS.map((column) => slice[column]));
   return sql.insert('spend', SPEND_COLUMNS, rows, ADD_UP);
 }
 
 /** Whose spend a budget counts. */
 export interface SpendFilter {
-  readonly scope: string;
+  readonly scope: Scope;
   readonly window_ms: number;
   readonly service: string;
   readonly agent: string;
@@ -78,15 +85,15 @@ export const topSpenders = (
 ): Promise<Spent[]> =>
   sql.all(`${SUMS} GROUP BY subject ORDER BY SUM(${unit}) DESC LIMIT ?`, [...parametersOf(filter), now, limit]);
 
-/** Exists while a subject is past a budget's warning, and while some of its spend is forgiven. */
-export interface Standing {
+/** A row of `budget_standings`. It exists while a subject is past a warning, or some of its spend is forgiven. */
+export interface StatusRow {
   readonly budget: string;
   readonly subject: string;
-  readonly scope: string;
+  readonly scope: Scope;
   readonly service: string;
   /** What its agent knows the subject by. Differs from `subject` for a run. */
   readonly known_as: string;
-  readonly level: string;
+  readonly level: BudgetLevel;
   /** Null unless the budget pauses it. */
   readonly paused_at: number | null;
   /** A resume forgives the slices that expire before this time, and `forgiven` of the one that expires at it. */
@@ -96,7 +103,7 @@ export interface Standing {
   readonly review_at: number;
 }
 
-const STANDING_COLUMNS = [
+const STATUS_COLUMNS = [
   'budget',
   'subject',
   'scope',
@@ -107,54 +114,73 @@ const STANDING_COLUMNS = [
   'forgiven_until',
   'forgiven',
   'review_at',
-] as const satisfies readonly (keyof Standing)[];
-const REPLACE = `ON CONFLICT (budget, subject) DO UPDATE SET ${STANDING_COLUMNS.slice(2)
+] as const satisfies readonly (keyof StatusRow)[];
+const REPLACE = `ON CONFLICT (budget, subject) DO UPDATE SET ${STATUS_COLUMNS.slice(2)
   .map((column) => `${column} = excluded.${column}`)
   .join(', ')}`;
 
-export const saveStanding = (sql: Sql, standing: Standing): Promise<void> =>
-  sql.insert('budget_standings', STANDING_COLUMNS, [STANDING_COLUMNS.map((column) => standing[column])], REPLACE);
-
-export const removeStanding = (sql: Sql, { budget, subject }: Standing): Promise<number> =>
-  sql.run('DELETE FROM budget_standings WHERE budget = ? AND subject = ?', [budget, subject]);
-
-export const standingsOf = (sql: Sql, budget: string, subjects: readonly string[]): Promise<Standing[]> =>
-  sql.all('SELECT * FROM budget_standings WHERE budget = ? AND subject IN (?)', [budget, subjects]);
-
-export const standingsNamed = (sql: Sql, scope: string, ids: readonly string[]): Promise<Standing[]> =>
-  sql.all('SELECT * FROM budget_standings WHERE scope = ? AND (subject IN (?) OR known_as IN (?))', [scope, ids, ids]);
-
-export const standingsToReview = (sql: Sql, now: number): Promise<Standing[]> =>
-  sql.all('SELECT * FROM budget_standings WHERE review_at <= ? LIMIT 1000', [now]);
-
-export const standingsOutside = (sql: Sql, budgets: readonly string[]): Promise<Standing[]> =>
-  sql.all('SELECT * FROM budget_standings WHERE NOT (budget IN (?))', [budgets]);
-
-export interface PauseRow {
-  readonly scope: string;
-  readonly known_as: string;
-  readonly service: string;
-  readonly paused_at: number;
-  /** 1 for an operator's pause, 0 for a budget's. */
-  readonly manual: number;
+export function saveStatuses(sql: Sql, statuses: readonly StatusRow[]): Promise<void> {
+  const rows = statuses.map((status) => STATUS_COLUMNS.map((column) => status[column]));
+  return sql.insert('budget_standings', STATUS_COLUMNS, rows, REPLACE);
 }
 
-const PAUSES = `SELECT * FROM (
-  SELECT scope, known_as, service, paused_at, 1 AS manual FROM pauses UNION ALL
-  SELECT scope, known_as, service, paused_at, 0 AS manual FROM budget_standings WHERE paused_at IS NOT NULL
-) AS paused`;
+export async function removeStatuses(sql: Sql, statuses: readonly StatusRow[]): Promise<void> {
+  for (const budget of new Set(statuses.map((status) => status.budget))) {
+    const subjects = statuses.filter((status) => status.budget === budget).map(({ subject }) => subject);
+    await sql.run('DELETE FROM budget_standings WHERE budget = ? AND subject IN (?)', [budget, subjects]);
+  }
+}
+
+export const statusesOf = (sql: Sql, budget: string, subjects: readonly string[]): Promise<StatusRow[]> =>
+  sql.all('SELECT * FROM budget_standings WHERE budget = ? AND subject IN (?)', [budget, subjects]);
+
+export const statusesNamed = (sql: Sql, scope: Scope, id: string): Promise<StatusRow[]> =>
+  sql.all('SELECT * FROM budget_standings WHERE scope = ? AND ? IN (subject, known_as)', [scope, id]);
+
+export const statusesDue = (sql: Sql, now: number): Promise<StatusRow[]> =>
+  sql.all('SELECT * FROM budget_standings WHERE review_at <= ? LIMIT 1000', [now]);
+
+export const statusesOutside = (sql: Sql, budgets: readonly string[]): Promise<StatusRow[]> =>
+  sql.all('SELECT * FROM budget_standings WHERE NOT (budget IN (?))', [budgets]);
+
+export const MAX_LISTED_PAUSES = 1000;
+
+const PAUSE_TABLES: readonly [table: string, reason: PauseReason][] = [
+  ['pauses', 'paused_by_operator'],
+  ['budget_standings', 'budget_exceeded'],
+];
+
+/** Operators' pauses, then the budgets'. `condition` applies to each table by itself, so that it can use an index. */
+async function findPauses(sql: Sql, condition: string, parameters: readonly SqlParameter[]): Promise<Pause[]> {
+  const selects = PAUSE_TABLES.map(
+    ([table, reason]) => `SELECT * FROM (SELECT scope, known_as, service, paused_at, '${reason}' AS reason
+      FROM ${table} WHERE paused_at IS NOT NULL AND ${condition}) AS found`,
+  );
+  const rows = await sql.tuples<[Scope, string, string, number, PauseReason]>(selects.join(' UNION ALL '), [
+    ...parameters,
+    ...parameters,
+  ]);
+  return rows.map(([scope, id, service, since, reason]) => ({
+    scope,
+    id,
+    service: service || undefined,
+    reason,
+    since,
+  }));
+}
 
 /** Agents first, then the newest. */
-export const listPauses = (sql: Sql, service: string, limit: number): Promise<PauseRow[]> =>
-  sql.all(`${PAUSES} WHERE service = '' OR ? IN ('', service) ORDER BY scope = 'agent' DESC, paused_at DESC LIMIT ?`, [
-    service,
-    limit,
-  ]);
+export async function listPauses(sql: Sql, service: string, limit: number): Promise<Pause[]> {
+  const newest = "(service = '' OR ? IN ('', service)) ORDER BY (scope = 'agent') DESC, paused_at DESC LIMIT ?";
+  const rank = ({ scope }: Pause): number => Number(scope === 'agent');
+  const pauses = await findPauses(sql, newest, [service, limit]);
+  return pauses.sort((left, right) => rank(right) - rank(left) || right.since - left.since).slice(0, limit);
+}
 
-export const pausesNamed = (sql: Sql, ids: readonly string[]): Promise<PauseRow[]> =>
-  sql.all(`${PAUSES} WHERE known_as IN (?)`, [ids]);
+export const pausesNamed = (sql: Sql, ids: readonly string[]): Promise<Pause[]> =>
+  findPauses(sql, 'known_as IN (?)', [ids]);
 
-export const addPause = (sql: Sql, scope: string, id: string, service: string, now: number): Promise<void> =>
+export const addPause = (sql: Sql, { scope, id, service = '' }: Target, now: number): Promise<void> =>
   sql.insert(
     'pauses',
     ['scope', 'known_as', 'service', 'paused_at'],
@@ -162,24 +188,19 @@ export const addPause = (sql: Sql, scope: string, id: string, service: string, n
     'ON CONFLICT DO NOTHING',
   );
 
-export const removePauses = (sql: Sql, scope: string, ids: readonly string[], service: string): Promise<number> =>
+export const removePauses = (sql: Sql, scope: Scope, ids: readonly string[], service: string): Promise<number> =>
   sql.run("DELETE FROM pauses WHERE scope = ? AND known_as IN (?) AND ? IN ('', service)", [scope, ids, service]);
 
 export const expireSpend = (sql: Sql, now: number): Promise<number> =>
   sql.run('DELETE FROM spend WHERE expires_at <= ?', [now]);
 
-/** An agent's spend names nobody and stays. Resolves with the standings that went. */
-export async function forgetSpend(
-  sql: Sql,
-  traceIds: readonly string[],
-  sessionIds: readonly string[],
-): Promise<Standing[]> {
+/** The spend of agents and labels stays. Resolves with the subjects' statuses, which the caller removes. */
+export async function eraseSubjects(sql: Sql, { traceIds, sessionIds, userIds }: ErasedIds): Promise<StatusRow[]> {
   // A run's id starts with its trace id.
-  const naming = (column: string): string =>
-    `(scope = 'run' AND SUBSTR(${column}, 1, 32) IN (?)) OR (scope = 'session' AND ${column} IN (?))`;
-  const ids = [traceIds, sessionIds];
-  const standings = await sql.all<Standing>(`SELECT * FROM budget_standings WHERE ${naming('subject')}`, ids);
+  const naming = (column: string): string => `(scope = 'run' AND SUBSTR(${column}, 1, 32) IN (?))
+    OR (scope = 'session' AND ${column} IN (?)) OR (scope = 'user' AND ${column} IN (?))`;
+  const ids = [traceIds, sessionIds, userIds];
   await sql.run(`DELETE FROM spend WHERE ${naming('subject')}`, ids);
   await sql.run(`DELETE FROM pauses WHERE ${naming('known_as')}`, ids);
-  return standings;
+  return sql.all(`SELECT * FROM budget_standings WHERE ${naming('subject')}`, ids);
 }

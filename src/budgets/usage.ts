@@ -1,15 +1,13 @@
 // One budget's terms, and how much of it a subject has used.
+import { hash } from 'node:crypto';
 import { roundUsd } from '../actions/summarise.js';
-import type { BudgetLevel } from '../alerts/alert.js';
-import { digestOf } from '../alerts/raise.js';
 import type { BudgetSettings } from '../config/alerts.js';
 import type { Sql } from '../ledger/sql.js';
-import type { Scope } from '../net/budget-protocol.js';
-import { type SpendFilter, type Standing, spentBy, standingsOf } from './tables.js';
+import type { BudgetLevel } from './budget.js';
+import { type SpendFilter, type StatusRow, spentBy, statusesOf } from './tables.js';
 
 export interface Budget extends SpendFilter {
-  readonly scope: Scope;
-  /** Changes with any setting but `warn_at`. */
+  /** Stored with its statuses. Changes with any setting but `warn_at`. */
   readonly id: string;
   readonly unit: 'usd' | 'tokens';
   readonly limit: number;
@@ -17,28 +15,18 @@ export interface Budget extends SpendFilter {
   readonly pauses: boolean;
 }
 
-export function toBudget({
-  each,
-  agent = '',
-  service = '',
-  usd,
-  tokens = 0,
-  per,
-  warn_at,
-  pause,
-}: BudgetSettings): Budget {
+function toBudget(settings: BudgetSettings): Budget {
+  const { each: scope, agent = '', service = '', usd, tokens = 0, per, warn_at, pause: pauses } = settings;
   const unit = usd === undefined ? 'tokens' : 'usd';
-  const terms = {
-    scope: each,
-    window_ms: Math.ceil(per),
-    agent,
-    service,
-    unit,
-    limit: usd ?? tokens,
-    pauses: pause,
-  } as const;
-  return { ...terms, id: digestOf('budget', JSON.stringify(terms)), warnAt: roundUsd(terms.limit * warn_at) };
+  const terms = { scope, window_ms: Math.ceil(per), agent, service, unit, limit: usd ?? tokens, pauses } as const;
+  const id = hash('sha256', `budget\n${JSON.stringify(terms)}`, 'base64url').slice(0, 22);
+  return { ...terms, id, warnAt: roundUsd(terms.limit * warn_at) };
 }
+
+/** A budget that is written twice counts once. */
+export const toBudgets = (settings: readonly BudgetSettings[]): Budget[] => [
+  ...new Map(settings.map(toBudget).map((budget) => [budget.id, budget])).values(),
+];
 
 export const covers = (budget: Budget, service: string | undefined, agent: string): boolean =>
   (budget.service === '' || budget.service === service) && (budget.agent === '' || budget.agent === agent);
@@ -46,36 +34,25 @@ export const covers = (budget: Budget, service: string | undefined, agent: strin
 export const levelOf = (budget: Budget, used: number): BudgetLevel =>
   used >= budget.limit ? 'exceeded' : used >= budget.warnAt ? 'warning' : 'ok';
 
-export interface Use {
-  readonly standing: Standing;
+export interface Usage {
+  readonly subject: string;
   readonly used: number;
   readonly firstExpiry: number | undefined;
+  readonly status: StatusRow | undefined;
 }
 
 /** What each subject has used of the budget, less what a resume forgave. */
-export async function usesOf(sql: Sql, budget: Budget, subjects: readonly string[], now: number): Promise<Use[]> {
-  const standings = new Map((await standingsOf(sql, budget.id, subjects)).map((row) => [row.subject, row]));
+export async function usageOf(sql: Sql, budget: Budget, subjects: readonly string[], now: number): Promise<Usage[]> {
+  if (subjects.length === 0) return [];
+  const statuses = new Map((await statusesOf(sql, budget.id, subjects)).map((row) => [row.subject, row]));
   const totals = new Map((await spentBy(sql, budget, subjects, now)).map((row) => [row.subject, row]));
-  const uses: Use[] = [];
+  const usage: Usage[] = [];
   for (const subject of subjects) {
-    const standing = standings.get(subject) ?? {
-      budget: budget.id,
-      subject,
-      scope: budget.scope,
-      service: budget.service,
-      known_as: subject,
-      level: 'ok',
-      paused_at: null,
-      forgiven_until: 0,
-      forgiven: 0,
-      review_at: 0,
-    };
-    const forgiving = standing.forgiven_until > now;
-    const spent = forgiving
-      ? (await spentBy(sql, budget, [subject], standing.forgiven_until - 1))[0]
-      : totals.get(subject);
-    const used = Math.max(roundUsd((spent?.[budget.unit] ?? 0) - (forgiving ? standing.forgiven : 0)), 0);
-    uses.push({ standing, used, firstExpiry: spent?.first_expiry });
+    const status = statuses.get(subject);
+    const resumed = status && status.forgiven_until > now ? status : undefined;
+    const [spent] = resumed ? await spentBy(sql, budget, [subject], resumed.forgiven_until - 1) : [totals.get(subject)];
+    const used = Math.max(roundUsd((spent?.[budget.unit] ?? 0) - (resumed?.forgiven ?? 0)), 0);
+    usage.push({ subject, used, firstExpiry: spent?.first_expiry, status });
   }
-  return uses;
+  return usage;
 }

@@ -1,6 +1,8 @@
 import { createSecureContext } from 'node:tls';
 import { compileRules } from '../alerts/rules/rules.js';
+import { checkBudgetLabels } from '../config/alerts.js';
 import { type LoadedConfig, loadConfig } from '../config/load.js';
+import { checkMetricLabels } from '../config/metrics.js';
 import { defaultMode } from '../config/processors.js';
 import { type ClientTls, type Endpoint, formatEndpoint, type ServerTls } from '../config/scalars.js';
 import type { Config } from '../config/schema.js';
@@ -56,7 +58,9 @@ export async function loadChecked(file: string | undefined): Promise<LoadedConfi
     checkPorts(loaded.config);
     checkCertificates(loaded.config);
     defaultMode(loaded.config.processors.capture, process.env);
-    await compileRules(loaded.config.alerts.rules);
+    checkMetricLabels(loaded.config.exporters.prometheus, loaded.config.labels);
+    checkBudgetLabels(loaded.config.alerts.budgets, loaded.config.labels);
+    await compileRules(loaded.config.alerts.rules, loaded.config.labels);
   } catch (error) {
     throw loaded.explain(error);
   }

@@ -1,17 +1,26 @@
-import type { Pause } from '../alerts/alert.js';
+import type { Pause } from '../budgets/budget.js';
+import { labelOfScope, subjectsOf } from '../net/budget-protocol.js';
 import { connect, type RemoteOptions } from './client.js';
 import { formatTime } from './format.js';
 import { print, printJson, printTable } from './output.js';
 
-type Options = RemoteOptions & { agent?: string; session?: string; run?: string; service?: string };
+type Options = RemoteOptions & Partial<Record<'agent' | 'session' | 'run' | 'user' | 'label' | 'service', string>>;
+
+function labelOf(option: string | undefined): Record<string, string> {
+  if (option === undefined) return {};
+  const [, name, value] = /^([^=]+)=(.+)$/s.exec(option) ?? [];
+  if (value === undefined) throw new Error('write --label NAME=VALUE, as in --label tenant=acme');
+  return { [`label.${name}`]: value };
+}
 
 /** Undefined when nothing is named. */
-function targetOf(argument: string | undefined, { agent = argument, session, run, service }: Options) {
-  const [named, ...more] = Object.entries({ agent, session, run }).filter(([, id]) => id !== undefined);
+function targetOf(argument: string | undefined, { agent = argument, session, run, user, label, service }: Options) {
+  const body = { agent, session, run, user, ...labelOf(label), service };
+  const [named, ...more] = subjectsOf(body);
   if (more.length > 0 || (argument !== undefined && argument !== agent)) {
-    throw new Error('name one agent, one --session or one --run');
+    throw new Error('name one agent, or one of --session, --run, --user and --label');
   }
-  return named && { body: { agent, session, run, service }, words: `The ${named[0]} ${named[1]}` };
+  return named && { body, words: `The ${labelOfScope(named[0]) ?? named[0]} ${named[1]}` };
 }
 
 async function listPauses(options: Options): Promise<void> {
@@ -34,7 +43,8 @@ export async function pause(agent: string | undefined, options: Options): Promis
 
 export async function resume(agent: string | undefined, options: Options): Promise<void> {
   const target = targetOf(agent, options);
-  if (!target) throw new Error('say what to resume: an agent, --session ID or --run ID; `agentcol pause` lists them');
+  if (!target)
+    throw new Error('say what to resume: an agent, --session, --run, --user or --label; `agentcol pause` lists them');
   const answer = await (await connect(options)).post<{ resumed: boolean }>('/api/resume', target.body);
   if (options.json) return printJson(answer);
   print(

@@ -40,6 +40,8 @@ const pausable = (command: Command): Command =>
     .option('--agent <name>', 'the same as the argument')
     .option('--session <id>', 'a session')
     .option('--run <id>', 'a run, by its invocation or trace id')
+    .option('--user <id>', 'a user')
+    .option('--label <name=value>', "a label's value, such as tenant=acme")
     .option('--service <name>', 'only in this service');
 
 const limitOption = (): Option => new Option('-n, --limit <count>', 'how many to list').argParser(count).default(50);
@@ -114,7 +116,9 @@ export function createProgram(): Command {
     .action(async (options) => (await import('./erase.js')).erase(options));
 
   pausable(
-    program.command('pause').description('pause an agent, session or run; with none, list what is paused'),
+    program
+      .command('pause')
+      .description('pause an agent, session, run, user or label value; with none, list what is paused'),
   ).action(async (agent, options) => (await import('./pause.js')).pause(agent, options));
 
   pausable(

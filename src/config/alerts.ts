@@ -1,6 +1,8 @@
 import { z } from 'zod';
+import { isScope, labelOfScope, type Scope } from '../net/budget-protocol.js';
 import { choice } from './delivery.js';
 import { headersSchema } from './exporters.js';
+import { type LabelSettings, requireLabel } from './labels.js';
 import { clientTls, httpUrl, positiveDuration } from './scalars.js';
 
 /** From the least to the most urgent. */
@@ -107,11 +109,19 @@ const destination = z
     'give each of webhook, slack and alertmanager a list item of its own',
   );
 
+const scope = z
+  .string()
+  .toLowerCase()
+  .refine(isScope, 'write agent, session, run, user or label.NAME')
+  .transform((name) => name as Scope);
+
 const budget = z
   .strictObject({
     agent: z.string().optional().describe('The agent whose model calls count. Without it, every one.'),
     service: z.string().optional().describe('The service whose model calls count. Without it, every one.'),
-    each: choice(['agent', 'session', 'run']).default('agent').describe('What gets an allowance of its own.'),
+    each: scope
+      .default('agent')
+      .describe('What gets an allowance of its own: `agent`, `session`, `run`, `user` or `label.NAME`.'),
     usd: z.number().positive().optional().describe('The allowance in US dollars.'),
     tokens: z.int().positive().optional().describe('The allowance in input and output tokens together.'),
     per: positiveDuration.prefault('24h').describe('The rolling window.'),
@@ -148,3 +158,11 @@ export type RuleSettings = z.output<typeof rule>;
 export type BuiltinSettings = z.output<typeof builtins>;
 export type DestinationSettings = z.output<typeof destination>;
 export type BudgetSettings = z.output<typeof budget>;
+
+/** Throws a `SettingError` for a budget of an unknown label. */
+export function checkBudgetLabels(budgets: readonly BudgetSettings[], declared: LabelSettings): void {
+  budgets.forEach(({ each }, index) => {
+    const name = labelOfScope(each);
+    if (name !== undefined) requireLabel(`alerts.budgets.${index}.each`, name, declared);
+  });
+}

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { TEMP_PREFIX } from '../conventions.js';
+import { SettingError } from './setting-error.js';
 
 const NAME = /^[a-z][a-z0-9]*(?:_[a-z0-9]+)*$/;
 const MAX_NAME_LENGTH = 64;
@@ -45,3 +46,11 @@ export const labelAttributes = (labels: LabelSettings): Readonly<Record<string, 
   ...BUILT_IN,
   ...labels,
 });
+
+/** Throws unless the label that the setting at `key` names is declared or built in. */
+export function requireLabel(key: string, name: string, labels: LabelSettings): void {
+  const names = Object.keys(labelAttributes(labels));
+  if (names.includes(name)) return;
+  const remedy = `declare it under labels, which takes a restart, or name one of ${names.join(', ')}`;
+  throw new SettingError(key, `there is no label '${name}'; ${remedy}`);
+}

@@ -1,8 +1,9 @@
 // The `agent_` metrics: what each kind of action adds to them.
 import { type Action, UNKNOWN } from '../actions/action.js';
+import type { PrometheusSettings } from '../config/metrics.js';
 import { type ActionKind, OUTCOMES } from '../conventions.js';
-import type { ResolveLabels } from './label-sets.js';
-import type { Histogram, Instruments, LabelSet } from './series.js';
+import { createLabelSets, type ResolveLabels } from './label-sets.js';
+import type { Histogram, Instruments, LabelSet, Target } from './series.js';
 
 // The GenAI conventions' bucket bounds, in seconds.
 const CALL_SECONDS = [0.01, 0.02, 0.04, 0.08, 0.16, 0.32, 0.64, 1.28, 2.56, 5.12, 10.24, 20.48, 40.96, 81.92];
@@ -12,69 +13,79 @@ const INVOCATION_SECONDS = [
 /** The conventions give none for scores. These suit scales that end at 1, 5, 10 and 100. */
 const SCORES = [0, 0.2, 0.4, 0.5, 0.6, 0.8, 0.9, 1, 2, 3, 4, 5, 7, 10, 50, 80, 100];
 
-/** All that the meters read of an action, which is a fraction of it. */
-export const measuredOf = (action: Action) => ({
-  kind: action.kind,
-  outcome: action.outcome,
-  service: action.service,
-  agent: action.agent,
-  trace_id: action.trace_id,
-  duration_ms: action.duration_ms,
-  provider: action.provider,
-  model: action.model,
-  input_tokens: action.input_tokens,
-  output_tokens: action.output_tokens,
-  cache_read_tokens: action.cache_read_tokens,
-  cache_write_tokens: action.cache_write_tokens,
-  reasoning_tokens: action.reasoning_tokens,
-  cost_usd: action.cost_usd,
-  unpriced: action.unpriced,
-  time_to_first_chunk_ms: action.time_to_first_chunk_ms,
-  tool: action.tool,
-  to: action.to,
-  evaluation: action.evaluation,
-});
-export type Measured = Pick<Action, keyof ReturnType<typeof measuredOf>>;
+/** Whether two revisions of an action agree in all that the metrics read, but for the declared labels. */
+export const measuresAlike = (left: Action, right: Action): boolean =>
+  left.agent === right.agent &&
+  left.kind === right.kind &&
+  left.outcome === right.outcome &&
+  left.service === right.service &&
+  left.trace_id === right.trace_id &&
+  left.duration_ms === right.duration_ms &&
+  left.provider === right.provider &&
+  left.model === right.model &&
+  left.input_tokens === right.input_tokens &&
+  left.output_tokens === right.output_tokens &&
+  left.cache_read_tokens === right.cache_read_tokens &&
+  left.cache_write_tokens === right.cache_write_tokens &&
+  left.reasoning_tokens === right.reasoning_tokens &&
+  left.cost_usd === right.cost_usd &&
+  left.unpriced === right.unpriced &&
+  left.time_to_first_chunk_ms === right.time_to_first_chunk_ms &&
+  left.tool === right.tool &&
+  left.to === right.to &&
+  left.evaluation?.name === right.evaluation?.name &&
+  left.evaluation?.score === right.evaluation?.score;
 
-export interface Meter {
-  labels(action: Measured): LabelSet;
-  /** Adds the action to the counters, or with a `sign` of -1 takes it out. */
-  count(action: Measured, labels: LabelSet, sign: 1 | -1): void;
-  /** Adds to the histograms what `counted`, the action as it was counted before, had not measured yet. */
-  observe?(action: Measured, labels: LabelSet, at: number, counted: Measured | undefined): void;
+/** The metrics of one kind of action. */
+interface KindMetrics {
+  /** The labels after `service` and `agent`. */
+  readonly names: readonly string[];
+  /** A new list of the values of all its labels. */
+  values(action: Action): string[];
+  /**
+   * Adds the action, or with a `sign` of -1 takes it out. `counted` is the action as it was counted before: what the
+   * histograms have observed of that, they do not observe again.
+   */
+  measure(action: Action, target: Target, sign: 1 | -1, at: number, counted?: Action): void;
+}
+
+export interface Meter extends Pick<KindMetrics, 'measure'> {
+  readonly resolve: ResolveLabels;
+  labelSet(action: Action): LabelSet;
+  /** The labels of an action that waits. They do not count towards the series limit, since most are never shown. */
+  pendingSet(action: Action): LabelSet;
 }
 
 /** Undefined for an action that no metric counts, or not yet. */
-export type MeterOf = (action: Measured) => Meter | undefined;
-
-type LabelSets = (...moreNames: string[]) => ResolveLabels;
+export type MeterOf = (action: Action) => Meter | undefined;
 
 /** A blocked call never ran, so its duration says nothing about the model or tool. */
-const isTimed = (action: Measured | undefined): action is Measured & { duration_ms: number } =>
+const isTimed = (action: Action | undefined): action is Action & { duration_ms: number } =>
   action !== undefined && action.outcome !== 'blocked' && action.duration_ms !== undefined;
 
-/** No model answers in no time: such a call, as an AgentEvent's, was not timed. */
-const isTimedCall = (action: Measured | undefined): boolean => isTimed(action) && action.duration_ms > 0;
+/** A model call that took no time, such as an AgentEvent's, was not timed. */
+const isTimedCall = (action: Action | undefined): boolean => isTimed(action) && action.duration_ms > 0;
 
-const observingDuration =
-  (histogram: Histogram): Meter['observe'] =>
-  (action, labels, at, counted) => {
-    if (isTimed(action) && !isTimed(counted)) histogram.observe(labels, action.duration_ms / 1000, action.trace_id, at);
+const byOutcomeAndDuration =
+  (total: ReturnType<Instruments['counterBy']>, duration: Histogram): KindMetrics['measure'] =>
+  (action, target, sign, at, counted) => {
+    total.of(action.outcome).add(target, sign);
+    if (!isTimed(action) || isTimed(counted)) return;
+    duration.observe(target, action.duration_ms / 1000, sign, action.trace_id, at);
   };
 
-function invocations({ counterBy, histogram }: Instruments, labelSets: LabelSets): Meter {
-  const resolve = labelSets();
-  const total = counterBy('agent_invocations_total', 'Agent invocations that ended.', 'outcome', OUTCOMES);
-  const duration = histogram('agent_invocation_duration_seconds', 'How long invocations took.', INVOCATION_SECONDS);
+function invocations({ counterBy, histogram }: Instruments): KindMetrics {
   return {
-    labels: (action) => resolve(action.service, action.agent ?? UNKNOWN),
-    count: (action, labels, sign) => total.of(action.outcome).add(labels, sign),
-    observe: observingDuration(duration),
+    names: [],
+    values: ({ service, agent = UNKNOWN }) => [service, agent],
+    measure: byOutcomeAndDuration(
+      counterBy('agent_invocations_total', 'Agent invocations that ended.', 'outcome', OUTCOMES),
+      histogram('agent_invocation_duration_seconds', 'How long invocations took.', INVOCATION_SECONDS),
+    ),
   };
 }
 
-function modelCalls({ counter, counterBy, histogram }: Instruments, labelSets: LabelSets): Meter {
-  const resolve = labelSets('provider', 'model');
+function modelCalls({ counter, counterBy, histogram }: Instruments): KindMetrics {
   const total = counterBy('agent_model_calls_total', 'Model calls.', 'outcome', OUTCOMES);
   const tokensHelp = 'Tokens. Input includes cache reads and writes; output includes reasoning.';
   const input = counter('agent_tokens_total', tokensHelp, { type: 'input' });
@@ -89,81 +100,102 @@ function modelCalls({ counter, counterBy, histogram }: Instruments, labelSets: L
   const firstChunkHelp = 'How long streamed answers took to start.';
   const firstChunk = histogram('agent_model_time_to_first_chunk_seconds', firstChunkHelp, CALL_SECONDS);
   return {
-    labels: (action) =>
-      resolve(action.service, action.agent ?? UNKNOWN, action.provider ?? UNKNOWN, action.model ?? UNKNOWN),
-    count(action, labels, sign) {
-      total.of(action.outcome).add(labels, sign);
-      if (action.outcome === 'blocked') return;
-      if (action.input_tokens !== undefined) input.add(labels, sign * action.input_tokens);
-      if (action.output_tokens !== undefined) output.add(labels, sign * action.output_tokens);
-      if (action.cache_read_tokens) cacheRead.add(labels, sign * action.cache_read_tokens);
-      if (action.cache_write_tokens) cacheWrite.add(labels, sign * action.cache_write_tokens);
-      if (action.reasoning_tokens) reasoning.add(labels, sign * action.reasoning_tokens);
-      if (action.cost_usd !== undefined) cost.add(labels, sign * action.cost_usd);
-      if (action.unpriced) unpriced.add(labels, sign);
-    },
-    observe(action, labels, at, counted) {
+    names: ['provider', 'model'],
+    values: ({ service, agent = UNKNOWN, provider = UNKNOWN, model = UNKNOWN }) => [service, agent, provider, model],
+    measure(action, target, sign, at, counted) {
       const { duration_ms = 0, time_to_first_chunk_ms: firstChunkMs, trace_id } = action;
-      if (isTimedCall(action) && !isTimedCall(counted)) duration.observe(labels, duration_ms / 1000, trace_id, at);
-      if (firstChunkMs === undefined || counted?.time_to_first_chunk_ms !== undefined) return;
-      firstChunk.observe(labels, firstChunkMs / 1000, trace_id, at);
+      total.of(action.outcome).add(target, sign);
+      if (isTimedCall(action) && !isTimedCall(counted))
+        duration.observe(target, duration_ms / 1000, sign, trace_id, at);
+      if (firstChunkMs !== undefined && counted?.time_to_first_chunk_ms === undefined) {
+        firstChunk.observe(target, firstChunkMs / 1000, sign, trace_id, at);
+      }
+      if (action.outcome === 'blocked') return;
+      if (action.input_tokens !== undefined) input.add(target, sign * action.input_tokens);
+      if (action.output_tokens !== undefined) output.add(target, sign * action.output_tokens);
+      if (action.cache_read_tokens) cacheRead.add(target, sign * action.cache_read_tokens);
+      if (action.cache_write_tokens) cacheWrite.add(target, sign * action.cache_write_tokens);
+      if (action.reasoning_tokens) reasoning.add(target, sign * action.reasoning_tokens);
+      if (action.cost_usd !== undefined) cost.add(target, sign * action.cost_usd);
+      if (action.unpriced) unpriced.add(target, sign);
     },
   };
 }
 
-function toolCalls({ counterBy, histogram }: Instruments, labelSets: LabelSets): Meter {
-  const resolve = labelSets('tool');
-  const total = counterBy('agent_tool_calls_total', 'Tool calls.', 'outcome', OUTCOMES);
+function toolCalls({ counterBy, histogram }: Instruments): KindMetrics {
   return {
-    labels: (action) => resolve(action.service, action.agent ?? UNKNOWN, action.tool ?? UNKNOWN),
-    count: (action, labels, sign) => total.of(action.outcome).add(labels, sign),
-    observe: observingDuration(histogram('agent_tool_duration_seconds', 'How long tool calls took.', CALL_SECONDS)),
+    names: ['tool'],
+    values: ({ service, agent = UNKNOWN, tool = UNKNOWN }) => [service, agent, tool],
+    measure: byOutcomeAndDuration(
+      counterBy('agent_tool_calls_total', 'Tool calls.', 'outcome', OUTCOMES),
+      histogram('agent_tool_duration_seconds', 'How long tool calls took.', CALL_SECONDS),
+    ),
   };
 }
 
-function escalations({ counter }: Instruments, labelSets: LabelSets): Meter {
-  const resolve = labelSets();
+function escalations({ counter }: Instruments): KindMetrics {
   const total = counter('agent_escalations_total', 'Escalations.');
   return {
-    labels: (action) => resolve(action.service, action.agent ?? UNKNOWN),
-    count: (_action, labels, sign) => total.add(labels, sign),
+    names: [],
+    values: ({ service, agent = UNKNOWN }) => [service, agent],
+    measure: (_action, target, sign) => total.add(target, sign),
   };
 }
 
-function handoffs({ counter }: Instruments, labelSets: LabelSets): Meter {
-  const resolve = labelSets('to');
+function handoffs({ counter }: Instruments): KindMetrics {
   const total = counter('agent_handoffs_total', 'Handoffs from this agent to another.');
   return {
-    labels: (action) => resolve(action.service, action.agent ?? UNKNOWN, action.to ?? UNKNOWN),
-    count: (_action, labels, sign) => total.add(labels, sign),
+    names: ['to'],
+    values: ({ service, agent = UNKNOWN, to = UNKNOWN }) => [service, agent, to],
+    measure: (_action, target, sign) => total.add(target, sign),
   };
 }
 
-function evaluations({ counter, histogram }: Instruments, labelSets: LabelSets): Meter {
-  const resolve = labelSets('evaluation');
+function evaluations({ counter, histogram }: Instruments): KindMetrics {
   const total = counter('agent_evaluations_total', 'Evaluation results, with or without a score.');
   const scores = histogram('agent_evaluation_score', 'Evaluation scores.', SCORES);
   return {
-    labels: (action) => resolve(action.service, action.agent ?? UNKNOWN, action.evaluation?.name ?? UNKNOWN),
-    count: (_action, labels, sign) => total.add(labels, sign),
-    observe({ evaluation, trace_id }, labels, at, counted) {
+    names: ['evaluation'],
+    values: ({ service, agent = UNKNOWN, evaluation }) => [service, agent, evaluation?.name ?? UNKNOWN],
+    measure({ evaluation, trace_id }, target, sign, at, counted) {
+      total.add(target, sign);
       if (evaluation?.score === undefined || counted?.evaluation?.score !== undefined) return;
-      scores.observe(labels, evaluation.score, trace_id, at);
+      scores.observe(target, evaluation.score, sign, trace_id, at);
     },
   };
 }
 
-const isUnderWay = (action: Measured): boolean =>
+const isUnderWay = (action: Action): boolean =>
   action.kind === 'agent' && action.outcome === 'pending' && action.duration_ms === undefined;
 
-export function createMeters(instruments: Instruments, labelSets: LabelSets): MeterOf {
+export function createMeters(
+  instruments: Instruments,
+  { labels, series_limit }: Pick<PrometheusSettings, 'labels' | 'series_limit'>,
+  onOverflow: () => void,
+): MeterOf {
+  function toMeter({ names, values, measure }: KindMetrics): Meter {
+    const resolve = createLabelSets([...names, ...labels], series_limit, onOverflow);
+    const resolvePending = createLabelSets([...names, ...labels], series_limit, () => {});
+    function valuesOf(action: Action): string[] {
+      const all = values(action);
+      for (const name of labels) all.push(action.labels?.[name] ?? UNKNOWN);
+      return all;
+    }
+    return {
+      measure,
+      resolve,
+      labelSet: (action) => resolve(valuesOf(action)),
+      pendingSet: (action) => resolvePending(valuesOf(action)),
+    };
+  }
+
   const meters = new Map<ActionKind, Meter>([
-    ['agent', invocations(instruments, labelSets)],
-    ['model_call', modelCalls(instruments, labelSets)],
-    ['tool_call', toolCalls(instruments, labelSets)],
-    ['escalation', escalations(instruments, labelSets)],
-    ['handoff', handoffs(instruments, labelSets)],
-    ['evaluation', evaluations(instruments, labelSets)],
+    ['agent', toMeter(invocations(instruments))],
+    ['model_call', toMeter(modelCalls(instruments))],
+    ['tool_call', toMeter(toolCalls(instruments))],
+    ['escalation', toMeter(escalations(instruments))],
+    ['handoff', toMeter(handoffs(instruments))],
+    ['evaluation', toMeter(evaluations(instruments))],
   ]);
   return (action) => (isUnderWay(action) ? undefined : meters.get(action.kind));
 }

@@ -1,13 +1,13 @@
 import { formatLabels, type LabelSet } from './series.js';
 
-/** Stands for every label value that found no room under the series limit. */
+/** Stands for every label value beyond the series limit. */
 export const OVERFLOW = '(overflow)';
 const MAX_VALUE_LENGTH = 128;
 /** Agents that keep an overflow series of their own, as a share of the limit. The rest share one. */
 const AGENT_OVERFLOW_SHARE = 0.1;
 
-/** Finds the label set for a service, an agent, and up to two more values. */
-export type ResolveLabels = (service: string, agent: string, third?: string, fourth?: string) => LabelSet;
+/** Finds the label set for a service, an agent and the further values. */
+export type ResolveLabels = (values: readonly string[]) => LabelSet;
 
 interface Node {
   children?: Map<string, Node>;
@@ -30,41 +30,33 @@ function child(node: Node, value: string): Node {
  */
 export function createLabelSets(moreNames: readonly string[], limit: number, onOverflow: () => void): ResolveLabels {
   const names = ['service', 'agent', ...moreNames];
+  const shared = names.map(() => OVERFLOW);
   const root: Node = {};
-  let room = limit;
-  let overflowRoom = moreNames.length > 0 ? Math.ceil(limit * AGENT_OVERFLOW_SHARE) : 0;
+  let setsLeft = limit;
+  let overflowSetsLeft = moreNames.length > 0 ? Math.ceil(limit * AGENT_OVERFLOW_SHARE) : 0;
 
-  function find(service: string, agent: string, third?: string, fourth?: string): LabelSet | undefined {
-    let node = root.children?.get(service)?.children?.get(agent);
-    if (third !== undefined) node = node?.children?.get(third);
-    if (fourth !== undefined) node = node?.children?.get(fourth);
+  function find(values: readonly string[]): LabelSet | undefined {
+    let node: Node | undefined = root;
+    for (const value of values) node = node?.children?.get(value);
     return node?.set;
   }
 
-  function obtain(values: string[]): LabelSet {
-    const node = values.reduce(child, root);
+  function create(values: readonly string[]): LabelSet {
     const labels = Object.fromEntries(names.map((name, index) => [name, values[index]]));
-    node.set ??= { labels: formatLabels(labels), series: [] };
-    return node.set;
+    const set = { values, labels: formatLabels(labels), series: [] };
+    values.reduce(child, root).set = set;
+    return set;
   }
 
-  function admit(service: string, agent: string, more: string[]): LabelSet {
-    const known = find(service, agent, ...more);
+  function admit(values: readonly string[]): LabelSet {
+    const known = find(values);
     if (known) return known;
-    if (room > 0) {
-      room--;
-      return obtain([service, agent, ...more]);
-    }
+    if (setsLeft-- > 0) return create(values);
     onOverflow();
-    const rest = more.map(() => OVERFLOW);
-    const shared = find(service, agent, ...rest);
-    if (shared) return shared;
-    if (overflowRoom === 0) return find(OVERFLOW, OVERFLOW, ...rest) ?? obtain([OVERFLOW, OVERFLOW, ...rest]);
-    overflowRoom--;
-    return obtain([service, agent, ...rest]);
+    const ofAgent = values.map((value, index) => (index < 2 ? value : OVERFLOW));
+    const own = find(ofAgent) ?? (overflowSetsLeft-- > 0 ? create(ofAgent) : undefined);
+    return own ?? find(shared) ?? create(shared);
   }
 
-  return (service, agent, third, fourth) =>
-    find(service, agent, third, fourth) ??
-    admit(shorten(service), shorten(agent), [third, fourth].filter((value) => value !== undefined).map(shorten));
+  return (values) => find(values) ?? admit(values.map(shorten));
 }

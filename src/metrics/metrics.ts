@@ -6,7 +6,6 @@ import { createCounting } from './counting.js';
 import { createMeters } from './derived.js';
 import { type Format, writeFamily, writeRegistry } from './exposition.js';
 import { registerProcess, registerWaitingSessions } from './gauges.js';
-import { createLabelSets } from './label-sets.js';
 import { createScrapers } from './scrapers.js';
 import { createInstruments } from './series.js';
 
@@ -23,7 +22,7 @@ export interface Metrics {
 
 /** Derives the `agent_` metrics from the ledger's commits, and exposes them with everything in the registry. */
 export function createMetrics(
-  settings: Pick<PrometheusSettings, 'series_limit' | 'settle'>,
+  settings: Pick<PrometheusSettings, 'labels' | 'series_limit' | 'settle'>,
   { ledger, log, registry, now = Date.now }: MetricsDependencies,
 ): Metrics {
   const overflowed = new Counter({
@@ -32,10 +31,8 @@ export function createMetrics(
     registers: [registry],
   });
   const instruments = createInstruments();
-  const meterOf = createMeters(instruments, (...moreNames) =>
-    createLabelSets(moreNames, settings.series_limit, () => overflowed.inc()),
-  );
-  const counting = createCounting(instruments, meterOf, settings.settle, now);
+  const meterOf = createMeters(instruments, settings, () => overflowed.inc());
+  const counting = createCounting(instruments, meterOf, settings, now);
   const scrapers = createScrapers(instruments.newestSerial, now);
   const refreshWaiting = registerWaitingSessions(registry, ledger, settings.series_limit, now);
   registerProcess(registry);
@@ -50,7 +47,7 @@ export function createMetrics(
     await refreshWaiting().catch((error: unknown) => log.warn({ err: error }, 'Could not count the waiting sessions'));
     const own = await writeRegistry(registry, format);
     scrapers.mark();
-    counting.settle();
+    counting.flush();
     const shownUpTo = scraper === undefined ? instruments.newestSerial() : scrapers.visit(scraper);
     const derived = [...instruments.families.values()].flatMap((family) => writeFamily(family, format, shownUpTo));
     return [...derived, Buffer.from(format === 'openmetrics' ? `${own}# EOF\n` : own)];

@@ -35,9 +35,23 @@ export interface Family {
 }
 
 export interface LabelSet {
+  readonly values: readonly string[];
   readonly labels: string;
   /** By instrument. */
   readonly series: (Series | undefined)[];
+}
+
+/** One number of each label set: a counter, or a histogram's bucket or sum. */
+export interface Cell {
+  add(set: LabelSet, amount: number): void;
+}
+
+/** Measurements whose label set is not settled yet. */
+export type Sums = Map<Cell, number>;
+export type Target = LabelSet | Sums;
+
+function addTo(sums: Sums, cell: Cell, amount: number): void {
+  sums.set(cell, (sums.get(cell) ?? 0) + amount);
 }
 
 /** A scrape shows one exemplar per bucket, so replacing it more often than this is wasted work. */
@@ -74,7 +88,7 @@ export interface Instruments {
 /** The net change of each series of one quantity. */
 type Corrections = Map<Series, number>;
 
-/** An amount that was shown under some labels cannot leave them, so it is withheld from those it would move to. */
+/** A counter never falls below what a scrape has shown. Such an amount stays, and is not added to the series it moved to. */
 function applyCorrections(corrections: Corrections): void {
   let gained = 0;
   for (const change of corrections.values()) gained += Math.max(change, 0);
@@ -107,24 +121,52 @@ export class Counter {
     private readonly state: { readonly revising: boolean },
   ) {}
 
-  add(set: LabelSet, amount: number): void {
-    const series = set.series[this.slot.index] ?? this.slot.open(set);
+  add(target: Target, amount: number): void {
+    if (target instanceof Map) {
+      addTo(target, this, amount);
+      return;
+    }
+    const series = target.series[this.slot.index] ?? this.slot.open(target);
     if (this.state.revising) this.corrections.set(series, (this.corrections.get(series) ?? 0) + amount);
     else series.sum += amount;
   }
 }
 
 export class Histogram {
+  private readonly sum: Cell = {
+    add: (set, amount) => {
+      this.seriesOf(set).sum += amount;
+    },
+  };
+  private readonly buckets: Cell[];
+
   constructor(
     private readonly slot: Slot,
     private readonly bounds: readonly number[],
-  ) {}
+  ) {
+    this.buckets = Array.from({ length: bounds.length + 1 }, (_, bucket) => ({
+      add: (set, amount) => {
+        (this.seriesOf(set).counts[bucket] as number) += Math.max(amount, 0);
+      },
+    }));
+  }
 
-  observe(set: LabelSet, value: number, traceId: string, at: number): void {
+  private seriesOf(set: LabelSet): Series {
+    return set.series[this.slot.index] ?? this.slot.open(set);
+  }
+
+  /** With a `sign` of -1 it takes the value out of sums. A series keeps what it has observed. */
+  observe(target: Target, value: number, sign: 1 | -1, traceId: string, at: number): void {
     const { bounds } = this;
-    const series = set.series[this.slot.index] ?? this.slot.open(set);
     let bucket = 0;
     while (bucket < bounds.length && value > (bounds[bucket] as number)) bucket++;
+    if (target instanceof Map) {
+      addTo(target, this.sum, sign * value);
+      addTo(target, this.buckets[bucket] as Cell, sign);
+      return;
+    }
+    if (sign < 0) return;
+    const series = this.seriesOf(target);
     series.sum += value;
     (series.counts[bucket] as number)++;
     if (at < (series.exemplarsDue[bucket] as number)) return;

@@ -1,37 +1,58 @@
-// What the ingest port tells agents about their budgets. The hooks import these types, so this file imports nothing.
+// What the ingest port tells agents about their budgets. The hooks use this file, so it imports nothing.
+
+const LABEL_PREFIX = 'label.';
+export const PLAIN_SCOPES = ['agent', 'session', 'run', 'user'] as const;
 
 /** What a budget or a pause applies to. */
-export type Scope = 'agent' | 'session' | 'run';
+export type Scope = (typeof PLAIN_SCOPES)[number] | `label.${string}`;
+
+/** `tenant` for `label.tenant`, and undefined for a scope that is no label. */
+export const labelOfScope = (scope: string): string | undefined =>
+  scope.startsWith(LABEL_PREFIX) ? scope.slice(LABEL_PREFIX.length) : undefined;
+
+export const isScope = (name: string): name is Scope =>
+  PLAIN_SCOPES.some((scope) => scope === name) || Boolean(labelOfScope(name));
+
+/** Whom a call is made for. A `run` is an invocation id, or the trace id of a run that has none. */
+export type Subjects = { readonly [Name in Scope | 'service']?: string | undefined };
+
+export const subjectsOf = (subjects: Subjects): [Scope, string][] =>
+  Object.entries(subjects).filter((entry): entry is [Scope, string] => isScope(entry[0]) && entry[1] !== undefined);
 
 /** The parameters of `GET /budget`, all optional. */
-export interface BudgetQuery {
-  readonly service?: string | undefined;
-  readonly agent?: string | undefined;
-  readonly session?: string | undefined;
-  /** An invocation id, or the trace id of a run that has none. */
-  readonly run?: string | undefined;
+export interface BudgetQuery extends Subjects {
+  /** `false` leaves `pauses` empty. */
+  readonly list?: string | undefined;
 }
+
+export type PauseReason = 'budget_exceeded' | 'paused_by_operator';
 
 export interface ListedPause {
   readonly scope: Scope;
-  /** An agent's name. For a session or run, the SHA-256 of its id in hex, so that no sender learns another's ids. */
+  /** An agent's name. For any other scope, the SHA-256 of the id in hex, so that no sender learns another's ids. */
   readonly id: string;
-  readonly reason: 'budget_exceeded' | 'paused_by_operator';
-  /** The id was redacted, so its owner cannot recognise it, and must ask with `session` or `run`. */
+  readonly reason: PauseReason;
+  /** The id was redacted, so its owner cannot recognise it, and must name it in a query. */
   readonly redacted?: true;
 }
 
 export interface BudgetAnswer {
-  /** Whether the agent, session or run that the query names is paused. */
+  /** Whether any subject that the query names is paused. */
   readonly paused: boolean;
+  /** Only when `paused`. */
+  readonly reason?: PauseReason;
   /** In USD. Only when the query names an agent. */
   readonly total_cost_24h?: number;
-  /** Every pause that holds for the query's service, so that one poll serves a whole process. */
+  /** The pauses that hold for the query's service, so that one poll serves a whole process. */
   readonly pauses: readonly ListedPause[];
+  /** There are more pauses than are listed, so a subject that is not among them must be named in a query. */
+  readonly truncated?: true;
+  /** The attributes that give each label, so that an agent can find its own values. Only while one may be paused. */
+  readonly labels?: Readonly<Record<string, readonly string[]>>;
 }
 
 /** One AgentEvent of an accepted request. */
-export interface EventSpend extends BudgetQuery {
+export interface EventSpend extends Subjects {
   readonly agent: string;
   /** Only on an `llm_call`. */
   readonly call?: { readonly model: string | undefined; readonly inputTokens: number; readonly outputTokens: number };
@@ -43,7 +64,7 @@ export interface EventsAnswer {
   readonly cost_usd: number | null;
   /** Only when some of them have no known price. */
   readonly unpriced_calls?: number;
-  /** Whether any agent, session or run of this request is paused. */
+  /** Whether any subject of this request is paused. */
   readonly paused: boolean;
   /** Of this request's agents together, this request included. */
   readonly total_cost_24h: number;

@@ -33,7 +33,8 @@ export function createAsRecorded({ processors: { redaction, capture }, hashKey }
 
   return <Question>(question: Question) => {
     const fields = { ...question } as Record<string, unknown>;
-    for (const [field, use] of USES) {
+    const labels = Object.keys(fields).filter((field) => field.startsWith('label.'));
+    for (const [field, use] of [...USES, ...labels.map((field) => [field, 'identity'] as const)]) {
       const name = fields[field];
       if (typeof name !== 'string' || (MAY_NAME_A_RUN.includes(field) && RUN_ID.test(name))) continue;
       fields[field] = recorded(name, use);

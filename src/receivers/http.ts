@@ -1,6 +1,6 @@
 import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
 import type { HttpSettings } from '../config/receivers.js';
-import type { BudgetState } from '../net/budget-protocol.js';
+import { type BudgetState, subjectsOf } from '../net/budget-protocol.js';
 import { matchesOrigin } from '../net/host-check.js';
 import { listen, urlOf } from '../net/listen.js';
 import { type Failure, failure, failureOf, httpHeadersOf } from '../net/statuses.js';
@@ -95,8 +95,9 @@ function createRoutes({ ingest, telemetry, takeEvents, budgetState }: HttpDepend
     signal: 'other',
     async answer({ url = '' }) {
       const query = Object.fromEntries(new URLSearchParams(url.replace(/^[^?]*/, '')));
-      const { service, agent = query.agent_id, session, run } = query;
-      return Buffer.from(JSON.stringify(await budgetState({ service, agent, session, run })));
+      const { service, agent = query.agent_id, list } = query;
+      const subjects = Object.fromEntries(subjectsOf(query));
+      return Buffer.from(JSON.stringify(await budgetState({ ...subjects, service, agent, list })));
     },
   };
 

@@ -14,7 +14,7 @@ import { createTelemetry } from './telemetry.js';
 /** How long requests under way may take once the collector is stopping. */
 const GRACE_MS = 3000;
 
-export type ReceiverSettings = Pick<Config, 'receivers' | 'access' | 'storage'>;
+export type ReceiverSettings = Pick<Config, 'receivers' | 'access' | 'storage' | 'labels'>;
 
 export interface ReceiverDependencies extends Observability {
   readonly ingest: Ingest;
@@ -46,7 +46,7 @@ export async function startReceivers(
   const { protocols, max_in_flight } = settings.receivers.otlp;
   const { ingest, budgetState } = dependencies;
   const inFlight = new InFlightLimit(max_in_flight);
-  const events = createEvents(settings.storage.directory, dependencies);
+  const events = createEvents(settings.storage.directory, settings.labels, dependencies);
   let access = accessOf(settings);
   const context: HttpReceiverContext = {
     ingest,

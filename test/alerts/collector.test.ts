@@ -70,7 +70,7 @@ test('the API refuses a pause that names nothing or two things, and an unknown f
     const response = await fetch(`${ui}/api/pause`, options);
     expect([response.status, await response.text()]).toEqual([
       400,
-      expect.stringContaining('one of agent, session and run'),
+      expect.stringContaining('one of agent, session, run, user'),
     ]);
   }
   expect((await fetch(`${ui}/api/alerts?nmae=x`)).status).toBe(400);

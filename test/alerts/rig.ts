@@ -25,6 +25,7 @@ export async function attachAlerts(rig, settings = {}, overrides = {}) {
     log: pino({}, { write: (line) => logged.push(JSON.parse(line)) }),
     registry,
     price: createPricer(pricesSchema.parse(PRICES)),
+    labels: {},
     reached: async () => true,
     links: () => ({ page: 'http://page.test', jaeger: 'http://jaeger.test' }),
     exporterHealth: () => [],
@@ -62,7 +63,8 @@ export async function attachAlerts(rig, settings = {}, overrides = {}) {
 
 /** With a `directory` the ledger is on disk, and `stop` lets another start on it. */
 export async function startAlerting(settings = {}, { directory, clock, capture, ...overrides } = {}) {
-  const ledgerOptions = { inMemory: !directory, storage: { directory }, prices: PRICES, clock, capture };
+  const { labels } = overrides;
+  const ledgerOptions = { inMemory: !directory, storage: { directory }, prices: PRICES, clock, capture, labels };
   const rig = await attachAlerts(await startLedger(ledgerOptions), settings, overrides);
   return { ...rig, stop: () => rig.alerts.close().then(rig.ledger.close) };
 }

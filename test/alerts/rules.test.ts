@@ -10,9 +10,29 @@ const HIGH_VALUE = {
   when: 'has(action.state.transaction_amount) && action.state.transaction_amount > 1000',
 };
 const compile = async (when) =>
-  (await compileRules(alertsSchema.parse({ rules: [{ name: 'R', when }] }).rules))[0].condition;
+  (await compileRules(alertsSchema.parse({ rules: [{ name: 'R', when }] }).rules, { tenant: ['tenant.id'] }))[0]
+    .condition;
 
 describe('a rule', () => {
+  test('reads labels, user and session, and fires once a later span gives them', async () => {
+    const when = "action.kind == 'tool_call' && action.labels.tenant == 'acme' && action.user + action.session == 'us'";
+    const { send, names, logged } = await startAlerting(
+      { rules: [{ name: 'R', when }] },
+      { labels: { tenant: ['tenant.id'] } },
+    );
+    for (const tenant of ['other', 'acme', undefined, 'acme']) {
+      const trace = newTrace();
+      const parent = trace.agent('a', {
+        attributes: { ...(tenant && { 'tenant.id': tenant }), 'user.id': 'u', 'session.id': 's' },
+      });
+      await send([trace.tool('t', { parent })]);
+      await send([parent]);
+    }
+    expect(await names()).toEqual(['R', 'R']);
+    expect(logged.filter(({ rule }) => rule)).toEqual([]);
+    await expect(compile("action.labels.team == 'x'")).rejects.toThrow("there is no label 'team'");
+  });
+
   test('fires for the action that matches, once, with its severity, labels and links', async () => {
     const { run, send, listed } = await startAlerting({
       rules: [{ ...HIGH_VALUE, severity: 'Critical', labels: { team: 'payments' } }],

@@ -34,6 +34,7 @@ describe('a budget', () => {
     ]);
     expect(await alerts.budgetState({ agent: 'helper' })).toEqual({
       paused: true,
+      reason: 'budget_exceeded',
       total_cost_24h: 1.1,
       pauses: [{ scope: 'agent', id: 'helper', reason: 'budget_exceeded' }],
     });

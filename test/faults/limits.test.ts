@@ -90,7 +90,7 @@ test('ten times overload keeps memory flat', async () => {
 });
 
 test(`${OPEN_TRACES} traces that never finish keep memory flat`, async () => {
-  const program = await startProgram();
+  const program = await startProgram({ exporters: { prometheus: { settle: '60s' } } });
   const attributes = {
     'gen_ai.operation.name': 'chat',
     'gen_ai.request.model': 'gpt-4o-mini',

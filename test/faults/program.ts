@@ -38,7 +38,7 @@ export async function prepareProgram(settings = {}, { nodeFlags = [], wrapper }:
     const config = {
       ...rest,
       receivers: { ...receivers, otlp: { protocols: { http: { endpoint: http }, grpc: { endpoint: grpc } } } },
-      exporters: { ...exporters, prometheus: { endpoint: metrics } },
+      exporters: { ...exporters, prometheus: { ...exporters?.prometheus, endpoint: metrics } },
       storage: { directory, ...storage },
       ui: { endpoint: ui },
     };

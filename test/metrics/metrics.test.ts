@@ -84,7 +84,7 @@ describe('what is counted', () => {
         await commit(request);
         await scrape();
       }
-      clock.now += 60_000;
+      clock.now += 15 * 60_000;
       const [{ sum }, summary] = [await scrape(), await ledger.summary()];
       const ran = (metric) => sum(metric) - sum(metric, { outcome: 'blocked' });
       expect(ran('agent_model_calls_total')).toBe(summary.model_calls);
@@ -146,7 +146,7 @@ describe('when it is counted', () => {
     const { send, scrape, clock } = await start();
     const { agent, call } = oneCall();
     await send([call]);
-    clock.now += 59_000;
+    clock.now += 14 * 60_000;
     expect((await scrape()).series('agent_model_calls_total')).toEqual([]);
     await send([agent]);
     clock.now += 60_000;
@@ -167,6 +167,67 @@ describe('when it is counted', () => {
     expect(sum('agent_tokens_total', { agent: 'helper', type: 'input' })).toBe(7);
     expect(sum('agent_model_calls_total')).toBe(2);
     expect(sum('agent_model_duration_seconds_count')).toBe(2);
+  });
+
+  test('a call that has no parent does not wait', async () => {
+    const { send, scrape } = await start();
+    await send([newTrace().model(10, 1)]);
+    expect((await scrape()).sum('agent_model_calls_total', { agent: 'unknown' })).toBe(1);
+  });
+
+  test('a call waits for a label of the metrics, and for no other', async () => {
+    const labels = { tenant: 'tenant.id', team: 'team.id' };
+    const { send, scrape } = await start({ labels: ['tenant'] }, { labels });
+    const trace = newTrace();
+    const outer = trace.agent('outer', { attributes: { 'tenant.id': 'acme' } });
+    const parent = trace.agent('helper', { parent: outer });
+    const own = trace.tool('search', { parent, attributes: { 'tenant.id': 'own' } });
+    const tenants = async () => (await scrape()).series('agent_tool_calls_total').map(({ labels }) => labels.tenant);
+    await send([parent, own, trace.tool('search', { parent, at: 20 })]);
+    expect(await tenants()).toEqual(['own']);
+    await send([outer, newTrace().tool('search')]);
+    expect((await tenants()).sort()).toEqual(['acme', 'own', 'unknown']);
+  });
+
+  test('the values of a label stay within the series limit', async () => {
+    const { send, scrape } = await start({ labels: ['tenant'], series_limit: 5 }, { labels: { tenant: 'tenant.id' } });
+    await send(Array.from({ length: 50 }, (_, id) => newTrace().agent('a', { attributes: { 'tenant.id': `t${id}` } })));
+    const { series, sum } = await scrape();
+    expect(series('agent_invocations_total')).toHaveLength(6);
+    expect(sum('agent_invocations_total', { agent: 'a', tenant: '(overflow)' })).toBe(45);
+  });
+
+  test('60,000 waiting calls all end under their agent', async () => {
+    const { send, scrape } = await start();
+    const runs = Array.from({ length: 60 }, () => oneCall());
+    for (const { trace, agent: parent } of runs) {
+      await send(Array.from({ length: 1000 }, (_, at) => trace.tool('search', { parent, at })));
+      if (parent === runs[55].agent) await scrape();
+    }
+    for (const { agent } of runs) await send([agent]);
+    const { series, sum } = await scrape();
+    expect(series('agent_tool_calls_total')).toMatchObject([{ labels: { agent: 'helper' }, value: 60_000 }]);
+    expect(sum('agent_tool_duration_seconds_count')).toBe(60_000);
+  });
+
+  test('totals are exact whenever calls are flushed, scraped and given their agent', async () => {
+    const steps = fc.array(fc.record({ at: fc.nat(50), tokens: fc.nat(99), waits: fc.boolean(), of: fc.nat(1) }));
+    for (const calls of fc.sample(steps, { seed: 2, numRuns: 40 })) {
+      const { send, scrape, clock } = await start({ settle: '5s' });
+      const trace = newTrace(NOON + 1000);
+      const agents = [trace.agent('a'), trace.agent('b')];
+      for (const { at, tokens, waits, of } of calls) {
+        await send([trace.model(tokens, 1, { parent: agents[of], at })]);
+        clock.now += waits ? 3000 : 0;
+        await scrape();
+      }
+      for (const agent of agents) await send([agent]);
+      clock.now += 5000;
+      const { sum } = await scrape();
+      const totals = ['agent_tokens_total', 'agent_model_calls_total', 'agent_model_duration_seconds_count'];
+      const tokens = calls.reduce((total, call) => total + call.tokens + 1, 0);
+      expect(totals.map((name) => sum(name))).toEqual([tokens, calls.length, calls.length]);
+    }
   });
 
   test('an invocation that is reported by its start and its end counts once, at the end', async () => {

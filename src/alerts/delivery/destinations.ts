@@ -75,7 +75,7 @@ async function httpDestination(settings: DestinationSettings, index: number): Pr
     const { post, close } = createPoster(url, settings);
     return [
       {
-        id: digestOf(kind, url.origin + url.pathname + url.search),
+        id: digestOf({ name: kind, key: url.origin + url.pathname + url.search }),
         name: `${kind} ${url.host}`,
         minSeverity: settings.min_severity,
         batch,

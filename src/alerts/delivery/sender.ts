@@ -2,6 +2,10 @@
 
 import type { Database, Sql } from '../../ledger/sql.js';
 import type { AlertStatus } from '../alert.js';
+import { lockAlerts } from '../tables.js';
+import type { Telemetry } from '../telemetry.js';
+import type { Destination } from './destinations.js';
+import { type Links, statusAt, toAlert } from './messages.js';
 import {
   alertEnd,
   type DueDelivery,
@@ -9,10 +13,7 @@ import {
   leaseDeliveries,
   removeDelivery,
   rescheduleDelivery,
-} from '../tables.js';
-import type { Telemetry } from '../telemetry.js';
-import type { Destination } from './destinations.js';
-import { type Links, statusAt, toAlert } from './messages.js';
+} from './outbox.js';
 import type { Failure } from './post.js';
 
 const LEASE_MARGIN_MS = 2000;
@@ -49,6 +50,7 @@ export function createSender(
   let quietUntil = 0;
 
   async function claim(sql: Sql): Promise<DueDelivery[]> {
+    await lockAlerts(sql);
     const due = await dueDeliveries(sql, id, now(), batch);
     await leaseDeliveries(
       sql,
@@ -63,11 +65,16 @@ export function createSender(
   function nextDue(lasts: boolean, endsAt: number | null): number | null | undefined {
     if (endsAt === null) return repeatMs === undefined ? null : now() + repeatMs;
     if (lasts) return endsAt;
-    // The alert of a past event that is delivered late is left to lapse, so that it is shown at all.
+    // An event's alert that was delivered after its end is not resolved at once, or Alertmanager would never show it.
     return repeatMs === undefined || endsAt <= now() ? undefined : Math.min(now() + repeatMs, endsAt);
   }
 
-  async function settle(sql: Sql, due: DueDelivery, sent: AlertStatus, failure: Failure | undefined): Promise<unknown> {
+  async function recordAttempt(
+    sql: Sql,
+    due: DueDelivery,
+    sent: AlertStatus,
+    failure: Failure | undefined,
+  ): Promise<unknown> {
     if (failure && !failure.permanent) {
       const wait = closed ? 0 : Math.min(FIRST_RETRY_MS * 2 ** due.failures, LONGEST_RETRY_MS);
       return rescheduleDelivery(sql, id, due.id, {
@@ -94,7 +101,8 @@ export function createSender(
       at,
     );
     await database.transaction(async (sql) => {
-      for (const due of claimed) await settle(sql, due, statusToSend(due, at), failure);
+      await lockAlerts(sql);
+      for (const due of claimed) await recordAttempt(sql, due, statusToSend(due, at), failure);
     });
     if (!closed) telemetry.delivered(destination.name, claimed.length, failure);
     if (!failure || failure.permanent) return true;

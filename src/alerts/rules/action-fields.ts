@@ -1,23 +1,22 @@
 // The `action` that rules see. docs/alerts.md lists these fields.
 import type { Action, Evaluation, Scalar, TrackedState } from '../../actions/action.js';
+import { tokensOf } from '../../budgets/spend.js';
 
-export type FieldValue = Scalar | readonly Scalar[] | ReadonlyMap<string, Scalar | readonly Scalar[]>;
+export type FieldValue = Scalar | readonly Scalar[] | TrackedState | Evaluation;
 /** Undefined where the action has no such field. */
 export type ReadField = (action: Action) => FieldValue | undefined;
 
-export const NO_STATE: ReadonlyMap<string, Scalar> = new Map();
-
-const toMap = (record: TrackedState | Evaluation): ReadonlyMap<string, Scalar | readonly Scalar[]> =>
-  new Map(Object.entries(record).filter(([, value]) => value !== undefined));
-
-export const tokensOf = (action: Action): number | undefined =>
-  action.input_tokens === undefined ? action.output_tokens : action.input_tokens + (action.output_tokens ?? 0);
+/** Stands for an absent `state` or `labels`, so that a rule can ask for a key on any action. */
+export const EMPTY: TrackedState = {};
 
 export const ACTION_FIELDS: ReadonlyMap<string, ReadField> = new Map<string, ReadField>([
   ['kind', (action) => action.kind],
   ['outcome', (action) => action.outcome],
   ['service', (action) => action.service],
   ['agent', (action) => action.agent],
+  ['user', (action) => action.user_id],
+  ['session', (action) => action.session_id],
+  ['labels', (action) => action.labels ?? EMPTY],
   ['duration_ms', (action) => action.duration_ms],
   ['error_type', (action) => action.error_type],
   ['policy', (action) => action.policy],
@@ -37,9 +36,9 @@ export const ACTION_FIELDS: ReadonlyMap<string, ReadField> = new Map<string, Rea
   ['argument_types', (action) => action.argument_types],
   ['waits_for', (action) => action.waits_for],
   ['to', (action) => action.to],
-  ['state', (action) => (action.state ? toMap(action.state) : NO_STATE)],
+  ['state', (action) => action.state ?? EMPTY],
   ['state_keys', (action) => action.state_keys],
-  ['evaluation', (action) => action.evaluation && toMap(action.evaluation)],
+  ['evaluation', (action) => action.evaluation],
 ]);
 
 export const EVALUATION_FIELDS: readonly (keyof Evaluation)[] = ['name', 'score', 'label'];

@@ -1,9 +1,11 @@
-// The built-in alerts that a run's own actions give away.
-import { type Action, type Run, UNKNOWN } from '../../actions/action.js';
-import type { RunChange } from '../../actions/change.js';
+// The built-in alerts that follow from a run's own actions.
+import type { Action, Run } from '../../actions/action.js';
+import type { Revision, RunChange } from '../../actions/change.js';
 import type { BuiltinSettings } from '../../config/alerts.js';
 import type { Finding } from '../alert.js';
 import { finding, originOf, printable, sentence, whoDid } from './findings.js';
+import { findLoops } from './loops.js';
+import type { OpenRun, RunUpdate } from './open-runs.js';
 
 type Raise = (name: keyof BuiltinSettings, action: Action, summary: string, key?: string) => void;
 
@@ -27,25 +29,30 @@ function blockedSummary(action: Action, run: Run): string {
   return `${policy}${sentence` blocked the ${what} of ${action.agent ?? run.agent ?? action.service}`}${bracketed(action.reason)}.`;
 }
 
-/** An agent that a blocked call brought to an end is no second block. */
-const endedByBlock = (action: Action, actions: readonly Action[]): boolean =>
-  action.kind === 'agent' &&
-  actions.some(
-    (other) => other.parent_id === action.id && other.outcome === 'blocked' && other.policy === action.policy,
-  );
-
-function checkAction(
-  settings: BuiltinSettings,
-  action: Action,
-  previous: Action | undefined,
-  { run, actions }: RunChange,
+/** An agent that ended because a call of its own was blocked is no second block. Returns the last block. */
+function checkBlocks(
+  { run, actions, revisions, isWhole }: RunChange,
+  open: OpenRun | undefined,
   raise: Raise,
-): void {
+): Action | undefined {
+  const blocked = actions.filter(({ outcome }) => outcome === 'blocked');
+  const blockedChildren = new Set(blocked.map(({ parent_id, policy }) => `${parent_id} ${policy}`));
+  // A call in an earlier piece did not know its parent yet, so only its time tells whose it was.
+  const earlier = isWhole ? undefined : open?.lastBlock;
+  const endedByBlock = ({ id, policy, time, duration_ms = 0 }: Action): boolean =>
+    blockedChildren.has(`${id} ${policy}`) ||
+    (earlier !== undefined && earlier.policy === policy && earlier.time >= time && earlier.time <= time + duration_ms);
+  for (const { action, previous } of revisions) {
+    if (action.outcome !== 'blocked' || previous?.outcome === 'blocked') continue;
+    if (action.kind !== 'agent' || !endedByBlock(action))
+      raise('GuardrailBlocked', action, blockedSummary(action, run));
+  }
+  return blocked.at(-1);
+}
+
+function checkAction(settings: BuiltinSettings, { action, previous }: Revision, run: Run, raise: Raise): void {
   if (action.kind === 'escalation' && !previous) {
     raise('Escalation', action, `${sentence`${whoDid(action, run)} escalated`}${bracketed(action.reason)}.`);
-  }
-  if (action.outcome === 'blocked' && previous?.outcome !== 'blocked' && !endedByBlock(action, actions)) {
-    raise('GuardrailBlocked', action, blockedSummary(action, run));
   }
   const limits = settings.LowEvaluationScore;
   if (action.evaluation && isLowScore(action, limits) && !isLowScore(previous, limits)) {
@@ -66,79 +73,35 @@ function checkAction(
 }
 
 /** One failure usually ends every agent above it, so a run alerts once, for the innermost. */
-function checkFailure({ run, actions, revisions }: RunChange, raise: Raise): void {
+function checkFailure({ run, actions, revisions, isWhole }: RunChange, raise: Raise): void {
   const fresh = revisions.filter(({ action, previous }) => isFailure(action) && !isFailure(previous));
   const innermost = fresh.at(-1)?.action;
   if (!innermost || actions.filter(isFailure).length > fresh.length) return;
-  raise('AgentError', innermost, `${sentence`${whoDid(innermost, run)} failed`}${bracketed(innermost.error_type)}.`);
+  const summary = `${sentence`${whoDid(innermost, run)} failed`}${bracketed(innermost.error_type)}.`;
+  // A further piece does not show the failures before it, so a run that is still open needs a key.
+  raise('AgentError', innermost, summary, isWhole && !run.in_progress ? undefined : run.id);
 }
 
-/** For each group that this change added to and that has reached `repeats` members, the member that reached it. */
-function findRepeats(
-  { actions, revisions }: RunChange,
-  repeats: number,
-  groupOf: (action: Action) => string | undefined,
-): [group: string, action: Action][] {
-  const counts = new Map<string, number>();
-  const reached: [string, Action][] = [];
-  for (const action of actions) {
-    const group = groupOf(action);
-    if (group === undefined) continue;
-    const count = (counts.get(group) ?? 0) + 1;
-    counts.set(group, count);
-    if (count === repeats) reached.push([group, action]);
-  }
-  if (reached.length === 0) return reached;
-  const changed = new Set(revisions.map(({ action }) => groupOf(action)));
-  return reached.filter(([group]) => changed.has(group));
-}
-
-const sameCall = (action: Action): string | undefined =>
-  action.kind === 'tool_call' && action.argument_fingerprint !== undefined
-    ? `${action.argument_fingerprint} ${action.tool}`
-    : undefined;
-
-const sameHandoff = (action: Action): string | undefined =>
-  action.kind === 'handoff' && action.to !== undefined ? JSON.stringify([action.agent, action.to]) : undefined;
-
-function mostCallsOfOneTool({ tool_calls, blocked }: Run): number {
-  let most = 0;
-  for (const tool in tool_calls) most = Math.max(most, tool_calls[tool] ?? 0);
-  return most + blocked;
-}
-
-function checkLoops({ ToolLoop, HandoffLoop }: BuiltinSettings, change: RunChange, raise: Raise): void {
-  const { run } = change;
-  if (
-    ToolLoop.enabled &&
-    run.action_count - run.model_calls >= ToolLoop.repeats &&
-    mostCallsOfOneTool(run) >= ToolLoop.repeats
-  ) {
-    for (const [group, action] of findRepeats(change, ToolLoop.repeats, sameCall)) {
-      const { tool = UNKNOWN } = action;
-      const summary = sentence`${whoDid(action, run)} called ${tool} ${ToolLoop.repeats} times with the same arguments.`;
-      if (!ToolLoop.ignore.includes(tool)) raise('ToolLoop', action, summary, `${run.id} ${group}`);
-    }
-  }
-  if (HandoffLoop.enabled && run.handoffs >= HandoffLoop.repeats) {
-    for (const [, action] of findRepeats(change, HandoffLoop.repeats, sameHandoff)) {
-      const summary = sentence`${whoDid(action, run)} handed off to ${action.to ?? UNKNOWN} ${HandoffLoop.repeats} times in one run.`;
-      raise('HandoffLoop', action, summary, run.id);
-    }
-  }
-}
-
-export function applyBuiltins(settings: BuiltinSettings, change: RunChange, findings: Finding[]): void {
-  const { run, revisions } = change;
+/** `open` is what earlier changes left of the run. Returns what this one adds to that. */
+export function applyBuiltins(
+  settings: BuiltinSettings,
+  change: RunChange,
+  open: OpenRun | undefined,
+  findings: Finding[],
+): RunUpdate | undefined {
+  const { run, revisions, isWhole } = change;
   const raise: Raise = (name, action, summary, key) => {
     if (settings[name].enabled)
       findings.push(finding(name, settings[name], summary, { ...originOf(action, run), key }));
   };
   let hasFailure = false;
-  for (const { action, previous } of revisions) {
-    checkAction(settings, action, previous, change, raise);
-    hasFailure ||= isFailure(action);
+  for (const revision of revisions) {
+    checkAction(settings, revision, run, raise);
+    hasFailure ||= isFailure(revision.action);
   }
+  const lastBlock = run.blocked > 0 ? checkBlocks(change, open, raise) : undefined;
   if (hasFailure) checkFailure(change, raise);
-  checkLoops(settings, change, raise);
+  const counts = findLoops(settings, change, open, findings);
+  if (isWhole && !run.in_progress) return open && { runId: run.id, replaces: true };
+  return open || counts || lastBlock ? { runId: run.id, replaces: isWhole, counts, lastBlock } : undefined;
 }

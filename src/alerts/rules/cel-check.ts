@@ -20,6 +20,7 @@ export class Mistake extends Error {
 export interface Reads {
   readonly fields: Set<string>;
   readonly stateKeys: Set<string>;
+  readonly labels: Set<string>;
 }
 
 const TYPE_NAMES = ['int', 'uint', 'double', 'bool', 'string', 'bytes', 'list', 'map', 'null_type', 'type'];
@@ -49,7 +50,7 @@ function pathOf(node: Expr | undefined): string[] | undefined {
   return kind.value.function === '_[_]' ? step(first, textOf(second)) : undefined;
 }
 
-function checkPath(node: Expr, [root = '', field, key]: string[], reads: Reads): void {
+function checkPath(node: Expr, [root = '', field, key]: string[], labelNames: readonly string[], reads: Reads): void {
   const fields = [...ACTION_FIELDS.keys()].join(', ');
   if (root !== 'action')
     throw new Mistake(node, `'${root}' is unknown; write action.${root}, or quote it if it is a text`);
@@ -58,7 +59,14 @@ function checkPath(node: Expr, [root = '', field, key]: string[], reads: Reads):
   if (field === 'evaluation' && key !== undefined && !EVALUATION_FIELDS.some((name) => name === key)) {
     throw new Mistake(node, `action.evaluation has no field '${key}'; it has ${EVALUATION_FIELDS.join(', ')}`);
   }
+  if (field === 'labels' && key !== undefined && !labelNames.includes(key)) {
+    throw new Mistake(
+      node,
+      `there is no label '${key}'; declare it under labels, or name one of ${labelNames.join(', ')}`,
+    );
+  }
   reads.fields.add(field);
+  if (field === 'labels') for (const name of key === undefined ? labelNames : [key]) reads.labels.add(name);
   if (field === 'state' && key !== undefined) reads.stateKeys.add(key);
 }
 
@@ -110,14 +118,14 @@ function childrenOf({ exprKind }: Expr): (Expr | undefined)[] {
 }
 
 /** Throws a `Mistake`. */
-export function checkExpression(expression: Expr, env: CelEnv): Reads {
-  const reads: Reads = { fields: new Set(), stateKeys: new Set() };
+export function checkExpression(expression: Expr, env: CelEnv, labelNames: readonly string[]): Reads {
+  const reads: Reads = { fields: new Set(), stateKeys: new Set(), labels: new Set() };
 
   function visit(node: Expr | undefined, variables: readonly string[]): void {
     if (!node) return;
     const path = pathOf(node);
     if (path) {
-      if (!variables.includes(path[0] ?? '')) checkPath(node, path, reads);
+      if (!variables.includes(path[0] ?? '')) checkPath(node, path, labelNames, reads);
       return;
     }
     const { exprKind } = node;

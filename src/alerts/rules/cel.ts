@@ -2,8 +2,8 @@
 import { type CelInput, type CelResult, CelScalar, celEnv, celFunc, isCelError, parse, plan } from '@bufbuild/cel';
 import { strings } from '@bufbuild/cel/ext';
 import type { Action } from '../../actions/action.js';
-import { ACTION_FIELDS, EVALUATION_FIELDS, type FieldValue, NO_STATE, type ReadField } from './action-fields.js';
-import { checkExpression, type Expr, Mistake } from './cel-check.js';
+import { ACTION_FIELDS, EMPTY, EVALUATION_FIELDS, type FieldValue, type ReadField } from './action-fields.js';
+import { checkExpression, type Expr, Mistake, type Reads } from './cel-check.js';
 
 /** Whether the action matches, or the reason why the condition failed on it. */
 export type Verdict = boolean | { readonly failure: string };
@@ -12,6 +12,8 @@ export interface Condition {
   /** The keys of `action.state` that it names. */
   readonly stateKeys: ReadonlySet<string>;
   test(action: Action): Verdict;
+  /** False when the two agree in all that the condition reads. */
+  differs(left: Action, right: Action): boolean;
 }
 
 const ARITHMETIC: Record<string, (left: number, right: number) => number> = {
@@ -34,14 +36,15 @@ const MAX_MEMOS = 5000;
 const PRESENT = Symbol('present');
 const NOT_A_CONDITION = 'it gives no true or false; compare it with something, as in action.cost_usd > 1';
 
-function verdictOf(result: CelResult, stateKeys: ReadonlySet<string>): Verdict {
+function verdictOf(result: CelResult, { stateKeys, labels }: Reads): Verdict {
   if (typeof result === 'boolean') return result;
   if (!isCelError(result)) return { failure: NOT_A_CONDITION };
   const [, missing = ''] = MISSING_FIELD.exec(result.message) ?? [];
   if (stateKeys.has(missing))
     return { failure: `the state has no '${missing}'; test has(action.state.${missing}) first` };
   // A rule about tools says nothing about a model call.
-  if (ACTION_FIELDS.has(missing) || EVALUATION_FIELDS.some((name) => name === missing)) return false;
+  if (ACTION_FIELDS.has(missing) || labels.has(missing) || EVALUATION_FIELDS.some((name) => name === missing))
+    return false;
   return { failure: result.message };
 }
 
@@ -51,12 +54,12 @@ function positionIn(source: string, offset: number): string {
   return `at ${source.trim().includes('\n') ? `line ${lines.length}, ` : ''}${column} of the condition`;
 }
 
-function parseAndCheck(source: string) {
+function parseAndCheck(source: string, labelNames: readonly string[]) {
   let positions: Record<string, number> = {};
   try {
     const parsed = parse(source);
     positions = parsed.sourceInfo?.positions ?? {};
-    return { parsed, ...checkExpression(parsed.expr as Expr, env) };
+    return { parsed, reads: checkExpression(parsed.expr as Expr, env, labelNames) };
   } catch (cause) {
     const { location, rawMessage, message } = cause as Error & {
       location?: { start: { offset: number } };
@@ -67,20 +70,28 @@ function parseAndCheck(source: string) {
   }
 }
 
-/** Names recur from action to action. Of a number, list or map only its presence does. */
+/** The key under which a verdict is remembered: a text itself, and of a number, list or map only that it is there. */
 function keyOf(value: FieldValue | undefined): string | boolean | undefined | typeof PRESENT {
-  if (value === undefined || value === NO_STATE) return undefined;
+  if (value === undefined || value === EMPTY) return undefined;
   return typeof value === 'string' || typeof value === 'boolean' ? value : PRESENT;
 }
 
-/** Notes whether an evaluation looked at more of a value than its key tells. */
-class WatchedFields extends Map<string, FieldValue> {
+const toCel = (value: FieldValue): CelInput =>
+  typeof value !== 'object' || Array.isArray(value)
+    ? (value as CelInput)
+    : new Map(Object.entries(value).filter(([, member]) => member !== undefined));
+
+/** The `action` of one evaluation. Notes whether the verdict can be remembered, as it can if it rests on keys alone. */
+class WatchedFields extends Map<string, CelInput> {
   readOnlyKeys = true;
 
-  override get(field: string): FieldValue | undefined {
-    const value = super.get(field);
-    if (keyOf(value) === PRESENT) this.readOnlyKeys = false;
-    return value;
+  constructor(private readonly action: Action) {
+    super();
+  }
+
+  override get(field: string): CelInput | undefined {
+    if (field !== 'labels' && keyOf(ACTION_FIELDS.get(field)?.(this.action)) === PRESENT) this.readOnlyKeys = false;
+    return super.get(field);
   }
 }
 
@@ -102,11 +113,16 @@ function withoutStackTraces(evaluate: () => CelResult): CelResult {
 }
 
 /** Throws an error that gives the position of the fault. */
-export function compileCondition(source: string): Condition {
-  const { parsed, fields, stateKeys } = parseAndCheck(source);
+export function compileCondition(source: string, labelNames: readonly string[]): Condition {
+  const { parsed, reads } = parseAndCheck(source, labelNames);
   const evaluate = plan(env, parsed);
-  const names = [...fields];
-  const readers = names.map((name) => ACTION_FIELDS.get(name) as ReadField);
+  const names = [...reads.fields];
+  const labelReaders = [...reads.labels].map(
+    (name): ReadField =>
+      (action) =>
+        action.labels?.[name],
+  );
+  const readers = names.flatMap((name) => (name === 'labels' ? labelReaders : (ACTION_FIELDS.get(name) as ReadField)));
   // An evaluation takes microseconds, and most are decided by names alone, so their verdicts are remembered.
   let root: Memo = {};
   let memos = 0;
@@ -130,18 +146,19 @@ export function compileCondition(source: string): Condition {
   function test(action: Action): Verdict {
     const memo = memoOf(action);
     if (memo.verdict !== undefined) return memo.verdict;
-    const view = new WatchedFields();
-    readers.forEach((read, index) => {
-      const value = read(action);
-      if (value !== undefined) view.set(names[index] as string, value);
-    });
+    const view = new WatchedFields(action);
+    for (const name of names) {
+      const value = ACTION_FIELDS.get(name)?.(action);
+      if (value !== undefined) view.set(name, toCel(value));
+    }
     const result = withoutStackTraces(() => evaluate({ action: view as CelInput }));
-    const verdict = verdictOf(result, stateKeys);
+    const verdict = verdictOf(result, reads);
     if (view.readOnlyKeys) memo.verdict = verdict;
     return verdict;
   }
 
   const trial = evaluate({ action: new Map(names.map((name) => [name, name === 'unpriced' ? false : 1])) });
   if (typeof trial !== 'boolean' && !isCelError(trial)) throw new Error(`${positionIn(source, 0)}: ${NOT_A_CONDITION}`);
-  return { stateKeys, test };
+  const differs = (left: Action, right: Action): boolean => readers.some((read) => read(left) !== read(right));
+  return { stateKeys: reads.stateKeys, test, differs };
 }

@@ -4,7 +4,7 @@ import type { BuiltinSettings } from '../../config/alerts.js';
 import type { ExporterHealth } from '../../exporters/destination.js';
 import type { Ledger } from '../../ledger/ledger.js';
 import type { Finding } from '../alert.js';
-import { finding, sentence } from './findings.js';
+import { finding, formatDuration, sentence } from './findings.js';
 
 type StallSettings = BuiltinSettings['SessionStalled'];
 export type Backlog = Pick<ExporterHealth, 'name' | 'queueShare' | 'oldestPendingAt'>;
@@ -13,18 +13,6 @@ export type Backlog = Pick<ExporterHealth, 'name' | 'queueShare' | 'oldestPendin
 const MAX_STALLED = 10_000;
 const CHECKS_PER_LIMIT = 10;
 const LONGEST_CHECK_INTERVAL_MS = 30_000;
-const UNITS = [
-  ['d', 86_400_000],
-  ['h', 3_600_000],
-  ['m', 60_000],
-  ['s', 1000],
-] as const;
-
-/** In the largest unit that divides it, as the configuration would have it. */
-export function formatDuration(ms: number): string {
-  const [unit, size] = UNITS.find(([, length]) => ms % length === 0) ?? ['ms', 1];
-  return `${ms / size}${unit}`;
-}
 
 export const stallCheckInterval = ({ after, steps }: StallSettings): number =>
   Math.min(Math.min(after, ...Object.values(steps)) / CHECKS_PER_LIMIT, LONGEST_CHECK_INTERVAL_MS);

@@ -15,6 +15,19 @@ export function sentence(parts: TemplateStringsArray, ...values: (string | numbe
   return parts.reduce((text, part, index) => text + printable(String(values[index - 1])) + part);
 }
 
+const UNITS = [
+  ['d', 86_400_000],
+  ['h', 3_600_000],
+  ['m', 60_000],
+  ['s', 1000],
+] as const;
+
+/** In the largest unit that divides it, as the configuration would have it. */
+export function formatDuration(ms: number): string {
+  const [unit, size] = UNITS.find(([, length]) => ms % length === 0) ?? ['ms', 1];
+  return `${ms / size}${unit}`;
+}
+
 export const originOf = (action: Action, run: Run): Origin => ({
   service: action.service,
   agent: action.agent ?? run.agent,
@@ -31,5 +44,5 @@ export const finding = (
   name: string,
   { severity, labels }: Pick<Finding, 'severity' | 'labels'>,
   summary: string,
-  more: Origin & Pick<Finding, 'key' | 'lasts'>,
+  more: Origin & Pick<Finding, 'key' | 'formerKey' | 'lasts'>,
 ): Finding => ({ name, severity, labels, summary, ...more });

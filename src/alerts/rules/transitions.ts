@@ -1,14 +1,14 @@
 // IllegalTransition: `current_step` moved in a way that no declared workflow allows.
-import { type Action, STEP_KEY } from '../../actions/action.js';
+import { type Action, type Run, STEP_KEY } from '../../actions/action.js';
 import type { RunChange } from '../../actions/change.js';
 import type { BuiltinSettings } from '../../config/alerts.js';
-import { stepBefore } from '../../ledger/session-states.js';
-import type { Sql } from '../../ledger/sql.js';
 import type { Finding } from '../alert.js';
 import { finding, originOf, sentence, whoDid } from './findings.js';
 
 type Settings = BuiltinSettings['IllegalTransition'];
 type Workflow = Settings['workflows'][number];
+/** The step at which a session stood before this time. */
+type StepBefore = (sessionId: string, time: number) => Promise<string | undefined>;
 
 const stepOf = (action: Action | undefined): string | undefined => action?.state?.[STEP_KEY]?.toString();
 
@@ -28,10 +28,26 @@ function isIllegal(workflows: readonly Workflow[], service: string, from: string
   return from !== to && judges.length > 0 && !judges.some((workflow) => allows(workflow, from, to));
 }
 
-async function illegalMoves(settings: Settings, { run, actions, revisions }: RunChange, sql: Sql): Promise<Finding[]> {
+/** Where the run stood before it set this step. Its `steps` already hold the move, unless the step stayed the same. */
+function stepInRun({ steps }: Run, step: string, time: number): string | undefined {
+  let index = steps.findLastIndex((move) => move.time <= time);
+  for (let tie = index; steps[tie]?.time === time; tie--) {
+    if (steps[tie]?.step !== step) continue;
+    index = tie - 1;
+    break;
+  }
+  return steps[index]?.step;
+}
+
+async function illegalMoves(
+  settings: Settings,
+  { run, actions, revisions, isWhole }: RunChange,
+  stepBefore: StepBefore,
+): Promise<Finding[]> {
   const moves = revisions.filter(
     ({ action, previous }) => stepOf(action) !== undefined && stepOf(previous) === undefined,
   );
+  if (moves.length === 0) return [];
   const fresh = new Set(moves.map(({ action }) => action));
   const findings: Finding[] = [];
   let from: string | undefined;
@@ -39,7 +55,8 @@ async function illegalMoves(settings: Settings, { run, actions, revisions }: Run
     const to = stepOf(action);
     if (to === undefined) continue;
     if (fresh.has(action)) {
-      if (run.session_id !== undefined) from ??= await stepBefore(sql, run.session_id, action.time);
+      if (!isWhole) from ??= stepInRun(run, to, action.time);
+      if (run.session_id !== undefined) from ??= await stepBefore(run.session_id, action.time);
       if (from !== undefined && isIllegal(settings.workflows, action.service, from, to)) {
         const summary = sentence`${whoDid(action, run)} moved from ${from} to ${to}, which is not a declared transition.`;
         findings.push(finding('IllegalTransition', settings, summary, originOf(action, run)));
@@ -53,12 +70,13 @@ async function illegalMoves(settings: Settings, { run, actions, revisions }: Run
 export async function findIllegalTransitions(
   settings: Settings,
   changes: readonly RunChange[],
-  sql: Sql,
+  stepBefore: StepBefore,
 ): Promise<Finding[]> {
   if (!settings.enabled || settings.workflows.length === 0) return [];
   const findings: Finding[] = [];
   for (const change of changes) {
-    if (change.run.steps.length > 0) findings.push(...(await illegalMoves(settings, change, sql)));
+    if (change.run.steps.length === 0) continue;
+    for (const found of await illegalMoves(settings, change, stepBefore)) findings.push(found);
   }
   return findings;
 }

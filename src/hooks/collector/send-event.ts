@@ -16,6 +16,8 @@ export interface AgentEvent {
   readonly input_tokens?: number;
   readonly output_tokens?: number;
   readonly tool_name?: string;
+  /** Values of the labels that the collector declares, by name. Sent in every mode. */
+  readonly labels?: Readonly<Record<string, string>>;
   /** `run_id`, `session_id`, `user_id`, `event_id` and `error` have a meaning. All else is content. */
   readonly metadata?: Readonly<Record<string, unknown>>;
 }
@@ -33,9 +35,9 @@ function bodyOf({ metadata = {}, ...event }: AgentEvent): string {
   const options = { maxLength: MAX_CONTENT_LENGTH, tempTexts: run?.tempTexts };
   const content: object = mode === 'NO_CONTENT' ? {} : JSON.parse(serialize(metadata, options));
   const ids = Object.fromEntries(ID_KEYS.map((key) => [key, metadata[key] == null ? undefined : `${metadata[key]}`]));
-  const { agent_id, event_type, model, input_tokens, output_tokens, tool_name } = event;
+  const { agent_id, event_type, model, input_tokens, output_tokens, tool_name, labels } = event;
   return JSON.stringify({
-    ...{ agent_id, event_type, model, input_tokens, output_tokens, tool_name },
+    ...{ agent_id, event_type, model, input_tokens, output_tokens, tool_name, labels },
     metadata: { ...(metadata.error ? { error: true } : {}), ...content, ...ids, [ATTR.captureMode]: mode },
   });
 }

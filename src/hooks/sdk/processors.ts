@@ -16,6 +16,7 @@ import { type Allowance, framesOf, withhold, withoutTempKeys, withoutTempState }
 import { environmentMode } from '../mode.js';
 import { safely } from '../safely.js';
 import { attachScope, identityOf, newRun, type Run, scopeIn, scopeOfSpan } from '../scope.js';
+import { noteAncestors } from './ancestors.js';
 
 /** What the processor needs of an SDK's span, in any 2.x release. */
 interface EndedSpan {
@@ -90,6 +91,7 @@ const isOwn = (span: EndedSpan): boolean => span.instrumentationScope.name === H
 /** It changes spans as they end, so it has to come before the processors that export them. */
 export class AgentcolSpanProcessor {
   onStart(span: OpenSpan, context: Context): void {
+    noteAncestors(span, context);
     if (!isOwn(span)) safely(() => enter(span, context));
   }
 

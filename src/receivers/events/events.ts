@@ -1,3 +1,4 @@
+import { type LabelSettings, labelAttributes } from '../../config/labels.js';
 import type { AnswerEvents, EventSpend, EventsAnswer } from '../../net/budget-protocol.js';
 import type { Ingest } from '../../otlp/batch.js';
 import { Refusal } from '../../otlp/refusal.js';
@@ -13,16 +14,20 @@ interface EventDependencies {
   readonly now?: () => number;
 }
 
-function spendOf(
-  { agent, session, run, type, model, inputTokens, outputTokens }: AgentEvent,
-  stamp: Stamp,
-): EventSpend {
-  const spend = { service: agent, agent, session, run: run ?? stamp.traceId.toString('hex') };
+function spendOf(event: AgentEvent, stamp: Stamp, labels: LabelSettings): EventSpend {
+  const { agent, session, user, run = stamp.traceId.toString('hex'), type, model, inputTokens, outputTokens } = event;
+  const labelled = Object.fromEntries(Object.keys(labels).map((name) => [`label.${name}`, event.labels.get(name)]));
+  const spend = { ...labelled, service: agent, agent, session, user, run };
   return type === 'llm_call' ? { ...spend, call: { model, inputTokens, outputTokens } } : spend;
 }
 
 /** Turns AgentEvents into spans, which take the same path as any others. */
-export function createEvents(directory: string, { ingest, answerEvents, now = Date.now }: EventDependencies) {
+export function createEvents(
+  directory: string,
+  declared: LabelSettings,
+  { ingest, answerEvents, now = Date.now }: EventDependencies,
+) {
+  const labels = labelAttributes(declared);
   let store: StampStore | undefined;
 
   async function stamp(events: readonly AgentEvent[], key: string | undefined) {
@@ -39,19 +44,21 @@ export function createEvents(directory: string, { ingest, answerEvents, now = Da
   const take: TakeEvents = async (body, key) => {
     const events = parseEvents(body);
     const { stamps, undo } = await stamp(events, key);
-    const receipt = await ingest({ stage: 'raw', signal: 'traces', bytes: toSpans(events, stamps) }).catch((error) => {
-      try {
-        undo();
-      } catch {
-        // The same full disk. The sender must hear of the first failure, which it can retry.
-      }
-      throw error;
-    });
+    const receipt = await ingest({ stage: 'raw', signal: 'traces', bytes: toSpans(events, stamps, labels) }).catch(
+      (error) => {
+        try {
+          undo();
+        } catch {
+          // The same full disk. The sender must hear of the first failure, which it can retry.
+        }
+        throw error;
+      },
+    );
     if (receipt.rejected > 0) {
       throw new Refusal('malformed', `${receipt.rejected} of ${events.length} events were left out: ${receipt.reason}`);
     }
     return answerEvents(
-      events.map((event, index) => spendOf(event, stamps[index] as Stamp)),
+      events.map((event, index) => spendOf(event, stamps[index] as Stamp, labels)),
       receipt.position,
     );
   };

@@ -24,6 +24,8 @@ export interface AgentEvent {
   readonly run: string | undefined;
   readonly session: string | undefined;
   readonly user: string | undefined;
+  /** By the label's name, declared or not. */
+  readonly labels: ReadonlyMap<string, string>;
   readonly id: string | undefined;
   readonly failed: boolean;
   /** The mode that the sender asks for. */
@@ -65,6 +67,14 @@ function nestsDeeperThan(value: unknown, levels: number): boolean {
   return levels === 0 || Object.values(value).some((item) => nestsDeeperThan(item, levels - 1));
 }
 
+/** Anything but a name is passed over, as an unknown field is. */
+function readLabels(labels: unknown): Map<string, string> {
+  const isName = (value: unknown): boolean =>
+    Number.isSafeInteger(value) || (typeof value === 'string' && value !== '' && value.length <= MAX_NAME_LENGTH);
+  const given = Object.entries(isJsonObject(labels) ? labels : {}).filter(([, value]) => isName(value));
+  return new Map(given.map(([name, value]) => [name, String(value)]));
+}
+
 function readEvent(value: unknown): AgentEvent {
   if (!isJsonObject(value)) throw invalid('an event must be an object with agent_id and event_type');
   const event = fieldsOf(value);
@@ -91,6 +101,7 @@ function readEvent(value: unknown): AgentEvent {
     run: known.name('run_id'),
     session: known.name('session_id'),
     user: known.name('user_id'),
+    labels: readLabels(event.get('labels')),
     id: known.name('event_id'),
     failed: Boolean(known.get('error')),
     mode:

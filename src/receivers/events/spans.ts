@@ -1,3 +1,4 @@
+import type { LabelSettings } from '../../config/labels.js';
 import { ATTR, CONTENT_EVENT, HOOKS_SCOPE } from '../../conventions.js';
 import {
   EVENT,
@@ -77,7 +78,7 @@ function writeMetadata(out: SpanWriter, { mode, metadata }: AgentEvent, stamp: S
   });
 }
 
-function writeSpan(out: SpanWriter, event: AgentEvent, stamp: Stamp): void {
+function writeSpan(out: SpanWriter, event: AgentEvent, stamp: Stamp, labels: LabelSettings): void {
   const { operation, target, attributes } = describe(event);
   out.delimited(SPAN.traceId, stamp.traceId);
   out.delimited(SPAN.spanId, stamp.spanId);
@@ -95,6 +96,7 @@ function writeSpan(out: SpanWriter, event: AgentEvent, stamp: Stamp): void {
     [ATTR.errorType]: event.failed ? OTHER_ERROR : undefined,
     [ATTR.captureMode]: event.mode,
   };
+  for (const [name, [key = '']] of Object.entries(labels)) all[key] ??= event.labels.get(name);
   for (const [key, value] of Object.entries(all))
     if (value !== undefined) writeAttribute(out, SPAN.attributes, key, value);
   if (Object.keys(event.metadata).length > 0) writeMetadata(out, event, stamp);
@@ -102,7 +104,7 @@ function writeSpan(out: SpanWriter, event: AgentEvent, stamp: Stamp): void {
 }
 
 /** An OTLP request with a span for each event. Each agent is a service of the same name. */
-export function toSpans(events: readonly AgentEvent[], stamps: readonly Stamp[]): Buffer {
+export function toSpans(events: readonly AgentEvent[], stamps: readonly Stamp[], labels: LabelSettings): Buffer {
   const out = new SpanWriter(1024);
   for (let index = 0; index < events.length; ) {
     const { agent } = events[index] as AgentEvent;
@@ -111,7 +113,9 @@ export function toSpans(events: readonly AgentEvent[], stamps: readonly Stamp[])
       out.nested(RESOURCE_GROUP.scopeGroups, () => {
         out.nested(SCOPE_GROUP.scope, () => out.text(SCOPE.name, HOOKS_SCOPE));
         for (; events[index]?.agent === agent; index++) {
-          out.nested(SCOPE_GROUP.records, () => writeSpan(out, events[index] as AgentEvent, stamps[index] as Stamp));
+          out.nested(SCOPE_GROUP.records, () =>
+            writeSpan(out, events[index] as AgentEvent, stamps[index] as Stamp, labels),
+          );
         }
       });
     });

@@ -1,5 +1,6 @@
 import { useState } from 'preact/hooks';
-import type { BudgetLevel, BudgetReport, BudgetUse, Pause, Target } from '../../alerts/alert.js';
+import type { BudgetLevel, BudgetReport, BudgetUse, Pause, Target } from '../../budgets/budget.js';
+import { labelOfScope } from '../../net/budget-protocol.js';
 import { post, type RequestFailed } from '../data/request.js';
 import { useStatus } from '../data/status.js';
 import { useAnswer } from '../data/use-answer.js';
@@ -76,7 +77,9 @@ export function Budgets() {
               <div key={index} class="panel-body budget">
                 <div class="row">
                   <b class="cut">
-                    {target.scope === 'agent' ? target.id : `${capitalised(target.scope)} ${target.id}`}
+                    {target.scope === 'agent'
+                      ? target.id
+                      : `${capitalised(labelOfScope(target.scope) ?? target.scope)} ${target.id}`}
                   </b>
                   {isPaused && <Badge tone="bad">Paused</Badge>}
                 </div>

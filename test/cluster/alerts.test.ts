@@ -1,0 +1,68 @@
+// Alerts and budgets of collectors whose transactions overlap on one PostgreSQL database.
+import { afterAll, beforeAll, expect, test } from 'vitest';
+import { attachAlerts, escalation, startReceiver } from '../alerts/rig.js';
+import { NOON, newTrace, startLedger } from '../support/ledger.js';
+import { type Postgres, startPostgres } from './postgres.js';
+
+let postgres: Postgres;
+beforeAll(async () => {
+  postgres = await startPostgres();
+});
+afterAll(() => postgres?.stop());
+
+/** Two collectors that start at once. `review` runs their alerts alone, so that nothing else makes them take turns. */
+async function startTwo(settings) {
+  const [storage, clock] = [{ postgres: await postgres.createDatabase() }, { now: NOON }];
+  const rigs = [await startLedger({ storage, clock }), await startLedger({ storage, clock })];
+  const source = await startLedger({ inMemory: true, clock });
+  const cores = await Promise.all(
+    rigs.map(async (rig) => {
+      let review;
+      const ledger = { ...rig.ledger, onReview: (given) => (review = given) };
+      const core = await attachAlerts({ ...rig, ledger }, settings);
+      return { ...core, review: (changes) => ledger.database.transaction((sql) => review(changes, sql)) };
+    }),
+  );
+  async function reviewAtOnce(spansOf) {
+    const changes = [await source.send(spansOf(0)), await source.send(spansOf(1))];
+    await Promise.all(cores.map((core, index) => core.review(changes[index])));
+  }
+  return { cores, reviewAtOnce };
+}
+
+function runOf(agent, attributes, build) {
+  const trace = newTrace(NOON - 1000);
+  const parent = trace.agent(agent, { attributes });
+  return [parent, ...build(trace, parent)];
+}
+
+test('a limit that two commits cross only together pauses, and alerts once', async () => {
+  const { cores, reviewAtOnce } = await startTwo({ budgets: [{ each: 'user', tokens: 100 }], burst: 1000 });
+  const call = (trace, parent) => [trace.model(50, 0, { parent })];
+  for (let user = 0; user < 40; user++) {
+    await reviewAtOnce((core) => runOf(`agent-${core}`, { 'user.id': `user-${user}` }, call));
+  }
+  expect((await cores[0].alerts.budgets()).pauses).toHaveLength(40);
+  expect(await cores[1].names()).toEqual(new Array(40).fill('BudgetExceeded'));
+});
+
+test('commits that charge the same agents in opposite orders add up exactly', async () => {
+  const { cores, reviewAtOnce } = await startTwo({ budgets: [{ tokens: 1_000_000 }] });
+  const agents = Array.from({ length: 600 }, (_, index) => `agent-${index}`);
+  const call = (trace, parent) => [trace.model(1, 0, { parent })];
+  for (let round = 0; round < 5; round++) {
+    await reviewAtOnce((core) => (core ? agents.toReversed() : agents).flatMap((agent) => runOf(agent, {}, call)));
+  }
+  const totals = await cores[0].ledger.database.all('SELECT tokens, COUNT(*) AS agents FROM spend GROUP BY tokens');
+  expect(totals).toEqual([{ tokens: 10, agents: 600 }]);
+});
+
+test('alerts that are raised at once get ids of their own, and are each sent once', async () => {
+  const receiver = await startReceiver();
+  const { cores, reviewAtOnce } = await startTwo({ notify: [{ webhook: receiver.url }], burst: 1000 });
+  for (let round = 0; round < 30; round++) await reviewAtOnce(() => runOf('helper', {}, escalation));
+  await Promise.all(cores.map(({ alerts }) => alerts.check()));
+  const ids = (await cores[0].listed()).map(({ id }) => id);
+  expect(ids).toHaveLength(60);
+  expect(receiver.taken.map(({ id }) => id).sort()).toEqual(ids);
+});
