@@ -181,3 +181,16 @@ const LABEL = /^[\w.:/-]{1,64}$/;
 
 /** Whether the text is a label such as `high_value_refund` rather than prose. */
 export const isLabel = (text: string): boolean => LABEL.test(text);
+
+const LABEL_PREFIX = 'label.';
+export const PLAIN_SCOPES = ['agent', 'session', 'run', 'user'] as const;
+
+/** What a budget or a pause applies to. */
+export type Scope = (typeof PLAIN_SCOPES)[number] | `label.${string}`;
+
+/** `tenant` for `label.tenant`, and undefined for a scope that is no label. */
+export const labelOfScope = (scope: string): string | undefined =>
+  scope.startsWith(LABEL_PREFIX) ? scope.slice(LABEL_PREFIX.length) : undefined;
+
+export const isScope = (name: string): name is Scope =>
+  PLAIN_SCOPES.some((scope) => scope === name) || Boolean(labelOfScope(name));

@@ -2,7 +2,8 @@ import { z } from 'zod';
 import type { BudgetReport, Pause, Target } from '../budgets/budget.js';
 import type { BudgetControl } from '../budgets/control.js';
 import { type LabelSettings, labelAttributes } from '../config/labels.js';
-import { PLAIN_SCOPES, type Subjects, subjectsOf } from '../net/budget-protocol.js';
+import { PLAIN_SCOPES } from '../conventions.js';
+import { type Subjects, subjectsOf } from '../net/budget-protocol.js';
 import { type Route, route } from './route.js';
 
 const scope = z.union([z.enum(PLAIN_SCOPES), z.templateLiteral(['label.', z.string()])]);

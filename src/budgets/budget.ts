@@ -1,5 +1,6 @@
 // Budgets and pauses as the API shows them. The page imports this file: no Node here.
-import type { PauseReason, Scope } from '../net/budget-protocol.js';
+import type { Scope } from '../conventions.js';
+import type { PauseReason } from '../net/budget-protocol.js';
 
 /** What can be paused. */
 export interface Target {

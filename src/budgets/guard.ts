@@ -4,13 +4,13 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Pricer } from '../actions/price.js';
 import { roundUsd } from '../actions/summarise.js';
 import { type LabelSettings, labelAttributes } from '../config/labels.js';
+import { labelOfScope } from '../conventions.js';
 import type { Sql } from '../ledger/sql.js';
 import {
   type AnswerEvents,
   type BudgetState,
   type EventSpend,
   type ListedPause,
-  labelOfScope,
   type PauseReason,
   type Subjects,
   subjectsOf,

@@ -1,7 +1,7 @@
 // What a commit's model calls spent, in slices of the rolling windows that budgets look at.
 import type { Action, Run } from '../actions/action.js';
 import type { RunChange } from '../actions/change.js';
-import { labelOfScope, type Scope } from '../net/budget-protocol.js';
+import { labelOfScope, type Scope } from '../conventions.js';
 import type { SpendRow } from './tables.js';
 
 export interface Window {

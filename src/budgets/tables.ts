@@ -1,9 +1,11 @@
 // The tables of budgets: spend in slices of a rolling window, the subjects' statuses, and operators' pauses.
 // Where a service or agent is optional, the empty text stands for "every one".
+
+import type { Scope } from '../conventions.js';
 import { createTables } from '../ledger/create-tables.js';
 import type { ErasedIds } from '../ledger/ledger.js';
 import type { Database, Sql, SqlParameter } from '../ledger/sql.js';
-import type { PauseReason, Scope } from '../net/budget-protocol.js';
+import type { PauseReason } from '../net/budget-protocol.js';
 import type { BudgetLevel, Pause, Target } from './budget.js';
 
 const TABLES = [

@@ -1,5 +1,6 @@
 import type { Pause } from '../budgets/budget.js';
-import { labelOfScope, subjectsOf } from '../net/budget-protocol.js';
+import { labelOfScope } from '../conventions.js';
+import { subjectsOf } from '../net/budget-protocol.js';
 import { connect, type RemoteOptions } from './client.js';
 import { formatTime } from './format.js';
 import { print, printJson, printTable } from './output.js';

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { isScope, labelOfScope, type Scope } from '../net/budget-protocol.js';
+import { isScope, labelOfScope, type Scope } from '../conventions.js';
 import { choice } from './delivery.js';
 import { headersSchema } from './exporters.js';
 import { type LabelSettings, requireLabel } from './labels.js';

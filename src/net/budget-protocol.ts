@@ -1,17 +1,6 @@
-// What the ingest port tells agents about their budgets. The hooks use this file, so it imports nothing.
+// What the ingest port tells agents about their budgets. The hooks import these types.
 
-const LABEL_PREFIX = 'label.';
-export const PLAIN_SCOPES = ['agent', 'session', 'run', 'user'] as const;
-
-/** What a budget or a pause applies to. */
-export type Scope = (typeof PLAIN_SCOPES)[number] | `label.${string}`;
-
-/** `tenant` for `label.tenant`, and undefined for a scope that is no label. */
-export const labelOfScope = (scope: string): string | undefined =>
-  scope.startsWith(LABEL_PREFIX) ? scope.slice(LABEL_PREFIX.length) : undefined;
-
-export const isScope = (name: string): name is Scope =>
-  PLAIN_SCOPES.some((scope) => scope === name) || Boolean(labelOfScope(name));
+import { isScope, type Scope } from '../conventions.js';
 
 /** Whom a call is made for. A `run` is an invocation id, or the trace id of a run that has none. */
 export type Subjects = { readonly [Name in Scope | 'service']?: string | undefined };

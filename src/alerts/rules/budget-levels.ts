@@ -2,7 +2,7 @@
 import type { LevelChange } from '../../budgets/enforce.js';
 import type { Budget } from '../../budgets/usage.js';
 import type { BuiltinSettings } from '../../config/alerts.js';
-import { labelOfScope } from '../../net/budget-protocol.js';
+import { labelOfScope } from '../../conventions.js';
 import type { Finding, Origin } from '../alert.js';
 import { finding, formatDuration, originOf, sentence } from './findings.js';
 

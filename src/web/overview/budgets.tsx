@@ -1,6 +1,6 @@
 import { useState } from 'preact/hooks';
 import type { BudgetLevel, BudgetReport, BudgetUse, Pause, Target } from '../../budgets/budget.js';
-import { labelOfScope } from '../../net/budget-protocol.js';
+import { labelOfScope } from '../../conventions.js';
 import { post, type RequestFailed } from '../data/request.js';
 import { useStatus } from '../data/status.js';
 import { useAnswer } from '../data/use-answer.js';
