@@ -7,6 +7,7 @@ import { type Random, scatter, seededRandom } from './traffic/random.js';
 import { RECORDED_CONTENT_SIGN, RECORDED_SECRETS, recordedSpans } from './traffic/recordings.js';
 import {
   BATCH_RECORDS,
+  type Contents,
   type MarkedRequest,
   type RequestSource,
   sumOf,
@@ -16,7 +17,7 @@ import {
   writtenRequest,
 } from './traffic/requests.js';
 import { CONTENT_SIGN, RunWriter, type Span, type WriterOptions } from './traffic/runs.js';
-import { compileTemplate, fillingAt } from './traffic/template.js';
+import { compileTemplate, fillingAt, type Template } from './traffic/template.js';
 
 const MIN_MODEL_CALLS = 2;
 const MAX_MODEL_CALLS = 8;
@@ -101,6 +102,8 @@ export interface TrafficOptions {
   length?: number;
   /** For `metadata`: see `WriterOptions`. */
   labelled?: boolean;
+  /** In place of the workload's number. */
+  templates?: number;
 }
 
 export interface Traffic extends RequestSource {
@@ -138,15 +141,13 @@ function recordedRequest(): MarkedRequest {
   return { request: { resourceSpans }, records: spans };
 }
 
+interface CompiledRequest {
+  contents: Contents;
+  copy: Template;
+}
+
 /** Sends copies of whole requests in turn. A template's later parts join the requests that follow. */
-function copySource(
-  requests: MarkedRequest[][],
-  encode: (request: object) => Buffer,
-  firstSerial: number,
-): RequestSource {
-  const templates = requests.map((parts) =>
-    parts.map(({ request, ...contents }) => ({ contents, copy: compileTemplate(encode(request)) })),
-  );
+function copySource(templates: CompiledRequest[][], firstSerial: number): RequestSource {
   const due = new Map<number, TrafficRequest[]>();
   let sent = 0;
 
@@ -172,25 +173,28 @@ function copySource(
   };
 }
 
-function createSource({
-  workload,
-  signal = 'traces',
-  encoding,
-  seed = 1,
-  length,
-  labelled,
-}: TrafficOptions): RequestSource {
-  const { templates, parts = 1, open, write }: Workload = WORKLOADS[workload];
-  const encode = (request: object) =>
-    encoding === 'json' ? Buffer.from(JSON.stringify(request)) : toProtobuf(request, signal);
-  if (!write) return copySource([[recordedRequest()]], encode, scatter(seed));
+function createSource(options: TrafficOptions): RequestSource {
+  const { signal = 'traces', encoding, seed = 1, length, labelled } = options;
+  const { templates, parts = 1, open, write }: Workload = WORKLOADS[options.workload];
+  const compile = ({ request, ...contents }: MarkedRequest): CompiledRequest => ({
+    contents,
+    copy: compileTemplate(encoding === 'json' ? Buffer.from(JSON.stringify(request)) : toProtobuf(request, signal)),
+  });
+  if (!write) return copySource([[compile(recordedRequest())]], scatter(seed));
+
   const random = seededRandom(seed);
-  const writers = Array.from({ length: templates }, () => write(random, signal, { labelled }));
-  if (open) return openRunSource(writers, { ...open, ...(length && { length }) }, scatter(seed));
-  const requests = writers.map((writer) =>
-    inParts(writer.spans, parts).map((spans) => writtenRequest(writer, spans, signal)),
+  const eachWritten = <Result>(use: (writer: RunWriter) => Result): Result[] =>
+    Array.from({ length: options.templates ?? templates }, () => use(write(random, signal, { labelled })));
+  if (open)
+    return openRunSource(
+      eachWritten((writer) => writer),
+      { ...open, ...(length && { length }) },
+      scatter(seed),
+    );
+  const compiled = eachWritten((writer) =>
+    inParts(writer.spans, parts).map((spans) => compile(writtenRequest(writer, spans, signal))),
   );
-  return copySource(requests, encode, scatter(seed));
+  return copySource(compiled, scatter(seed));
 }
 
 export function createTraffic(options: TrafficOptions): Traffic {

@@ -20,9 +20,11 @@ const SPAN_KIND = { internal: 1, client: 3 };
 const STATUS_ERROR = 2;
 const TOOL_FAILURE_SHARE = 0.02;
 const RUN_FAILURE_SHARE = 0.02;
-export const TENANTS = 200;
+const TENANTS = 200;
 export const VERSIONS = ['1.3', '1.4'];
 const ENVIRONMENTS = ['production', 'production', 'production', 'staging'];
+
+export const tenantOf = (user = ''): string => `tenant-${Number(user.replace('user-', '')) % TENANTS}`;
 
 /** The first ids that a writer marks are those that all spans of its first run share: session, trace and root. */
 export const RUN_ID_MARKS = 3;
@@ -75,7 +77,10 @@ export interface Usage {
 
 export interface WriterOptions {
   withContent?: boolean;
-  /** Gives queries something to group by: a version, an environment, a tenant on each agent span, and failed runs. */
+  /**
+   * Gives queries something to group by: a version, an environment, a tenant on each agent span, and failed runs. Its
+   * ids are fresh in every digit, so that a store of copies compresses no better than one of real runs.
+   */
   labelled?: boolean;
   /** The session of every run. Without it, each has its own. */
   session?: string;
@@ -126,11 +131,11 @@ export class RunWriter {
       if (toolCall) this.addToolCall(run, nextStep(), history, toolCall);
     }
     const placement = { spanId: agentSpanId, startAgoMs: totalMs, endAgoMs: 0 };
-    const user = this.random.between(1, 9999);
+    const user = `user-${this.random.between(1, 9999)}`;
     const failed = this.options.labelled && this.random.fraction() < RUN_FAILURE_SHARE;
     const span = this.addSpan(run, placement, 'invoke_agent', run.agent.name, {
-      'user.id': `user-${user}`,
-      ...(this.options.labelled && { 'tenant.id': `tenant-${user % TENANTS}` }),
+      'user.id': user,
+      ...(this.options.labelled && { 'tenant.id': tenantOf(user) }),
       ...(failed && { 'error.type': 'RateLimitError' }),
     });
     if (failed) span.status.code = STATUS_ERROR;
@@ -147,11 +152,16 @@ export class RunWriter {
   }
 
   private startRun(): Run {
-    const session = this.id(32).replace(/(.{8})(.{4})(.{4})(.{4})/, '$1-$2-$3-$4-');
+    const digits = this.id(32);
+    // A dash inside a mark would break it, so a labelled session has its dashes between the marks.
+    const session = this.options.labelled
+      ? digits.replace(/.{8}(?!$)/g, '$&-')
+      : digits.replace(/(.{8})(.{4})(.{4})(.{4})/, '$1-$2-$3-$4-');
     return { agent: this.random.pick(this.agents), traceId: this.id(32), session: this.options.session ?? session };
   }
 
   private id(characters: number): string {
+    if (this.options.labelled) return Array.from({ length: characters / 8 }, () => idMark(this.marks++)).join('');
     return idMark(this.marks++) + this.random.hex(characters - 8);
   }
 

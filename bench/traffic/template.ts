@@ -21,9 +21,15 @@ export const idMark = (number: number): string => mark('t', number & MAX_MARK_VA
 /** Stands for nanoseconds since 1970, this long before the copy is made. */
 export const timeMark = (agoMs: number): string => `${mark('d', agoMs)}00000000000`;
 
-/** A hex id that starts with an `idMark`, as protobuf holds it. The mark takes the place of sixteen digits. */
+/** A hex id as protobuf holds it. Each sixteen digits that start with an `idMark` give way to that mark. */
 export const binaryId = (id: string): Buffer =>
-  Buffer.concat([Buffer.from(id.slice(0, MARK_BYTES).replace('^t', '^b')), Buffer.from(id.slice(16), 'hex')]);
+  Buffer.concat(
+    (id.match(/.{16}/g) ?? []).map((digits) =>
+      digits.startsWith('~^t')
+        ? Buffer.from(digits.slice(0, MARK_BYTES).replace('^t', '^b'))
+        : Buffer.from(digits, 'hex'),
+    ),
+  );
 
 /** A `timeMark` as the number whose fixed64 encoding is a mark. */
 export const binaryTime = (time: string): string => Buffer.from(time.replace('^d', '^n')).readBigUInt64LE().toString();

@@ -2,7 +2,7 @@
 import { expect, test } from 'vitest';
 import { createTraffic } from '../../bench/traffic.js';
 import { fromJson } from '../../src/otlp/json.js';
-import { decode, plainAttributes } from '../support/otlp.js';
+import { decode, plainAttributes, recordsOf } from '../support/otlp.js';
 
 const NOW = 1_800_000_000_000;
 const STEP_MS = 7;
@@ -134,4 +134,26 @@ test('long sends one span of each of 512 runs in a request, and the roots after 
   expect(runsOf(requests).map((run) => run.length)).toEqual(Array(512).fill(4));
   expect(requests.map((request) => runsOf([request]).length)).toEqual([512, 512, 512, 512]);
   expect(requests.map((request) => request.waitsForEarlier)).toEqual([false, false, false, true]);
+});
+
+test('labelled traffic has a tenant on agent spans only, and ids that share no part with their copies', () => {
+  const traffic = createTraffic({ workload: 'metadata', labelled: true, templates: 1 });
+  const [first, again] = [traffic.next(NOW), traffic.next(NOW)].map(({ body }) => recordsOf('traces', body));
+  expect(Object.keys(first[0].resource)).toEqual(
+    expect.arrayContaining(['service.version', 'deployment.environment.name']),
+  );
+  expect(first.map((span) => 'tenant.id' in span.attributes)).toEqual(first.map((span) => !span.parentSpanId));
+  const ids = ({ traceId, attributes }) => [
+    traceId,
+    attributes['gen_ai.conversation.id'],
+    attributes['gen_ai.response.id'],
+  ];
+  const parts = (spans) =>
+    spans
+      .flatMap(ids)
+      .join(' ')
+      .match(/[0-9a-f]{8}/g);
+  const known = new Set(parts(first));
+  expect(known.size).toBeGreaterThan(1000);
+  expect(parts(again).filter((part) => known.has(part))).toEqual([]);
 });
