@@ -23,7 +23,7 @@ export function expiryOf(time: number, windowMs: number): number {
 
 export interface Slice extends SpendRow {
   /** The latest call that added to the slice, if any did. */
-  cause: { readonly action: Action; readonly run: Run } | undefined;
+  cause?: { readonly action: Action; readonly run: Run };
 }
 
 export const tokensOf = (action: Action): number | undefined =>
@@ -52,7 +52,8 @@ const spendsAlike = (left: Action, right: Action): boolean =>
 function sliceWindow(changes: readonly RunChange[], window: Window, now: number, slices: Map<string, Slice>): void {
   const { scope, window_ms } = window;
   const subjectOf = subjectReader(scope);
-  let last: Slice | undefined;
+  /** A subject's calls mostly share a slice, which saves building its key. */
+  const latest = new Map<string, Slice>();
 
   function sliceFor(action: Action): Slice | undefined {
     const subject = subjectOf(action);
@@ -60,16 +61,13 @@ function sliceWindow(changes: readonly RunChange[], window: Window, now: number,
     if (subject === undefined || expires_at <= now) return undefined;
     const { service } = action;
     const agent = agentOf(action);
-    // Consecutive calls mostly share a slice.
-    if (last?.subject === subject && last.expires_at === expires_at && last.service === service && last.agent === agent)
-      return last;
+    const last = latest.get(subject);
+    if (last?.expires_at === expires_at && last.service === service && last.agent === agent) return last;
     const key = [scope, window_ms, subject, service, agent, expires_at].join('\0');
-    last = slices.get(key);
-    if (!last) {
-      last = { scope, window_ms, subject, service, agent, expires_at, usd: 0, tokens: 0, cause: undefined };
-      slices.set(key, last);
-    }
-    return last;
+    const slice = slices.get(key) ?? { scope, window_ms, subject, service, agent, expires_at, usd: 0, tokens: 0 };
+    slices.set(key, slice);
+    latest.set(subject, slice);
+    return slice;
   }
 
   function add(action: Action, sign: 1 | -1, run: Run): void {
@@ -81,17 +79,14 @@ function sliceWindow(changes: readonly RunChange[], window: Window, now: number,
     if (sign > 0) slice.cause = { action, run };
   }
 
-  // Taking out comes first, so that neither loop alternates between the old slice and the new.
   for (const { run, revisions, absorbed } of changes) {
-    const added: Action[] = [];
     for (const action of absorbed) add(action, -1, run);
     for (const { action, previous } of revisions) {
       if (action.kind !== 'model_call' && previous?.kind !== 'model_call') continue;
       if (previous && spendsAlike(previous, action) && subjectOf(previous) === subjectOf(action)) continue;
       if (previous) add(previous, -1, run);
-      added.push(action);
+      add(action, 1, run);
     }
-    for (const action of added) add(action, 1, run);
   }
 }
 

@@ -46,7 +46,7 @@ export function createCounting(
     mustWait(left) === mustWait(right) &&
     labels.every((name) => left.labels?.[name] === right.labels?.[name]);
 
-  function recordChange({ revisions, absorbed }: RunChange, at: number): void {
+  function correct({ revisions, absorbed }: RunChange, at: number): void {
     const removed = absorbed.filter(isCounted);
     const corrected: Revision[] = [];
     const fresh: Action[] = [];
@@ -73,7 +73,10 @@ export function createCounting(
   return {
     record(changes) {
       const at = now();
-      for (const change of changes) recordChange(change, at);
+      for (const change of changes) {
+        if (change.absorbed.length > 0 || change.revisions.some(({ previous }) => previous)) correct(change, at);
+        else for (const { action } of change.revisions) admit(action, at);
+      }
       pending.flush(at);
     },
     flush: () => pending.flush(now()),

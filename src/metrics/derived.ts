@@ -3,7 +3,7 @@ import { type Action, UNKNOWN } from '../actions/action.js';
 import type { PrometheusSettings } from '../config/metrics.js';
 import { type ActionKind, OUTCOMES } from '../conventions.js';
 import { createLabelSets, type ResolveLabels } from './label-sets.js';
-import type { Histogram, Instruments, LabelSet, Target } from './series.js';
+import type { Cell, Histogram, Instruments, LabelSet, Target } from './series.js';
 
 // The GenAI conventions' bucket bounds, in seconds.
 const CALL_SECONDS = [0.01, 0.02, 0.04, 0.08, 0.16, 0.32, 0.64, 1.28, 2.56, 5.12, 10.24, 20.48, 40.96, 81.92];
@@ -50,6 +50,7 @@ interface KindMetrics {
 }
 
 export interface Meter extends Pick<KindMetrics, 'measure'> {
+  readonly cells: readonly Cell[];
   readonly resolve: ResolveLabels;
   labelSet(action: Action): LabelSet;
   /** The labels of an action that waits. They do not count towards the series limit, since most are never shown. */
@@ -183,6 +184,7 @@ export function createMeters(
     }
     return {
       measure,
+      cells: instruments.takeCells(),
       resolve,
       labelSet: (action) => resolve(valuesOf(action)),
       pendingSet: (action) => resolvePending(valuesOf(action)),

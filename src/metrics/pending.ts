@@ -61,7 +61,7 @@ export function createPending(waitMs: number, startedAt: number): Pending {
       const key = meter.pendingSet(action);
       let group = trace.groups.get(key);
       if (!group) {
-        group = { meter, sums: new Map(), actions: 0 };
+        group = { meter, sums: meter.cells.map(() => 0), actions: 0 };
         trace.groups.set(key, group);
         groupCount++;
       }
@@ -87,10 +87,12 @@ export function createPending(waitMs: number, startedAt: number): Pending {
       const remainders: Remainder[] = [];
       for (let last = emptied.pop(); last; last = emptied.pop()) {
         const [key, { meter, sums }] = last;
-        sums.forEach((amount, cell) => {
-          if (Math.abs(amount) < ROUNDING || !(cell instanceof Counter)) return;
+        for (let index = 0; index < sums.length; index++) {
+          const amount = sums[index] as number;
+          const cell = Math.abs(amount) >= ROUNDING && meter.cells[index];
+          if (!(cell instanceof Counter)) continue;
           remainders.push([cell, meter.resolve(key.values), amount]);
-        });
+        }
       }
       return remainders;
     },
@@ -101,7 +103,9 @@ export function createPending(waitMs: number, startedAt: number): Pending {
         if (until > at && groupCount <= MAX_GROUPS) return;
         for (const [key, { meter, sums }] of groups) {
           const labelSet = meter.resolve(key.values);
-          for (const [cell, amount] of sums) if (Math.abs(amount) >= ROUNDING) cell.add(labelSet, amount);
+          sums.forEach((amount, index) => {
+            if (Math.abs(amount) >= ROUNDING) meter.cells[index]?.add(labelSet, amount);
+          });
         }
         traces.delete(traceId);
         groupCount -= groups.size;

@@ -46,13 +46,9 @@ export interface Cell {
   add(set: LabelSet, amount: number): void;
 }
 
-/** Measurements whose label set is not settled yet. */
-export type Sums = Map<Cell, number>;
+/** Measurements whose label set is not known yet, in the order of their cells. */
+export type Sums = number[];
 export type Target = LabelSet | Sums;
-
-function addTo(sums: Sums, cell: Cell, amount: number): void {
-  sums.set(cell, (sums.get(cell) ?? 0) + amount);
-}
 
 /** A scrape shows one exemplar per bucket, so replacing it more often than this is wasted work. */
 const EXEMPLAR_LIFE_MS = 1000;
@@ -81,6 +77,8 @@ export interface Instruments {
     values: readonly Value[],
   ): { of(value: Value): Counter };
   histogram(name: string, help: string, bounds: readonly number[]): Histogram;
+  /** The cells of the instruments that were made since the last call. Those instruments can share `Sums`. */
+  takeCells(): Cell[];
   /** Within `correct`, counters take negative amounts too. What a scrape has shown stays, and is not counted again. */
   revise(correct: () => void): void;
 }
@@ -115,15 +113,20 @@ interface Slot {
 }
 
 export class Counter {
+  private readonly cell: number;
+
   constructor(
     private readonly slot: Slot,
+    cells: Cell[],
     private readonly corrections: Corrections,
     private readonly state: { readonly revising: boolean },
-  ) {}
+  ) {
+    this.cell = cells.push(this) - 1;
+  }
 
   add(target: Target, amount: number): void {
-    if (target instanceof Map) {
-      addTo(target, this, amount);
+    if (Array.isArray(target)) {
+      (target[this.cell] as number) += amount;
       return;
     }
     const series = target.series[this.slot.index] ?? this.slot.open(target);
@@ -133,22 +136,27 @@ export class Counter {
 }
 
 export class Histogram {
-  private readonly sum: Cell = {
-    add: (set, amount) => {
-      this.seriesOf(set).sum += amount;
-    },
-  };
-  private readonly buckets: Cell[];
+  /** The cell of the sum, which those of the buckets follow. */
+  private readonly cell: number;
 
   constructor(
     private readonly slot: Slot,
+    cells: Cell[],
     private readonly bounds: readonly number[],
   ) {
-    this.buckets = Array.from({ length: bounds.length + 1 }, (_, bucket) => ({
+    this.cell = cells.length;
+    cells.push({
       add: (set, amount) => {
-        (this.seriesOf(set).counts[bucket] as number) += Math.max(amount, 0);
+        this.seriesOf(set).sum += amount;
       },
-    }));
+    });
+    for (let bucket = 0; bucket <= bounds.length; bucket++) {
+      cells.push({
+        add: (set, amount) => {
+          (this.seriesOf(set).counts[bucket] as number) += Math.max(amount, 0);
+        },
+      });
+    }
   }
 
   private seriesOf(set: LabelSet): Series {
@@ -160,9 +168,9 @@ export class Histogram {
     const { bounds } = this;
     let bucket = 0;
     while (bucket < bounds.length && value > (bounds[bucket] as number)) bucket++;
-    if (target instanceof Map) {
-      addTo(target, this.sum, sign * value);
-      addTo(target, this.buckets[bucket] as Cell, sign);
+    if (Array.isArray(target)) {
+      (target[this.cell] as number) += sign * value;
+      (target[this.cell + 1 + bucket] as number) += sign;
       return;
     }
     if (sign < 0) return;
@@ -178,6 +186,7 @@ export class Histogram {
 export function createInstruments(): Instruments {
   const families = new Map<string, Family>();
   const quantities: Corrections[] = [];
+  const cells: Cell[] = [];
   const state = { revising: false };
   let slots = 0;
   let serial = 0;
@@ -217,13 +226,17 @@ export function createInstruments(): Instruments {
   return {
     families,
     newestSerial: () => serial,
-    counter: (name, help, moreLabels) => new Counter(newSlot(familyOf(name, help), moreLabels), newQuantity(), state),
+    counter: (name, help, moreLabels) =>
+      new Counter(newSlot(familyOf(name, help), moreLabels), cells, newQuantity(), state),
     counterBy(name, help, label, values) {
       const [family, corrections] = [familyOf(name, help), newQuantity()];
-      const counters = values.map((value) => new Counter(newSlot(family, { [label]: value }), corrections, state));
+      const counters = values.map(
+        (value) => new Counter(newSlot(family, { [label]: value }), cells, corrections, state),
+      );
       return { of: (value) => counters[values.indexOf(value)] as Counter };
     },
-    histogram: (name, help, bounds) => new Histogram(newSlot(familyOf(name, help, bounds)), bounds),
+    histogram: (name, help, bounds) => new Histogram(newSlot(familyOf(name, help, bounds)), cells, bounds),
+    takeCells: () => cells.splice(0),
     revise(correct) {
       state.revising = true;
       correct();

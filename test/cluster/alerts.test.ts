@@ -66,3 +66,17 @@ test('alerts that are raised at once get ids of their own, and are each sent onc
   expect(ids).toHaveLength(60);
   expect(receiver.taken.map(({ id }) => id).sort()).toEqual(ids);
 });
+
+test('one collector resumes and erases what the other paused', async () => {
+  const { cores, reviewAtOnce } = await startTwo({ budgets: [{ each: 'user', tokens: 50 }] });
+  const call = (trace, parent) => [trace.model(50, 0, { parent })];
+  await reviewAtOnce((core) => runOf('helper', { 'user.id': `user-${core}` }, call));
+  expect(await cores[1].alerts.budgetState({ user: 'user-0', service: 'shop' })).toMatchObject({ paused: true });
+  expect(await cores[1].alerts.resume({ scope: 'user', id: 'user-0' })).toBe(true);
+  await cores[0].ledger.erase({ user: 'user-1' });
+  expect(await cores[0].alerts.budgets()).toMatchObject({
+    budgets: [{ use: [{ id: 'user-0', used: 0 }] }],
+    pauses: [],
+  });
+  expect(await cores[0].names({ status: 'firing' })).toEqual([]);
+});

@@ -103,5 +103,5 @@ export function applyBuiltins(
   if (hasFailure) checkFailure(change, raise);
   const counts = findLoops(settings, change, open, findings);
   if (isWhole && !run.in_progress) return open && { runId: run.id, replaces: true };
-  return open || counts || lastBlock ? { runId: run.id, replaces: isWhole, counts, lastBlock } : undefined;
+  return counts || lastBlock || (open && isWhole) ? { runId: run.id, replaces: isWhole, counts, lastBlock } : undefined;
 }

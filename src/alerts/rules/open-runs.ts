@@ -65,7 +65,9 @@ export function createOpenRuns(): OpenRuns {
       }
       if (!counts && !lastBlock) return;
       const run = touch(runId);
-      if (counts) for (const [hash, count] of counts) noteCall(run, hash, count);
+      counts?.forEach((count, hash) => {
+        noteCall(run, hash, count);
+      });
       if (lastBlock) run.lastBlock = { policy: lastBlock.policy, time: lastBlock.time };
     },
   };
