@@ -1,4 +1,4 @@
-// The work that the passing of time brings: conditions to raise and resolve, windows to roll, rows to expire.
+// The periodic work: raises and resolves conditions, rolls the budgets' windows, and deletes expired rows.
 import type { RunChange } from '../actions/change.js';
 import { type LevelChange, rollBudgets } from '../budgets/enforce.js';
 import { expireSpend, statusesDue } from '../budgets/tables.js';
@@ -39,7 +39,7 @@ export interface Checks {
   run(everything: boolean): Promise<void>;
   /** Brings the next look at stalled sessions forward if a commit touched one. */
   notice(changes: readonly RunChange[]): void;
-  /** True when it is news, and waits for the next run. */
+  /** True for the first report of this service and detector in the hour. The next `run` raises it. */
   credentialMasked(service: string, detector: string): boolean;
 }
 
@@ -56,7 +56,7 @@ export function createChecks(dependencies: CheckDependencies): Checks {
   const raiseIn = (work: (sql: Sql) => Promise<Finding[]>): Promise<void> =>
     database.transaction(work).then(telemetry.raised);
 
-  /** Makes the firing conditions of a watch be exactly these. */
+  /** Raises these findings, and resolves all others that the check named `watch` found before. */
   async function reconcile(watch: string, findings: readonly Finding[]): Promise<void> {
     const watched = await watchedKeys(database, watch);
     if (findings.length === 0 && watched.length === 0) return;
@@ -90,7 +90,7 @@ export function createChecks(dependencies: CheckDependencies): Checks {
       await resolveKeys(sql, await unconfirmedKeys(sql, now() - UNCONFIRMED_MS), now());
       await expireAlerts(sql, now() - Math.ceil(retentionMs), now() - KEY_LIFE_MS);
     });
-    // Apart, since a commit takes its rows of spend before the lock of the alerts.
+    // A transaction of its own: commits lock spend before alerts, and the other order could deadlock.
     await database.transaction((sql) => expireSpend(sql, now()));
   }
 

@@ -1,4 +1,4 @@
-// From findings to stored alerts: each key once, the first few of a name singly, and a storm as counts.
+// Stores findings as alerts. A key raises one alert, and findings beyond a burst are grouped into one with a count.
 import { hash } from 'node:crypto';
 import { type AlertSettings, SEVERITIES, type Severity } from '../config/alerts.js';
 import type { Sql } from '../ledger/sql.js';
@@ -16,9 +16,9 @@ import {
   saveKeys,
 } from './tables.js';
 
-/** A storm's first count is sent this soon. Later ones wait a whole interval. */
+/** The first grouped alert of a storm is sent this soon. Later ones wait a whole interval. */
 const FIRST_COUNT_MS = 5000;
-/** How many agents' bursts of one name are sent singly in an interval. */
+/** All agents together get this many bursts of one alert name in an interval. */
 const BURSTS_PER_NAME = 2;
 
 export interface Routing extends Pick<AlertSettings, 'burst' | 'group_interval' | 'resolve_after'> {
@@ -54,7 +54,7 @@ function toRow(finding: Finding, id: number, now: number): Draft {
   };
 }
 
-/** `recent` are the alerts of this name that were sent in the last interval, or are still gathering. */
+/** `recent` are the alerts of this name that were sent in the last interval, or are groups that are still open. */
 function goesSingly(service: string | null, agent: string | null, recent: readonly AlertRow[], burst: number): boolean {
   let singles = 0;
   let ownSingles = 0;
@@ -109,7 +109,7 @@ export async function raiseAlerts(
   watch: string | null = null,
 ): Promise<Finding[]> {
   const keyed = findings.map(withDigests);
-  // A look without the lock, since a condition is found again for as long as it holds.
+  // Checked without the lock first: a condition is found at every check, and is mostly known already.
   if (Object.values(await findNew(sql, keyed)).every((found) => found.length === 0)) return [];
   await lockAlerts(sql);
   const { fresh, keys } = await findNew(sql, keyed);

@@ -77,7 +77,7 @@ export function saveAlerts(sql: Sql, alerts: readonly AlertRow[]): Promise<void>
 
 const IDS_PER_MS = 1000;
 
-/** Ids follow the clock, so that a receiver which remembers them never meets one again after a store was emptied. */
+/** Needs `lockAlerts`. Ids follow the clock, so that they do not repeat even after the database was emptied. */
 export async function nextAlertId(sql: Sql, now: number): Promise<number> {
   const [newest] = await sql.all<{ id: number | null }>('SELECT MAX(id) AS id FROM alerts');
   return Math.max((newest?.id ?? 0) + 1, Math.floor(now) * IDS_PER_MS);

@@ -22,7 +22,7 @@ import { listPauses, MAX_LISTED_PAUSES, pausesNamed, spentBy } from './tables.js
 import { type Budget, covers, usageOf } from './usage.js';
 
 const LEDGER_WAIT_MS = 1000;
-/** After that wait the database may be away altogether, and the answer comes from memory. */
+/** How long the database gets once the ledger was late. After that, the answer comes from memory. */
 const DATABASE_WAIT_MS = 200;
 const MAX_REMEMBERED_AGENTS = 10_000;
 

@@ -70,7 +70,7 @@ export function createRemoteGuard({ core, token, tls }: EdgeSettings, { price, n
     return undefined;
   }
 
-  /** While the core is away, what it last said of the agent stands, so that a paused agent stays paused. */
+  /** While the core is away, its last answer about the agent is used, so that a paused agent stays paused. */
   async function askOrRecall(query: BudgetQuery): Promise<Omit<BudgetAnswer, 'pauses'> | undefined> {
     const key = parametersOf({ service: query.service, agent: query.agent });
     const answer = await ask(query);

@@ -173,7 +173,9 @@ async function findPauses(sql: Sql, condition: string, parameters: readonly SqlP
 
 /** Agents first, then the newest. */
 export async function listPauses(sql: Sql, service: string, limit: number): Promise<Pause[]> {
-  const newest = "(service = '' OR ? IN ('', service)) ORDER BY (scope = 'agent') DESC, paused_at DESC LIMIT ?";
+  // With OR in place of CASE, PostgreSQL expects few rows of a table without statistics, and sorts it whole.
+  const newest = `CASE WHEN service = '' THEN TRUE ELSE ? IN ('', service) END
+    ORDER BY (scope = 'agent') DESC, paused_at DESC LIMIT ?`;
   const rank = ({ scope }: Pause): number => Number(scope === 'agent');
   const pauses = await findPauses(sql, newest, [service, limit]);
   return pauses.sort((left, right) => rank(right) - rank(left) || right.since - left.since).slice(0, limit);

@@ -8,7 +8,7 @@ export const CONTENT_TYPES = {
 } as const;
 export type Format = keyof typeof CONTENT_TYPES;
 
-/** Text that becomes bytes this soon is gone before the garbage collector has to move it. */
+/** The text is turned into buffers at this length, since long-lived strings are costly to the garbage collector. */
 const PIECE_LENGTH = 65_536;
 
 const formatNumber = (value: number): string =>

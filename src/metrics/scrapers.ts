@@ -2,7 +2,7 @@
 // therefore shown a new series as zero once, and its value from the next scrape on.
 
 const MAX_SCRAPERS = 64;
-/** To a scraper's first visit, series of this age are still new. Showing older ones as zero would fake a burst. */
+/** At a scraper's first visit, series younger than this count as new. Showing older ones as zero would fake a burst. */
 const NEW_FOR_MS = 5 * 60_000;
 const MARK_EVERY_MS = 10_000;
 

@@ -22,7 +22,7 @@ export interface Series {
   /** Observations per bucket, not cumulative. The last is the bucket without a bound. */
   readonly counts: number[];
   readonly exemplars: (Exemplar | undefined)[];
-  /** When each may be replaced. */
+  /** When each exemplar may be replaced. */
   readonly exemplarsDue: number[];
 }
 
@@ -69,7 +69,7 @@ export interface Instruments {
   /** The serial number of the newest series. */
   newestSerial(): number;
   counter(name: string, help: string, moreLabels?: Labels): Counter;
-  /** A counter of things that each have one of a further label's values. */
+  /** A counter with one more label, such as `outcome`, whose values are fixed. */
   counterBy<Value extends string>(
     name: string,
     help: string,

@@ -9,7 +9,7 @@ export interface Links {
   readonly jaeger?: string | undefined;
 }
 
-/** Alertmanager ends an alert that is not repeated by its `endsAt`, so that lies several repeats ahead. */
+/** Alertmanager resolves an alert at its `endsAt`, so a firing one is sent again and again with a later time. */
 export const ALERTMANAGER_REPEAT_MS = 60_000;
 const REPEATS_TO_MISS = 5;
 
@@ -53,7 +53,7 @@ export function toAlert(row: AlertRow, status: AlertStatus, { page, jaeger }: Li
 
 /** Slack refuses a whole message in which one text is longer. */
 const SLACK_TEXT_LENGTH = 3000;
-/** An escape or a character that a cut went through. */
+/** Half an escape or half a surrogate pair, at the end of a text that was cut. */
 const CUT_END = /&\w*$|\p{Surrogate}$/u;
 
 const escapeForSlack = (text: string): string =>

@@ -16,7 +16,7 @@ export interface Poster {
   close(): Promise<void>;
 }
 
-/** All else, a 401 or 404 too, may be mended at the receiver while the alert waits. */
+/** Any other status, a 401 or 404 too, is retried, since the receiver may yet be fixed. */
 const REFUSALS = new Set([400, 413, 422]);
 
 export function createPoster(url: URL, settings: DestinationSettings): Poster {

@@ -9,7 +9,7 @@ import { finding, formatDuration, sentence } from './findings.js';
 type StallSettings = BuiltinSettings['SessionStalled'];
 export type Backlog = Pick<ExporterHealth, 'name' | 'queueShare' | 'oldestPendingAt'>;
 
-/** For each step with a limit of its own, and for the rest together. */
+/** The most sessions followed for each step with a limit of its own, and for all other steps together. */
 const MAX_STALLED = 10_000;
 const CHECKS_PER_LIMIT = 10;
 const LONGEST_CHECK_INTERVAL_MS = 30_000;
