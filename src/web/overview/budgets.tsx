@@ -15,6 +15,7 @@ const SHOWN_PER_BUDGET = 5;
 interface Line {
   readonly target: Target;
   readonly isPaused: boolean;
+  readonly reason?: Pause['reason'];
   readonly spend?: { readonly budget: BudgetReport; readonly use: BudgetUse };
 }
 
@@ -35,7 +36,7 @@ function linesOf({ budgets, pauses }: { budgets: BudgetReport[]; pauses: Pause[]
   const others = pauses.filter(
     ({ scope, id }) => !spending.some(({ target }) => target.scope === scope && target.id === id),
   );
-  return [...spending, ...others.map(({ scope, id, service }) => ({ target: { scope, id, service }, isPaused: true }))];
+  return [...spending, ...others.map((pause) => ({ target: pause, isPaused: true, reason: pause.reason }))];
 }
 
 function spendText({ budget, use }: NonNullable<Line['spend']>): string {
@@ -71,7 +72,8 @@ export function Budgets() {
             );
           }
           return lines.map((line, index) => {
-            const { target, isPaused, spend } = line;
+            const { target, isPaused, reason, spend } = line;
+            const cause = reason === 'budget_exceeded' ? 'Over its budget' : 'Paused by an operator';
             const verb = isPaused ? 'Resume' : 'Pause';
             return (
               <div key={index} class="panel-body budget">
@@ -88,7 +90,7 @@ export function Budgets() {
                     {verb}
                   </button>
                 )}
-                <span class="soft small">{spend ? spendText(spend) : 'Paused by an operator'}</span>
+                <span class="soft small">{spend ? spendText(spend) : cause}</span>
                 {spend && <Meter share={spend.use.used / spend.budget.limit} tone={TONES[spend.use.level]} />}
               </div>
             );

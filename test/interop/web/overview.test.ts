@@ -77,6 +77,27 @@ test('a budget pauses its agent, and the page resumes and pauses it', async () =
   await sees('Paused', panel('Budgets'));
 });
 
+test('the page shows each tenant that a budget paused, and resumes one', async () => {
+  const { collector, page, sees } = await startStage({
+    labels: { tenant: 'tenant.id' },
+    alerts: { budgets: [{ each: 'label.tenant', tokens: 10 }] },
+  });
+  const events = [...'abcdef'].map((tenant, rank) => ({
+    agent_id: 'a',
+    event_type: 'llm_call',
+    input_tokens: 20 - rank,
+    labels: { tenant },
+  }));
+  await fetch(`${collector.http}/events`, { method: 'POST', body: JSON.stringify(events) });
+  await page.goto('/');
+  await sees('Tenant a', panel('Budgets'));
+  await sees('Over its budget', panel('Budgets'));
+  await page.getByRole('button', { name: 'Resume f' }).click();
+  await expect
+    .poll(async () => (await collector.api('budgets')).pauses.map(({ id }) => id).sort())
+    .toEqual([...'abcde']);
+});
+
 test('when the collector goes away the page says so, keeps what it had, and carries on after a restart', async () => {
   const { collector, page, send, sees } = await startStage();
   const run = refund();
