@@ -15,8 +15,7 @@ const SALT = 1;
 const LOW_END = 2;
 const HIGH_END = 3;
 const ANSWER = 4;
-/** The entry that was asked for next, the last time that this one was. */
-const FOLLOWER = 5;
+/** One more than are used, so that the doubles are aligned. */
 const HEAD_WORDS = 6;
 /** The entry at 0 matches nothing. */
 const NONE = 0;
@@ -82,19 +81,6 @@ export class ByteTable<Answer> {
     return false;
   }
 
-  /** Like `has` without a salt, and quicker for runs that mostly come in the same order. */
-  hasNext(view: DataView, start: number, end: number): boolean {
-    const { words, current } = this;
-    const guess = words[current + FOLLOWER] as number;
-    if (this.holds(guess, view, start, end, 0, lowEndOf(view, start, end), highEndOf(view, start, end))) {
-      this.current = guess;
-      return true;
-    }
-    if (!this.has(view, start, end, 0)) return false;
-    words[current + FOLLOWER] = this.current;
-    return true;
-  }
-
   /** Adds the run that `has` has just not found. */
   add(view: DataView, start: number, end: number, salt: number, answer: Answer): void {
     const { words, pairs, used: entry } = this;
@@ -113,7 +99,6 @@ export class ByteTable<Answer> {
     words[entry + LOW_END] = lowEndOf(view, start, end);
     words[entry + HIGH_END] = highEndOf(view, start, end);
     words[entry + ANSWER] = this.count;
-    words[entry + FOLLOWER] = NONE;
     this.answers[this.count++] = answer;
     this.slots[this.freeSlot] = entry;
     this.used = 2 * pair;
@@ -141,7 +126,6 @@ export class ByteTable<Answer> {
   private clear(): void {
     this.slots.fill(NONE);
     this.answers.fill(undefined);
-    this.words[NONE + FOLLOWER] = NONE;
     this.count = 0;
     this.used = HEAD_WORDS;
     this.current = NONE;

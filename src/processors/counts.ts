@@ -8,14 +8,12 @@ export interface Count {
   readonly what: Removal | 'kept';
   /** Whether it was found on an action, whose own attributes then tell of it. */
   readonly isAction: boolean;
-  /** The first few keys that it was found under, scrubbed. Where counts go by key, there is one. */
+  /** The keys of the first few finds, scrubbed. Where counts go by key, all are the same. */
   readonly keys: string[];
   count: number;
 }
 
 const MAX_EXAMPLE_KEYS = 16;
-/** Later finds are not searched for new keys. */
-const EXAMPLE_FINDS = 64;
 
 /** Counts what was done to a batch. */
 export class Counts {
@@ -37,8 +35,7 @@ export class Counts {
   add(what: Count['what'], key: string): void {
     if (what === 'kept' && !this.byKey) return;
     const row = this.rowIn(this.byKey ? this.listOf(`${key.length} ${key}${this.service}`) : this.serviceRows, what);
-    const { keys } = row;
-    if (++row.count <= EXAMPLE_FINDS && keys.length < MAX_EXAMPLE_KEYS && !keys.includes(key)) keys.push(key);
+    if (++row.count <= MAX_EXAMPLE_KEYS) row.keys.push(key);
   }
 
   private rowIn(list: Count[], what: Count['what']): Count {

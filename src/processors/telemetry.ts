@@ -62,7 +62,7 @@ export function createTelemetry({ log, registry }: Observability): Telemetry {
     toldAboutContent.add(service);
     const optIn = `OTEL_RESOURCE_ATTRIBUTES=${ATTR.captureMode}=SPAN_AND_EVENT`;
     log.info(
-      { service, examples: keys },
+      { service, examples: [...new Set(keys)] },
       'content is being removed: prompts, answers and tool data, and from other telemetry unlisted text, query values, ' +
         'SQL literals and the variable part of messages. To keep single attributes, list them in ' +
         "processors.capture.keep (`agentcol audit --suggest-keep` helps); to keep all but the agent's content, set " +

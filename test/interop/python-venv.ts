@@ -10,7 +10,13 @@ const run = promisify(execFile);
 /** `script` is relative to the repository. `env` is its whole environment, so no other endpoint can reach it. */
 export type Python = (script: string, args: string[], env: Record<string, string>) => Promise<{ stderr: string }>;
 
-export async function installPython(): Promise<Python> {
+/** The path of the environment's interpreter. */
+export async function pythonProgram(): Promise<string> {
   const { stdout: venv } = await run(join(ROOT, 'python/make-venv'));
-  return (script, args, env) => run(join(venv.trim(), 'bin/python'), [join(ROOT, script), ...args], { env });
+  return join(venv.trim(), 'bin/python');
+}
+
+export async function installPython(): Promise<Python> {
+  const program = await pythonProgram();
+  return (script, args, env) => run(program, [join(ROOT, script), ...args], { env });
 }

@@ -24,7 +24,7 @@ describe('a table of byte runs', () => {
         const view = viewOf(Buffer.concat([Buffer.alloc(start, 7), bytes]));
         const end = start + bytes.length;
         const truth = `${salt} ${bytes.toString('hex')}`;
-        if (salt === 0 ? table.hasNext(view, start, end) : table.has(view, start, end, salt)) {
+        if (table.has(view, start, end, salt)) {
           hits++;
           expect(table.answer).toBe(truth);
         } else table.add(view, start, end, salt, truth);

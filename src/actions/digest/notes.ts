@@ -72,7 +72,7 @@ export class Notes {
     let end = 0;
     for (pair.seek(attribute.start, attribute.end); pair.next(); ) {
       if (pair.tag === KEY_VALUE.key) {
-        use = knownKeys.hasNext(view, pair.start, pair.end) ? knownKeys.answer : this.learnKey(pair);
+        use = knownKeys.has(view, pair.start, pair.end, 0) ? knownKeys.answer : this.learnKey(pair);
         if (use === UNUSED) return;
       } else if (pair.tag === KEY_VALUE.value) ({ start, end } = pair);
     }

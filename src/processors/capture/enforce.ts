@@ -358,7 +358,7 @@ export class Enforcer {
     out.snippet(key.keyField);
     out.open(KEY_VALUE.value, size);
     if (scrubbed) out.copy(scrubbed);
-    else out.copyViewed(viewOf(bytes), start, end);
+    else out.copy(bytes, start, end);
   }
 }
 

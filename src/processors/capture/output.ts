@@ -39,7 +39,11 @@ export class Output {
   /** The batch, in memory of its own. */
   finish(): Buffer {
     if (this.out.bytes.length > MAX_KEPT_SCRATCH_BYTES) scratch = new Writer(SCRATCH_BYTES);
-    return Buffer.from(this.writer.finish());
+    const written = this.writer.finish();
+    // `Buffer.from` would zero the memory first.
+    const own = Buffer.allocUnsafe(written.length);
+    own.set(written);
+    return own;
   }
 
   private flush(): void {

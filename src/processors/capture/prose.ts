@@ -14,6 +14,7 @@ const UNSPACED_SENTENCE =
   /[。，？！我你私僕]|[\p{sc=Han}\p{sc=Hiragana}\p{sc=Thai}\p{sc=Khmer}\p{sc=Lao}\p{sc=Myanmar}]{12}/u;
 const QUERY_OR_ENCODED = /\?[\w.]+=|(?:%[\da-f]{2}){3}/i;
 const SPACE = /(?:\s|%20|(?<=\p{L})\+(?=\p{L}))+/u;
+const IDENTIFIER = /^[\w.:@/-]{0,256}$/;
 const MAX_NAME_LENGTH = 512;
 const MAX_ID_WORDS = 3;
 const MAX_NAME_WORDS = 6;
@@ -31,6 +32,7 @@ function wordsOfName(text: string): string[] | undefined {
 }
 
 export function isId(text: string): boolean {
+  if (IDENTIFIER.test(text)) return true;
   const words = wordsOfName(text);
   return words !== undefined && words.length <= MAX_ID_WORDS;
 }

@@ -160,11 +160,11 @@ export class KeyRules {
     return this.bySlot[slot];
   }
 
-  /** A sender's records have the same keys in the same order, so the key before nearly always tells this one. */
+  /** By its bytes, so that a known key costs no string. */
   at(bytes: Buffer, view: DataView, start: number, end: number): KeyRule {
     const { byBytes } = this;
     const isShort = end - start <= MAX_REMEMBERED_KEY_BYTES;
-    if (isShort && byBytes.hasNext(view, start, end)) return byBytes.answer;
+    if (isShort && byBytes.has(view, start, end, 0)) return byBytes.answer;
     const rule = this.named(bytes.toString('utf8', start, end));
     if (isShort) byBytes.add(view, start, end, 0, rule);
     return rule;

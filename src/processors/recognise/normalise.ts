@@ -2,6 +2,7 @@ import { ATTR_EXCEPTION_TYPE } from '@opentelemetry/semantic-conventions';
 import { EVALUATION_EVENT, RECORD_KINDS, type RecordKind } from '../../conventions.js';
 import { KEY, keyNamed } from '../../dialects/keys.js';
 import { providerNamed, providerOfModel } from '../../dialects/providers.js';
+import { ANY_VALUE } from '../../otlp/fields.js';
 import { textOf } from '../index/attribute.js';
 import type { Indexer } from '../index/indexer.js';
 import type { Message } from '../index/message.js';
@@ -11,7 +12,10 @@ import { describeArguments } from './arguments.js';
 import { type Behaviour, behaviourOf } from './catalogue.js';
 import type { TelemetryRecord } from './record.js';
 
-const KINDS: ReadonlySet<string> = new Set(RECORD_KINDS);
+/** Each kind as an AnyValue. */
+const KIND_VALUES: ReadonlyMap<string, Buffer> = new Map(
+  RECORD_KINDS.map((kind) => [kind, Buffer.from([ANY_VALUE.string, kind.length, ...Buffer.from(kind)])]),
+);
 const OPERATIONS = new Map<RecordKind, string>([
   ['model_call', 'chat'],
   ['tool_call', 'execute_tool'],
@@ -23,7 +27,9 @@ const EXCEPTION_TYPE = keyNamed(ATTR_EXCEPTION_TYPE);
 
 function stampKind(indexer: Indexer, message: Message, sent: Part | undefined, kind: RecordKind): void {
   const attribute = sent ?? indexer.add(message, indexer.rules.keys.of(KEY.kind), PROVENANCE.own);
-  indexer.setValue(attribute, kind);
+  attribute.bytes = KIND_VALUES.get(kind) as Buffer;
+  attribute.start = 0;
+  attribute.end = attribute.bytes.length;
   attribute.provenance = PROVENANCE.own;
 }
 
@@ -78,7 +84,7 @@ function readEvents(record: TelemetryRecord): void {
 export function normalise(record: TelemetryRecord, secret: string): void {
   const behaviour = behaviourOf(record.dialects);
   const sentKind = record.text(KEY.kind);
-  let kind = sentKind !== undefined && KINDS.has(sentKind) ? (sentKind as RecordKind) : undefined;
+  let kind = sentKind !== undefined && KIND_VALUES.has(sentKind) ? (sentKind as RecordKind) : undefined;
   // An earlier pass read more than is left, and a name that it rebuilt would mislead the dialects.
   if (kind !== undefined && record.has(KEY.contentRemoved)) {
     record.kind = kind;

@@ -1,7 +1,7 @@
 // The constant part of each kind of text. Every function here returns its input if all of it is constant, and an empty
 // text if nothing is.
 import * as semconv from '@opentelemetry/semantic-conventions/incubating';
-import { isWord, pick, type Syntax, wordOf } from '../../../dialects/dialect.js';
+import { pick, type Syntax, wordOf } from '../../../dialects/dialect.js';
 import { keysNamed } from '../../../dialects/keys.js';
 import type { Value } from '../../../otlp/values.js';
 import { structureOf } from '../../index/attribute.js';
@@ -81,6 +81,7 @@ export function sanitiseBody(body: Value, record: TelemetryRecord): string {
   return sanitiseMessage(message ?? '');
 }
 
+const STANDARD_SCHEMA = /^https:\/\/opentelemetry\.io\/schemas\/[\d.]{1,16}$/;
 const LEVEL =
   /^(?:trace|verbose|silly|fine(?:r|st)?|debug|config|http|log|info(?:rmation(?:al)?)?|success|notice|warn(?:ing)?|err(?:or)?|severe|crit(?:ical)?|alert|emerg(?:ency)?|d?panic|fatal|unknown|level)(?:[ +-]?\d{1,2})?$/i;
 
@@ -88,6 +89,6 @@ const LEVEL =
 export function sanitiseField(kind: number, text: string): string {
   if (kind === FIELD.traceState) return sanitiseTraceState(text);
   if (kind === FIELD.severity) return LEVEL.test(text) ? text : '';
-  if (kind === FIELD.schemaUrl) return isWord(text) ? text : sanitiseUrl(text);
+  if (kind === FIELD.schemaUrl) return STANDARD_SCHEMA.test(text) ? text : sanitiseUrl(text);
   return isId(text) ? text : '';
 }
