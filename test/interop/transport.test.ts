@@ -14,7 +14,10 @@ test.each([
   const jaeger = await startJaeger();
   onTestFinished(() => jaeger.stop());
   const endpoint = type === 'otlp_http' ? jaeger.otlpHttpUrl : `http://${jaeger.otlpGrpcAddress}`;
-  const { grpc, scrape } = await startTestCollector({ exporters: { [type]: { endpoint } } });
+  const { grpc, scrape } = await startTestCollector({
+    processors: { capture: { keep: ['note'] } },
+    exporters: { [type]: { endpoint } },
+  });
   const { http } = await freeAddresses('http');
   const pipeline = { receivers: ['otlp'], exporters: ['otlp_grpc'] };
   const relay = await startOtelcol(

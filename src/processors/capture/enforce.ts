@@ -148,11 +148,12 @@ export class Enforcer {
 
   /** Writes a string that no mode makes content. */
   private writeFixedField(field: Fields | Part, kind: number): void {
-    const text = field.bytes.toString('utf8', field.start, field.end);
+    const { entry, isClean } = this.settings.cleanValues.nameAt(field.bytes, field.start, field.end);
+    const { text } = entry;
     const constant = this.strictness === 'redact_only' || text === '' ? text : sanitiseField(kind, text);
-    if (constant === text) {
-      this.writeText(field, 'metadata', OTHER_FIELD);
-    } else {
+    if (constant === text && isClean) this.output.keep(field.from, field.end);
+    else if (constant === text) this.writeText(field, 'metadata', OTHER_FIELD);
+    else {
       this.counts.add('content', OTHER_FIELD);
       this.writeConstantPart(field.tag, constant);
     }
