@@ -12,6 +12,7 @@ processors:
   capture:
     # Prompts, answers and tool data are removed unless an agent asks to keep them, and never kept beyond `max`.
     # To keep them for all agents, add `default: SPAN_AND_EVENT`. What is kept is still redacted.
+    # Other telemetry loses its free text too. `keep: [KEY]` spares an attribute, and `redact_only: true` all of it.
     max: SPAN_AND_EVENT
 
 exporters:

@@ -9,6 +9,8 @@ import type { Found } from './values.js';
 const MAX_WORDS = 1_000_000;
 const MAX_WORDS_PER_KEY = 1000;
 const MIN_TELLING_LENGTH = 3;
+/** The application sets these, although their values may recur in a URL or a log line. */
+const NAMES_A_DEPLOYMENT = /(?:^|[._])(?:tenant|feature|plan|tier|team|org|region|env|version)(?:[._](?:id|name))?$/;
 
 export interface KeyJudge {
   add(found: Found): void;
@@ -38,6 +40,7 @@ export function createKeyJudge(): KeyJudge {
       if (values === undefined || holdsText.has(key) || key.startsWith('@') || key.includes('*')) return false;
       const entry = describeKey(key);
       if (entry.syntax !== undefined || suggestsContent(key, entry)) return false;
+      if (NAMES_A_DEPLOYMENT.test(key)) return true;
       return ![...values].some((value) => {
         const words = wordsIn(value).filter(isTelling);
         return words.length > 0 && words.every((word) => wordsOfTexts.has(word));

@@ -9,6 +9,7 @@ import type { KeyRule } from './key-rules.js';
 import type { Part } from './part.js';
 
 const MAX_VALUE_BYTES = 128;
+const MAX_NAME_BYTES = 256;
 const CACHED = 2048;
 /** Under a key whose values keep being new, only this many of each round are looked up. */
 const TRIED = 32;
@@ -20,7 +21,7 @@ const uncounted = (): void => {};
 
 export interface Name {
   readonly entry: NameEntry;
-  /** Whether it has nothing to scrub, where it is no content. */
+  /** Whether it is short and has nothing to scrub, where it is no content. */
   readonly isClean: boolean;
 }
 
@@ -33,9 +34,10 @@ export class CleanValues {
     this.nameAt = createByteMemo(
       (bytes, start, end) => ({
         entry: describeName(bytes.toString('utf8', start, end)),
-        isClean: !scrubber.text(bytes, start, end, 'metadata', uncounted),
+        isClean: end - start <= MAX_NAME_BYTES && !scrubber.text(bytes, start, end, 'metadata', uncounted),
       }),
       CACHED,
+      MAX_NAME_BYTES,
     );
   }
 
