@@ -49,16 +49,16 @@ export const redactionSchema = z
   .strictObject({
     detectors: z
       .strictObject({
-        credential: action('Values under a key that names a credential, such as `password` or `X-API-Key`'),
+        credential: action('Values that a key, a label or a file format shows to be credentials'),
         api_key: action("Vendors' keys and tokens, known by their shape"),
         jwt: action('JSON Web Tokens'),
         auth_header: action('What follows `Bearer` or `Basic`'),
-        private_key: action('PEM private keys'),
+        private_key: action('PEM private keys, also in base64'),
         url_password: action('Passwords in URLs'),
         email: action('E-mail addresses'),
         card: action('Payment card numbers'),
         iban: action('International bank account numbers'),
-        ssn: action('US Social Security numbers'),
+        ssn: action('US Social Security numbers, and national ids after their label'),
         phone: action('Phone numbers'),
         ip: action('IPv4 and IPv6 addresses in content'),
         custom: action('What `keys`, `words` and `patterns` name'),

@@ -2,26 +2,40 @@
 import { isUtf8 } from 'node:buffer';
 import { ANY_VALUE, KEY_VALUE, LIST } from '../../otlp/fields.js';
 import { Refusal } from '../../otlp/refusal.js';
-import { sourceFor, sourceOf } from '../../otlp/source.js';
 import { MAX_VALUE_DEPTH, readValue, writeValue } from '../../otlp/values.js';
 import { Fields, isOneVarint, Writer } from '../../otlp/wire.js';
-import { hasWord, type Range } from './ascii.js';
+import { BYTES, toByteString } from './chars.js';
 import type { Findings, Use } from './findings.js';
-import { guardsValue, type Hint, type Key, PLAIN_KEY } from './keys.js';
+import { type Member, Siblings, type Verdict } from './keys/members.js';
+import { guardsValue, type Hint, type Key, PLAIN_KEY } from './keys/names.js';
 import { blobMarker, TRUNCATED_MARKER } from './markers.js';
-import { applyRule, type Member, Siblings, type Verdict } from './members.js';
-import type { Policy } from './policy.js';
+import type { Rules } from './rules.js';
 import type { TextScrubber } from './text.js';
 import { truncate } from './truncate.js';
 
 const KNOWN_TAGS: ReadonlySet<number> = new Set(Object.values(ANY_VALUE));
+const FORMS = new Map<number, Member['form']>([
+  [ANY_VALUE.string, 'string'],
+  [ANY_VALUE.bytes, 'binary'],
+  [ANY_VALUE.array, 'list'],
+  [ANY_VALUE.map, 'map'],
+]);
 const NO_TAG = 0;
 /** A varint of this size has too few digits for a card. */
 const SMALL_INT_BYTES = 5;
 const ONE_BYTE_SIZES = 0x80;
 const MIN_SENSITIVE_NUMBER = 1e6;
 const MIN_CARD_NUMBER = 1e11;
+const HYPHEN = '-'.charCodeAt(0);
 const WRITER_BYTES = 1 << 16;
+
+interface Range {
+  readonly bytes: Buffer;
+  readonly start: number;
+  readonly end: number;
+}
+
+const textOf = ({ bytes, start, end }: Range): string => bytes.toString(BYTES, start, end);
 
 /** The one field of an AnyValue that counts. */
 interface Field extends Range {
@@ -68,7 +82,7 @@ export class ValueScrubber {
   private findings: Findings = () => {};
 
   constructor(
-    private readonly policy: Policy,
+    private readonly rules: Rules,
     private readonly texts: TextScrubber,
   ) {}
 
@@ -79,10 +93,12 @@ export class ValueScrubber {
     // Nearly every value is one string or a small number.
     const tag = bytes[start];
     const textStart = tag === ANY_VALUE.string ? onlyPayloadStart(bytes, start, end) : 0;
-    if (textStart > 0)
-      return this.texts.text(sourceFor(bytes), textStart, end, use, key.hint, findings, ANY_VALUE.string);
+    if (textStart > 0) {
+      const text = this.texts.scrubUtf8(bytes, textStart, end, use, key.hint, findings);
+      return text === undefined ? undefined : this.stringValue(text);
+    }
     const isSmall = (tag === ANY_VALUE.int || tag === ANY_VALUE.bool) && isSmallVarint(bytes, start + 1, end);
-    if (isSmall && !namesShortNumber(key.hint) && this.policy.custom === undefined) return undefined;
+    if (isSmall && !namesShortNumber(key.hint) && this.rules.custom === undefined) return undefined;
     return this.rewrite(bytes, start, end, key, use, findings);
   }
 
@@ -98,10 +114,19 @@ export class ValueScrubber {
     this.use = use;
     this.findings = findings;
     const out = this.emptyWriter();
-    this.member(new Siblings(this.policy, use, PLAIN_KEY, 'none'), key, key.hint, field, 0);
+    this.member(new Siblings(this.rules, use, PLAIN_KEY, 'none'), key, key.hint, field, 0);
     const isContainer = field.tag === ANY_VALUE.array || field.tag === ANY_VALUE.map;
-    if (isContainer && out.length > this.policy.maxValueBytes) return this.shrink(key);
-    return sameBytes(out, bytes, start, end) ? undefined : out.finish();
+    if (isContainer && out.length > this.rules.maxValueBytes) return this.shrink(key);
+    return bytes.compare(out.bytes, 0, out.length, start, end) === 0 ? undefined : out.finish();
+  }
+
+  private stringValue(byteString: string): Buffer {
+    const out = this.emptyWriter();
+    out.open(ANY_VALUE.string, byteString.length);
+    const size = out.length + byteString.length;
+    const bytes = size <= out.bytes.length ? out.bytes : Buffer.concat([out.finish()], size);
+    bytes.write(byteString, out.length, BYTES);
+    return bytes.subarray(0, size);
   }
 
   private emptyWriter(): Writer {
@@ -117,18 +142,13 @@ export class ValueScrubber {
     // Under a credential's key a list stays a list, as HTTP headers are.
     const isJudged =
       key.role !== 'plain' && key.role !== 'temp' && !(guardsValue(key) && value.tag === ANY_VALUE.array);
-    const verdict = isJudged ? this.judge(siblings, this.memberOf(key, value)) : undefined;
+    const verdict = isJudged ? siblings.judge(this.memberOf(key, value)) : undefined;
     if (verdict?.text) this.writeVerdict(verdict);
     else if (value.tag === ANY_VALUE.array) this.list(siblings, key, hint, value, depth + 1);
     else if (value.tag === ANY_VALUE.map) this.map(key, hint, value, depth + 1);
-    else if (value.tag === ANY_VALUE.string) this.string(ANY_VALUE.string, value, this.use, hint);
+    else if (value.tag === ANY_VALUE.string) this.string(ANY_VALUE.string, value, hint);
     else if (value.tag === ANY_VALUE.bytes) this.binary(value, hint);
     else this.scalar(value, hint);
-  }
-
-  private judge(siblings: Siblings, member: Member): Verdict | undefined {
-    const rule = siblings.ruleFor(member);
-    return rule && applyRule(rule, member, this.policy, this.use);
   }
 
   private writeVerdict({ finding, text }: Verdict): void {
@@ -136,56 +156,52 @@ export class ValueScrubber {
     this.out.text(ANY_VALUE.string, text);
   }
 
-  private memberOf(key: Key, value: Field): Member {
-    const { bytes, start, end, tag } = value;
-    if (tag === ANY_VALUE.string) return { bytes, start, end, key, form: 'string', isSchema: false };
-    if (tag === ANY_VALUE.bytes) return { bytes, start, end, key, form: 'binary', isSchema: false };
-    if (tag === ANY_VALUE.array) return { bytes, start, end, key, form: 'list', isSchema: false };
-    if (tag === ANY_VALUE.map) {
-      const inner = new Siblings(this.policy, this.use, key, 'none');
-      if (key.role !== 'body') this.entriesOf(value, inner);
-      return { bytes, start, end, key, form: 'map', isSchema: inner.isSchema() };
-    }
-    const text = Buffer.from(scalarText(value));
-    return { bytes: text, start: 0, end: text.length, key, form: 'scalar', isSchema: false };
+  private memberOf(key: Key, field: Field): Member {
+    const form = FORMS.get(field.tag) ?? 'scalar';
+    const inner = form === 'map' && key.role !== 'body' ? new Siblings(this.rules, this.use, key, 'none') : undefined;
+    if (inner !== undefined) this.entriesOf(field, inner);
+    return {
+      key,
+      value: form === 'scalar' ? scalarText(field) : textOf(field),
+      form,
+      isSchema: inner?.isSchema() ?? false,
+    };
   }
 
   /** Returns what was written, if it differs. */
-  private string(tag: number, { bytes, start, end }: Range, use: Use, hint: Hint): Buffer | undefined {
-    const text = this.texts.text(sourceFor(bytes), start, end, use, hint, this.findings);
+  private string(tag: number, { bytes, start, end }: Range, hint: Hint): string | undefined {
+    const text = this.texts.scrubUtf8(bytes, start, end, this.use, hint, this.findings);
     if (text === undefined) this.out.delimited(tag, bytes, start, end);
-    else this.out.delimited(tag, text);
+    else this.out.delimited(tag, Buffer.from(text, BYTES));
     return text;
   }
 
-  private binary({ bytes, start, end }: Field, hint: Hint): void {
-    const data = bytes.subarray(start, end);
-    const isText = isUtf8(data);
-    if (!isText && (this.use === 'content' || data.length > this.policy.maxValueBytes)) {
+  private binary(field: Field, hint: Hint): void {
+    const data = textOf(field);
+    const isText = isUtf8(field.bytes.subarray(field.start, field.end));
+    if (!isText && (this.use === 'content' || data.length > this.rules.maxValueBytes))
       this.writeVerdict({ finding: 'blob', text: blobMarker('', data.length) });
-    } else {
+    else
       this.out.delimited(
         ANY_VALUE.bytes,
-        this.texts.bytes(sourceFor(bytes), start, end, this.use, hint, this.findings) ?? data,
+        Buffer.from(this.texts.scrub(data, this.use, hint, this.findings) ?? data, BYTES),
       );
-    }
   }
 
   private scalar(value: Field, hint: Hint): void {
     const text =
       value.tag === ANY_VALUE.int || value.tag === ANY_VALUE.double ? this.sensitiveNumber(value, hint) : undefined;
     if (text === undefined) this.out.copy(value.bytes, value.from, value.end);
-    else this.out.delimited(ANY_VALUE.string, text);
+    else this.out.text(ANY_VALUE.string, text);
   }
 
-  private sensitiveNumber(value: Field, hint: Hint): Buffer | undefined {
+  private sensitiveNumber(value: Field, hint: Hint): string | undefined {
     const fields = new Fields(value.bytes, value.from, value.end);
     fields.next();
     const number = value.tag === ANY_VALUE.int ? fields.number() : fields.double();
     const least = namesShortNumber(hint) ? MIN_SENSITIVE_NUMBER : MIN_CARD_NUMBER;
-    if (!Number.isInteger(number) || (number < least && this.policy.custom === undefined)) return undefined;
-    const digits = Buffer.from(scalarText(value).replace('-', ''));
-    return this.texts.bytes(sourceOf(digits), 0, digits.length, this.use, hint, this.findings);
+    if (!Number.isInteger(number) || (number < least && this.rules.custom === undefined)) return undefined;
+    return this.texts.scrub(scalarText(value).replace('-', ''), this.use, hint, this.findings);
   }
 
   private list(siblings: Siblings, key: Key, hint: Hint, list: Field, depth: number): void {
@@ -203,14 +219,17 @@ export class ValueScrubber {
       else this.pair(siblings, pair, item, depth + 1);
       out.close(itemMark);
       // `["--password", "x"]`
-      flag = item.tag === ANY_VALUE.string && hasWord(item, item.start, '--') ? this.secretKey(item) : undefined;
+      flag =
+        item.tag === ANY_VALUE.string && item.bytes[item.start] === HYPHEN && textOf(item).startsWith('--')
+          ? this.secretKey(item)
+          : undefined;
     }
     out.close(mark);
   }
 
   private secretKey(name: Field): Key | undefined {
-    const key = this.policy.keyAt(name.bytes, name.start, name.end);
-    return key.direct && !/[\s=]/.test(name.bytes.toString('latin1', name.start, name.end)) ? key : undefined;
+    const key = this.rules.keyOf(textOf(name));
+    return key.direct && !/[\s=]/.test(textOf(name)) ? key : undefined;
   }
 
   /** For `["Cookie", "..."]` in a list, its key. */
@@ -240,18 +259,18 @@ export class ValueScrubber {
         if (pair.tag === KEY_VALUE.key) name = { bytes, start: pair.start, end: pair.end };
         else if (pair.tag === KEY_VALUE.value) value = fieldOf(bytes, pair.start, pair.end);
       }
-      const key = this.policy.keyAt(bytes, name.start, name.end);
+      const key = this.rules.keyOf(textOf(name));
       entries.push({ name, key, hint: siblings.noteKey(key), value });
       if (key.role === 'plain') continue;
       const isNested = value.tag === ANY_VALUE.map || value.tag === ANY_VALUE.array;
-      siblings.note(isNested ? { ...value, key, form: 'list', isSchema: false } : this.memberOf(key, value));
+      siblings.note(isNested ? { key, value: '[...]', form: 'list', isSchema: false } : this.memberOf(key, value));
     }
     return entries;
   }
 
   private map(owner: Key, ownerHint: Hint, map: Field, depth: number): void {
     const { out } = this;
-    const siblings = new Siblings(this.policy, this.use, owner, ownerHint);
+    const siblings = new Siblings(this.rules, this.use, owner, ownerHint);
     const mark = out.open(ANY_VALUE.map, map.end - map.start);
     for (const { name, key, hint, value } of this.entriesOf(map, siblings)) {
       if (siblings.isTemp(key)) {
@@ -259,9 +278,9 @@ export class ValueScrubber {
         continue;
       }
       const entryMark = out.open(LIST.values, name.end - name.start + value.end - value.from);
-      const masked = this.string(KEY_VALUE.key, name, this.use, 'none');
+      const masked = this.string(KEY_VALUE.key, name, 'none');
       // What is left of a masked key may name a credential, as a second run would find.
-      const meaning = masked && key.role === 'plain' ? this.policy.keyAt(masked, 0, masked.length) : key;
+      const meaning = masked && key.role === 'plain' ? this.rules.keyOf(masked) : key;
       if (value !== ABSENT) {
         const valueMark = out.open(KEY_VALUE.value, value.end - value.from);
         this.member(siblings, meaning, hint, value, depth);
@@ -275,19 +294,16 @@ export class ValueScrubber {
   /** Cuts the list or map in the writer the way that JSON is cut. */
   private shrink(key: Key): Buffer {
     const { use, findings } = this;
-    const limit = this.policy.maxValueBytes;
+    const limit = this.rules.maxValueBytes;
     findings('truncated');
-    const json = Buffer.from(JSON.stringify(readValue(this.out.bytes, 0, this.out.length)));
-    for (let room = Math.min(limit, json.length); ; room = Math.floor(room * 0.8)) {
+    const json = toByteString(JSON.stringify(readValue(this.out.bytes, 0, this.out.length)));
+    for (let size = Math.min(limit, json.length); ; size = Math.floor(size * 0.8)) {
       const wrapped = new Writer();
-      writeValue(
-        wrapped,
-        LIST.values,
-        room > TRUNCATED_MARKER.length ? JSON.parse(truncate(json, room).toString()) : TRUNCATED_MARKER,
-      );
+      const cut = size > TRUNCATED_MARKER.length ? truncate(json, size) : `"${TRUNCATED_MARKER}"`;
+      writeValue(wrapped, LIST.values, JSON.parse(Buffer.from(cut, BYTES).toString()));
       const value = new Fields(wrapped.finish());
       value.next();
-      if (value.end - value.start > limit && room > TRUNCATED_MARKER.length) continue;
+      if (value.end - value.start > limit && size > TRUNCATED_MARKER.length) continue;
       return (
         this.scrub(value.bytes, value.start, value.end, key, use, findings) ??
         value.bytes.subarray(value.start, value.end)
@@ -308,10 +324,4 @@ function onlyPayloadStart(bytes: Buffer, start: number, end: number): number {
 /** Whether the bytes are one short varint and nothing more. */
 function isSmallVarint(bytes: Buffer, start: number, end: number): boolean {
   return end - start <= SMALL_INT_BYTES && isOneVarint(bytes, start, end);
-}
-
-function sameBytes(out: Writer, bytes: Buffer, start: number, end: number): boolean {
-  if (out.length !== end - start) return false;
-  for (let index = 0; index < out.length; index++) if (out.bytes[index] !== bytes[start + index]) return false;
-  return true;
 }

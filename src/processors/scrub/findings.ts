@@ -8,7 +8,7 @@ export type Findings = (what: Finding) => void;
 export const CREDENTIAL_FINDINGS: ReadonlySet<Finding> = new Set(CREDENTIAL_DETECTORS);
 
 /**
- * - `content`: kept content of agent telemetry. Only here do IP addresses, reasoning and blobs go.
+ * - `content`: kept content of agent telemetry. Only here do IP addresses, blobs, and reasoning known by its key alone go.
  * - `metadata`: every other string.
  * - `identity`: a user or session id. Personal data in it is hashed, never masked, so that sessions stay apart.
  */

@@ -1,11 +1,10 @@
 // What stands in for removed text. The scanner steps over these, which is why a second run changes nothing.
 import { createHmac } from 'node:crypto';
 import { DETECTORS, type Detector, type RedactionSettings } from '../../config/redaction.js';
-import { byteSet, excerpt, isAt, type Range } from './ascii.js';
+import { BYTES, charAt, matches } from './chars.js';
 import type { Use } from './findings.js';
 
 const HASH_DIGITS = 16;
-const MAX_MARKER_BYTES = 128;
 const BASE64_BYTES_PER_CHARACTER = 3 / 4;
 
 // Narrow, so that nothing sensitive can pass for a marker.
@@ -16,10 +15,9 @@ const MARKERS = new RegExp(
     `BLOB:(?:${MEDIA_TYPE}|binary) \\d{1,10} bytes|TRUNCATED)\\]`,
   'g',
 );
-const MARKER = new RegExp(`^${MARKERS.source}`);
+const MARKER = new RegExp(MARKERS.source, 'y');
 const WHOLE_MEDIA_TYPE = new RegExp(`^${MEDIA_TYPE}$`);
 const MASKS = new Map(DETECTORS.map((detector) => [detector, `[REDACTED:${detector}]`]));
-const INITIALS = byteSet(/[RHBT]/);
 
 export const REASONING_MARKER = '[REDACTED:reasoning]';
 export const TRUNCATED_MARKER = '[TRUNCATED]';
@@ -33,13 +31,11 @@ export const decodedSize = (base64Digits: number): number => Math.floor(base64Di
 export const withoutMarkers = (name: string): string => (name.includes('[') ? name.replace(MARKERS, ' x ') : name);
 
 /** The end of the marker whose `[` is at `at`, or 0. */
-export function markerEnd(range: Range, at: number): number {
-  if (!isAt(INITIALS, range, at + 1)) return 0;
-  const marker = MARKER.exec(excerpt(range, at, at + MAX_MARKER_BYTES));
-  return marker === null ? 0 : at + marker[0].length;
-}
+export const markerEnd = (text: string, at: number): number =>
+  charAt(text, at) === '[' && matches(MARKER, text, at) ? MARKER.lastIndex : 0;
 
 const digitsOnly = (text: string): string => text.replace(/\D/g, '');
+const alphanumeric = (text: string): string => text.replace(/\W/g, '').toUpperCase();
 const lowerCase = (text: string): string => text.toLowerCase();
 
 /** Ways of writing one value get one hash. */
@@ -47,20 +43,21 @@ const CANONICAL: Partial<Record<Detector, (text: string) => string>> = {
   email: lowerCase,
   ip: lowerCase,
   card: digitsOnly,
-  ssn: digitsOnly,
+  ssn: alphanumeric,
   phone: digitsOnly,
-  iban: (text) => text.replace(/\W/g, '').toUpperCase(),
+  iban: alphanumeric,
 };
 
 /** The stand-in for what a detector found, or undefined if that detector is off. */
-export type Masker = (detector: Detector, use: Use, bytes: Buffer, start: number, end: number) => string | undefined;
+export type Masker = (detector: Detector, use: Use, value: string) => string | undefined;
 
 export function createMasker(actions: RedactionSettings['detectors'], hashKey: Uint8Array): Masker {
-  return (detector, use, bytes, start, end) => {
+  return (detector, use, value) => {
     const action = actions[detector];
     if (action === 'off') return undefined;
     if (action === 'mask' && use !== 'identity') return MASKS.get(detector);
-    const value = CANONICAL[detector]?.(bytes.toString('utf8', start, end)) ?? bytes.subarray(start, end);
-    return `[HASH:${detector}:${createHmac('sha256', hashKey).update(value).digest('hex').slice(0, HASH_DIGITS)}]`;
+    const bytes = Buffer.from(value, BYTES);
+    const canonical = CANONICAL[detector]?.(bytes.toString()) ?? bytes;
+    return `[HASH:${detector}:${createHmac('sha256', hashKey).update(canonical).digest('hex').slice(0, HASH_DIGITS)}]`;
   };
 }

@@ -1,15 +1,13 @@
-// The way down: `any-value` takes an OTLP value apart, `text` applies a string's edits, and a `level` finds them with its
-// `scanner`, which calls the `detectors` and hands keys and values to `pairs`, `outline` and `members`. `recall`, `objects`
-// and `shapes` hold no rule: they only spare the scanner what it has read before.
+// `any-value` takes an OTLP value apart and `text` applies a string's edits. `scan/` finds the edits: it walks a text,
+// calls the `detectors/` for values with a telling shape, and asks `keys/` about values with a telling name.
 import type { RedactionSettings } from '../../config/redaction.js';
-import { createByteMemo } from '../../otlp/byte-memo.js';
-import { sourceFor } from '../../otlp/source.js';
 import { ValueScrubber } from './any-value.js';
+import { BYTES, toByteString } from './chars.js';
 import { createCustomDetector } from './detectors/custom.js';
 import type { Finding, Findings, Use } from './findings.js';
-import { createKeyReader, type Key } from './keys.js';
+import { createKeyReader, type Key } from './keys/names.js';
 import { createMasker } from './markers.js';
-import type { Policy } from './policy.js';
+import type { Rules } from './rules.js';
 import { TextScrubber } from './text.js';
 
 export { CREDENTIAL_FINDINGS, type Finding, type Findings, type Use } from './findings.js';
@@ -41,28 +39,29 @@ export interface Scrubber {
 }
 
 export function createScrubber(redaction: RedactionSettings, options: ScrubOptions): Scrubber {
-  const readKey = createKeyReader(redaction.keys);
-  const policy: Policy = {
+  const rules: Rules = {
     mask: createMasker(redaction.detectors, options.hashKey),
-    keyAt: createByteMemo((bytes, start, end) => readKey(bytes.toString('utf8', start, end))),
+    keyOf: createKeyReader(redaction.keys),
     custom: createCustomDetector(redaction),
     keepReasoning: options.keepReasoning,
     maxValueBytes: options.maxValueBytes,
   };
-  const texts = new TextScrubber(policy);
-  const values = new ValueScrubber(policy, texts);
+  const texts = new TextScrubber(rules);
+  const values = new ValueScrubber(rules, texts);
 
   return {
     key(name) {
-      const bytes = Buffer.from(name);
+      const written = toByteString(name);
       const findings: Finding[] = [];
-      const scrubbed = texts.text(sourceFor(bytes), 0, bytes.length, 'metadata', 'none', (what) => findings.push(what));
-      const meaning = readKey(name);
-      return { name: scrubbed?.toString() ?? name, temp: meaning.role === 'temp', findings, meaning };
+      const scrubbed = texts.scrub(written, 'metadata', 'none', (what) => findings.push(what));
+      const meaning = rules.keyOf(written);
+      const shown = scrubbed === undefined ? name : Buffer.from(scrubbed, BYTES).toString();
+      return { name: shown, temp: meaning.role === 'temp', findings, meaning };
     },
-    // Positions decoded from varints may be held as floats, which would slow every loop below.
-    value: (bytes, start, end, key, use, findings) =>
-      values.scrub(bytes, start | 0, end | 0, key.meaning, use, findings),
-    text: (bytes, start, end, use, findings) => texts.text(sourceFor(bytes), start | 0, end | 0, use, 'none', findings),
+    value: (bytes, start, end, key, use, findings) => values.scrub(bytes, start, end, key.meaning, use, findings),
+    text(bytes, start, end, use, findings) {
+      const scrubbed = texts.scrubUtf8(bytes, start, end, use, 'none', findings);
+      return scrubbed === undefined ? undefined : Buffer.from(scrubbed, BYTES);
+    },
   };
 }

@@ -1,99 +1,58 @@
 import { isUtf8 } from 'node:buffer';
-import { partOf, type Source, sourceOf } from '../../otlp/source.js';
-import { Writer } from '../../otlp/wire.js';
-import { applyEdits, editedSize } from './edits.js';
+import { BYTES, toByteString } from './chars.js';
 import type { Findings, Use } from './findings.js';
-import type { Hint } from './keys.js';
-import { Level } from './level.js';
+import type { Hint } from './keys/names.js';
 import { TRUNCATED_MARKER } from './markers.js';
-import type { Policy } from './policy.js';
-import { LARGE_ROOM_BYTES, Room } from './room.js';
-import { isAscii } from './search.js';
+import type { Rules } from './rules.js';
+import { applyEdits } from './scan/edits.js';
+import { Reader } from './scan/reader.js';
 import { truncate } from './truncate.js';
 
 /** Up to here a loop beats the fixed cost of a native check. */
 const SHORT_TEXT_BYTES = 96;
+const FIRST_NON_ASCII = 0x80;
 const MAX_ROUNDS = 8;
-const NO_TAG = 0;
 
-const isValidUtf8 = (source: Source, start: number, end: number): boolean =>
-  (end - start <= SHORT_TEXT_BYTES && isAscii(source, start, end)) || isUtf8(partOf(source.view, start, end));
+function isValidUtf8(bytes: Buffer, start: number, end: number): boolean {
+  let at = start;
+  if (end - start <= SHORT_TEXT_BYTES) while (at < end && (bytes[at] as number) < FIRST_NON_ASCII) at++;
+  return at === end || isUtf8(bytes.subarray(start, end));
+}
 
-/** Each method returns undefined when nothing changed, and otherwise bytes that are good until the next call. */
+/** Each method returns a byte string, or undefined when nothing changed. */
 export class TextScrubber {
-  private readonly top: Level;
-  /** Each round reads from one and writes to the other. */
-  private readonly rooms = [new Room(LARGE_ROOM_BYTES), new Room(LARGE_ROOM_BYTES)] as const;
-  private readonly header = new Writer();
+  private readonly reader: Reader;
 
-  constructor(private readonly policy: Policy) {
-    this.top = new Level(policy);
+  constructor(private readonly rules: Rules) {
+    this.reader = new Reader(rules);
   }
 
-  /** With a `tag`, the result is a whole protobuf field. */
-  text(
-    source: Source,
-    start: number,
-    end: number,
-    use: Use,
-    hint: Hint,
-    findings: Findings,
-    tag = NO_TAG,
-  ): Buffer | undefined {
-    if (isValidUtf8(source, start, end)) return this.bytes(source, start, end, use, hint, findings, tag);
+  /** Repairs invalid UTF-8 first. */
+  scrubUtf8(bytes: Buffer, start: number, end: number, use: Use, hint: Hint, findings: Findings): string | undefined {
+    if (isValidUtf8(bytes, start, end)) return this.scrub(bytes.toString(BYTES, start, end), use, hint, findings);
     findings('utf8');
-    const repaired = sourceOf(Buffer.from(source.bytes.toString('utf8', start, end)));
-    return this.bytes(repaired, 0, repaired.bytes.length, use, hint, findings, tag) ?? framed(tag, repaired.bytes);
+    const repaired = toByteString(bytes.toString('utf8', start, end));
+    return this.scrub(repaired, use, hint, findings) ?? repaired;
   }
 
   /** An edit or a cut can change how its surroundings read, so this goes on until a further run would do nothing. */
-  bytes(
-    source: Source,
-    start: number,
-    end: number,
-    use: Use,
-    hint: Hint,
-    findings: Findings,
-    tag = NO_TAG,
-    round = 0,
-  ): Buffer | undefined {
-    const limit = this.policy.maxValueBytes;
-    const edits = round < MAX_ROUNDS ? this.top.readWhole(source, start, end, use, hint) : 'too complex';
-    if (edits === undefined && end - start <= limit) return undefined;
-    if (edits === 'too complex') {
-      findings('truncated');
-      // In quotes, since it may stand for JSON.
-      return framed(tag, Buffer.from(`"${TRUNCATED_MARKER}"`));
+  scrub(original: string, use: Use, hint: Hint, findings: Findings): string | undefined {
+    const limit = this.rules.maxValueBytes;
+    let text = original;
+    for (let round = 0; round < MAX_ROUNDS; round++) {
+      const edits = this.reader.readWhole(text, use, hint);
+      if (edits === undefined) break;
+      if (edits.length > 0) {
+        for (const edit of edits) findings(edit.finding);
+        text = applyEdits(text, edits);
+        if (text.length <= limit && edits.every((edit) => edit.isFinal)) return text;
+      } else if (text.length > limit) {
+        findings('truncated');
+        text = truncate(text, limit);
+      } else return round === 0 ? undefined : text;
     }
-    if (edits === undefined) {
-      findings('truncated');
-      const cut = truncate(source.bytes.subarray(start, end), limit);
-      return this.bytes(sourceOf(cut), 0, cut.length, use, hint, findings, tag, round + 1) ?? framed(tag, cut);
-    }
-    let isSettled = true;
-    for (const edit of edits) {
-      findings(edit.finding);
-      isSettled &&= edit.settled;
-    }
-    const { header } = this;
-    const size = editedSize(end - start, edits);
-    header.length = 0;
-    if (tag !== NO_TAG) header.number(tag, size);
-    const from = header.length;
-    const target = this.rooms[round % 2 === 0 ? 0 : 1].take(from + size);
-    for (let at = 0; at < from; at++) target.bytes[at] = header.bytes[at] as number;
-    applyEdits(source, start, end, edits, target, from);
-    const further =
-      isSettled && size <= limit
-        ? undefined
-        : this.bytes(target, from, from + size, use, hint, findings, tag, round + 1);
-    return further ?? Buffer.from(target.view.buffer, target.view.byteOffset, from + size);
+    findings('truncated');
+    // In quotes, since it may stand for JSON.
+    return `"${TRUNCATED_MARKER}"`;
   }
-}
-
-function framed(tag: number, text: Buffer): Buffer {
-  if (tag === NO_TAG) return text;
-  const out = new Writer();
-  out.delimited(tag, text);
-  return out.finish();
 }

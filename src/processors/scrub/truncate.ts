@@ -1,8 +1,7 @@
 // Brings a text under the size limit. JSON stays JSON, and keeps its shape if cutting its longest strings is enough.
+import { BYTES, toByteString } from './chars.js';
 import { TRUNCATED_MARKER } from './markers.js';
 
-/** Texts here have one character per byte. */
-const BYTES = 'latin1';
 /** Cutting strings shorter than this would leave nothing to read. */
 const MIN_STRING_BYTES = 64;
 const MAX_WORD_BYTES = 32;
@@ -21,8 +20,7 @@ function isJson(text: string): boolean {
 
 /** Cuts between words if it can, and never within a character, an escape or a marker. */
 function cutText(text: string, limit: number): string {
-  const room = Math.max(0, limit - TRUNCATED_MARKER.length);
-  let end = room;
+  let end = Math.max(0, limit - TRUNCATED_MARKER.length);
   while (end > 0 && /[\x80-\xbf]/.test(text.charAt(end))) end--;
   const tailStart = Math.max(0, end - MAX_WORD_BYTES);
   const tail = text.slice(tailStart, end);
@@ -60,10 +58,10 @@ function stringCap(sizes: number[], excess: number): number {
 
 function cutLiteral(literal: string, limit: number, depth: number): string {
   if (depth < MAX_NESTED_JSON && /^"[[{]/.test(literal)) {
-    const inner = Buffer.from(JSON.parse(Buffer.from(literal, BYTES).toString())).toString(BYTES);
+    const inner = toByteString(JSON.parse(Buffer.from(literal, BYTES).toString()));
     // Escaping adds to the size, unevenly.
-    for (let room = (limit * inner.length) / literal.length; room >= MIN_STRING_BYTES && isJson(inner); room /= 2) {
-      const shorter = JSON.stringify(cut(inner, Math.floor(room) - MAX_WORD_BYTES, depth + 1));
+    for (let size = (limit * inner.length) / literal.length; size >= MIN_STRING_BYTES && isJson(inner); size /= 2) {
+      const shorter = JSON.stringify(truncate(inner, Math.floor(size) - MAX_WORD_BYTES, depth + 1));
       if (shorter.length <= limit) return shorter;
     }
   }
@@ -115,11 +113,8 @@ function cutMembers(json: string, limit: number): string {
   return result;
 }
 
-function cut(text: string, limit: number, depth: number): string {
+/** `text` is a byte string of valid UTF-8, and so is the result. */
+export function truncate(text: string, limit: number, depth = 0): string {
   if (text.length <= limit) return text;
   return isJson(text) ? (cutStrings(text, limit, depth) ?? cutMembers(text, limit)) : cutText(text, limit);
 }
-
-/** `text` is valid UTF-8, and so is the result. */
-export const truncate = (text: Buffer, limit: number): Buffer =>
-  Buffer.from(cut(text.toString(BYTES), limit, 0), BYTES);

@@ -1,12 +1,13 @@
-import { ZERO } from '../ascii.js';
-import { type Passage, wordsAfter, wordsBefore } from './passage.js';
+import { anyOf, groupsAt, matchEnd, matches } from '../chars.js';
+import { after, afterLabel, type Passage } from './passage.js';
 
-export const MIN_CARD_DIGITS = 12;
+const ZERO = '0'.charCodeAt(0);
+const MIN_CARD_DIGITS = 12;
 const MAX_CARD_DIGITS = 19;
 
 /** Prefixes at the lengths that are really issued. Other lengths would take one long id in thirty for a card. */
 const ISSUED = new RegExp(
-  `^(?:${Object.values({
+  `^${anyOf({
     visa: '4\\d{15}',
     mastercard: '(?:5[1-5]\\d\\d|222[1-9]|22[3-9]\\d|2[3-6]\\d\\d|27[01]\\d|2720)\\d{12}',
     amex: '3[47]\\d{13}',
@@ -18,19 +19,26 @@ const ISSUED = new RegExp(
     mir: '220[0-4]\\d{12}',
     ruPay: '(?:60\\d|508)\\d{13}',
     oldVisa: '4\\d{12}',
-  }).join('|')})$`,
+  })}$`,
 );
 /** Issuers whose rarer lengths count when the number is written in groups. */
 const ISSUED_IN_GROUPS = /^[3-6]\d{15,18}$/;
 const GROUPED = /^\d{4}([ .+-])\d{4,6}(?:\1\d{4,6})*(?:\1\d{1,3})?$/;
 /** Milliseconds, microseconds or nanoseconds from 2001 to 2039, ids made from them, and `20270102093000`. */
 const TIMESTAMP = /^1\d{17}$|^(?:1\d|2[01])\d{11}(?:\d{3}){0,2}$|^20\d\d(?:0[1-9]|1[0-2])[0-3]\d[0-2]\d[0-5]\d/;
-const CONTEXT =
-  /\b(?:(?:credit|debit)?cards?|cc|ccn|pan|visa|master ?card|amex|maestro|discover|diners|jcb|karte|kreditkarte|carte|tarjeta)\b/;
-const OTHER_NUMBER =
-  /\b(?:order|invoice|tracking|trace|span|request|transaction|serial|imei|seed|call)(?: ?(?:id|number|no))?\W{0,4}$/;
-const CONTEXT_AFTER = /^\W{1,3}(?:is (?:my|the) )?(?:credit |debit )?card\b/;
-const CANDIDATE = /^\d+(?:(?:[ .+-]| - | {2}|\xc2\xa0|\xe2\x80[\x89\x91\x93\xaf])\d+)*/;
+const followsLabel = afterLabel('card', "[a-z']{1,12}(?![a-z])", 8);
+const BEFORE_LABEL = /\W{1,3}(?:is (?:my|the) )?(?:credit |debit )?card\b/iy;
+const AFTER_OTHER_LABEL = after(
+  '(?<![a-z])(?:order|invoice|tracking|trace|span|request|transaction|serial|imei|seed|call)(?:[ _]?(?:id|number|no))?',
+);
+const CANDIDATE =
+  /\d{12,19}(?!\d)|\d{4,11}(?:(?:[ .+-]| - | {2}|\xc2\xa0|\xe2\x80[\x89\x91\x93\xaf])\d{1,12}(?!\d)){1,5}/y;
+const GOES_ON = /[a-zA-Z]|(?<! \d+)(?:-\d|\.(?!0(?![\deE]))\d)/y;
+/** A float that holds a card ends in `.0`. */
+const ZERO_FRACTION = /(?:\.0(?!\d))?/y;
+/** Among many numbers in a row, one window in ten passes Luhn. */
+const IN_TABLE = /(?<= \d+)(?: \d{1,5}){5}/y;
+const NEXT_CARD = / ((?:\d{4} ){3}\d{4})/y;
 
 function passesLuhn(digits: string): boolean {
   let sum = 0;
@@ -42,31 +50,37 @@ function passesLuhn(digits: string): boolean {
 }
 
 function isCard(passage: Passage, start: number, written: string): boolean {
+  const { text } = passage;
+  const end = start + written.length;
   const digits = written.replace(/\D/g, '');
   if (digits.length < MIN_CARD_DIGITS || digits.length > MAX_CARD_DIGITS || !passesLuhn(digits)) return false;
   const isPlain = digits === written;
-  if (/^0+$/.test(digits)) return false;
-  if (isPlain && TIMESTAMP.test(digits)) return false;
+  if (
+    /^\d+\.\d+$/.test(written) ||
+    /^0+$/.test(digits) ||
+    (isPlain && TIMESTAMP.test(digits)) ||
+    matches(GOES_ON, text, end)
+  )
+    return false;
   const hint = passage.hintAt(start);
   if (hint === 'card') return true;
-  if (isPlain && (hint === 'technical' || OTHER_NUMBER.test(wordsBefore(passage, start)))) return false;
+  if (isPlain && (hint === 'technical' || matches(AFTER_OTHER_LABEL, text, start))) return false;
   const isGrouped = GROUPED.test(written.replace(/\D{2,}/g, ' '));
-  if (isPlain ? ISSUED.test(digits) : isGrouped && (ISSUED.test(digits) || ISSUED_IN_GROUPS.test(digits))) return true;
+  if (isPlain ? ISSUED.test(digits) : isGrouped && (ISSUED.test(digits) || ISSUED_IN_GROUPS.test(digits))) {
+    if (isPlain || !matches(IN_TABLE, text, end)) return true;
+    const [, next] = groupsAt(NEXT_CARD, text, end);
+    if (next !== undefined && passesLuhn(next.replaceAll(' ', ''))) return true;
+  }
   if (!isPlain && !isGrouped && !ISSUED.test(digits)) return false;
-  return CONTEXT.test(wordsBefore(passage, start)) || CONTEXT_AFTER.test(wordsAfter(passage, start + written.length));
+  return followsLabel(text, start) || matches(BEFORE_LABEL, text, end);
 }
 
-/** At a number, of which `text` is the start. An expiry date or an amount may follow, so shorter parts are tried too. */
-export function findCard(passage: Passage, start: number, text: string): number {
-  for (let written = CANDIDATE.exec(text)?.[0] ?? ''; written.length >= MIN_CARD_DIGITS; ) {
-    const rest = text.slice(written.length);
-    // A float that holds a card ends in `.0`.
-    const isWhole =
-      !/^(?:[a-zA-Z]|-\d|\.(?!0(?![\deE]))\d)/.test(rest) || (written.includes(' ') && !/^[a-zA-Z]/.test(rest));
-    if (isWhole && !/^\d+\.\d+$/.test(written) && isCard(passage, start, written)) {
-      return passage.redact('card', start, start + written.length + (/^\.0(?!\d)/.test(rest) ? 2 : 0));
-    }
-    written = written.replace(/(?:^|\D+)\d+$/, '');
+/** At a number. An expiry date or an amount may follow a card, so shorter parts are tried too. */
+export function findCard(passage: Passage, start: number): number {
+  let [written = ''] = groupsAt(CANDIDATE, passage.text, start);
+  for (; written.length >= MIN_CARD_DIGITS; written = written.replace(/(?:^|\D+)\d+$/, '')) {
+    if (isCard(passage, start, written))
+      return passage.redact('card', start, matchEnd(ZERO_FRACTION, passage.text, start + written.length));
   }
   return 0;
 }

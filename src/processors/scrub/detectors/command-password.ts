@@ -1,9 +1,9 @@
-import { byteSet, excerpt, isAt, peek, SPACE, skipBack } from '../ascii.js';
+import { charSet, groupsAt, matches, skipBack } from '../chars.js';
 import type { Passage } from './passage.js';
 
 const MAX_COMMAND_BYTES = 256;
-const OPTION_LETTERS = byteSet(/[pa]/);
-const COMMAND_BYTES = byteSet(/[^\n;|&]/);
+const SHORT_OPTION = /(?<= )-[pa]/y;
+const COMMAND_BYTES = charSet(/[^\n;|&]/);
 const MYSQL = '(?:mysql(?:dump|admin|import|show|check)?|mariadb(?:-[a-z]+)?) ';
 const MYSQL_OPTION = /^-p(?!ort\b|ass(?:word)?\b|\d+:\d)/;
 
@@ -13,19 +13,25 @@ const OPTIONS: readonly (readonly [option: RegExp, ...signs: RegExp[]])[] = [
   [MYSQL_OPTION, new RegExp(`(?:^ {0,16}|[(\`"']|[$>] |sudo )${MYSQL}`)],
   [MYSQL_OPTION, new RegExp(`\\b${MYSQL}`), / (?:-u(?!ser |id )|--user\b|-h|--host\b)/],
   [/^-p ?/, /\bsshpass $/],
-  [/^-p /, /\b(?:(?:docker|podman) login|mongo(?:sh|dump|restore|export|import)) /],
-  [/^-a /, /\bredis-cli /],
+  [/^-p /, /\b(?:(?:docker|podman|helm registry|az|oc|cf) login|mongo(?:sh|dump|restore|export|import)) /],
+  [/^-a /, /\b(?:redis|valkey)-cli /],
 ];
 /** Neither takes a variable, a placeholder, a marker or the next option for a password. */
 const QUOTED = /(?<=^(["']))(?![$<[{*])[^\n\\]+?(?=\1)/;
-const BARE = /^(?![$<[{*-])[^\s"'`\\]*[^\s"'`\\;,.)]/;
+const BARE = /^(?![$<[{*-])[^\0- "'`\\]*[^\0- "'`\\;,.)]/;
 
-/** At the hyphen of `mysql -pX` and the like. */
+/** The password may not be the user's name again, as in `docker run -u node:node`. */
+const CURL_USER =
+  /(?<= )(-(?:u|-user) ["']?((?=[\d_.@-]{0,64}[a-z])[\w.@-]{1,128}):)(?!\/\/|\$|\[|\2(?![^\0- "']))([^\0- "'\\]+)/iy;
+
+/** At the hyphen of `mysql -pX`, `curl -u name:X` and the like. */
 export function findCommandPassword(passage: Passage, at: number): void {
-  if (!isAt(OPTION_LETTERS, passage, at + 1) || peek(passage, at - 1) !== SPACE) return;
-  const floor = Math.max(passage.start, at - MAX_COMMAND_BYTES);
-  const before = excerpt(passage, skipBack(COMMAND_BYTES, passage.bytes, at, floor), at);
-  const after = excerpt(passage, at, at + MAX_COMMAND_BYTES);
+  const { text } = passage;
+  const [whole, user] = groupsAt(CURL_USER, text, at);
+  if (whole && user) passage.redact('url_password', at + user.length, at + whole.length);
+  if (!matches(SHORT_OPTION, text, at)) return;
+  const before = text.slice(skipBack(COMMAND_BYTES, text, at, at - MAX_COMMAND_BYTES), at);
+  const after = text.slice(at, at + MAX_COMMAND_BYTES);
   const option = OPTIONS.find(([name, ...signs]) => name.test(after) && signs.every((sign) => sign.test(before)));
   const name = option?.[0].exec(after)?.[0];
   if (name === undefined) return;

@@ -1,5 +1,7 @@
 import { isUtf8 } from 'node:buffer';
 import { compilePattern, type RedactionSettings } from '../../../config/redaction.js';
+import { BYTES } from '../chars.js';
+import { wordSearch } from './custom-words.js';
 import type { Passage } from './passage.js';
 
 /** Searches the part of a passage from `start` to `end`, which holds no string literal and no marker. */
@@ -11,23 +13,9 @@ type Search = (text: string, found: (start: number, end: number) => void) => voi
 const WINDOW_LENGTH = 2048;
 const WINDOW_OVERLAP = 256;
 
-const WORD_CHARACTER = '[[\\p{L}\\p{N}]--[\\p{sc=Han}\\p{sc=Hiragana}\\p{sc=Katakana}\\p{sc=Thai}]]';
-const JSON_BETWEEN_STRINGS = /^[\s\d,:[\]{}.eE+-]*$/;
+/** Anything but the punctuation, numbers and keywords that JSON has between its strings. */
+const NOT_JSON = /[^\s\d,:[\]{}.a-zE+-]|(?<![a-z])(?!(?:true|false|null|e)(?![a-z]))[a-z]/;
 const JSON_NUMBERS = /-?\d[\d.eE+-]*/g;
-
-function wordSearch(words: readonly string[]): Search {
-  const phrases = [...words]
-    .flatMap((word) => [word.normalize('NFC'), word.normalize('NFD')])
-    .sort((left, right) => right.length - left.length)
-    .map((word) => word.replace(/[\\^$.*+?()[\]{}|/]/g, '\\$&').replace(/\s+/g, '\\s{1,8}'));
-  const pattern = new RegExp(
-    `(?<!${WORD_CHARACTER})(?:${[...new Set(phrases)].join('|')})(?!${WORD_CHARACTER})`,
-    'giv',
-  );
-  return (text, found) => {
-    for (const match of text.matchAll(pattern)) found(match.index, match.index + match[0].length);
-  };
-}
 
 function patternSearch(source: string): Search {
   const pattern = compilePattern(source);
@@ -57,30 +45,37 @@ function patternSearch(source: string): Search {
   };
 }
 
+/** Patterns are written for characters, not bytes. */
+function onCharacters(search: Search): Search {
+  return (text, found) => {
+    const bytes = Buffer.from(text, BYTES);
+    if (!isUtf8(bytes)) return search(text, found);
+    const characters = bytes.toString();
+    let character = 0;
+    let byte = 0;
+    const byteAt = (index: number): number => {
+      byte += Buffer.byteLength(characters.slice(character, index));
+      character = index;
+      return byte;
+    };
+    search(characters, (from, to) => found(byteAt(from), byteAt(to)));
+  };
+}
+
 export function createCustomDetector({ words, patterns, detectors }: RedactionSettings): CustomDetector | undefined {
-  const searches = [...(words.length > 0 ? [wordSearch(words)] : []), ...patterns.map(patternSearch)];
+  const searches = [...(words.length > 0 ? [wordSearch(words)] : []), ...patterns.map(patternSearch).map(onCharacters)];
   if (searches.length === 0 || detectors.custom === 'off') return undefined;
 
   return (passage, start, end) => {
-    const encoding = isUtf8(passage.bytes.subarray(start, end)) ? 'utf8' : 'latin1';
-    const text = passage.bytes.toString(encoding, start, end);
-    const isJson = /[[\]{}]|^\s*[:,]/.test(text) && JSON_BETWEEN_STRINGS.test(text.replace(/true|false|null/g, ''));
+    const text = passage.text.slice(start, end);
+    const isJson = !NOT_JSON.test(text) && /[[\]{}]|^\s*[:,]/.test(text);
     for (const search of searches) {
-      if (isJson) {
-        // Punctuation stays and a number goes whole, so that JSON stays valid.
-        for (const { 0: number, index } of text.matchAll(JSON_NUMBERS)) {
+      if (!isJson) search(text, (from, to) => passage.redact('custom', start + from, start + to));
+      // Punctuation stays and a number goes whole, so that JSON stays valid.
+      else if (/\d/.test(text)) {
+        for (const { 0: number, index } of text.matchAll(JSON_NUMBERS))
           search(number, () => passage.redact('custom', start + index, start + index + number.length));
-        }
-        continue;
       }
-      let character = 0;
-      let byte = start;
-      const byteAt = (index: number): number => {
-        byte += Buffer.byteLength(text.slice(character, index), encoding);
-        character = index;
-        return byte;
-      };
-      search(text, (from, to) => passage.redact('custom', byteAt(from), byteAt(to)));
     }
   };
 }

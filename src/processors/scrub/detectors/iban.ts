@@ -1,4 +1,4 @@
-import { ALPHANUMERIC, byteSet, excerpt, isAt } from '../ascii.js';
+import { ALPHANUMERIC, charSet, DIGITS, isAt } from '../chars.js';
 import type { Passage } from './passage.js';
 
 const COUNTRIES_BY_LENGTH = {
@@ -22,16 +22,14 @@ const COUNTRIES_BY_LENGTH = {
   33: 'RU',
 };
 
-const LETTER_BITS = 0x1f;
-const countryIndex = (first: number, second: number): number => ((first & LETTER_BITS) << 5) | (second & LETTER_BITS);
-
-const LENGTHS = new Uint8Array(1024);
-for (const [length, countries] of Object.entries(COUNTRIES_BY_LENGTH)) {
-  for (const country of countries.split(' '))
-    LENGTHS[countryIndex(country.charCodeAt(0), country.charCodeAt(1))] = Number(length);
-}
-
-const GROUP_SEPARATORS = byteSet(/[ -]/);
+const LENGTHS = new Map(
+  Object.entries(COUNTRIES_BY_LENGTH).flatMap(([length, countries]) =>
+    countries.split(' ').map((country) => [country, Number(length)] as const),
+  ),
+);
+const GROUP_LENGTH = 4;
+const LOWER_CASE = charSet(/[a-z]/);
+const GROUP_SEPARATORS = charSet(/[ -]/);
 
 function passesMod97(iban: string): boolean {
   let remainder = 0;
@@ -42,17 +40,18 @@ function passesMod97(iban: string): boolean {
   return remainder === 1;
 }
 
-/** At a word that begins with two letters and two digits. */
+/** At a word that begins with two letters. */
 export function findIban(passage: Passage, start: number): number {
-  const length = LENGTHS[countryIndex(passage.bytes[start] as number, passage.bytes[start + 1] as number)] as number;
-  if (length === 0) return 0;
+  const { text } = passage;
+  const length = isAt(DIGITS, text, start + 3) ? LENGTHS.get(text.slice(start, start + 2).toUpperCase()) : undefined;
+  if (length === undefined) return 0;
   let end = start;
   for (let count = 0; count < length; count++, end++) {
-    if (isAt(GROUP_SEPARATORS, passage, end)) end++;
-    if (!isAt(ALPHANUMERIC, passage, end)) return 0;
+    if ((count % GROUP_LENGTH === 0 || !isAt(LOWER_CASE, text, end + 1)) && isAt(GROUP_SEPARATORS, text, end)) end++;
+    if (!isAt(ALPHANUMERIC, text, end)) return 0;
   }
-  if (isAt(ALPHANUMERIC, passage, end)) return 0;
-  const iban = excerpt(passage, start, end).replace(/\W/g, '');
+  if (isAt(ALPHANUMERIC, text, end)) return 0;
+  const iban = text.slice(start, end).replace(/\W/g, '');
   // One hex id in 97 would pass.
   const isHexId = /^[\da-f]+$/i.test(iban) && /[a-f]/i.test(iban.slice(2));
   return !isHexId && passesMod97(iban) ? passage.redact('iban', start, end) : 0;

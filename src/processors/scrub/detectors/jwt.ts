@@ -1,4 +1,4 @@
-import { BASE64_URL, DOT, isAt, peek, skip } from '../ascii.js';
+import { BASE64_URL, charAt, isAt, skip } from '../chars.js';
 import type { Passage } from './passage.js';
 
 const MIN_HEADER_BYTES = 12;
@@ -8,19 +8,17 @@ const MIN_PAYLOAD_BYTES = 3;
 const MAX_SEGMENTS = 5;
 const SIGNED_SEGMENTS = 3;
 
-/** At `eyJ`, which is `{"` in base64. A token that has lost its signature still holds its claims, and goes too. */
+/** At a word. A token begins with `eyJ`, which is `{"` in base64. Without its signature it still holds its claims. */
 export function findJwt(passage: Passage, start: number): number {
-  const { bytes } = passage;
-  const headerEnd = skip(BASE64_URL, bytes, start, Math.min(passage.end, start + MAX_HEADER_BYTES));
-  if (headerEnd - start < MIN_HEADER_BYTES || peek(passage, headerEnd) !== DOT) return 0;
-  const isEncrypted = declaresEncryption(bytes, start, headerEnd);
+  const { text } = passage;
+  if (text.charAt(start) !== 'e' || !text.startsWith('eyJ', start)) return 0;
+  const headerEnd = skip(BASE64_URL, text, start, start + MAX_HEADER_BYTES);
+  if (headerEnd - start < MIN_HEADER_BYTES || charAt(text, headerEnd) !== '.') return 0;
+  const isEncrypted = Buffer.from(text.slice(start, headerEnd), 'base64url').includes('"enc"');
   let end = headerEnd;
   for (let segment = 1; segment < (isEncrypted ? MAX_SEGMENTS : SIGNED_SEGMENTS); segment++) {
-    if (peek(passage, end) !== DOT || !(isEncrypted || isAt(BASE64_URL, passage, end + 1))) break;
-    end = skip(BASE64_URL, bytes, end + 1, passage.end);
+    if (charAt(text, end) !== '.' || !(isEncrypted || isAt(BASE64_URL, text, end + 1))) break;
+    end = skip(BASE64_URL, text, end + 1);
   }
   return end - headerEnd > MIN_PAYLOAD_BYTES ? passage.redact('jwt', start, end) : 0;
 }
-
-const declaresEncryption = (bytes: Buffer, start: number, end: number): boolean =>
-  Buffer.from(bytes.toString('latin1', start, end), 'base64url').includes('"enc"');

@@ -1,27 +1,36 @@
-import { byteSet, excerpt, skip, skipBack, WHITESPACE } from '../ascii.js';
+import { charSet, matchEnd, matches, skipBack } from '../chars.js';
 import type { Passage } from './passage.js';
 
-const MAX_ARMOUR_BYTES = 64;
-const MAX_HEADERS_BYTES = 512;
-const MIN_BODY_BYTES = 8;
-const BEGIN = /^-----BEGIN [A-Z\d ]*PRIVATE KEY(?: BLOCK)?-----/;
-const END = /^-----END [A-Z\d ]*-----/;
-const HEADERS = /^(?:(?:\s|\\+[nr])*(?:Proc-Type|DEK-Info|Version|Comment): [^\r\n\\"]*)*/;
+const BEGIN = /-----BEGIN [A-Z\d ]{0,32}PRIVATE KEY(?: BLOCK)?-----/y;
+const END = /-----END [A-Z\d ]{0,48}-----/y;
+const HEADERS = /(?:(?:\s|\\{1,8}[nr]){0,64}(?:Proc-Type|DEK-Info|Version|Comment): [^\r\n\\"]{0,256}){0,8}/y;
 /** With backslashes, for a key whose line breaks are escaped, as in an environment variable. */
-const BODY_BYTES = byteSet(/[A-Za-z\d+/=\\ \t\r\n]/);
-const LOOSE_END = byteSet(/[\\ \t\r\n]/);
+const BODY = /[A-Za-z\d+/=\\ \t\r\n]*/y;
+/** Prose that only names the header goes on with words. */
+const BODY_START = /[ \t\r\n]*[A-Za-z\d+/=\\\r\n]{8}/y;
+const LOOSE_END = charSet(/[\\ \t\r\n]/);
+
+/** `-----BEGIN ` in base64, as kubeconfig files and Kubernetes Secrets hold keys. */
+const ENCODED_PEM = /LS0tLS1CRUdJTi[\w+/-]*(?:\r?\n[ \t]{0,64}(?:[\w+/-]{60,}|[\w+/-]+(?==))){0,4096}={0,2}/y;
+const ENCODED_HEADER_BYTES = 80;
 
 /** At five hyphens. A key that is cut off goes as far as it runs. */
 export function findPrivateKey(passage: Passage, start: number): number {
-  const begin = BEGIN.exec(excerpt(passage, start, start + MAX_ARMOUR_BYTES))?.[0];
-  if (begin === undefined) return 0;
-  let body = start + begin.length;
-  body += HEADERS.exec(excerpt(passage, body, body + MAX_HEADERS_BYTES))?.[0].length ?? 0;
-  const bodyEnd = skip(BODY_BYTES, passage.bytes, body, passage.end);
-  const footer = END.exec(excerpt(passage, bodyEnd, bodyEnd + MAX_ARMOUR_BYTES))?.[0];
-  if (footer !== undefined) return passage.redact('private_key', start, bodyEnd + footer.length);
-  const first = skip(WHITESPACE, passage.bytes, body, bodyEnd);
-  // Prose that only names the header goes on with words.
-  if (!/^[^ ]{8}/.test(excerpt(passage, first, Math.min(bodyEnd, first + MIN_BODY_BYTES)))) return 0;
-  return passage.redact('private_key', start, skipBack(LOOSE_END, passage.bytes, bodyEnd, body));
+  const { text } = passage;
+  if (!matches(BEGIN, text, start)) return 0;
+  const body = matchEnd(HEADERS, text, BEGIN.lastIndex);
+  const bodyEnd = matchEnd(BODY, text, body);
+  if (matches(END, text, bodyEnd)) return passage.redact('private_key', start, END.lastIndex);
+  return matches(BODY_START, text, body)
+    ? passage.redact('private_key', start, skipBack(LOOSE_END, text, bodyEnd, body))
+    : 0;
+}
+
+/** At a word. */
+export function findEncodedPrivateKey(passage: Passage, start: number): number {
+  const { text } = passage;
+  if (!text.startsWith('LS0t', start)) return 0;
+  const header = Buffer.from(text.slice(start, start + ENCODED_HEADER_BYTES), 'base64');
+  const isKey = header.includes('PRIVATE KEY') && matches(ENCODED_PEM, text, start);
+  return isKey ? passage.redact('private_key', start, ENCODED_PEM.lastIndex) : 0;
 }

@@ -1,34 +1,44 @@
-import { byteSet, excerpt, hasWord, isAt, peek, SPACE, skip, skipBack } from '../ascii.js';
+// Passwords in sentences, where no colon or equals sign joins them to their label.
+import { charSet, groupsAt, isAt, matches, skipBack } from '../chars.js';
+import { labelFilter, labelPattern } from '../labels.js';
 import { markerEnd } from '../markers.js';
 import type { Passage } from './passage.js';
 
-const PHRASES = ['password is ', 'passcode is ', 'passphrase is ', 'api key is ', 'token is ', 'secret is '];
-const VALUE_BYTES = byteSet(/[^\s"'\\[]/);
-const PUNCTUATION = byteSet(/[.,;:?)]/);
-const MIN_PASSWORD_BYTES = 6;
-const SAMPLE_BYTES = 64;
-const MAX_PHRASE_BYTES = 24;
-const BEFORE_QUOTE = /\b(?:pass(?:word|code|phrase)(?: is| to)?|(?:api key|token|secret) is|identified by) $/i;
-/** The last letters of those phrases. */
-const PHRASE_ENDS = byteSet(/[desoy]/i);
-const QUOTED = /^(["'`])[^\s"'`\\$%{<][^\n"'`\\]*\1(?!\w)/;
+const MAX_LEAD_BYTES = 24;
+const VALUE_BYTES = charSet(/[!#-&(-Z^-~]/);
+const BEFORE_VALUE = charSet(/[ \t\x80-\xff]/);
+const BY_OR_TO = charSet(/[yo]/i);
+const LINK = labelPattern('link');
+/** "password is", "password for the VPN is", "密码是", "пароль", and a table's "| password |". */
+const LABEL = `(?:${labelPattern('password')}(?:(?: [a-z\\x80-\\xff]{1,16}){0,3} ${LINK}| ?${LINK}| \\|| [\\xe2]\\x80\\x94)?|(?:api key|token|secret) is)`;
+const mayFollowLabel = labelFilter(['password', 'link'], 1);
+const AFTER_LABEL = new RegExp(`(?<=${LABEL}[ \\t]{0,16})`, 'iy');
+const VALUE = /(`?)([!#-&(-Z^_a-~]{5,256}[!#-&(*+/-9<->@-Z^_a-~])/y;
+/** Letters with a digit, or digits alone. A plain word is taken for prose. */
+const PASSWORD = /[a-z].*\d|\d[a-z!@#$%&*]|^\d{6,12}$/i;
+/** What else follows the word "password": algorithms, code, paths, versions and `8-character`. */
+const NO_PASSWORD =
+  /^\w+-[a-z]+$|^(?:sha|md|utf|base|argon|pbkdf|aes|pkcs|rfc|scram|u?int|oauth|x)-?\d|^[(<{$/=*:]|\w\(|:\/\/|^v?\d+\.\d/i;
+
+const QUOTED = new RegExp(
+  `(?=["'\`])(?<=(?:${LABEL}|password to|identified by) )(["'\`])[^\\0- "'\`\\\\$%{<][^\\n"'\`\\\\]{0,62}\\1(?!\\w)`,
+  'iy',
+);
 
 /** At a quote in prose or SQL: my password is "open sesame", `IDENTIFIED BY 'x'`. */
 export function findQuotedPassword(passage: Passage, quote: number): number {
-  if (peek(passage, quote - 1) !== SPACE || !isAt(PHRASE_ENDS, passage, quote - 2)) return 0;
-  if (!BEFORE_QUOTE.test(excerpt(passage, quote - MAX_PHRASE_BYTES, quote))) return 0;
-  const quoted = QUOTED.exec(excerpt(passage, quote, quote + SAMPLE_BYTES))?.[0];
-  if (quoted === undefined || markerEnd(passage, quote + 1) > 0) return 0;
-  return passage.redact('credential', quote + 1, quote + quoted.length - 1) + 1;
+  const isLikely = mayFollowLabel(passage.text, quote) || isAt(BY_OR_TO, passage.text, quote - 2);
+  if (!isLikely || !matches(QUOTED, passage.text, quote) || markerEnd(passage.text, quote + 1) > 0) return 0;
+  return passage.redact('credential', quote + 1, QUOTED.lastIndex - 1) + 1;
 }
 
-/** At a word that follows a space: "my password is hunter2". A plain word there is taken for prose. */
-export function findSpokenPassword(passage: Passage, start: number): number {
-  if (!hasWord(passage, start - ' is '.length, ' is ')) return 0;
-  if (!PHRASES.some((phrase) => hasWord(passage, start - phrase.length, phrase))) return 0;
-  const end = skipBack(PUNCTUATION, passage.bytes, skip(VALUE_BYTES, passage.bytes, start, passage.end), start);
-  const value = excerpt(passage, start, Math.min(end, start + SAMPLE_BYTES));
-  const isPassword =
-    value.length >= MIN_PASSWORD_BYTES && /[a-z]\S*\d|\d[a-z!@#$%&*]/i.test(value) && !/^[\w]+-\w+$/.test(value);
-  return isPassword ? passage.redact('credential', start, end) : 0;
+/** At a word that may be a password or, since passwords have punctuation, a later part of one. */
+export function findSpokenPassword(passage: Passage, word: number): number {
+  const { text } = passage;
+  const from = skipBack(VALUE_BYTES, text, word, word - MAX_LEAD_BYTES);
+  if (!isAt(BEFORE_VALUE, text, from - 1) || !mayFollowLabel(text, from)) return 0;
+  const [, backtick = '', value] = groupsAt(VALUE, text, from);
+  if (value === undefined || !PASSWORD.test(value) || NO_PASSWORD.test(value)) return 0;
+  if (!matches(AFTER_LABEL, text, from)) return 0;
+  return passage.redact('credential', from + backtick.length, from + backtick.length + value.length);
 }

@@ -1,41 +1,35 @@
-import { AT, byteSet, excerpt, hasWord, skip } from '../ascii.js';
+import { groupsAt } from '../chars.js';
 import { markerEnd } from '../markers.js';
-import { findEither } from '../search.js';
 import type { Passage } from './passage.js';
 
-const MAX_AUTHORITY_BYTES = 2048;
-const URL_BYTES = byteSet(/[^\0- "<>\\]/);
+/** It ends before the next URL, so that no byte is read twice. */
+const URL_WITH_AT_SIGN = /(?=(?:(?!:\/\/)[^\0- "<>\\@]){0,2048}@)(?:(?!:\/\/)[^\0- "<>\\]){1,2048}/y;
 const SCHEME_END = '://'.length;
 /** Passwords are pasted in unescaped, so one may hold `@`, `#` or `/`. Digits before a slash are a port. */
 const USER_AND_PASSWORD = /^([^:/?#[\]',]*:)(?!\d+[/?#,'])([^@]+(?:@[^@/?#,;']*)*)@(?=[\w[.-]|\/|$)/;
 const TOKEN_AS_USER = /^()((?=[\w-]*\d)[\w-]{20,})@/;
-const PLACEHOLDER = /^(?:\*+|redacted|\$\{\w+\}|\{\w+\})$/i;
+const PLACEHOLDER = /^(?:\*+|redacted|\$\{\w+\}|\{\w+\}|\$[A-Z_]+|%s)$/i;
 
-const CURL_USER = /^(-(?:u|-user) ["']?[\w.@-]*[a-z][\w.@-]*:)(?!\/\/|\$|\[)([^\s"'\\]+)/i;
-const MAX_CURL_USER_BYTES = 256;
+/** Go's MySQL driver has no scheme: `user:password@tcp(host)/db`. */
+const DSN_PASSWORD = /(?=@(?:tcp|unix)\()(?<=\w:([^\0- "':]{1,128}))/y;
 
-/** At the hyphen of curl's `-u name:password`. */
-export function findCurlPassword(passage: Passage, at: number): void {
-  if (!hasWord(passage, at - 1, ' -u ') && !hasWord(passage, at - 1, ' --user ')) return;
-  const [, user, password] = CURL_USER.exec(excerpt(passage, at, at + MAX_CURL_USER_BYTES)) ?? [];
-  // `docker run -u node:node`
-  if (user === undefined || password === undefined || user.endsWith(` ${password}:`)) return;
-  passage.redact('url_password', at + user.length, at + user.length + password.length);
+/** At an at sign. */
+export function findDsnPassword(passage: Passage, at: number): number {
+  const [, password] = groupsAt(DSN_PASSWORD, passage.text, at);
+  if (password === undefined || password.endsWith(']') || PLACEHOLDER.test(password)) return 0;
+  return passage.redact('url_password', at - password.length, at);
 }
 
 /** At the colon of `://`. */
 export function findUrlPassword(passage: Passage, colon: number): number {
   const start = colon + SCHEME_END;
-  const stop = Math.min(passage.end, start + MAX_AUTHORITY_BYTES);
-  const urlEnd = skip(URL_BYTES, passage.bytes, start, stop);
-  if (findEither(passage.source, AT, AT, start, urlEnd) === urlEnd) return 0;
-  const url = excerpt(passage, start, urlEnd);
+  const [url = ''] = groupsAt(URL_WITH_AT_SIGN, passage.text, start);
   const [, user, password] = USER_AND_PASSWORD.exec(url) ?? TOKEN_AS_USER.exec(url) ?? [];
-  if (user === undefined || password === undefined || password.includes('://')) return 0;
+  if (user === undefined || password === undefined) return 0;
   const from = start + user.length;
   const end = from + password.length;
   if (user.includes('@')) passage.redact('email', start, from - 1);
-  if (!PLACEHOLDER.test(password) && markerEnd(passage, from) !== end) passage.redact('url_password', from, end);
+  if (!PLACEHOLDER.test(password) && markerEnd(passage.text, from) !== end) passage.redact('url_password', from, end);
   // Past the at sign, which would make an e-mail address of the password and the host.
   return end + 1;
 }

@@ -1,95 +1,81 @@
-// Picks the detectors that are worth trying at a word: a run of letters and digits that is not plain lower case.
-import {
-  ALPHANUMERIC,
-  byteSet,
-  COLON,
-  DIGITS,
-  DOT,
-  HEX,
-  HYPHEN,
-  hasWord,
-  isAt,
-  LETTERS,
-  LOWER,
-  peek,
-  SPACE,
-  skip,
-  skipBack,
-} from '../ascii.js';
-import { findApiKey, findUnprefixedKey, MIN_KEY_BYTES } from './api-key.js';
+// Picks the detectors that are worth trying at a word: a run of the bytes that keys, tokens and numbers are made of.
+import { ALPHANUMERIC, charAt, charSet, DIGITS, isAt, LETTERS, matchEnd, matches, skip, skipBack } from '../chars.js';
+import { findApiKey } from './api-key.js';
 import { findAuthToken } from './auth-header.js';
-import { MIN_CARD_DIGITS } from './card.js';
+import { findBareBlob } from './blob.js';
 import { findIban } from './iban.js';
-import { findIpv6 } from './ip.js';
 import { findJwt } from './jwt.js';
-import { findNumber } from './number.js';
+import { findNationalId } from './national-id.js';
+import { findNumber, numberListEnd } from './number.js';
 import type { Passage } from './passage.js';
-import { findQuotedPassword, findSpokenPassword } from './spoken-password.js';
+import { findEncodedPrivateKey } from './private-key.js';
+import { findRandomValue } from './random-value.js';
+import { findSpokenPassword } from './spoken-password.js';
 
-const UUID_BYTES = 36;
-const UUID_BODY = byteSet(/[\da-f-]/i);
-const MIN_UNPREFIXED_BYTES = 37;
-const TILDE = '~'.charCodeAt(0);
-const BACKTICK = '`'.charCodeAt(0);
-const LETTER_E = 'e'.charCodeAt(0);
-/** The last letters of "bearer", "basic" and "is". */
-const INTRODUCERS = byteSet(/[rcs]/i);
-const EXTENSION = byteSet(/[xe]/);
+const WORD_BYTES = charSet(/[\w+/.~-]/);
+/** Beyond this length a search beats a loop. */
+const SHORT_WORD_BYTES = 48;
+const REST_OF_WORD = /[\w+/.~-]*/y;
+const NUMBER_BYTES = charSet(/[\d+.eE-]/);
+const UUID = /[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}/iy;
+/** `card4111...`: a label that runs into its number. Hex letters alone would be an id. */
+const LABEL_BEFORE_DIGITS = /(?![a-f]+\d)[a-z]{3,24}(?=\d{11,19}(?![a-z\d]))/iy;
+/** Letters after digits make an id, but for a phone number's extension. */
+const RUNS_INTO_ID = charSet(/[a-df-wyzA-Z]/);
+/** These end a word, but stand within a few formats of key. */
+const WITHIN_KEYS = charSet(/[:$%]/);
+const PREFIX_BYTES = charSet(/[\w$-]/);
+const MAX_PREFIX_BYTES = 48;
+const MIN_PART_BYTES = 14;
+const MIN_ENCODED_BYTES = 40;
+const ARMOUR = '-----BEGIN';
 
-const isUuid = (passage: Passage, start: number): boolean =>
-  peek(passage, start + 13) === HYPHEN &&
-  peek(passage, start + 18) === HYPHEN &&
-  peek(passage, start + 23) === HYPHEN &&
-  skip(UUID_BODY, passage.bytes, start, Math.min(passage.end, start + UUID_BYTES)) === start + UUID_BYTES;
-
-function findCredential(passage: Passage, start: number, end: number, after: number): number {
-  const { bytes } = passage;
-  const length = end - start;
-  const before = peek(passage, start - 1);
-  let found = findApiKey(passage, start);
-  if (found === 0 && bytes[start] === LETTER_E && hasWord(passage, start, 'eyj')) found = findJwt(passage, start);
-  if (found === 0 && before === SPACE && isAt(INTRODUCERS, passage, start - 2)) {
-    found = findAuthToken(passage, start) || findSpokenPassword(passage, start);
-  }
-  if (found === 0 && before === BACKTICK) found = findQuotedPassword(passage, start - 1);
+/** At the start of a run of letters and digits, which may be the whole word or stand in a path or a longer name. */
+function examinePart(passage: Passage, start: number, wordEnd: number): number {
+  const { text } = passage;
+  if (charAt(text, start + 8) === '-' && matches(UUID, text, start)) return UUID.lastIndex;
+  const isLong = wordEnd - start >= MIN_PART_BYTES || isAt(WITHIN_KEYS, text, wordEnd);
+  const found = isLong ? findApiKey(passage, start, wordEnd) || findJwt(passage, start) : 0;
   if (found > 0) return found;
-  // A token in plain lower case is not visited, nor is such a prefix before a dot.
-  if (after === SPACE && length === 'bearer'.length && isAt(LOWER, passage, end + 1))
-    return findAuthToken(passage, end + 1);
-  if (before === DOT && isAt(LOWER, passage, start - 2) && passage.end - start >= MIN_KEY_BYTES) {
-    found = findApiKey(passage, skipBack(ALPHANUMERIC, bytes, start - 1, passage.start));
-  }
-  const mayBeUnprefixed =
-    after === TILDE || (after === DOT && length >= 24) || (after === COLON && hasWord(passage, end, ':aa'));
+  const digit = skip(LETTERS, text, start);
+  if (digit === start + 2) return findIban(passage, start);
+  const isNumber = digit === start || (isAt(DIGITS, text, digit + 10) && matches(LABEL_BEFORE_DIGITS, text, start));
+  return isNumber && !isAt(RUNS_INTO_ID, text, skip(DIGITS, text, digit)) ? findNumber(passage, digit) : 0;
+}
+
+/** Finds what is known by the words before it. */
+function findIntroduced(passage: Passage, start: number, end: number): number {
   return (
-    found || (mayBeUnprefixed && passage.end - start >= MIN_UNPREFIXED_BYTES ? findUnprefixedKey(passage, start) : 0)
+    findAuthToken(passage, start) ||
+    findSpokenPassword(passage, start) ||
+    findRandomValue(passage, start, end) ||
+    findNationalId(passage, start)
   );
 }
 
-function findPersonal(passage: Passage, start: number, end: number, after: number): number {
-  const { bytes } = passage;
-  const length = end - start;
-  if (length === 4 && after === COLON && passage.use !== 'metadata' && skip(HEX, bytes, start, end) === end) {
-    const found = findIpv6(passage, start);
-    if (found > 0) return found;
+/** At a stop within a word. Returns where scanning goes on. */
+export function examineWord(passage: Passage, stop: number): number {
+  const { text, done } = passage;
+  const start = skipBack(WORD_BYTES, text, stop, done.word);
+  const shortEnd = skip(WORD_BYTES, text, stop, stop + SHORT_WORD_BYTES);
+  const end = shortEnd < stop + SHORT_WORD_BYTES ? shortEnd : matchEnd(REST_OF_WORD, text, shortEnd);
+  const isNumber = skip(NUMBER_BYTES, text, start) === end;
+  let at =
+    end - start < MIN_ENCODED_BYTES
+      ? start
+      : findEncodedPrivateKey(passage, start) || findBareBlob(passage, start, end) || start;
+  // Of two findings that cover the same bytes the later counts, and a vendor's shape says more than a context.
+  const introducedEnd = at === start ? findIntroduced(passage, start, end) : 0;
+  if (end - start >= MIN_PART_BYTES && isAt(WITHIN_KEYS, text, start - 1))
+    at = findApiKey(passage, skipBack(PREFIX_BYTES, text, start - 1, start - MAX_PREFIX_BYTES), end) || at;
+  while (at < end) {
+    if (isAt(ALPHANUMERIC, text, at)) at = examinePart(passage, at, end) || skip(ALPHANUMERIC, text, at);
+    else at++;
   }
-  if (DIGITS[bytes[start] as number] === 1) {
-    const groupEnd = skip(DIGITS, bytes, start, end);
-    return groupEnd === end || isAt(EXTENSION, passage, groupEnd) ? findNumber(passage, start, groupEnd) : 0;
-  }
-  if (length < 4) return 0;
-  const lettersEnd = skip(LETTERS, bytes, start, end);
-  const found = lettersEnd === start + 2 && isAt(DIGITS, passage, start + 3) ? findIban(passage, start) : 0;
-  // `card4111...`: a label that runs into its number. Hex letters alone would be an id.
-  if (found > 0 || end - lettersEnd < MIN_CARD_DIGITS || skip(DIGITS, bytes, lettersEnd, end) < end) return found;
-  return lettersEnd - start > 2 && skip(HEX, bytes, start, end) < end ? findNumber(passage, lettersEnd, end) : 0;
-}
-
-/** Returns where scanning goes on. */
-export function examineWord(passage: Passage, start: number, end: number): number {
-  const after = peek(passage, end);
-  const found = findCredential(passage, start, end, after);
-  if (found > 0) return found;
-  if (end - start === 8 && after === HYPHEN && isUuid(passage, start)) return start + UUID_BYTES;
-  return findPersonal(passage, start, end, after);
+  // The word may run into an armoured key, which begins at its hyphens.
+  if (at === end && charAt(text, end - 1) === 'N' && text.endsWith(ARMOUR, end) && end - ARMOUR.length > stop)
+    return end - ARMOUR.length;
+  done.word = Math.max(at, introducedEnd);
+  if (isNumber && done.word === end) done.word = numberListEnd(passage, end);
+  return done.word;
 }

@@ -1,11 +1,11 @@
 import type { CustomDetector } from './detectors/custom.js';
-import type { Key } from './keys.js';
+import type { KeyReader } from './keys/names.js';
 import type { Masker } from './markers.js';
 
-/** The settings, made ready for use. */
-export interface Policy {
+/** The redaction settings, compiled. */
+export interface Rules {
   readonly mask: Masker;
-  readonly keyAt: (bytes: Buffer, start: number, end: number) => Key;
+  readonly keyOf: KeyReader;
   readonly custom: CustomDetector | undefined;
   readonly keepReasoning: boolean;
   readonly maxValueBytes: number;

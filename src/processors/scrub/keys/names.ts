@@ -1,16 +1,19 @@
 // What a key's name says of its value. Names are compared in snake case: `X-API-Key` and `xApiKey` are `x_api_key`.
 import { unescape as decodePercent } from 'node:querystring';
-import { ATTR } from '../../conventions.js';
-import { withoutMarkers } from './markers.js';
+import { ATTR } from '../../../conventions.js';
+import { BYTES, escapeRegExp, oneOf } from '../chars.js';
+import { type LabelKind, labelsOf } from '../labels.js';
+import { withoutMarkers } from '../markers.js';
 
-/** What a number or an address under the key is likely to be. `technical` and `version` speak against masking. */
-export const HINT_NAMES = ['none', 'card', 'ssn', 'phone', 'technical', 'version'] as const;
-export type Hint = (typeof HINT_NAMES)[number];
+/** What a number, an address or a random value under the key is likely to be. `technical` and `version` speak against masking. */
+export type Hint = 'none' | 'card' | 'ssn' | 'phone' | 'secret' | 'technical' | 'version';
 
 export type Role =
   | 'plain'
   | 'temp'
   | 'credential'
+  /** As often harmless, like `MAILGUN_KEY` and `STORAGE_KEY`. The value decides. */
+  | 'ambiguous'
   /** A key that the user listed. */
   | 'custom'
   /** A credential, unless it signs a model's reasoning. */
@@ -34,40 +37,81 @@ export interface Key {
   readonly inherits: boolean;
   /** The name ends in what it guards (`db_password`), rather than mentioning it (`PasswordError`). */
   readonly direct: boolean;
+  /** A person chose the value, so it may have several words. */
+  readonly isPassword: boolean;
   readonly schemaWord: boolean;
 }
 
-const oneOf = (words: string): string => `(?:${words.trim().split(/\s+/).join('|')})`;
+/** Takes a name as a byte string. */
+export type KeyReader = (name: string) => Key;
+
+const SNAKE_CASE = /^[a-z\d]+(?:_[a-z\d]+)*$/;
+
+function fold(name: string): string {
+  if (SNAKE_CASE.test(name)) return name;
+  return name
+    .replace(/([a-z\d])(?=[A-Z])|([A-Z])(?=[A-Z][a-z]{2})/g, '$1$2_')
+    .toLowerCase()
+    .replace(/[^a-z\d\u0080-\uffff]+/g, '_')
+    .replace(/^_|_$/g, '');
+}
+
 const exactly = (words: string): RegExp => new RegExp(`^${oneOf(words)}$`);
 const endingIn = (words: string): RegExp => new RegExp(`(?:^|_)${oneOf(words)}(?:_?\\d+)?$`);
 const holding = (words: string): RegExp => new RegExp(`(?:^|_)${oneOf(words)}(?:_|\\d|$)`);
 
+/** In scripts from Arabic on, a label may run into the words around it. */
+const labels = (kind: LabelKind): string =>
+  labelsOf(kind)
+    .map((label) => escapeRegExp(fold(label)).replace(/^[^\0-\u05ff].*/, '[^_]{0,16}$&'))
+    .map((label) => (kind !== 'password' && /[^\0-\u2fff]/.test(label.at(-1) ?? '') ? `${label}[^_]{0,4}` : label))
+    .join(' ');
+
+const ENDS_IN_PASSWORD = endingIn(`\\w{0,16}(?:passwd|password) pass_phrase ${labels('password')}`);
 const CREDENTIAL_STEMS = 'api_?keys? credentials passwd passwords? pass_?phrase private_?key secrets?(?!ar|i)';
 const MENTIONS_CREDENTIAL = new RegExp(oneOf(CREDENTIAL_STEMS));
 const ENDS_IN_STEM = new RegExp(`${oneOf(CREDENTIAL_STEMS)}(?:_?\\d+)?$`);
 const ENDS_IN_CREDENTIAL = endingIn(`
   token (?:access|auth|refresh|id|api|session|bearer|csrf|xsrf)token (?:access|auth|refresh|api|bearer)_tokens
   authorization auth_code authorization_code auth_header code_verifier client_assertion credential bearer jwt
-  cookies? cookie_header jsessionid phpsessid pwd passcode (?:db|smtp|user|admin|mail|redis|mysql)_pass
+  cookies? cookie_header jsessionid phpsessid pwd (?:db|pg|smtp|ssh|user|admin|root)pass (?<=_)(?:pass|pw)
   (?:secret|access|account|auth|app|application|client|signing|encryption|master|subscription|license|functions)_key
   (?:openai|anthropic|gemini|stripe|aws|ssh|admin|service_role)_key token_value
+  (?:client|private)_key_data dockerconfigjson pre_?shared_key psk
   access_key_id awsaccess_key_id google_access_id (?:amz|goog|hub|slack|stripe|webhook|oauth|access)_signature sig
   cvv cvc (?:card|atm)_pin otp totp mnemonic seed_phrase`);
-/** A model's tokens, not a caller's. */
-const MODEL_TOKEN = /(?:^|_)(?:to_first|to_last|per|per_output|per_input|[be]os|pad|unk|stop)_token$/;
+/** A model's or a parser's tokens, a list's position, and other senses of "pass". */
+const HARMLESS = endingIn(`(?:to_first|to_last|per|per_output|per_input|[be]os|pad|unk|stop|sep|cls|mask)_token
+  (?:page|next|continuation|pagination|cancell?ation|cancel|prev|previous|start|end|open|close|colon|operator)_token
+  (?:first|second|third|last|next|one|two|single|multi|render|forward|backward|low|high|band|by|all|did|must)_pass
+  (?:should|will|is|num|n|tests?|checks?|boarding|day|season|compiler)_pass`);
+/** `password_file` and `secretName` say where a credential is. */
+const ABOUT_CREDENTIAL = endingIn(`name names file path dir env env_var label field type header_name prompt ref policy
+  placeholder error message regex pattern manager provider required enabled mode class arn`);
+const AMBIGUOUS = endingIn('(?<=_)key ^pass ^pw ^pin (?<=_)salt (?:github|gh|gitlab|azure|devops)_pat');
+const HARMLESS_KEY = endingIn(
+  `${oneOf(`primary foreign sort partition hash range row unique composite index lookup cache
+  idempotency dedupe? routing shard group object s3 file blob bucket public pub publishable site host map dict item entry
+  field column parent issue project translation i18n message state query context config metric label tag hot short
+  crew task agent tool run span trace thread session_state output input const let var`)}_key`,
+);
+/** Credentials' names that are everyday words too. */
+export const EVERYDAY_NAME = exactly(
+  'token secrets? signature sig cookies? authorization auth credentials? bearer otp mnemonic',
+);
 const SIGNATURE = /(?:^|(?<!function|method|type)[.:])signature$/i;
 const TEMP = /(?:^|[./[])temp:/;
 
 const ROLES: readonly (readonly [Role, RegExp])[] = [
   [
     'reasoning',
-    exactly(`reasoning thinking thoughts? chain_of_thought (?:redacted|encrypted)_(?:thinking|reasoning)
+    exactly(`reasoning thinking thoughts? next_thought chain_of_thought (?:redacted|encrypted)_(?:thinking|reasoning)
       (?:reasoning|thinking|thought)_(?:content|text|summary|details|blocks|delta|signatures?|encrypted_content)`),
   ],
   [
     'body',
     exactly(`text content data summary payload delta text_delta content_delta (?:encrypted|redacted)_content
-      bytes blob base64 b64_json image audio file_data`),
+      string_data bytes blob base64 b64_json image audio file_data`),
   ],
   ['type', exactly('type kind part_kind block_type role')],
   ['media_type', exactly('(?:mime|media|content)_?type')],
@@ -85,12 +129,10 @@ const HINTS: readonly (readonly [Hint, RegExp])[] = [
       timestamp time at ts ns nanos? ms us duration seed hash checksum
       bytes size count tokens offset sequence nonce imei ean gtin sku`),
   ],
-  ['ssn', holding('ssns? social_security tax_?id tin itin')],
+  ['ssn', holding(`${labels('nationalId')}`)],
   ['card', holding('cards? (?:credit|debit)_?card card(?:number|num|no) cc ccn ccnum pan')],
-  [
-    'phone',
-    holding('(?:tele|cell|mobile)?phones?(?:number|no)? tel mobile cell fax msisdn whats_?app sms contact_number'),
-  ],
+  ['phone', holding(`(?:tele|cell|mobile)?phone(?:number|no) contact_number ${labels('phone')}`)],
+  ['secret', /(?:^|_)(?:token|auth)_(?!.*(?:id|name|hash|url)$)/],
 ];
 const INHERITS = exactly('numbers? num no values? home work office primary');
 
@@ -101,17 +143,7 @@ const SCHEMA_WORD = exactly(`type description title format enum default const ex
 
 /** Of a longer name only the end is read. */
 const MAX_NAME_LENGTH = 256;
-
-const SNAKE_CASE = /^[a-z\d]+(?:_[a-z\d]+)*$/;
-
-function fold(name: string): string {
-  if (SNAKE_CASE.test(name)) return name;
-  return name
-    .replace(/([a-z\d])(?=[A-Z])|([A-Z])(?=[A-Z][a-z]{2})/g, '$1$2_')
-    .toLowerCase()
-    .replace(/[^a-z\d\u0080-\uffff]+/g, '_')
-    .replace(/^_|_$/g, '');
-}
+const MAX_CACHED_KEYS = 4096;
 
 /** Whether the key's value must not be kept. */
 export const guardsValue = (key: Key): boolean => key.direct || key.role === 'credential';
@@ -122,10 +154,11 @@ export const PLAIN_KEY: Key = {
   hint: 'none',
   inherits: false,
   direct: false,
+  isPassword: false,
   schemaWord: false,
 };
 
-export function createKeyReader(customKeys: readonly string[]): (name: string) => Key {
+export function createKeyReader(customKeys: readonly string[]): KeyReader {
   const custom = new Set(customKeys.map((key) => fold(key).replaceAll('_', '')));
 
   /** `badge` names `badge`, `user.badge` and `staffBadge`. */
@@ -142,13 +175,15 @@ export function createKeyReader(customKeys: readonly string[]): (name: string) =
     if (TEMP.test(name)) return 'temp';
     if (name === ATTR.credentialsMasked) return 'plain';
     if (custom.size > 0 && isCustom(folded)) return 'custom';
-    if (MENTIONS_CREDENTIAL.test(folded) || folded === 'auth') return 'credential';
-    if (ENDS_IN_CREDENTIAL.test(folded) && !MODEL_TOKEN.test(folded)) return 'credential';
+    if (MENTIONS_CREDENTIAL.test(folded)) return ABOUT_CREDENTIAL.test(folded) ? 'plain' : 'credential';
+    if (folded === 'auth' || ENDS_IN_PASSWORD.test(folded)) return 'credential';
+    if (ENDS_IN_CREDENTIAL.test(folded)) return HARMLESS.test(folded) ? 'plain' : 'credential';
+    if (AMBIGUOUS.test(folded)) return HARMLESS_KEY.test(folded) ? 'plain' : 'ambiguous';
     if (SIGNATURE.test(name)) return 'signature';
     return ROLES.find(([, names]) => names.test(folded))?.[0] ?? 'plain';
   }
 
-  return (written) => {
+  function read(written: string): Key {
     const name = withoutMarkers(written.includes('%') ? decodePercent(written) : written);
     const folded = fold(name.slice(-MAX_NAME_LENGTH));
     const role = roleOf(name, folded);
@@ -160,8 +195,21 @@ export function createKeyReader(customKeys: readonly string[]): (name: string) =
       direct:
         role === 'credential'
           ? ENDS_IN_STEM.test(folded) || !MENTIONS_CREDENTIAL.test(folded) || ENDS_IN_CREDENTIAL.test(folded)
-          : role === 'custom' || role === 'signature' || role === 'temp',
+          : role === 'custom' || role === 'signature' || role === 'temp' || role === 'ambiguous',
+      isPassword: role === 'credential' && ENDS_IN_PASSWORD.test(folded),
       schemaWord: SCHEMA_WORD.test(folded),
     };
+  }
+
+  const cache = new Map<string, Key>();
+  return (name) => {
+    const known = cache.get(name);
+    if (known !== undefined) return known;
+    const bytes = Buffer.from(name, BYTES);
+    const key = read(bytes.toString());
+    if (cache.size === MAX_CACHED_KEYS) cache.clear();
+    // A copy, since a slice would keep its whole text alive.
+    if (name.length <= MAX_NAME_LENGTH) cache.set(bytes.toString(BYTES), key);
+    return key;
   };
 }
