@@ -1,9 +1,8 @@
 import { type CaptureMode, capturesInEvents, capturesInSpans, PLACE } from '../../conventions.js';
 import type { DeclaredRole } from '../../dialects/dialect.js';
 import { KEY, keysNamed } from '../../dialects/keys.js';
-import { KEY_VALUE } from '../../otlp/fields.js';
 import { viewOf } from '../../otlp/source.js';
-import { delimitedSize, type Fields } from '../../otlp/wire.js';
+import type { Fields } from '../../otlp/wire.js';
 import type { Counts, Removal } from '../counts.js';
 import { decode, isPlaceholder, textOf } from '../index/attribute.js';
 import type { CleanValues } from '../index/clean-values.js';
@@ -14,13 +13,14 @@ import type { Message } from '../index/message.js';
 import { type Part, PROVENANCE } from '../index/part.js';
 import { SHAPE, type Shape } from '../recognise/catalogue.js';
 import type { TelemetryRecord } from '../recognise/record.js';
-import type { Finding, Scrubber, Use } from '../scrub/scrubber.js';
+import type { Scrubber } from '../scrub/scrubber.js';
 import { scrubKeyList } from './key-lists.js';
 import { Marks } from './marks.js';
 import { nameOnAgentTelemetry, nameOnOtherTelemetry } from './names.js';
 import type { Output } from './output.js';
 import { isUnder, reasoningPrefixes, removeUnmarkedReasoning } from './reasoning.js';
 import { SANITISED_ON_AGENTS, sanitise, sanitiseBody, sanitiseField } from './sanitise/sanitise.js';
+import { ScrubbingWriter } from './scrubbing-writer.js';
 import { standInFor, staysOnSeries } from './series.js';
 import type { Strictness } from './service-rules.js';
 import { hasShape, isLoneNumber } from './shapes.js';
@@ -32,12 +32,12 @@ const OTHER_FIELD = '@field';
 export interface EnforcerSettings {
   readonly scrubber: Scrubber;
   readonly cleanValues: CleanValues;
-  /** The key of fingerprints. */
+  /** The key of fingerprints and other hashes. */
   readonly secret: string;
   readonly keepsReasoning: boolean;
 }
 
-/** Writes the messages of one batch, keeping, sanitising or removing each value and scrubbing all that stays. */
+/** Decides whether each value of a batch stays, keeps only its constant part, or goes. */
 export class Enforcer {
   hasContent = false;
   private strictness: Strictness = 'agent';
@@ -46,23 +46,20 @@ export class Enforcer {
   private record: TelemetryRecord | undefined;
   private readonly recordMarks = new Marks();
   private readonly childMarks = new Marks();
+  private readonly scrubbing: ScrubbingWriter;
   // Of the message that is being written: the record, or something in it.
   private marks = this.recordMarks;
   private mayKeepContent = false;
   private reasoningParts: ReadonlySet<string> | undefined;
-  /** The key of what is being scrubbed. */
-  private keyName = '';
-  private readonly findings = (what: Finding): void => {
-    this.counts.add(what, this.keyName);
-    this.recordMarks.noteFinding(what);
-  };
 
   constructor(
     private readonly settings: EnforcerSettings,
     private readonly indexer: Indexer,
     private readonly output: Output,
     private readonly counts: Counts,
-  ) {}
+  ) {
+    this.scrubbing = new ScrubbingWriter(settings.scrubber, output, counts, this.recordMarks);
+  }
 
   /** Writes a span or a log record under `tag`, or with the defaults a resource, a scope or a metric. */
   write(
@@ -129,7 +126,7 @@ export class Enforcer {
         if (part === message.body) this.writeBody(part, message);
         break;
       case FIELD.text:
-        this.writeText(part, 'metadata', OTHER_FIELD);
+        this.scrubbing.text(part, 'metadata', OTHER_FIELD);
         break;
       default:
         this.writeFixedField(part, part.kind);
@@ -152,10 +149,10 @@ export class Enforcer {
     const { text } = entry;
     const constant = this.strictness === 'redact_only' || text === '' ? text : sanitiseField(kind, text);
     if (constant === text && isClean) this.output.keep(field.from, field.end);
-    else if (constant === text) this.writeText(field, 'metadata', OTHER_FIELD);
+    else if (constant === text) this.scrubbing.text(field, 'metadata', OTHER_FIELD);
     else {
       this.counts.add('content', OTHER_FIELD);
-      this.writeConstantPart(field.tag, constant);
+      this.scrubbing.constantPart(field.tag, constant);
     }
   }
 
@@ -165,19 +162,19 @@ export class Enforcer {
     const nameOf = this.strictness === 'agent' ? nameOnAgentTelemetry : nameOnOtherTelemetry;
     const constant = this.strictness === 'redact_only' ? text : nameOf(record, message);
     if (constant === text && message.isNameClean) this.output.keep(part.from, part.to);
-    else if (constant === text) this.writeText(part, 'metadata', PLACE.name);
+    else if (constant === text) this.scrubbing.text(part, 'metadata', PLACE.name);
     else if (this.keepsContent(this.indexer.rules.keys.of(FIELD_KEY.name), undefined, message)) {
-      this.writeText(part, 'content', PLACE.name);
-    } else this.writeConstantPart(part.tag, constant);
+      this.scrubbing.text(part, 'content', PLACE.name);
+    } else this.scrubbing.constantPart(part.tag, constant);
   }
 
   private writeStatusText(part: Part, status: Message): void {
     const text = part.bytes.toString('utf8', part.start, part.end);
     const constant = this.strictness === 'other' ? sanitise('message', text, this.record) : '';
-    if (this.strictness === 'redact_only' || constant === text) this.writeText(part, 'metadata', PLACE.status);
+    if (this.strictness === 'redact_only' || constant === text) this.scrubbing.text(part, 'metadata', PLACE.status);
     else if (this.keepsContent(this.indexer.rules.keys.of(FIELD_KEY.status), 'error', status)) {
-      this.writeText(part, 'content', PLACE.status);
-    } else this.writeConstantPart(part.tag, constant);
+      this.scrubbing.text(part, 'content', PLACE.status);
+    } else this.scrubbing.constantPart(part.tag, constant);
   }
 
   private writeBody(body: Part, log: Message): void {
@@ -191,31 +188,13 @@ export class Enforcer {
       constant === sent ||
       isEventName(body, record)
     ) {
-      this.writeScrubbed(body, this.scrub(key, body, 'metadata'));
+      this.scrubbing.body(body, key, 'metadata');
     } else if (this.keepsContent(key, 'message', log)) {
-      this.writeScrubbed(body, this.scrub(key, body, 'content'));
+      this.scrubbing.body(body, key, 'content');
     } else if (constant !== '') {
       this.indexer.setValue(body, constant);
-      const scrubbed = this.scrub(key, body, 'metadata');
-      this.output.writer.delimited(body.tag, scrubbed ?? body.bytes.subarray(body.start, body.end));
+      this.scrubbing.body(body, key, 'metadata');
     }
-  }
-
-  private writeText(field: Fields | Part, use: Use, keyName: string): void {
-    this.keyName = keyName;
-    this.writeScrubbed(field, this.settings.scrubber.text(field.bytes, field.start, field.end, use, this.findings));
-  }
-
-  private writeScrubbed({ tag, from, end }: Fields | Part, scrubbed: Buffer | undefined): void {
-    if (scrubbed) this.output.writer.delimited(tag, scrubbed);
-    else this.output.keep(from, end);
-  }
-
-  private writeConstantPart(tag: number, text: string): void {
-    if (text === '') return;
-    const bytes = Buffer.from(text);
-    const scrubbed = this.settings.scrubber.text(bytes, 0, bytes.length, 'metadata', () => {});
-    this.output.writer.delimited(tag, scrubbed ?? bytes);
   }
 
   /** Decides on one piece of content, and notes the decision. */
@@ -244,7 +223,7 @@ export class Enforcer {
         break;
       case 'names':
         if (attribute.provenance !== PROVENANCE.own) scrubKeyList(this.indexer, attribute);
-        this.writeValue(attribute, undefined);
+        this.scrubbing.attribute(attribute, undefined);
         break;
       case 'mark': {
         const marks = key.slot === KEY.credentialsMasked.slot ? this.recordMarks : this.marks;
@@ -264,9 +243,9 @@ export class Enforcer {
     const { key } = attribute;
     const shape = this.shapeUnder(key);
     if (attribute.provenance === PROVENANCE.own || (shape !== SHAPE.none && this.isClean(attribute, shape))) {
-      this.writeValue(attribute, undefined);
+      this.scrubbing.attribute(attribute, undefined);
     } else if (hasShape(attribute, shape) || this.staysUnlisted(attribute, message)) {
-      this.writeValue(attribute, key.use);
+      this.scrubbing.attribute(attribute, key.use);
     } else if (key.use === 'identity' && key.treatment !== 'kept') {
       if (attribute.isSent) this.remove(key, 'content');
       this.writeStandIn(attribute);
@@ -293,9 +272,9 @@ export class Enforcer {
     if ((this.mayKeepContent || key.treatment === 'kept') && this.isReasoning(key)) {
       this.remove(key, 'reasoning');
     } else if (key.treatment === 'kept') {
-      this.writeValue(attribute, key.role === undefined ? key.use : 'content');
+      this.scrubbing.attribute(attribute, key.role === undefined ? key.use : 'content');
     } else if (isPlaceholder(attribute) && !key.isProse) {
-      if (this.mayKeepContent || this.strictness === 'other') this.writeValue(attribute, key.use);
+      if (this.mayKeepContent || this.strictness === 'other') this.scrubbing.attribute(attribute, key.use);
       else this.marks.noteRemoved(key);
     } else {
       this.writeSanitised(attribute, message);
@@ -310,23 +289,23 @@ export class Enforcer {
     const text = isSanitised ? textOf(attribute) : undefined;
     const constant = isSanitised && text !== undefined ? sanitise(syntax, text, this.record) : '';
     if (constant === text) {
-      this.writeValue(attribute, key.use);
+      this.scrubbing.attribute(attribute, key.use);
     } else if (this.keepsContent(key, key.role, message)) {
       // In content IP addresses are masked, but a URL's host stays as it does without content.
       const use = isSanitised && syntax === 'url' ? key.use : 'content';
-      this.writeValue(attribute, use === 'content' && this.isClean(attribute, SHAPE.none) ? undefined : use);
+      this.scrubbing.attribute(attribute, use === 'content' && this.isClean(attribute, SHAPE.none) ? undefined : use);
     } else if (message.layout.location === 'dataPoint' && this.strictness === 'other' && !key.isProse) {
       this.writeStandIn(attribute);
     } else if (constant !== '') {
       this.indexer.setValue(attribute, constant);
-      this.writeValue(attribute, key.use);
+      this.scrubbing.attribute(attribute, key.use);
     }
   }
 
   /** Writes a keyed hash for the value, so that users, sessions and series which differ only in it stay apart. */
   private writeStandIn(attribute: Part): void {
     this.indexer.setValue(attribute, standInFor(attribute, this.settings.secret));
-    this.writeValue(attribute, undefined);
+    this.scrubbing.attribute(attribute, undefined);
   }
 
   private isClean(attribute: Part, shape: Shape): boolean {
@@ -336,30 +315,6 @@ export class Enforcer {
   private isReasoning(key: KeyRule): boolean {
     if (this.settings.keepsReasoning) return false;
     return key.role === 'reasoning' || (this.reasoningParts !== undefined && isUnder(key.name, this.reasoningParts));
-  }
-
-  private scrub(key: KeyRule, { bytes, start, end }: Part, use: Use): Buffer | undefined {
-    this.keyName = key.shownName;
-    return this.settings.scrubber.value(bytes, start, end, key.traits, use, this.findings);
-  }
-
-  /** Scrubs the value for its `use`, which is undefined where it is known to have nothing to scrub. */
-  private writeValue(attribute: Part, use: Use | undefined): void {
-    const { key, bytes, start, end } = attribute;
-    this.keyName = key.shownName;
-    if (!key.isClean) key.traits.findings.forEach(this.findings);
-    const scrubbed = use && this.scrub(key, attribute, use);
-    if (scrubbed === undefined && attribute.provenance === PROVENANCE.verbatim) {
-      this.output.keep(attribute.from, attribute.to);
-      return;
-    }
-    const out = this.output.writer;
-    const size = scrubbed?.length ?? end - start;
-    out.open(attribute.tag, key.keyField.size + delimitedSize(size));
-    out.snippet(key.keyField);
-    out.open(KEY_VALUE.value, size);
-    if (scrubbed) out.copy(scrubbed);
-    else out.copy(bytes, start, end);
   }
 }
 

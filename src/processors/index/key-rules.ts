@@ -27,7 +27,7 @@ export interface KeySettings {
 /** All that follows from an attribute's key, worked out once. */
 export interface KeyRule extends KeyEntry {
   readonly name: string;
-  /** Differs from that of nearly every other rule. */
+  /** Tells rules apart in the clean-value cache. It wraps round, so it is not unique. */
   readonly serial: number;
   /** Its slot, if it is a key that is looked up in records. */
   readonly slot: number;

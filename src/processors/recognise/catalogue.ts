@@ -113,7 +113,7 @@ const scopedBy = dialectsListing((dialect) => dialect.scopes);
 
 export const describeScope = createTextMemo((name): ScopeEntry => ({ name, dialects: scopedBy(name.toLowerCase()) }));
 
-/** What some dialects do. It is kept apart from their tables, which all have other shapes and so are slow to read. */
+/** The functions of a set of dialects, in the order in which they run. */
 export interface Behaviour {
   readonly readers: readonly NonNullable<Dialect['read']>[];
   readonly cacheTests: readonly NonNullable<Dialect['countsCacheApart']>[];
@@ -122,7 +122,7 @@ export interface Behaviour {
 
 const behaviours = new Map<number, Behaviour>();
 
-/** That of the dialects in a mask, and of the GenAI conventions, which speak last on every record. */
+/** The GenAI conventions are always among the dialects, and come last. */
 export function behaviourOf(mask: number): Behaviour {
   let behaviour = behaviours.get(mask);
   if (behaviour === undefined) {

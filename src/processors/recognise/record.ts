@@ -28,7 +28,10 @@ export class TelemetryRecord implements RecordView {
   kind: RecordKind = 'step';
   hasAliases = false;
   private scopeEntry = NO_SCOPE;
-  /** By slot, the attribute that counts for a key, and its rank. Each record's ranks are above all earlier ones. */
+  /**
+   * By slot, the attribute that counts for a key, and its rank: the key itself outranks an alias. Ranks grow from record
+   * to record, so that these lists need no clearing.
+   */
   private readonly found = new Array<Part | undefined>(countSlots());
   private readonly ranks = new Array<number>(countSlots()).fill(0);
   private aliasRank = 0;

@@ -102,6 +102,7 @@ describe('URLs', () => {
     ['https://shop.example/notes/is%20my%20rash/edit', 'https://shop.example/notes/*/edit'],
     ['https://shop.example/notes/why-is-my-rash-red', 'https://shop.example/notes/*'],
     ['https://shop.example/people/Greta_Zorblatt', 'https://shop.example/people/*'],
+    ['https://shop.example/cities/oslo/weather', 'https://shop.example/cities/*/weather'],
     ['https://shop.example/search/chlamydia', 'https://shop.example/search/*'],
     ['https://shop.example/n/我想找律师', 'https://shop.example/n/*'],
     ['https://shop.example/n/aXMgbXkgcmFzaCBjb250YWdpb3Vz', 'https://shop.example/n/*'],

@@ -8,6 +8,8 @@ const HOST = /^(?:[\w.-]{0,253}|\[[\w:.]{2,64}\])(?::\d{1,5})?$/;
 /** A route's parameter, an earlier pass's replacement, a number, a version, or an id in hexadecimal. */
 const NOT_A_WORD = /^(?:|\*\w*|:\w+|\{[\w:*]+\}|<[\w:]+>|\[[\w:.]+\]|v?[\d.]{1,20}|[\da-f-]{16,64})$/;
 const SEGMENT = /^[\w.:$-]{1,64}$/;
+/** The segment after a collection names one of its members, as in `/users/greta`. */
+const COLLECTION = /^(?:[a-z-]{2,}[^s]s|people|user|profile)$/i;
 const MAX_SEGMENT_WORDS = 3;
 const MAX_WORD_LENGTH = 24;
 const PARAMETER_NAME = /^[\w.$[\]-]{1,40}=/;
@@ -15,6 +17,7 @@ const PARAMETER_NAME = /^[\w.$[\]-]{1,40}=/;
 function isConstant(segment: string, previous: string): boolean {
   if (NOT_A_WORD.test(segment) || isOperational(segment)) return true;
   if (!SEGMENT.test(segment) || INTRODUCES_INPUT.test(previous)) return false;
+  if (COLLECTION.test(previous) && !/\d/.test(segment)) return false;
   const parts = segment.split(/[_.:-]/);
   const words = parts.filter((part) => /^[a-z]+$/i.test(part));
   // A capital suggests a proper noun, and a long run of letters and digits encoded text.
