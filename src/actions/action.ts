@@ -146,10 +146,11 @@ export interface Run extends Totals {
   readonly time: number;
   readonly duration_ms: number;
   readonly action_count: number;
-  /** What it did, in plain words. In the answers to queries only, and in lists not for a long run. */
+  /** What it did, in plain words. In the answers to queries only, and in lists not while a long run goes on. */
   readonly sentence?: string;
   readonly agents: readonly string[];
   readonly models: readonly string[];
+  readonly error_types: readonly string[];
   readonly escalation_reasons: readonly string[];
   readonly steps: readonly StepChange[];
   /** The last value that it gave `pending_signals`. */
@@ -275,7 +276,35 @@ export interface Point extends Summary {
   readonly group?: string;
 }
 
-/** Stands for an agent, model or tool that was never named. */
+export const MEASURES = [
+  'runs',
+  'run_errors',
+  'model_calls',
+  'model_errors',
+  'input_tokens',
+  'output_tokens',
+  'cache_read_tokens',
+  'cache_write_tokens',
+  'reasoning_tokens',
+  'cost_usd',
+  'unpriced_calls',
+  'tool_calls',
+  'tool_errors',
+  'blocked',
+  'escalations',
+  'handoffs',
+] as const;
+export type Measure = (typeof MEASURES)[number];
+export type Measures = Readonly<Record<Measure, number>>;
+
+export interface Breakdown {
+  /** Largest first. `key` has a value for each dimension, which is `unknown` where there is none. */
+  readonly groups: readonly (Measures & { readonly key: Readonly<Record<string, string>> })[];
+  /** The sum of the groups past the limit, and how many those are. */
+  readonly rest: Measures & { readonly groups: number };
+}
+
+/** Stands for an agent, model, tool or label that was never named. */
 export const UNKNOWN = 'unknown';
 
 /** The tracked state key that says where a workflow stands. */

@@ -1,58 +1,60 @@
-// From reports to runs and actions. The result depends on the set of reports alone, never on their order.
+// From observations to runs and actions. The result depends on the set of observations alone, never on their order.
 import type { ActionKind } from '../conventions.js';
 import { compareText, sortShort } from '../sort.js';
-import { type Action, type Run, UNKNOWN } from './action.js';
-import { endOf, mergeFacts, mergeReports, outcomeOf, startOf } from './merge.js';
+import { type Action, UNKNOWN } from './action.js';
+import { endOf, mergeFacts, mergeObservations, outcomeOf, startOf } from './merge.js';
+import { type Facts, type Observation, type RareFacts, SOURCE } from './observation.js';
 import type { Call } from './price.js';
-import { type Facts, type RareFacts, type Report, SOURCE } from './report.js';
 import { endOfAgent, groupRuns, isOpen, type Members, outermost } from './runs.js';
-import { type RunFrame, summariseRun } from './summarise.js';
+import { type GrowingRun, type RunFrame, summariseRun, toMicroseconds } from './summarise.js';
 import { buildTree, isOrphan, type Node, overlay } from './tree.js';
 
 export interface AssembledRun {
-  readonly run: Run;
+  readonly run: GrowingRun;
   readonly actions: readonly Action[];
-  /** For each action, the node that speaks for it. */
-  readonly speakers: readonly Node[];
+  /** For each action, the node of its primary observation. */
+  readonly primaries: readonly Node[];
   readonly nodes: readonly Node[];
 }
 
-/** The cost of a call, which these reports tell of. */
-export type Bill = (call: Call, requestedModel: string | undefined, speaker: Node) => number | undefined;
+/** What a model call cost. Undefined when that is not known. */
+export type PriceOf = (call: Call, requestedModel: string | undefined, primary: Node) => number | undefined;
 
 type Draft = { -readonly [Key in keyof Action]: Action[Key] };
 
 const NO_RARE_FACTS: RareFacts = {};
-const toMicroseconds = (ms: number): number => Math.round(ms * 1000) / 1000;
 
-function speaks(node: Node): boolean {
-  const { kind, source } = node.report;
+function isPrimary(node: Node): boolean {
+  const { kind, source } = node.observation;
   if (kind === 'step' || kind === 'run' || node.wraps || (node.group && node.group[0] !== node)) return false;
   // A transfer tool that failed handed nothing off.
-  return source !== SOURCE.handoff || !node.parent || outcomeOf(node.parent.report) === 'ok';
+  return source !== SOURCE.handoff || !node.parent || outcomeOf(node.parent.observation) === 'ok';
 }
 
 function parentOf(node: Node): Node | undefined {
   let above = node.above;
-  while (above && (!speaks(above.group?.[0] ?? above) || (node.group && above.group === node.group)))
+  while (above && (!isPrimary(above.group?.[0] ?? above) || (node.group && above.group === node.group)))
     above = above.above;
   return above?.group?.[0] ?? above;
 }
 
 function durationOf(node: Node, facts: Facts): number | undefined {
-  const { report } = node;
+  const { observation } = node;
   if (facts.seconds !== undefined) return facts.seconds * 1000;
-  if (report.bracket !== undefined) return node.group && endOfAgent(node) - report.start;
-  if (report.source !== SOURCE.span) return undefined;
+  if (observation.bracket !== undefined) return node.group && endOfAgent(node) - observation.start;
+  if (observation.source !== SOURCE.span) return undefined;
   // A call that is reported as an instant, as an AgentEvent is, did take time: it is just not known.
-  if (report.kind !== 'agent' && report.end <= report.start) return undefined;
-  if (report.kind === 'agent' || report.kind === 'tool_call') return endOf(report) - report.start;
-  if (report.kind !== 'model_call') return undefined;
+  if (observation.kind !== 'agent' && observation.end <= observation.start) return undefined;
+  if (observation.kind === 'agent' || observation.kind === 'tool_call') return endOf(observation) - observation.start;
+  if (observation.kind !== 'model_call') return undefined;
   // Some frameworks leave the model call's span open while the tools that it asked for run.
-  return Math.min(endOf(report), Math.max(node.firstChild?.start ?? report.end, report.start)) - report.start;
+  return (
+    Math.min(endOf(observation), Math.max(node.firstChild?.start ?? observation.end, observation.start)) -
+    observation.start
+  );
 }
 
-function addUsage(action: Draft, facts: Facts, node: Node, bill: Bill): void {
+function addUsage(action: Draft, facts: Facts, node: Node, priceOf: PriceOf): void {
   const cached = (facts.cacheRead ?? 0) + (facts.cacheWrite ?? 0);
   const input = facts.correctedInput ?? facts.input;
   const output = facts.correctedOutput ?? facts.output;
@@ -68,7 +70,7 @@ function addUsage(action: Draft, facts: Facts, node: Node, bill: Bill): void {
     action.time_to_first_chunk_ms = toMicroseconds(facts.secondsToFirstChunk * 1000);
   }
   if (!action.input_tokens && !action.output_tokens) return;
-  action.cost_usd = bill(action, facts.requestModel, node);
+  action.cost_usd = priceOf(action, facts.requestModel, node);
   if (action.cost_usd === undefined) action.unpriced = true;
 }
 
@@ -87,34 +89,34 @@ function addRareFacts(action: Draft, rare: RareFacts): void {
   if (rare.role === 'user') action.author = 'user';
 }
 
-function toAction(node: Node, frame: RunFrame, bill: Bill): Draft {
-  const { report } = node;
-  const facts = node.group ? mergeFacts(node.group) : report;
-  const outcome = isOpen(node) ? 'pending' : node.group ? (facts.outcome ?? 'ok') : outcomeOf(report);
+function toAction(node: Node, frame: RunFrame, priceOf: PriceOf): Draft {
+  const { observation } = node;
+  const facts = node.group ? mergeFacts(node.group) : observation;
+  const outcome = isOpen(node) ? 'pending' : node.group ? (facts.outcome ?? 'ok') : outcomeOf(observation);
   const duration = durationOf(node, facts);
   // Where the chain of parents is broken, the missing span may name another agent than the run's.
   const agent = node.agent ?? facts.agent ?? (isOrphan(node.top) && !node.root ? undefined : frame.agent);
-  const isTool = report.kind === 'tool_call' || report.kind === 'tool_result';
-  const session = node.session ?? facts.session ?? report.origin.session ?? frame.session_id;
+  const isTool = observation.kind === 'tool_call' || observation.kind === 'tool_result';
+  const session = node.session ?? facts.session ?? observation.resource.session ?? frame.session_id;
   // Every key is written out, so that all actions have one shape.
   const action: Draft = {
-    id: report.id,
-    kind: report.kind as ActionKind,
+    id: observation.id,
+    kind: observation.kind as ActionKind,
     outcome,
-    time: toMicroseconds(startOf(report)),
+    time: toMicroseconds(startOf(observation)),
     duration_ms: duration === undefined ? undefined : toMicroseconds(duration),
-    service: report.origin.service,
+    service: observation.resource.service,
     agent,
     author: agent ?? UNKNOWN,
     run_id: frame.id,
-    trace_id: report.trace.id,
-    span_id: report.source === SOURCE.span ? report.id : report.parentId || undefined,
-    parent_id: parentOf(node)?.report.id,
+    trace_id: observation.trace.id,
+    span_id: observation.source === SOURCE.span ? observation.id : observation.parentId || undefined,
+    parent_id: parentOf(node)?.observation.id,
     invocation_id: facts.invocation ?? frame.invocation_id,
     session_id: session,
     run_session_id: session === frame.session_id ? undefined : frame.session_id,
-    user_id: node.user ?? facts.user ?? report.origin.user ?? frame.user_id,
-    labels: overlay(report.origin.labels, node.group ? overlay(facts.labels, node.labels) : node.labels),
+    user_id: node.user ?? facts.user ?? observation.resource.user ?? frame.user_id,
+    labels: overlay(observation.resource.labels, node.group ? overlay(facts.labels, node.labels) : node.labels),
     awaits_parent: isOrphan(node.top) || undefined,
     error_type: outcome === 'ok' ? facts.errorType : (facts.errorType ?? facts.exceptionType),
     policy: undefined,
@@ -143,8 +145,8 @@ function toAction(node: Node, frame: RunFrame, bill: Bill): Draft {
     evaluation: undefined,
     credentials_masked: undefined,
   };
-  if (report.kind === 'model_call') addUsage(action, facts, node, bill);
-  if (facts.rare || report.kind === 'evaluation') addRareFacts(action, facts.rare ?? NO_RARE_FACTS);
+  if (observation.kind === 'model_call') addUsage(action, facts, node, priceOf);
+  if (facts.rare || observation.kind === 'evaluation') addRareFacts(action, facts.rare ?? NO_RARE_FACTS);
   return action;
 }
 
@@ -160,41 +162,44 @@ function nameHandoffTargets(actions: readonly Draft[]): void {
 
 /** Clocks count whole milliseconds in some SDKs, so at one instant a parent comes first, then what ended first. */
 const inReadingOrder = (left: Node, right: Node): number =>
-  startOf(left.report) - startOf(right.report) ||
-  Number(right.report.kind === 'agent') - Number(left.report.kind === 'agent') ||
-  (left.parent === right.parent ? left.report.end - right.report.end : left.depth - right.depth) ||
-  compareText(left.report.id, right.report.id);
+  startOf(left.observation) - startOf(right.observation) ||
+  Number(right.observation.kind === 'agent') - Number(left.observation.kind === 'agent') ||
+  (left.parent === right.parent ? left.observation.end - right.observation.end : left.depth - right.depth) ||
+  compareText(left.observation.id, right.observation.id);
 
 function frameOf({ nodes, roots, invocation }: Members, first: Node, taken: string[]): RunFrame {
-  const { trace, origin } = (roots[0] ?? first).report;
-  const id = trace.volume > 0 || taken.includes(trace.id) ? `${trace.id}-${(roots[0] ?? first).report.id}` : trace.id;
+  const { trace, resource } = (roots[0] ?? first).observation;
+  const id =
+    trace.part > 0 || taken.includes(trace.id) ? `${trace.id}-${(roots[0] ?? first).observation.id}` : trace.id;
   if (id === trace.id) taken.push(id);
   let start = Number.POSITIVE_INFINITY;
   let end = 0;
   let rootsEnd = 0;
   let orphansStart = 0;
-  for (const { report, root, top } of nodes) {
+  for (const { observation, root, top } of nodes) {
     // An evaluation may come days later, and the run took no longer for it.
-    if (report.kind === 'step' || (report.kind === 'evaluation' && report !== first.report)) continue;
+    if (observation.kind === 'step' || (observation.kind === 'evaluation' && observation !== first.observation))
+      continue;
     // Another service has another clock, and the time spent in it lies within the span that called it.
-    if (!root || root.report.origin.service === report.origin.service) {
-      start = Math.min(start, startOf(report));
-      end = Math.max(end, endOf(report));
+    if (!root || root.observation.resource.service === observation.resource.service) {
+      start = Math.min(start, startOf(observation));
+      end = Math.max(end, endOf(observation));
     }
-    if (root) rootsEnd = Math.max(rootsEnd, endOf(report));
-    else if (isOrphan(top) && top.report.source === SOURCE.span) orphansStart = Math.max(orphansStart, report.start);
+    if (root) rootsEnd = Math.max(rootsEnd, endOf(observation));
+    else if (isOrphan(top) && top.observation.source === SOURCE.span)
+      orphansStart = Math.max(orphansStart, observation.start);
   }
-  if (start > end) start = end = first.report.start;
+  if (start > end) start = end = first.observation.start;
   return {
     id,
     trace_id: trace.id,
     invocation_id: invocation,
-    session_id: outermost(nodes, (node) => node.session ?? node.report.origin.session),
-    user_id: outermost(nodes, (node) => node.user ?? node.report.origin.user),
-    labels: overlay(origin.labels, (roots[0] ?? first).labels),
-    service: origin.service,
+    session_id: outermost(nodes, (node) => node.session ?? node.observation.resource.session),
+    user_id: outermost(nodes, (node) => node.user ?? node.observation.resource.user),
+    labels: overlay(resource.labels, (roots[0] ?? first).labels),
+    service: resource.service,
     agent:
-      outermost(nodes, (node) => (node.report.kind === 'agent' ? node.agent : undefined)) ??
+      outermost(nodes, (node) => (node.observation.kind === 'agent' ? node.agent : undefined)) ??
       outermost(nodes, (node) => node.agent),
     outcome: roots.map(rootOutcome).find((outcome) => outcome === 'error' || outcome === 'blocked') ?? 'ok',
     in_progress: orphansStart > rootsEnd || roots.some(isOpen),
@@ -203,22 +208,22 @@ function frameOf({ nodes, roots, invocation }: Members, first: Node, taken: stri
   };
 }
 
-const rootOutcome = (root: Node) => (root.group ? mergeFacts(root.group).outcome : outcomeOf(root.report));
+const rootOutcome = (root: Node) => (root.group ? mergeFacts(root.group).outcome : outcomeOf(root.observation));
 
-/** The runs that the reports of one trace, or of traces that share a call, tell of. */
-export function assemble(reports: readonly Report[], bill: Bill): AssembledRun[] {
-  const nodes = buildTree(reports);
-  mergeReports(nodes);
+/** The runs that the observations of one trace, or of traces that share a call, tell of. */
+export function assemble(observations: readonly Observation[], priceOf: PriceOf): AssembledRun[] {
+  const nodes = buildTree(observations);
+  mergeObservations(nodes);
   const taken: string[] = [];
   const runs: AssembledRun[] = [];
   for (const members of groupRuns(nodes)) {
-    const speakers = sortShort(members.nodes.filter(speaks), inReadingOrder);
-    const first = speakers[0] ?? members.roots[0];
+    const primaries = sortShort(members.nodes.filter(isPrimary), inReadingOrder);
+    const first = primaries[0] ?? members.roots[0];
     if (!first) continue;
     const frame = frameOf(members, first, taken);
-    const actions = speakers.map((node) => toAction(node, frame, bill));
+    const actions = primaries.map((node) => toAction(node, frame, priceOf));
     nameHandoffTargets(actions);
-    runs.push({ run: summariseRun(frame, actions), actions, speakers, nodes: members.nodes });
+    runs.push({ run: summariseRun(frame, actions), actions, primaries, nodes: members.nodes });
   }
   return runs;
 }

@@ -19,7 +19,7 @@ export interface RunChange {
   readonly actions: readonly Action[];
   /** Those of them that are new or differ from before, in order. */
   readonly revisions: readonly Revision[];
-  /** Actions reported earlier that turned out to be second reports of one of `actions`. Rare. */
+  /** Actions reported earlier that turned out to be second observations of one of `actions`. Rare. */
   readonly absorbed: readonly Action[];
   /** When the newest of the telemetry behind this change was acknowledged, by the collector's clock. */
   readonly receivedAt: number;

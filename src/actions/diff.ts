@@ -2,7 +2,7 @@ import { isDeepStrictEqual } from 'node:util';
 import type { Action } from './action.js';
 import type { AssembledRun } from './assemble.js';
 import type { Revision } from './change.js';
-import type { Report } from './report.js';
+import type { Observation } from './observation.js';
 import type { Node } from './tree.js';
 
 const NO_NODES: readonly Node[] = [];
@@ -23,49 +23,50 @@ function isSame(left: Action, right: Action): boolean {
   return true;
 }
 
-/** The actions as they were, each to be taken once, by any of its reports. */
+/** The actions as they were, each to be taken once, by any of its observations. */
 class Earlier {
-  private readonly byReport = new Map<Report, Action>();
-  /** Only of the actions that had several reports. */
+  private readonly byObservation = new Map<Observation, Action>();
+  /** Only of the actions that had several observations. */
   private readonly groups = new Map<Action, readonly Node[]>();
 
   constructor(runs: readonly AssembledRun[]) {
-    for (const { actions, speakers } of runs) {
+    for (const { actions, primaries } of runs) {
       for (let index = 0; index < actions.length; index++) {
         const action = actions[index] as Action;
-        const { report, group } = speakers[index] as Node;
-        this.byReport.set(report, action);
+        const { observation, group } = primaries[index] as Node;
+        this.byObservation.set(observation, action);
         if (!group) continue;
         this.groups.set(action, group);
-        for (const member of group) this.byReport.set(member.report, action);
+        for (const member of group) this.byObservation.set(member.observation, action);
       }
     }
   }
 
   get allTaken(): boolean {
-    return this.byReport.size === 0;
+    return this.byObservation.size === 0;
   }
 
-  take(report: Report): Action | undefined {
-    const action = this.byReport.get(report);
+  take(observation: Observation): Action | undefined {
+    const action = this.byObservation.get(observation);
     if (!action) return undefined;
-    this.byReport.delete(report);
-    if (this.groups.size > 0) for (const member of this.groups.get(action) ?? []) this.byReport.delete(member.report);
+    this.byObservation.delete(observation);
+    if (this.groups.size > 0)
+      for (const member of this.groups.get(action) ?? []) this.byObservation.delete(member.observation);
     return action;
   }
 }
 
-/** Pairs each action with what it was before, by the reports that they share. */
+/** Pairs each action with what it was before, by the observations that they share. */
 export function diffRuns(before: readonly AssembledRun[], after: readonly AssembledRun[]): RunDiff[] {
   const earlier = before.length > 0 ? new Earlier(before) : undefined;
   const diffs = after.map((run): RunDiff => {
     const diff: RunDiff = { after: run, revisions: [], absorbed: [] };
     for (let index = 0; index < run.actions.length; index++) {
       const action = run.actions[index] as Action;
-      const { report, group } = run.speakers[index] as Node;
-      let previous = earlier?.take(report);
+      const { observation, group } = run.primaries[index] as Node;
+      let previous = earlier?.take(observation);
       for (const member of group ?? NO_NODES) {
-        const other = earlier?.take(member.report);
+        const other = earlier?.take(member.observation);
         if (other && previous) diff.absorbed.push(other);
         previous ??= other;
       }
@@ -76,8 +77,8 @@ export function diffRuns(before: readonly AssembledRun[], after: readonly Assemb
   if (!earlier || earlier.allTaken) return diffs;
   // What is left turned out to be no action: a wrapper that only repeated the usage of its calls, for one.
   for (const diff of diffs) {
-    for (const { report } of diff.after.nodes) {
-      const action = earlier.take(report);
+    for (const { observation } of diff.after.nodes) {
+      const action = earlier.take(observation);
       if (action) diff.absorbed.push(action);
     }
   }

@@ -1,10 +1,10 @@
-// Decides which run each report belongs to.
+// Decides which run each observation belongs to.
 
 import { endOf, SLACK_MS } from './merge.js';
-import { SOURCE } from './report.js';
+import { SOURCE } from './observation.js';
 import { isOrphan, type Node } from './tree.js';
 
-/** A run's reports, and what they say of it as a whole. */
+/** A run's observations, and what they say of it as a whole. */
 export interface Members {
   /** In order of time. */
   readonly nodes: Node[];
@@ -13,15 +13,15 @@ export interface Members {
   invocation: string | undefined;
 }
 
-const speakerOf = (node: Node): Node => node.group?.[0] ?? node;
+const primaryOf = (node: Node): Node => node.group?.[0] ?? node;
 
-/** The top of the subtree that the node goes with. A second report of an action goes with the first. */
+/** The top of the subtree that the node goes with. A second observation of an action goes with the first. */
 function anchorOf(node: Node): Node {
-  const speaker = speakerOf(node);
-  return speakerOf(speaker.root ?? speaker.top);
+  const primary = primaryOf(node);
+  return primaryOf(primary.root ?? primary.top);
 }
 
-/** What the shallowest report says, since a nested agent may have an invocation and a session of its own. */
+/** What the shallowest observation says, since a nested agent may have an invocation and a session of its own. */
 export function outermost(nodes: readonly Node[], fact: (node: Node) => string | undefined): string | undefined {
   let found: string | undefined;
   let depth = Number.POSITIVE_INFINITY;
@@ -36,19 +36,19 @@ export function outermost(nodes: readonly Node[], fact: (node: Node) => string |
 }
 
 /** An agent of which only the start was reported. */
-export const isOpen = (node: Node): boolean => node.report.bracket === 'start' && node.group === undefined;
+export const isOpen = (node: Node): boolean => node.observation.bracket === 'start' && node.group === undefined;
 
 export const endOfAgent = (node: Node): number =>
-  (node.group ?? [node]).reduce((end, { report }) => Math.max(end, endOf(report)), 0);
+  (node.group ?? [node]).reduce((end, { observation }) => Math.max(end, endOf(observation)), 0);
 
 /** The latest of the roots, which are in order of time, that was going when the node started. */
 function rootAround(roots: readonly Node[], node: Node): Node | undefined {
-  const { start } = node.report;
+  const { start } = node.observation;
   // Where the chain of parents is whole and passes no agent, there is none, unless it was reported by brackets.
-  const mayHold = (root: Node): boolean => isOrphan(node) || root.report.bracket !== undefined;
-  const slack = node.report.source === SOURCE.log ? SLACK_MS : 0;
+  const mayHold = (root: Node): boolean => isOrphan(node) || root.observation.bracket !== undefined;
+  const slack = node.observation.source === SOURCE.log ? SLACK_MS : 0;
   return roots.findLast(
-    (root) => root.report.start <= start && mayHold(root) && (isOpen(root) || start <= endOfAgent(root) + slack),
+    (root) => root.observation.start <= start && mayHold(root) && (isOpen(root) || start <= endOfAgent(root) + slack),
   );
 }
 
@@ -72,7 +72,7 @@ function findSubtrees(nodes: readonly Node[], byAnchor: Subtree[]): Subtree[] {
       subtrees.push(subtree);
     }
     const { naming } = subtree;
-    if (node.report.invocation !== undefined && (!naming || node.depth < naming.depth)) subtree.naming = node;
+    if (node.observation.invocation !== undefined && (!naming || node.depth < naming.depth)) subtree.naming = node;
   }
   return subtrees;
 }
@@ -89,7 +89,7 @@ function claimRuns(subtrees: readonly Subtree[]): Members[] {
   const byInvocation = subtrees.length > 1 ? new Map<string, Members>() : undefined;
   for (const subtree of subtrees) {
     const { anchor, naming } = subtree;
-    const invocation = naming?.report.invocation;
+    const invocation = naming?.observation.invocation;
     if (invocation === undefined && !anchor.root) continue;
     subtree.run = (invocation !== undefined && byInvocation?.get(invocation)) || startRun(runs, invocation);
     if (invocation !== undefined) byInvocation?.set(invocation, subtree.run);
@@ -106,7 +106,7 @@ function placeUnclaimed(subtrees: readonly Subtree[], byAnchor: readonly Subtree
     if (subtree.run) continue;
     const { anchor } = subtree;
     const root = rootAround(roots, anchor);
-    const trace = anchor.report.trace.id;
+    const trace = anchor.observation.trace.id;
     subtree.run = root ? byAnchor[root.index]?.run : isOrphan(anchor) ? unfinished : undefined;
     if (subtree.run) continue;
     subtree.run = outside.get(trace) ?? startRun(runs);

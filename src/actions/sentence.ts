@@ -42,14 +42,28 @@ const WAITS = new Map([
 const INITIALISMS = /\b(?:ai|api|crm|csv|faq|hr|http|id|json|llm|mcp|pdf|qa|sms|sql|url)\b|^it\b/g;
 const MAX_PHRASES = 8;
 
+const MAX_REMEMBERED = 2000;
+
+/** Every run gets a sentence when it is recorded, mostly from the same few names. */
+function remembered(phrase: (name: string) => string): (name: string) => string {
+  const known = new Map<string, string>();
+  return (name) => {
+    if (known.size > MAX_REMEMBERED) known.clear();
+    if (!known.has(name)) known.set(name, phrase(name));
+    return known.get(name) as string;
+  };
+}
+
 /** `check_order_status` and `checkOrderStatus` become `check order status`. */
-export const toWords = (name: string): string =>
-  name
-    .replace(/([a-z\d])([A-Z])/g, '$1 $2')
-    .replace(/[\s_.:/-]+/g, ' ')
-    .trim()
-    .toLowerCase()
-    .replace(INITIALISMS, (letters) => letters.toUpperCase()) || name;
+export const toWords = remembered(
+  (name) =>
+    name
+      .replace(/([a-z\d])([A-Z])/g, '$1 $2')
+      .replace(/[\s_.:/-]+/g, ' ')
+      .trim()
+      .toLowerCase()
+      .replace(INITIALISMS, (letters) => letters.toUpperCase()) || name,
+);
 
 function pastOf(verb: string): string | undefined {
   if (IRREGULAR_VERBS.has(verb)) return IRREGULAR_VERBS.get(verb);
@@ -61,11 +75,17 @@ const byPolicy = ({ policy }: Action): string => (policy ? ` by the ${toWords(po
 const withError = ({ error_type }: Action): string => (error_type ? ` (${toWords(error_type)})` : '');
 const capitalise = (text: string): string => text.charAt(0).toUpperCase() + text.slice(1);
 
+const verbOf = (words: string): string => words.split(' ', 1)[0] ?? '';
+
+const toolUsed = remembered((words) => {
+  const past = pastOf(verbOf(words));
+  return past ? past + words.slice(verbOf(words).length) : `used ${words}`;
+});
+
 function toolPhrase(action: Action): string {
   const words = action.tool === undefined ? 'a tool' : toWords(action.tool);
-  const [verb = ''] = words.split(' ', 1);
-  const past = pastOf(verb);
-  const deed = past ? words.replace(/^lookup/, 'look up') : `use ${words}`;
+  if (action.outcome === 'ok') return toolUsed(words);
+  const deed = pastOf(verbOf(words)) ? words.replace(/^lookup/, 'look up') : `use ${words}`;
   switch (action.outcome) {
     case 'blocked':
       return `tried to ${deed} but was blocked${byPolicy(action)}`;
@@ -73,8 +93,6 @@ function toolPhrase(action: Action): string {
       return `tried to ${deed} but it failed${withError(action)}`;
     case 'pending':
       return `asked to ${deed} and is waiting for ${WAITS.get(action.waits_for ?? '') ?? 'the result'}`;
-    default:
-      return past ? past + words.slice(verb.length) : `used ${words}`;
   }
 }
 

@@ -1,31 +1,22 @@
+// Where a session stands, and what it waits for.
 import type { Run, Session, Wait, Waiting } from './action.js';
-import { answers, roundUsd } from './summarise.js';
+import { answers } from './summarise.js';
 
-const noSums = () => ({
-  model_calls: 0,
-  model_errors: 0,
-  input_tokens: 0,
-  output_tokens: 0,
-  cache_read_tokens: 0,
-  cache_write_tokens: 0,
-  reasoning_tokens: 0,
-  cost_usd: 0,
-  unpriced_calls: 0,
-  tool_errors: 0,
-  blocked: 0,
-  escalations: 0,
-  handoffs: 0,
-});
-const SUMS = Object.keys(noSums()) as (keyof ReturnType<typeof noSums>)[];
+/** What a run did to its session's progress. */
+export type Move = Pick<
+  Run,
+  'id' | 'trace_id' | 'service' | 'agent' | 'time' | 'steps' | 'pending_signals' | 'pending_tools' | 'tool_results'
+>;
+export type Progress = Pick<Session, 'current_step' | 'path' | 'waits' | 'waiting'>;
 
 /** Whether the run can change where its session stands or what it waits for. */
 export const movesSession = (run: Run): boolean =>
   run.session_id !== undefined &&
   (run.pending_signals !== undefined || run.steps.length + run.pending_tools.length + run.tool_results.length > 0);
 
-export const oldestFirst = (left: Run, right: Run): number => left.time - right.time || (left.id < right.id ? -1 : 1);
+const oldestFirst = (left: Move, right: Move): number => left.time - right.time || (left.id < right.id ? -1 : 1);
 
-function pairWaits(runs: readonly Run[]): Wait[] {
+function pairWaits(runs: readonly Move[]): Wait[] {
   const waits: Wait[] = [];
   const open: number[] = [];
   for (const run of runs) {
@@ -41,10 +32,7 @@ function pairWaits(runs: readonly Run[]): Wait[] {
 }
 
 /** Where a session stands, from those of its runs that move it. */
-export function progressOf(
-  moves: readonly Run[],
-  finalSteps: readonly string[],
-): Pick<Session, 'current_step' | 'path' | 'waits' | 'waiting'> {
+export function progressOf(moves: readonly Move[], finalSteps: readonly string[]): Progress {
   const runs = moves.toSorted(oldestFirst);
   const path = runs
     .flatMap((run) => run.steps.map((change) => ({ ...change, run_id: run.id })))
@@ -66,56 +54,7 @@ export function progressOf(
     tool: open?.tool,
     signals: signals?.names,
     run_id: cause.run_id,
-    trace_id: (runs.find((run) => run.id === cause.run_id) as Run).trace_id,
+    trace_id: (runs.find((run) => run.id === cause.run_id) as Move).trace_id,
   };
   return { current_step: last?.step, path, waits, waiting };
-}
-
-/** Adds up a session's runs in any order, and keeps little of each, since a sender may use one session for ever. */
-export class SessionSum {
-  private readonly sums = noSums();
-  private readonly tools = new Map<string, number>();
-  private readonly starts: number[] = [];
-  private readonly ends: number[] = [];
-  private readonly moves: Run[] = [];
-  /** The first run, and the first that names its agent and its user. */
-  private readonly firsts: Partial<Record<'id' | 'agent' | 'user_id', Run>> = {};
-
-  add(run: Run): void {
-    for (const key of SUMS) this.sums[key] += run[key];
-    for (const [tool, calls] of Object.entries(run.tool_calls))
-      this.tools.set(tool, (this.tools.get(tool) ?? 0) + calls);
-    this.starts.push(run.time);
-    this.ends.push(run.time + run.duration_ms);
-    if (movesSession(run)) this.moves.push(run);
-    for (const key of ['id', 'agent', 'user_id'] as const) {
-      const first = this.firsts[key];
-      if (run[key] !== undefined && (!first || oldestFirst(run, first) < 0)) this.firsts[key] = run;
-    }
-  }
-
-  /** Undefined without a run. */
-  describe(id: string, finalSteps: readonly string[]): Session | undefined {
-    const first = this.firsts.id;
-    if (!first) return undefined;
-    // Sorted apart, a start that comes after the end before it still marks a time when no run was going.
-    const [starts, ends] = [Float64Array.from(this.starts).sort(), Float64Array.from(this.ends).sort()];
-    const dormant = starts.reduce((sum, start, index) => sum + Math.max(0, start - (ends[index - 1] ?? start)), 0);
-    const end = ends.at(-1) as number;
-    return {
-      id,
-      service: first.service,
-      agent: this.firsts.agent?.agent,
-      user_id: this.firsts.user_id?.user_id,
-      run_count: starts.length,
-      time: first.time,
-      last_active: end,
-      active_ms: Math.round(end - first.time - dormant),
-      dormant_ms: Math.round(dormant),
-      ...this.sums,
-      cost_usd: roundUsd(this.sums.cost_usd),
-      tool_calls: Object.fromEntries(this.tools),
-      ...progressOf(this.moves, finalSteps),
-    };
-  }
 }

@@ -1,3 +1,4 @@
+import type { Outcome } from '../conventions.js';
 import {
   type Action,
   type Labels,
@@ -31,6 +32,8 @@ export const UNSPECIFIED_REASON = 'unspecified';
 /** Sums of prices differ in their last bits with the order of adding. */
 export const roundUsd = (usd: number): number => Math.round(usd * 1e10) / 1e10;
 
+export const toMicroseconds = (ms: number): number => Math.round(ms * 1000) / 1000;
+
 const markOf = ({ id, time, tool, tool_call_id, waits_for }: Action): ToolMark => ({
   action_id: id,
   time,
@@ -39,8 +42,11 @@ const markOf = ({ id, time, tool, tool_call_id, waits_for }: Action): ToolMark =
   waits_for,
 });
 
+/** A run lists only so many names of one sort, since a sender may make up a new one for every action. */
+const MAX_LISTED_NAMES = 1000;
+
 function note(names: string[], name: string | undefined): void {
-  if (name !== undefined && name !== names.at(-1)) names.push(name);
+  if (name !== undefined && names.length < MAX_LISTED_NAMES && !names.includes(name)) names.push(name);
 }
 
 function addsLabel(labels: Labels | undefined, known: Labels | undefined): boolean {
@@ -48,16 +54,17 @@ function addsLabel(labels: Labels | undefined, known: Labels | undefined): boole
   return false;
 }
 
-const distinct = (names: string[]): string[] => (names.length > 2 ? [...new Set(names)] : names);
-
 /** Whether the late result is that of the pending call. */
 export const answers = (result: ToolMark, call: ToolMark): boolean =>
   result.tool_call_id !== undefined && call.tool_call_id !== undefined
     ? result.tool_call_id === call.tool_call_id && result.time >= call.time
     : result.tool === call.tool && result.time >= call.time;
 
-export function summariseRun(frame: RunFrame, actions: readonly Action[]): Run {
-  const run = {
+/** A run that more actions can be added to. */
+export type GrowingRun = ReturnType<typeof startRun>;
+
+function startRun(frame: RunFrame) {
+  return {
     id: frame.id,
     trace_id: frame.trace_id,
     invocation_id: frame.invocation_id,
@@ -70,7 +77,7 @@ export function summariseRun(frame: RunFrame, actions: readonly Action[]): Run {
     in_progress: frame.in_progress,
     time: frame.time,
     duration_ms: frame.duration_ms,
-    action_count: actions.length,
+    action_count: 0,
     model_calls: 0,
     model_errors: 0,
     input_tokens: 0,
@@ -88,14 +95,17 @@ export function summariseRun(frame: RunFrame, actions: readonly Action[]): Run {
     handoffs: 0,
     agents: [] as string[],
     models: [] as string[],
+    error_types: [] as string[],
     escalation_reasons: [] as string[],
     steps: [] as StepChange[],
     pending_signals: undefined as Run['pending_signals'],
     pending_tools: [] as ToolMark[],
     tool_results: [] as ToolMark[],
   };
-  let lastCall: Action | undefined;
-  let failed = false;
+}
+
+function addActions(run: GrowingRun, actions: readonly Action[]): void {
+  run.action_count += actions.length;
   for (const action of actions) {
     const { kind, outcome } = action;
     const step = action.state?.[STEP_KEY];
@@ -104,11 +114,11 @@ export function summariseRun(frame: RunFrame, actions: readonly Action[]): Run {
     if (action.labels !== run.labels && addsLabel(action.labels, run.labels))
       run.labels = { ...action.labels, ...run.labels };
     note(run.agents, action.agent);
+    note(run.error_types, action.error_type);
     if (step !== undefined && String(step) !== run.steps.at(-1)?.step) {
       run.steps.push({ step: String(step), time: action.time });
     }
     if (kind === 'model_call') {
-      lastCall = action;
       note(run.models, action.model);
       run.model_calls += Number(outcome !== 'blocked');
       run.model_errors += Number(outcome === 'error');
@@ -128,21 +138,39 @@ export function summariseRun(frame: RunFrame, actions: readonly Action[]): Run {
       if (outcome === 'pending') run.pending_tools.push(markOf(action));
     } else if (kind === 'tool_result') run.tool_results.push(markOf(action));
     else if (kind === 'handoff') run.handoffs++;
-    else if (kind === 'error') failed = true;
     else if (kind === 'escalation') {
       run.escalations++;
       note(run.escalation_reasons, action.reason ?? UNSPECIFIED_REASON);
     }
   }
-  run.agents = distinct(run.agents);
-  run.models = distinct(run.models);
-  run.escalation_reasons = distinct(run.escalation_reasons);
   run.cost_usd = roundUsd(run.cost_usd);
-  if (run.outcome === 'ok') {
-    const waits = run.pending_tools.some((call) => !run.tool_results.some((result) => answers(result, call)));
-    // Many frameworks end the agent's span as if all were well when its last model call failed or was refused.
-    const ending = lastCall?.outcome === 'error' || lastCall?.outcome === 'blocked' ? lastCall.outcome : undefined;
-    run.outcome = failed ? 'error' : run.in_progress ? 'pending' : (ending ?? (waits ? 'pending' : 'ok'));
-  }
+}
+
+/** For a run whose outermost span reports no trouble. */
+function outcomeOfActions(run: Run, actions: readonly Action[]): Outcome {
+  if (actions.some(({ kind, outcome }) => kind === 'error' && outcome !== 'blocked')) return 'error';
+  if (run.in_progress) return 'pending';
+  // Many frameworks end the agent's span as if all were well when its last model call failed or was refused.
+  const ending = actions.findLast(({ kind }) => kind === 'model_call')?.outcome;
+  if (ending === 'error' || ending === 'blocked') return ending;
+  return run.pending_tools.some((call) => !run.tool_results.some((result) => answers(result, call))) ? 'pending' : 'ok';
+}
+
+export function summariseRun(frame: RunFrame, actions: readonly Action[]): GrowingRun {
+  const run = startRun(frame);
+  addActions(run, actions);
+  if (run.outcome === 'ok') run.outcome = outcomeOfActions(run, actions);
   return run;
+}
+
+/** Adds actions that were assembled apart from the run, as the run `further`. */
+export function extendRun(run: GrowingRun, further: Run, actions: readonly Action[]): void {
+  const end = Math.max(run.time + run.duration_ms, further.time + further.duration_ms);
+  run.time = Math.min(run.time, further.time);
+  run.duration_ms = toMicroseconds(end - run.time);
+  run.agent ??= further.agent;
+  run.session_id ??= further.session_id;
+  run.user_id ??= further.user_id;
+  run.invocation_id ??= further.invocation_id;
+  addActions(run, actions);
 }

@@ -1,11 +1,11 @@
 import { compareText, sortShort } from '../sort.js';
 import { type Labels, UNKNOWN } from './action.js';
 import { HashChains, NONE } from './hash-chains.js';
-import { type Report, SOURCE } from './report.js';
+import { type Observation, SOURCE } from './observation.js';
 
-/** A report in its place in the trace. */
+/** An observation in its place in the trace. */
 export interface Node {
-  readonly report: Report;
+  readonly observation: Observation;
   /** Among the trace's nodes, in order of time. */
   readonly index: number;
   parent: Node | undefined;
@@ -21,41 +21,41 @@ export interface Node {
   session: string | undefined;
   user: string | undefined;
   labels: Labels | undefined;
-  /** All reports of the same action, once there are several; the first speaks for them. */
+  /** All observations of the same action, once there are several; the first is the primary one. */
   group: Node[] | undefined;
   /** A model call around several others, whose usage it only repeats. */
   wraps: boolean;
   /** The first tool or agent below it. */
-  firstChild: Report | undefined;
+  firstChild: Observation | undefined;
 }
 
 const UNPLACED = -1;
 const PLACING = -2;
 
-export const byTime = (left: Report, right: Report): number =>
+export const byTime = (left: Observation, right: Observation): number =>
   left.start - right.start || compareText(left.id, right.id) || compareText(left.trace.id, right.trace.id);
 
 /** Whether the node's parent has not arrived. */
-export const isOrphan = (node: Node): boolean => node.parent === undefined && node.report.parentId !== '';
+export const isOrphan = (node: Node): boolean => node.parent === undefined && node.observation.parentId !== '';
 
 /** The labels of `over`, and those of `under` that it lacks. */
 export const overlay = (under: Labels | undefined, over: Labels | undefined): Labels | undefined =>
   under && over && under !== over ? { ...under, ...over } : (over ?? under);
 
 function inherit(node: Node): void {
-  const { parent, report } = node;
-  const { kind } = report;
+  const { parent, observation } = node;
+  const { kind } = observation;
   node.depth = parent ? parent.depth + 1 : 0;
   node.top = parent ? parent.top : node;
   node.root = parent?.root ?? (kind === 'agent' || kind === 'run' ? node : undefined);
-  node.above = parent?.report.kind === 'step' ? parent.above : parent;
-  node.agent = report.agent ?? parent?.agent ?? (kind === 'agent' ? UNKNOWN : undefined);
-  node.session = report.session ?? parent?.session;
-  node.user = report.user ?? parent?.user;
-  node.labels = overlay(parent?.labels, report.labels);
+  node.above = parent?.observation.kind === 'step' ? parent.above : parent;
+  node.agent = observation.agent ?? parent?.agent ?? (kind === 'agent' ? UNKNOWN : undefined);
+  node.session = observation.session ?? parent?.session;
+  node.user = observation.user ?? parent?.user;
+  node.labels = overlay(parent?.labels, observation.labels);
   if (node.above && (kind === 'tool_call' || kind === 'agent')) {
     const { firstChild } = node.above;
-    if (!firstChild || report.start < firstChild.start) node.above.firstChild = report;
+    if (!firstChild || observation.start < firstChild.start) node.above.firstChild = observation;
   }
 }
 
@@ -73,8 +73,8 @@ function place(node: Node): void {
   while (chain.length > 0) inherit(chain.pop() as Node);
 }
 
-const toNode = (report: Report, index: number): Node => ({
-  report,
+const toNode = (observation: Observation, index: number): Node => ({
+  observation,
   index,
   parent: undefined,
   above: undefined,
@@ -92,20 +92,22 @@ const toNode = (report: Report, index: number): Node => ({
 
 const spans = new HashChains();
 
-function findParent(nodes: readonly Node[], { parentId, parentHash, trace }: Report): Node | undefined {
+function findParent(nodes: readonly Node[], { parentId, parentHash, trace }: Observation): Node | undefined {
   for (let index = spans.first(parentHash); index !== NONE; index = spans.next(index)) {
-    const { report } = nodes[index] as Node;
-    if (report.idHash === parentHash && report.id === parentId && report.trace.id === trace.id) return nodes[index];
+    const { observation } = nodes[index] as Node;
+    if (observation.idHash === parentHash && observation.id === parentId && observation.trace.id === trace.id)
+      return nodes[index];
   }
   return undefined;
 }
 
-/** The reports' nodes, in order of time. The order of the reports makes no difference. */
-export function buildTree(reports: readonly Report[]): Node[] {
-  const nodes = sortShort(reports.slice(), byTime).map(toNode);
+/** The observations' nodes, in order of time. The order of the observations makes no difference. */
+export function buildTree(observations: readonly Observation[]): Node[] {
+  const nodes = sortShort(observations.slice(), byTime).map(toNode);
   spans.reset(nodes.length);
-  for (const { report, index } of nodes) if (report.source === SOURCE.span) spans.add(report.idHash, index);
-  for (const node of nodes) if (node.report.parentId !== '') node.parent = findParent(nodes, node.report);
+  for (const { observation, index } of nodes)
+    if (observation.source === SOURCE.span) spans.add(observation.idHash, index);
+  for (const node of nodes) if (node.observation.parentId !== '') node.parent = findParent(nodes, node.observation);
   for (const node of nodes) if (node.depth === UNPLACED) place(node);
   return nodes;
 }

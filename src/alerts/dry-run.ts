@@ -51,7 +51,7 @@ export async function dryRun(config: Config, files: readonly string[]): Promise<
     if (rule !== undefined) problems.add(msg);
   }
   const observability = { log: pino({ level: 'warn' }, { write: noteProblem }), registry: new Registry() };
-  const ledger = await openLedger(config, { ...observability, inMemory: true });
+  const ledger = await openLedger(config, { ...observability, temporary: true });
 
   let recordedTime = 0;
   let actions = 0;

@@ -40,7 +40,9 @@ export function eraseRoute({ ledger, queue, follower, exporters }: EraseDependen
       const written = subject.parse(request.body);
       const erased = { runs: 0, actions: 0, trace_ids: [] as string[] };
       for (const named of isDeepStrictEqual(written, body) ? [body] : [body, written]) {
-        const { traceIds, runs, actions } = await ledger.erase(named);
+        const { traceIds, runs, actions } = await ledger.erase(
+          'user' in named ? { users: [named.user] } : { sessions: [named.session] },
+        );
         erased.runs += runs;
         erased.actions += actions;
         erased.trace_ids = erased.trace_ids.concat(traceIds);

@@ -134,6 +134,7 @@ const runFields: Fields<record.Run> = {
   sentence: maybeText,
   agents: texts,
   models: texts,
+  error_types: texts,
   escalation_reasons: texts,
   steps: z.array(z.strictObject({ step: text, time })),
   pending_signals: z.strictObject({ names: texts, time }).optional(),

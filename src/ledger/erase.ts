@@ -1,105 +1,139 @@
+// Takes out every trace in which a span, a log record or a resource names one of the users or sessions.
 import { setImmediate as nextTurn } from 'node:timers/promises';
-import type { Report } from '../actions/report.js';
+import { assemble } from '../actions/assemble.js';
+import type { Observation } from '../actions/observation.js';
 import { hashText } from '../otlp/hash.js';
 import { toName } from '../otlp/name.js';
-import type { Dossier } from './dossiers.js';
-import type { Erasure, Forget, Subject } from './ledger.js';
-import { seqsNamed } from './names.js';
-import { reportsOf, traceOf } from './pieces.js';
-import { Rewrite } from './rewrite.js';
-import { type RunRow, toStoredRun } from './run-rows.js';
+import { traceIdOf } from './columns.js';
+import type { Context } from './context.js';
+import { readChunks } from './head/chunk.js';
+import { NO_ADDITIONS, toFamilies } from './head/families.js';
+import type { Head } from './head/open-traces.js';
+import { partsOf } from './head/parts.js';
+import { keyOf, observationsOf, traceOf } from './head/stored-trace.js';
+import type { ErasedIds, Erasure, Forget, Subjects } from './ledger.js';
+import { decodeObservations } from './observations/decode.js';
+import { ask, clause, sql as text } from './query/conditions.js';
 import type { Sql } from './sql.js';
-import type { Store } from './store.js';
-import { foldTotals } from './totals.js';
-import { ownHash, volumeHashes } from './volumes.js';
+import { saveMoves } from './waiting.js';
 
+/** What one transaction takes on. */
 const TRACES_AT_ONCE = 200;
-/** No commit has this number, and the totals are folded before the transaction ends. */
-const ERASURE_PART = -1;
+const BYTES_AT_ONCE = 1 << 20;
 
-const nameOf = (subject: Subject): string => toName('user' in subject ? subject.user : subject.session);
-
-async function tracesAt(sql: Sql, seqs: readonly number[]): Promise<number[]> {
-  const traces = new Set<number>();
-  for (const seq of seqs) {
-    const rows = await sql.all<{ trace: number }>('SELECT trace FROM pieces WHERE seq <= ? ORDER BY seq DESC LIMIT 1', [
-      seq,
-    ]);
-    for (const { trace } of rows) traces.add(trace);
-  }
-  return [...traces];
+interface Names {
+  readonly users: ReadonlySet<string>;
+  readonly sessions: ReadonlySet<string>;
 }
 
-async function eraseDossiers(store: Store, sql: Sql, dossiers: readonly Dossier[], subject: number): Promise<string[]> {
-  const pieces = dossiers.flatMap((dossier) => dossier.pieces);
-  const traceIds = [...new Set(pieces.map((piece) => traceOf(piece).id))];
-  const rewrite = new Rewrite();
-  for (const { runs } of dossiers) rewrite.replace(runs, [], 0);
-  for (const { parcel } of pieces) if (parcel) await store.shelves.erase(sql, parcel);
-  await sql.run('DELETE FROM pieces WHERE seq IN (?)', [pieces.map(({ seq }) => seq)]);
-  await sql.run('DELETE FROM runs WHERE seq IN (?)', [reportsOf(pieces).map(({ seq }) => seq)]);
-  const marks = traceIds.map((id) => [id, subject, Math.ceil(store.now())]);
-  await sql.insert('erased', ['trace_id', 'subject', 'erased_at'], marks, 'ON CONFLICT DO NOTHING');
-  await rewrite.save(sql, ERASURE_PART, store.storage.final_steps);
-  await foldTotals(sql);
-  return traceIds;
+/** Erased traces are listed under this hash of their subject, so that a second request can name them again. */
+const subjectHash = (name: string, isUser: boolean): number => hashText(name, Number(isUser));
+
+function subjectOf(
+  { users, sessions }: Names,
+  user: string | null | undefined,
+  session: string | null | undefined,
+): number | undefined {
+  if (user && users.has(user)) return subjectHash(user, true);
+  return session && sessions.has(session) ? subjectHash(session, false) : undefined;
 }
 
-/** The dossiers of the subject's among these, with the other volumes of their traces. */
-async function dossiersOf(
-  { dossiers }: Store,
-  sql: Sql,
-  subject: Subject,
-  seqs: readonly number[],
-): Promise<Dossier[]> {
-  const names = ({ user, session }: Pick<Report, 'user' | 'session'>): boolean =>
-    ('user' in subject ? user : session) === nameOf(subject);
-  // A run that got a late span outlives the earlier one that named the subject, and its row still has the name.
-  const rows = await sql.all<RunRow>('SELECT seq, trace, run FROM runs WHERE seq IN (?)', [seqs]);
-  const runs = rows.map(toStoredRun).filter(({ run }) => names({ user: run.user_id, session: run.session_id }));
-  const runSeqs = new Set(runs.map(({ seq }) => seq));
-  const loaded = new Set((await dossiers.load(sql, await tracesAt(sql, seqs))).values());
-  const hashes = [...loaded].flatMap(({ pieces }) => {
-    const named = reportsOf(pieces).find((report) => names(report) || names(report.origin) || runSeqs.has(report.seq));
-    return named ? [ownHash(named.trace)] : [];
-  });
-  return [...new Set((await dossiers.load(sql, await volumeHashes(sql, hashes))).values())];
-}
-
-/** Takes out every trace in which any report names the user or the session. */
-export async function erase(store: Store, subject: Subject, forgets: readonly Forget[]): Promise<Erasure> {
-  const { database } = store;
-  const name = nameOf(subject);
-  const subjectHash = hashText(name, Number('user' in subject));
-  const erasure = { runs: 0, actions: 0 };
-  const eraseAt = (seqs: readonly number[]): Promise<void> =>
-    database.transaction(async (sql) => {
-      const dossiers = await dossiersOf(store, sql, subject, seqs);
-      const traceIds = await eraseDossiers(store, sql, dossiers, subjectHash);
-      const sessionIds = new Set('session' in subject ? [name] : []);
-      for (const { session } of reportsOf(dossiers.flatMap(({ pieces }) => pieces))) {
-        if ('user' in subject && session !== undefined) sessionIds.add(session);
+/** The ids of the traces that name a subject, each with that subject's hash. */
+async function findTraces({ store }: Context, names: Names): Promise<Map<string, number>> {
+  const found = new Map<string, number>();
+  const note = (id: string, subject: number | undefined) => subject !== undefined && found.set(traceIdOf(id), subject);
+  const all = [...names.users, ...names.sessions];
+  for await (const bytes of store.scan(all)) {
+    for (const chunk of readChunks(bytes)) {
+      for (const { user, session, resource } of decodeObservations(chunk, traceOf(chunk.key))) {
+        note(chunk.key, subjectOf(names, user, session) ?? subjectOf(names, resource.user, resource.session));
       }
-      const userIds = 'user' in subject ? [name] : [];
-      for (const forget of forgets) await forget({ traceIds, sessionIds: [...sessionIds], userIds }, sql);
-      for (const { actions } of dossiers.flatMap(({ runs }) => runs)) {
-        erasure.runs++;
-        erasure.actions += actions.length;
-      }
-    });
-
-  for await (const seqs of seqsNamed(database, [name])) {
-    for (let at = 0; at < seqs.length; at += TRACES_AT_ONCE) {
-      await eraseAt(seqs.slice(at, at + TRACES_AT_ONCE));
-      await nextTurn();
     }
   }
-  // Other tables may name the subject when no trace does.
-  await eraseAt([]);
-  store.dossiers.clear();
-  await database.wipe();
-  const marks = await database.all<{ trace_id: string }>('SELECT trace_id FROM erased WHERE subject = ?', [
-    subjectHash,
-  ]);
-  return { ...erasure, traceIds: marks.map((mark) => mark.trace_id) };
+  // A run that got a late span outlives the earlier one that named the subject, and its row still has the name.
+  const named = clause('user_id IN (?) OR session_id IN (?)', [...names.users], [...names.sessions]);
+  const runs = await store.query({ tables: ['runs'] }, async (reader) =>
+    ask<Record<string, string | null>>(
+      reader,
+      text`SELECT run_id, user_id, session_id FROM ${await reader.runs({ names: [all] })} r WHERE ${named}`,
+    ),
+  );
+  for (const { run_id, user_id, session_id } of runs) note(run_id as string, subjectOf(names, user_id, session_id));
+  return found;
+}
+
+function sessionsIn(observations: readonly Observation[]): string[] {
+  return [...new Set(observations.flatMap(({ session, resource }) => [session ?? [], resource.session ?? []].flat()))];
+}
+
+export function createEraser(context: Context, head: Head, forgets: readonly Forget[]) {
+  const { store, storage, now } = context;
+
+  async function forget(sql: Sql, ids: ErasedIds): Promise<void> {
+    for (const step of forgets) await step(ids, sql);
+  }
+
+  /** Erases the first of the traces, and as many more as one transaction may read. Returns all the keys that it read. */
+  async function eraseSome(sql: Sql, keys: readonly string[], subjects: Map<string, number>, names: Names) {
+    const read = async (wanted: readonly string[], maxBytes = Number.POSITIVE_INFINITY) => {
+      await store.lock(sql, wanted);
+      return store.read(sql, wanted, maxBytes);
+    };
+    const families = await toFamilies(await read(keys, BYTES_AT_ONCE), read, NO_ADDITIONS);
+    const traces = families.flat();
+    const counts = { runs: 0, actions: 0 };
+    const marks = new Map<string, number>();
+    for (const family of families) {
+      const subject = family.map(({ key }) => subjects.get(traceIdOf(key))).find((hash) => hash !== undefined);
+      for (const { key } of family) marks.set(traceIdOf(key), subjects.get(traceIdOf(key)) ?? (subject as number));
+      for (const { actions } of assemble(family.flatMap(observationsOf), () => undefined)) {
+        counts.runs++;
+        counts.actions += actions.length;
+      }
+    }
+    for (const { chunk } of traces.flatMap(({ chunks }) => chunks))
+      if (chunk.content) await store.content.erase(sql, chunk.content);
+    const revisions = [...new Set(traces.flatMap(({ revision }) => revision ?? []))];
+    const sessionIds = sessionsIn(traces.flatMap(observationsOf));
+    await store.erase(
+      sql,
+      traces.map(({ key }) => key),
+      revisions,
+    );
+    const rows = [...marks].map(([id, subject]) => [id, subject, Math.ceil(now())]);
+    await sql.insert('erased', ['trace_id', 'subject', 'erased_at'], rows, 'ON CONFLICT DO NOTHING');
+    await saveMoves(sql, { sessionIds, revisions }, [], storage.final_steps);
+    // A session in which an erased user took part is theirs too, but a session that is erased takes no other along.
+    await forget(sql, { traceIds: [...marks.keys()], sessionIds: names.users.size > 0 ? sessionIds : [], userIds: [] });
+    return { ...counts, keys: new Set(traces.map(({ key }) => key)) };
+  }
+
+  return async (subjects: Subjects): Promise<Erasure> => {
+    const names = { users: new Set(subjects.users?.map(toName)), sessions: new Set(subjects.sessions?.map(toName)) };
+    const found = await findTraces(context, names);
+    const erasure = { runs: 0, actions: 0 };
+    const left = (await partsOf(store.database, [...found.keys()])).map(keyOf);
+    while (left.length > 0) {
+      const some = left.splice(-TRACES_AT_ONCE);
+      const { runs, actions, keys } = await store.transaction((sql) => eraseSome(sql, some, found, names));
+      for (const key of keys) head.settled(key, undefined);
+      left.push(...some.filter((key) => !keys.has(key)));
+      erasure.runs += runs;
+      erasure.actions += actions;
+      await nextTurn();
+    }
+    // Other tables may name a subject when no trace does.
+    await store.transaction((sql) =>
+      forget(sql, { traceIds: [], sessionIds: [...names.sessions], userIds: [...names.users] }),
+    );
+    await store.wipe();
+    const hashes = [
+      ...[...names.users].map((user) => subjectHash(user, true)),
+      ...[...names.sessions].map((id) => subjectHash(id, false)),
+    ];
+    const marks = await store.database.all<{ trace_id: string }>('SELECT trace_id FROM erased WHERE subject IN (?)', [
+      hashes,
+    ]);
+    return { ...erasure, traceIds: marks.map((mark) => mark.trace_id) };
+  };
 }

@@ -2,9 +2,9 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { Counter, Gauge } from 'prom-client';
 import type { Observability } from '../observability.js';
+import type { QueuedBatch } from '../otlp/batch.js';
 import { pause } from '../queue/pause.js';
 import type { Consumer } from '../queue/types.js';
-import { FIRST_COMMIT_BYTES, nextCommitBytes, sizeOf } from './commit-size.js';
 import type { Ledger } from './ledger.js';
 import { createSalvagingCommit } from './salvage.js';
 
@@ -19,12 +19,20 @@ export interface Follower {
 
 /** After a commit that was not full, the next waits this long for more, unless someone waits for it. */
 const GATHER_MS = 100;
-/** It waits longer after a commit that was slow for its size, as one is that adds to a very long run. */
-const MAX_GATHER_MS = 400;
 /** While it is behind, the ledger works twice as long as the rest did between its turns, but no longer than this. */
 const MAX_TURN_MS = 100;
 const SYNC_INTERVAL_MS = 1000;
 const MAX_RETRY_MS = 5000;
+
+/** Each commit has a fixed cost, but a small one leaves the garbage collector little to copy. PostgreSQL's cost more. */
+const COMMIT_RECORDS = { sqlite: 2600, postgres: 5000 } as const;
+/** A commit with content waits for the disk, and must take in what arrives meanwhile. */
+const MAX_COMMIT_BYTES = 10 << 20;
+/** While the size of the records is not known. */
+const FIRST_COMMIT_BYTES = 1 << 20;
+
+const sum = (batches: readonly QueuedBatch[], of: (batch: QueuedBatch) => number): number =>
+  batches.reduce((total, batch) => total + of(batch), 0);
 
 export function followQueue(ledger: Ledger, queue: Consumer, { log, registry }: Observability): Follower {
   const failures = new Counter({
@@ -83,16 +91,15 @@ export function followQueue(ledger: Ledger, queue: Consumer, { log, registry }: 
     const batches = await queue.read(committed, { maxBytes, signal: stop.signal });
     const last = batches.at(-1);
     if (!last) return false;
-    const startedAt = performance.now();
-    const changes = await commit(batches, committed);
+    await commit(batches, committed);
     moveTo(last.position);
-    const wasFull = sizeOf(batches) + last.bytes.length > maxBytes;
-    maxBytes = nextCommitBytes(ledger.database.dialect, batches, changes);
-    const gatherMs = Math.min(MAX_GATHER_MS, Math.max(GATHER_MS, 4 * (performance.now() - startedAt)));
+    const [size, records] = [sum(batches, ({ bytes }) => bytes.length), sum(batches, (batch) => batch.records)];
+    const wasFull = size + last.bytes.length > maxBytes;
+    if (records > 0) maxBytes = Math.min(MAX_COMMIT_BYTES, (COMMIT_RECORDS[ledger.database.dialect] * size) / records);
     hurry = new AbortController();
     await (wasFull || waiters.size > 0 || stop.signal.aborted
       ? letOthersWork()
-      : queue.gather(committed, maxBytes, gatherMs, hurry.signal));
+      : queue.gather(committed, maxBytes, GATHER_MS, hurry.signal));
     return true;
   }
 

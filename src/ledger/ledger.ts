@@ -1,7 +1,10 @@
 import type {
   Action,
   AgentReport,
+  Breakdown,
   ContentPart,
+  Labels,
+  Measure,
   Point,
   Run,
   RunDetail,
@@ -24,11 +27,14 @@ export interface Filter {
   readonly tool?: string;
   readonly model?: string;
   readonly outcome?: Outcome;
+  readonly error_type?: string;
+  /** A `BadQuery` refuses a name that is not declared. */
+  readonly labels?: Labels;
   /** Runs with an escalation. */
   readonly escalated?: boolean;
   /** A whole run, invocation, trace, session or user id. */
   readonly search?: string;
-  /** Milliseconds since the epoch: from `since`, and before `until`. Totals widen both to whole minutes. */
+  /** Milliseconds since the epoch: from `since`, and before `until`. */
   readonly since?: number;
   readonly until?: number;
 }
@@ -38,6 +44,21 @@ export interface Paging {
   readonly limit?: number;
   /** The `next` of the page before. Any other text is refused with a `BadQuery`. */
   readonly cursor?: string;
+}
+
+export const RUN_ORDERS = ['time', 'cost_usd', 'duration_ms'] as const;
+
+export interface RunQuery extends Filter, Paging {
+  /** Largest first. By `time` unless given. */
+  readonly sort?: (typeof RUN_ORDERS)[number];
+}
+
+export interface BreakdownQuery extends Filter {
+  /** Each is `label.NAME`, `service`, `agent`, `model`, `provider`, `tool`, `user`, `session`, `outcome` or `error_type`. */
+  readonly by: readonly string[];
+  /** By `cost_usd` unless given. */
+  readonly sort?: Measure;
+  readonly limit?: number;
 }
 
 export interface FeedQuery extends Filter {
@@ -64,10 +85,13 @@ export interface SeriesQuery extends Filter {
   readonly by?: 'agent' | 'model';
 }
 
-export type Subject = { readonly user: string } | { readonly session: string };
+export interface Subjects {
+  readonly users?: readonly string[];
+  readonly sessions?: readonly string[];
+}
 
 export interface Erasure {
-  /** Whole traces, in hex, for the queue to erase too: also those of earlier erasures of this subject. */
+  /** Whole traces, in hex, for the queue to erase too: also those of earlier erasures of these subjects. */
   readonly traceIds: readonly string[];
   readonly runs: number;
   readonly actions: number;
@@ -100,8 +124,7 @@ export interface Ledger {
   /** Calls the listener after each commit of this process. Returns the way to stop that. */
   onCommit(listener: (changes: readonly RunChange[]) => void): () => void;
 
-  /** Newest first. */
-  runs(query?: Filter & Paging): Promise<{ runs: Run[]; next: string | null }>;
+  runs(query?: RunQuery): Promise<{ runs: Run[]; next: string | null }>;
   /** By run, trace or invocation id. */
   run(id: string): Promise<RunDetail | undefined>;
   /** All the retained content of one action, uncut. */
@@ -115,13 +138,16 @@ export interface Ledger {
   summary(filter?: Filter): Promise<Summary>;
   series(query: SeriesQuery): Promise<Point[]>;
   report(filter?: Filter): Promise<AgentReport[]>;
+  breakdown(query: BreakdownQuery): Promise<Breakdown>;
   /** For export and for streams. Sees every collector's commits. */
   feed(query: FeedQuery): Promise<Feed>;
   /** The `after` from which a feed holds only what is yet to come. */
   head(): Promise<number>;
 
-  erase(subject: Subject): Promise<Erasure>;
-  /** Applies retention and the disk cap. An open ledger does so by itself. */
+  erase(subjects: Subjects): Promise<Erasure>;
+  /** Assembles whole every trace that waits for it. An open ledger does so by itself, as time allows. */
+  settle(): Promise<void>;
+  /** Closes idle traces, writes blocks, and applies retention and the disk cap. An open ledger does so by itself. */
   expire(): Promise<void>;
   close(): Promise<void>;
 }

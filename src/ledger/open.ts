@@ -1,3 +1,4 @@
+// Opens a ledger's store, and wires its commits, queries and upkeep.
 import { Counter, Gauge } from 'prom-client';
 import type { RunChange } from '../actions/change.js';
 import { createPricer } from '../actions/price.js';
@@ -5,19 +6,23 @@ import { type LabelSettings, labelAttributes } from '../config/labels.js';
 import type { PriceSettings } from '../config/prices.js';
 import type { StorageSettings } from '../config/storage.js';
 import type { Observability } from '../observability.js';
-import { createCommitter } from './commit.js';
-import { shelfSpanMs } from './content.js';
-import { Dossiers } from './dossiers.js';
-import { erase } from './erase.js';
-import { feedQueries } from './feed.js';
+import { createInTurn } from '../queue/in-turn.js';
+import { segmentSpanMs } from './content/store.js';
+import type { Context } from './context.js';
+import { createEraser } from './erase.js';
+import { createCommitter } from './head/commit.js';
+import { Head } from './head/open-traces.js';
+import { expireParts } from './head/parts.js';
+import { createSettling } from './head/settling.js';
 import type { Forget, Ledger, Review } from './ledger.js';
-import { sweep } from './retention.js';
-import { runQueries } from './run-queries.js';
-import { sessionQueries } from './session-queries.js';
-import { waitingQueries } from './session-states.js';
-import { openEmbedded, openInMemory, openShared, type Storage } from './storage.js';
-import type { Store } from './store.js';
-import { totalQueries } from './total-queries.js';
+import { openStore } from './open-store.js';
+import { breakdown } from './query/breakdown.js';
+import { feed } from './query/feed.js';
+import { runQueries } from './query/run.js';
+import { listRuns } from './query/runs.js';
+import { sessionQueries } from './query/sessions.js';
+import { totalQueries } from './query/totals.js';
+import { waitingQueries } from './waiting.js';
 
 export interface LedgerSettings {
   readonly storage: StorageSettings;
@@ -27,23 +32,30 @@ export interface LedgerSettings {
 
 export interface LedgerDependencies extends Observability {
   readonly now?: () => number;
-  /** Touches no file and keeps no content. */
-  readonly inMemory?: boolean;
+  /** Lies in a folder of its own that goes when it is closed, and keeps no content. */
+  readonly temporary?: boolean;
 }
 
 /** Often enough for the disk cap under heavy traffic. */
-const MAX_SWEEP_INTERVAL_MS = 5000;
+const MAX_UPKEEP_INTERVAL_MS = 5000;
 
-function openStorage(
-  { postgres, directory }: StorageSettings,
-  { inMemory, log }: LedgerDependencies,
-): Promise<Storage> {
-  if (inMemory) return openInMemory();
-  return postgres === undefined ? openEmbedded(directory) : openShared(postgres, log);
-}
-
-function createMetrics({ registry }: Observability) {
+function createMetrics({ registry }: Observability, head: Head) {
   const registers = [registry];
+  const gauge = (name: string, help: string, value: () => number): Gauge =>
+    new Gauge({
+      name,
+      help,
+      registers,
+      collect(this: Gauge) {
+        this.set(value());
+      },
+    });
+  gauge('agentcol_ledger_open_traces', 'Traces of which the ledger expects more.', () => head.open.size);
+  gauge(
+    'agentcol_ledger_unsettled_traces',
+    'Traces that wait to be assembled whole.',
+    () => head.urgent.size + head.deferred.size,
+  );
   return {
     records: new Counter({
       name: 'agentcol_ledger_records_total',
@@ -67,67 +79,100 @@ function createMetrics({ registry }: Observability) {
 
 export async function openLedger(settings: LedgerSettings, dependencies: LedgerDependencies): Promise<Ledger> {
   const { storage } = settings;
-  const { log, now = Date.now } = dependencies;
-  const { database, shelves } = await openStorage(storage, dependencies);
+  const { log, now = Date.now, temporary = false } = dependencies;
+  const labelKeys = labelAttributes(settings.labels);
+  const labels = Object.keys(labelKeys);
   const price = createPricer(settings.prices);
-  const store: Store = {
-    storage,
-    labels: labelAttributes(settings.labels),
-    database,
-    shelves,
-    dossiers: new Dossiers(price),
-    price,
-    now,
-  };
-  const metrics = createMetrics(dependencies);
+  const store = await openStore({ storage, labels, price, now, log, temporary });
+  const { database } = store;
+  const context: Context = { storage, labels, store, price, now };
+  const head = new Head();
+  const metrics = createMetrics(dependencies, head);
   const reviews: Review[] = [];
   const forgets: Forget[] = [];
   const listeners = new Set<(changes: readonly RunChange[]) => void>();
-  const commit = createCommitter(store, reviews);
+  const committer = createCommitter(context, head, labelKeys, reviews);
+  const settling = createSettling(head, committer, announce, log);
+  const erase = createEraser(context, head, forgets);
 
-  let sweeping: Promise<void> | undefined;
-  async function sweepOnce(): Promise<void> {
-    const { bytes, shelvesOverCap, periodsOverCap } = await sweep(store);
-    metrics.bytes.set(bytes);
-    metrics.overCap.inc({ what: 'content' }, shelvesOverCap);
-    metrics.overCap.inc({ what: 'actions' }, periodsOverCap);
-    if (periodsOverCap > 0) log.warn('the ledger has reached storage.max_size: its oldest actions were dropped');
+  function announce(changes: readonly RunChange[]): void {
+    for (const listener of listeners) {
+      try {
+        listener(changes);
+      } catch (error) {
+        log.error({ err: error }, 'a listener to the ledger failed');
+      }
+    }
   }
-  function expire(): Promise<void> {
-    const next = (sweeping ?? Promise.resolve()).catch(() => {}).then(sweepOnce);
-    sweeping = next;
-    return next.finally(() => {
-      if (sweeping === next) sweeping = undefined;
+
+  // Assembling a trace may raise alerts and charge budgets, so what the last process left waits for the first use.
+  const abandoned = await store.abandoned();
+  for (const key of abandoned) head.markDue(key);
+  let recovering: Promise<void> | undefined;
+  function recovered(): Promise<void> {
+    recovering ??= settling.all().catch((error: unknown) => {
+      recovering = undefined;
+      throw error;
     });
+    return recovering;
   }
-  const expireUnattended = (): void => {
-    if (!sweeping) expire().catch((error: Error) => log.error(`cannot apply retention: ${error.message}`));
-  };
-  const shortest = Math.min(storage.retention.content, storage.retention.actions);
-  const timer = setInterval(expireUnattended, Math.min(MAX_SWEEP_INTERVAL_MS, shelfSpanMs(shortest))).unref();
-  expireUnattended();
 
+  /** A query waits until the tables have the rows of all that was committed. */
+  const afterSettling =
+    <Input extends unknown[], Answer>(query: (...input: Input) => Promise<Answer>) =>
+    async (...input: Input): Promise<Answer> => {
+      await recovered();
+      await settling.beforeQuery();
+      return query(...input);
+    };
+
+  async function keepUp(): Promise<void> {
+    head.closeIdle(now());
+    for (const key of await store.abandoned()) head.markDue(key);
+    settling.wake();
+    const { before, bytes, segmentsOverCap, blocksOverCap } = await store.expire();
+    metrics.bytes.set(bytes);
+    metrics.overCap.inc({ what: 'content' }, segmentsOverCap);
+    metrics.overCap.inc({ what: 'actions' }, blocksOverCap);
+    if (blocksOverCap > 0) log.warn('the ledger has reached storage.max_size: its oldest actions were dropped');
+    if (before === 0) return;
+    const expired = Math.floor(now() - storage.retention.actions);
+    await database.run('DELETE FROM erased WHERE erased_at < ?', [expired]);
+    for (const table of ['session_moves', 'waiting_sessions'])
+      await database.run(`DELETE FROM ${table} WHERE received_at < ?`, [before]);
+    await expireParts(database, Math.floor(before - storage.retention.actions));
+  }
+
+  const inTurn = createInTurn();
+  let isKeepingUp = false;
+  function keepUpUnattended(): void {
+    if (isKeepingUp) return;
+    isKeepingUp = true;
+    inTurn(keepUp)
+      .catch((error: Error) => log.error(`cannot apply retention: ${error.message}`))
+      .finally(() => (isKeepingUp = false));
+  }
+  const shortest = Math.min(storage.retention.content, storage.retention.actions);
+  const timer = setInterval(keepUpUnattended, Math.min(MAX_UPKEEP_INTERVAL_MS, segmentSpanMs(shortest))).unref();
+
+  const { run, content } = runQueries(context);
+  const { sessions, session } = sessionQueries(context);
+  const { summary, series, report } = totalQueries(context);
+  const readFeed = feed(context);
   let closing: Promise<void> | undefined;
   return {
     database,
     async cursor(source) {
       const [row] = await database.all<{ position: number }>('SELECT position FROM cursors WHERE source = ?', [source]);
+      settling.wake();
       return row?.position ?? 0;
     },
     async commit(source, batches) {
-      const { changes, ...counts } = await commit(source, batches).catch(async (error: unknown) => {
-        if (shelves.trim) await database.transaction(shelves.trim).catch(() => {});
-        throw error;
-      });
+      const { changes, ...counts } = await committer.commit(source, batches);
       for (const [result, count] of Object.entries(counts)) metrics.records.inc({ result }, count);
-      for (const listener of listeners) {
-        try {
-          listener(changes);
-        } catch (error) {
-          // The commit stands, so the caller must not take it for failed.
-          log.error({ err: error }, 'a listener of the ledger failed');
-        }
-      }
+      announce(changes);
+      if (head.isCrowded) head.closeIdle(now());
+      settling.wake();
       return changes;
     },
     onReview: (review) => void reviews.push(review),
@@ -136,16 +181,25 @@ export async function openLedger(settings: LedgerSettings, dependencies: LedgerD
       listeners.add(listener);
       return () => void listeners.delete(listener);
     },
-    ...runQueries(store),
-    ...sessionQueries(store),
+    runs: afterSettling(listRuns(context)),
+    run: afterSettling(run),
+    content,
+    sessions: afterSettling(sessions),
+    session: afterSettling(session),
+    summary: afterSettling(summary),
+    series: afterSettling(series),
+    report: afterSettling(report),
+    breakdown: afterSettling(breakdown(context)),
+    feed: (query) => recovered().then(() => readFeed(query)),
+    head: () => store.lastSeq(),
     ...waitingQueries(database),
-    ...totalQueries(store),
-    ...feedQueries(store),
-    erase: (subject) => erase(store, subject, forgets),
-    expire,
+    // A trace's links to others are sure only once it is settled.
+    erase: (subjects) => inTurn(() => settling.all().then(() => erase(subjects))),
+    settle: () => settling.all(),
+    expire: () => inTurn(() => keepUp().then(settling.all)),
     close() {
       clearInterval(timer);
-      closing ??= Promise.allSettled([sweeping]).then(() => database.close());
+      closing ??= inTurn(() => settling.close().then(() => store.close()));
       return closing;
     },
   };

@@ -1,6 +1,5 @@
 // Gets past a trace that no commit can take, which would otherwise hold up the ledger and, in time, fill the queue.
 import { Counter } from 'prom-client';
-import type { RunChange } from '../actions/change.js';
 import type { Observability } from '../observability.js';
 import { type QueuedBatch, queuedAt } from '../otlp/batch.js';
 import { regroup, traceIdOf } from '../otlp/regroup.js';
@@ -33,13 +32,12 @@ export function createSalvagingCommit(ledger: Ledger, source: string, { log, reg
   let recorded = 0;
   let skippedInARow = 0;
 
-  async function commit(batches: readonly QueuedBatch[]): Promise<readonly RunChange[]> {
+  async function commit(batches: readonly QueuedBatch[]): Promise<void> {
     const changes = await ledger.commit(source, batches);
     if (changes.length > 0) {
       recorded++;
       skippedInARow = 0;
     }
-    return changes;
   }
 
   /** Gives the parts that fail even alone. */
@@ -55,7 +53,7 @@ export function createSalvagingCommit(ledger: Ledger, source: string, { log, reg
     }
   }
 
-  return async (batches: readonly QueuedBatch[], after: number): Promise<readonly RunChange[]> => {
+  return async (batches: readonly QueuedBatch[], after: number): Promise<void> => {
     try {
       return await commit(batches);
     } catch (error) {
@@ -74,7 +72,6 @@ export function createSalvagingCommit(ledger: Ledger, source: string, { log, reg
       const records = failed.reduce((sum, part) => sum + part.records, 0);
       skipped.inc(records);
       if (records > 0) log.error({ err: error, records }, 'the ledger cannot record some traces, and leaves them out');
-      return [];
     }
   };
 }

@@ -21,27 +21,6 @@ export interface Statements {
   ): Promise<void>;
 }
 
-/**
- * The indexes from the hash of an id to a `seq`: from traces to their pieces, from sessions, users and invocations to
- * their runs, and from sessions to those few of their runs that move them.
- */
-export const INDEXES = ['traces', 'names', 'moves'] as const;
-export type IndexName = (typeof INDEXES)[number];
-
-export interface Entry {
-  readonly hash: number;
-  readonly seq: number;
-}
-
-/** At most `limit` entries, whose `seq` is below `before`. */
-export interface Slice {
-  readonly before: number;
-  readonly limit: number;
-}
-
-export const ALL_ENTRIES: Slice = { before: Number.MAX_SAFE_INTEGER, limit: Number.MAX_SAFE_INTEGER };
-
-/** Each database keeps the indexes in the way that suits it. Only retention takes entries out. */
 export interface Sql extends Statements {
   /**
    * Waits for other transactions that hold any of these names, and holds them until this one ends. Write a name as
@@ -49,23 +28,17 @@ export interface Sql extends Statements {
    * ledger's own, `budget`, `alerts`.
    */
   lock(names: readonly string[]): Promise<void>;
-  /** Adds entries, given as a hash and a `seq` in turn. */
-  file(index: IndexName, pairs: readonly number[]): Promise<void>;
-  /** The entries with one of these distinct hashes, the highest `seq` first. What was filed twice may come twice. */
-  lookUp(index: IndexName, hashes: readonly number[], slice: Slice): Promise<Entry[]>;
 }
 
 export interface Database extends Sql {
   readonly dialect: 'sqlite' | 'postgres';
   /**
-   * Transactions run one at a time, across all collectors that share the database, so what one reads stays true until
-   * it commits. Inside, use only the `sql` that is handed in: the database itself waits for the transaction's end.
+   * One process runs its transactions in turn, but those of several collectors overlap: see `lock`. Inside, use only the
+   * `sql` that is handed in, since the database itself may wait for the transaction's end.
    */
   transaction<Result>(work: (sql: Sql) => Promise<Result>): Promise<Result>;
   /** Resolves once all that was committed would survive a loss of power. */
   sync(): Promise<void>;
-  /** Drops the indexes' entries below the first `seq` of a period, unless they go with its partitions. */
-  unfileBefore(seq: number): Promise<void>;
   /** Hands the space of deleted rows back, where that is up to this process. */
   shrink(): Promise<void>;
   /** Also leaves no copy of a deleted row in the files, for which it reads them whole. */

@@ -2,8 +2,8 @@ import { closeSync, constants, fdatasync, openSync } from 'node:fs';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { promisify } from 'node:util';
 import Sqlite from 'better-sqlite3';
+import { createInTurn } from '../queue/in-turn.js';
 import type { Database, Sql, SqlParameter, SqlValue, Statements } from './sql.js';
-import { SqliteIndex } from './sqlite-index.js';
 import { canTellPagesApart, PAGE_BYTES, zeroUnusedBytes } from './sqlite-wipe.js';
 
 /** Rows in one statement. Each call into SQLite costs about as much as a row. */
@@ -96,25 +96,10 @@ export function openSqlite(path?: string): Database {
   const file = path === undefined ? undefined : openSync(path, constants.O_RDWR | constants.O_CREAT, OWNER_ONLY);
   const connection = connect(path, file);
   const statements = createStatements(connection);
-  const indexes = {
-    traces: new SqliteIndex(statements, 'traces', { filtered: true }),
-    moves: new SqliteIndex(statements, 'moves', { filtered: true }),
-    // It is the largest, and no commit looks into it.
-    names: new SqliteIndex(statements, 'names', { filtered: false }),
-  };
-  const sql: Sql = {
-    ...statements,
-    lock: async () => {},
-    file: (index, pairs) => indexes[index].file(pairs),
-    lookUp: (index, hashes, slice) => indexes[index].lookUp(hashes, slice),
-  };
+  // Transactions take turns, so there is nobody to wait for.
+  const sql: Sql = { ...statements, lock: async () => {} };
   // There is one connection, so whatever is no part of a transaction waits for its end.
-  let last: Promise<unknown> = Promise.resolve();
-  function inTurn<Result>(work: () => Promise<Result>): Promise<Result> {
-    const result = last.then(work);
-    last = result.catch(() => {});
-    return result;
-  }
+  const inTurn = createInTurn();
 
   const pragma = (text: string): number => connection.pragma(text, { simple: true }) as number;
 
@@ -167,7 +152,6 @@ export function openSqlite(path?: string): Database {
         afterWrite();
         return result;
       } catch (error) {
-        for (const index of Object.values(indexes)) index.unload();
         if (connection.inTransaction) await sql.run('ROLLBACK');
         throw error;
       }
@@ -195,14 +179,8 @@ export function openSqlite(path?: string): Database {
     tuples: (text, parameters) => inTurn(() => sql.tuples(text, parameters)),
     run: (text, parameters) => inTurn(() => sql.run(text, parameters).finally(afterWrite)),
     insert: (...row) => inTurn(() => sql.insert(...row)),
-    file: (index, pairs) => transaction(() => sql.file(index, pairs)),
-    lookUp: (...question) => inTurn(() => sql.lookUp(...question)),
     lock: sql.lock,
     transaction,
-    async unfileBefore(seq) {
-      for (const index of Object.values(indexes))
-        while (await transaction(() => index.dropOldest(seq))) await nextTurn();
-    },
     sync: syncLog,
     shrink,
     async wipe() {

@@ -1,17 +1,117 @@
-import type { Pricer } from '../actions/price.js';
-import type { LabelSettings } from '../config/labels.js';
-import type { StorageSettings } from '../config/storage.js';
-import type { Shelves } from './content.js';
-import type { Dossiers } from './dossiers.js';
-import type { Database } from './sql.js';
+// What the ledger asks of the place where it lies: the head and blocks in the data directory, or PostgreSQL.
+// A trace is stored under a key: its id, with `-` and a number for the later parts of a very large one.
+import type { ActionRow, RunRow, StoredRow } from './columns.js';
+import type { ContentStore } from './content/store.js';
+import type { Call } from './head/duplicate-calls.js';
+import type { Database, Sql, SqlParameter } from './sql.js';
 
-/** What the parts of one open ledger share. */
+/**
+ * - `plain`: it has no agent telemetry so far, and is forgotten unless some comes soon.
+ * - `open`: more is expected, and its runs' rows may change without a new revision.
+ * - `due`: it is open, and holds observations that only assembling it whole will count.
+ * - `closed`: whatever comes next has it assembled whole.
+ */
+export type TraceState = 'plain' | 'open' | 'due' | 'closed';
+
+export interface TraceStatus {
+  readonly isPlain: boolean;
+  /** How many writes it has had. Only a shared store tells, so that a collector notices those of the others. */
+  readonly version?: number;
+}
+
+export interface TraceWrite {
+  readonly key: string;
+  /** Where its new chunks lie in the bytes that are written. */
+  readonly start: number;
+  readonly end: number;
+  /** When the newest of those was acknowledged. Retention counts from here. */
+  readonly receivedAt: number;
+  readonly state: TraceState;
+  /** The revisions whose rows go. Of traces that are assembled together, each names them all. */
+  readonly supersedes: readonly number[];
+  readonly actions: readonly ActionRow[];
+  /** All of the trace's runs, or undefined where none has changed. Of traces that are assembled together, one has them. */
+  readonly runs: readonly RunRow[] | undefined;
+  /** The one of them that changed, where nothing is superseded. */
+  readonly extended?: RunRow;
+}
+
+/** Which rows a query may need. A store may use it to pass over others, so the query must still test them. */
+export interface Scope {
+  readonly since?: number;
+  readonly until?: number;
+  readonly afterSeq?: number;
+  /** Each list has a name or id of which a row has one: a trace, invocation, session, user, label, agent and so on. */
+  readonly names?: readonly (readonly string[])[];
+}
+
+/** Reads the tables as they stood when it was made. Its SQL is what DuckDB and PostgreSQL share. */
+export interface Reader {
+  /** These two give a table's name or a subquery, to be followed by an alias. */
+  runs(scope?: Scope): Promise<string>;
+  actions(scope?: Scope): Promise<string>;
+  /** Times from which on there are few runs, and then more, for a list that looks at the newest first. */
+  readonly recentTimes: readonly number[];
+  /** The last `seq` up to which no further action will appear. */
+  readonly lastSeq: number;
+  all<Row = StoredRow>(text: string, parameters?: readonly SqlParameter[]): Promise<Row[]>;
+}
+
+export interface Expiry {
+  /** What was acknowledged before this time is gone now. 0 when nothing went. */
+  readonly before: number;
+  /** What the embedded ledger and its content take. */
+  readonly bytes: number;
+  /** What went before its time, for the disk cap. */
+  readonly segmentsOverCap: number;
+  readonly blocksOverCap: number;
+}
+
 export interface Store {
-  readonly storage: StorageSettings;
-  readonly labels: LabelSettings;
+  /** For the small tables that both stores have. */
   readonly database: Database;
-  readonly shelves: Shelves;
-  readonly dossiers: Dossiers;
-  readonly price: Pricer;
-  readonly now: () => number;
+  readonly content: ContentStore;
+  /** Whether other collectors write to it too. */
+  readonly isShared: boolean;
+
+  /** Like the database's. What `write` and `erase` are given takes effect if it commits. */
+  transaction<Result>(work: (sql: Sql) => Promise<Result>): Promise<Result>;
+  /**
+   * Remembers these model calls, and gives recent ones that have the `hash` of one of them, these included. Of two
+   * collectors that bring one call at the same time, at least one gets the other's. Call it before `lock`.
+   */
+  exchangeCalls(sql: Sql, calls: readonly Call[]): Promise<readonly Call[]>;
+  /** Keeps other collectors from these traces until the transaction ends. Gives those that may be stored. */
+  lock(sql: Sql, keys: readonly string[]): Promise<Map<string, TraceStatus>>;
+  /**
+   * Each trace's chunks in the order of writing, empty for one that is not stored. It leaves out the further traces once
+   * it has read `maxBytes`. Outside a transaction, pass the database.
+   */
+  read(sql: Sql, keys: readonly string[], maxBytes: number): Promise<Map<string, Buffer>>;
+  /** The first of `count` numbers, above 0, that nobody else gets. */
+  reserve(sql: Sql, count: number): Promise<number>;
+  /** At most once in a transaction, and each key once. `chunks` and the rows are only lent until it has ended. */
+  write(sql: Sql, chunks: Buffer, writes: readonly TraceWrite[]): Promise<void>;
+  /** The traces that wait to be assembled whole and that no running collector will see to. */
+  abandoned(): Promise<string[]>;
+
+  /** `tables` are those that the work may read. With `afterSeq` it reads no earlier actions. */
+  query<Result>(needs: Needs, work: (reader: Reader) => Promise<Result>): Promise<Result>;
+  /** As a reader's. */
+  lastSeq(): Promise<number>;
+
+  /** Whole chunks, among them all that hold one of these texts. */
+  scan(texts: readonly string[]): AsyncIterable<Buffer>;
+  /** Takes out the chunks of these traces, and the rows of these revisions. */
+  erase(sql: Sql, keys: readonly string[], revisions: readonly number[]): Promise<void>;
+  /** After the transactions that erased, leaves no copy in any file, as far as that is up to this process. */
+  wipe(): Promise<void>;
+  /** Applies retention and the disk cap, and does what else is left for a quiet moment. */
+  expire(): Promise<Expiry>;
+  close(): Promise<void>;
+}
+
+export interface Needs {
+  readonly tables: readonly ('runs' | 'actions')[];
+  readonly afterSeq?: number;
 }

@@ -3,7 +3,7 @@ import { NOON, newTrace, startLedger } from '../support/ledger.js';
 import { traces } from '../support/otlp.js';
 
 const HOUR = 3_600_000;
-const start = (options = {}) => startLedger({ inMemory: true, ...options });
+const start = (options = {}) => startLedger({ temporary: true, ...options });
 const withId = (id, options = {}) => ({ ...options, attributes: { 'gen_ai.response.id': id, ...options.attributes } });
 
 function* orders(items) {

@@ -60,7 +60,7 @@ test('any reports give one ledger in any order, whose totals are those of its ru
       fc.tuple(fc.constant(records), fc.shuffledSubarray([...records.keys()], { minLength: records.length })),
     );
   const property = fc.asyncProperty(cases, async ([records, order]) => {
-    const [whole, split] = [await startLedger({ inMemory: true }), await startLedger({ inMemory: true })];
+    const [whole, split] = [await startLedger({ temporary: true }), await startLedger({ temporary: true })];
     const batches = records.map(toRequest).map(whole.toBatch);
     await whole.ledger.commit('test', batches);
     const changes = [];

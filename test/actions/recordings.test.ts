@@ -42,7 +42,7 @@ describe.each(captureNames)('%s', (name) => {
   const { requests, truth } = loadCapture(name);
 
   test('agrees with what the script did', async () => {
-    const { ledger, commit } = await startLedger({ inMemory: true });
+    const { ledger, commit } = await startLedger({ temporary: true });
     for (const request of requests) await commit(request);
     expect(await ledger.summary()).toMatchObject({ ...pick(truth, [...COUNTS, ...DETAILS]), ...IN_THE_BYTES[name] });
     const { runs } = await ledger.runs();
@@ -50,7 +50,7 @@ describe.each(captureNames)('%s', (name) => {
   });
 
   test('gives the same ledger in any order, split and repeated', async () => {
-    const whole = await startLedger({ inMemory: true });
+    const whole = await startLedger({ temporary: true });
     await whole.commit(...requests);
     const expected = await contentsOf(whole.ledger);
     const batches = requests
@@ -63,7 +63,7 @@ describe.each(captureNames)('%s', (name) => {
       .chain((all) => fc.shuffledSubarray(all, { minLength: all.length }));
 
     const property = fc.asyncProperty(deliveries, fc.integer({ min: 1, max: 6 }), async (order, size) => {
-      const { ledger } = await startLedger({ inMemory: true });
+      const { ledger } = await startLedger({ temporary: true });
       let tokens = 0;
       let actions = 0;
       for (let at = 0; at < order.length; at += size) {

@@ -20,7 +20,7 @@ function inPieces(ledger) {
 }
 
 async function start(settings = {}) {
-  const base = await startLedger({ inMemory: true });
+  const base = await startLedger({ temporary: true });
   const rig = await attachAlerts({ ...base, ledger: inPieces(base.ledger) }, settings);
   const trace = newTrace(NOON - MINUTE);
   const parent = trace.agent('helper', { ms: MINUTE });

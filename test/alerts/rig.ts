@@ -64,7 +64,7 @@ export async function attachAlerts(rig, settings = {}, overrides = {}) {
 /** With a `directory` the ledger is on disk, and `stop` lets another start on it. */
 export async function startAlerting(settings = {}, { directory, clock, capture, ...overrides } = {}) {
   const { labels } = overrides;
-  const ledgerOptions = { inMemory: !directory, storage: { directory }, prices: PRICES, clock, capture, labels };
+  const ledgerOptions = { temporary: !directory, storage: { directory }, prices: PRICES, clock, capture, labels };
   const rig = await attachAlerts(await startLedger(ledgerOptions), settings, overrides);
   return { ...rig, stop: () => rig.alerts.close().then(rig.ledger.close) };
 }

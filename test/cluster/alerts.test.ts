@@ -14,7 +14,7 @@ afterAll(() => postgres?.stop());
 async function startTwo(settings) {
   const [storage, clock] = [{ postgres: await postgres.createDatabase() }, { now: NOON }];
   const rigs = [await startLedger({ storage, clock }), await startLedger({ storage, clock })];
-  const source = await startLedger({ inMemory: true, clock });
+  const source = await startLedger({ temporary: true, clock });
   const cores = await Promise.all(
     rigs.map(async (rig) => {
       let review;

@@ -26,7 +26,7 @@ ledgerSuite(newStorage);
 test('of collectors that commit the same spans at once, only one counts each action', async () => {
   const storage = await newStorage();
   const cores = await Promise.all([1, 2, 3].map(() => startLedger({ storage })));
-  const single = await startLedger({ inMemory: true });
+  const single = await startLedger({ temporary: true });
   const requests = recordings();
   await single.commit(...requests);
   let actions = 0;

@@ -111,7 +111,7 @@ test("erasure takes an invocation's log records out of the queue, late ones too"
 });
 
 test('erasure finds a run that has outlived the span that named its user', async () => {
-  const { ledger, clock, send } = await startLedger({ inMemory: true });
+  const { ledger, clock, send } = await startLedger({ temporary: true });
   const run = smallRun({ user: 'olga' });
   await send(run);
   clock.now = NOON + 30 * DAY;

@@ -2,7 +2,7 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { BadQuery } from '../../src/ledger/ledger.js';
-import { stepBefore } from '../../src/ledger/session-states.js';
+import { stepBefore } from '../../src/ledger/waiting.js';
 import { ALL_ENTRIES } from '../../src/ledger/sql.js';
 import { VOLUME_REPORTS } from '../../src/ledger/volumes.js';
 import { hashText } from '../../src/otlp/hash.js';
@@ -68,12 +68,12 @@ export function ledgerSuite(newStorage: () => Promise<object>) {
 
   describe('commits', () => {
     test('give the recordings the same record as in memory', async () => {
-      const [stored, inMemory] = [await start(), await startLedger({ inMemory: true })];
+      const [stored, temporary] = [await start(), await startLedger({ temporary: true })];
       for (const name of captureNames) {
         for (const request of loadCapture(name).requests)
-          for (const { commit } of [stored, inMemory]) await commit(request);
+          for (const { commit } of [stored, temporary]) await commit(request);
       }
-      expect(await contentsOf(stored.ledger)).toEqual(await contentsOf(inMemory.ledger));
+      expect(await contentsOf(stored.ledger)).toEqual(await contentsOf(temporary.ledger));
     });
 
     test('keep the cursor, the prices and unfinished runs over a restart', async () => {
@@ -153,7 +153,7 @@ export function ledgerSuite(newStorage: () => Promise<object>) {
     });
 
     test('keep the values that new spans share with resent ones, however long or far back', async () => {
-      const [{ ledger, send }, atOnce] = [await start(), await startLedger({ inMemory: true })];
+      const [{ ledger, send }, atOnce] = [await start(), await startLedger({ temporary: true })];
       const trace = newTrace();
       const attributes = (at) => ({
         'gen_ai.agent.name': `agent-${at % 3}`,

@@ -7,7 +7,7 @@ import { NOON, newTrace, startLedger } from '../support/ledger.js';
 import { parseMetrics } from './exposition.js';
 
 async function start(settings = {}, options = {}) {
-  const rig = await startLedger({ inMemory: true, ...options });
+  const rig = await startLedger({ temporary: true, ...options });
   const dependencies = { ...rig.observability, ledger: rig.ledger, now: () => rig.clock.now };
   const metrics = createMetrics(prometheusSchema.parse(settings), dependencies);
   const scrape = async (scraper?, format = 'text') => parseMetrics((await metrics.scrape(format, scraper)).join(''));

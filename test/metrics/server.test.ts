@@ -7,7 +7,7 @@ import { newTrace, startLedger } from '../support/ledger.js';
 import { parseMetrics } from './exposition.js';
 
 async function start(endpoint = '127.0.0.1:0') {
-  const rig = await startLedger({ inMemory: true });
+  const rig = await startLedger({ temporary: true });
   const server = await startMetrics(configSchema.parse({ exporters: { prometheus: { endpoint } } }), {
     ...rig.observability,
     ledger: rig.ledger,

@@ -35,17 +35,17 @@ export async function startLedger({
   prices = [],
   capture = {},
   labels = {},
-  inMemory = false,
+  temporary = false,
   clock = { now: NOON },
 } = {}) {
-  const directory = inMemory ? 'unused' : (storage.directory ?? scratchDirectory());
+  const directory = temporary ? 'unused' : (storage.directory ?? scratchDirectory());
   const settings = {
     storage: storageSchema.parse({ ...storage, directory }),
     prices: pricesSchema.parse(prices),
     labels: labelsSchema.parse(labels),
   };
   const observability = { log: pino({ level: 'silent' }), registry: new Registry() };
-  const ledger = await openLedger(settings, { ...observability, now: () => clock.now, inMemory });
+  const ledger = await openLedger(settings, { ...observability, now: () => clock.now, temporary });
   onTestFinished(() => ledger.close());
   const boundary = boundaryFor(capture, settings.labels);
   let position = 0;

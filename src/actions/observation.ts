@@ -1,0 +1,99 @@
+// An observation is what one span, span event or log record says of an action.
+import type { CaptureMode, Outcome, RecordKind } from '../conventions.js';
+import type { Value } from '../otlp/values.js';
+import type { Labels, Scalar } from './action.js';
+
+export const isScalar = (value: Value): value is Scalar => value !== null && typeof value !== 'object';
+
+export const SOURCE = { span: 0, event: 1, log: 2, handoff: 3 } as const;
+
+export interface Trace {
+  readonly id: string;
+  /** 0, but for the later parts of a trace that is too large to be assembled whole. */
+  readonly part: number;
+}
+
+/** What the resource and the scope say. `scope` only tells instrumentations apart. */
+export interface Resource {
+  readonly service: string;
+  readonly scope: number;
+  readonly session: string | undefined;
+  readonly user: string | undefined;
+  readonly labels: Labels | undefined;
+  readonly captureMode: CaptureMode | undefined;
+}
+
+export interface Facts {
+  kind: RecordKind;
+  outcome?: Outcome;
+  seconds?: number;
+  bracket?: string;
+  waitsFor?: string;
+  invocation?: string;
+  session?: string;
+  user?: string;
+  labels?: Labels;
+  agent?: string;
+  errorType?: string;
+  exceptionType?: string;
+  provider?: string;
+  correctedProvider?: string;
+  requestModel?: string;
+  responseModel?: string;
+  responseId?: string;
+  secondsToFirstChunk?: number;
+  input?: number;
+  output?: number;
+  correctedInput?: number;
+  correctedOutput?: number;
+  cacheRead?: number;
+  cacheWrite?: number;
+  reasoning?: number;
+  tool?: string;
+  callId?: string;
+  argumentTypes?: readonly string[];
+  fingerprint?: string;
+  /** What few observations say, kept apart so that the many stay small. */
+  rare?: RareFacts;
+}
+
+export interface RareFacts {
+  target?: string;
+  policy?: string;
+  reason?: string;
+  role?: string;
+  stateKeys?: readonly string[];
+  state?: Record<string, Scalar | Scalar[]>;
+  artifactNames?: readonly string[];
+  artifactVersions?: readonly Scalar[];
+  evaluationName?: string;
+  evaluationScore?: number;
+  evaluationLabel?: string;
+  credentials?: readonly string[];
+}
+
+export interface Observation extends Facts {
+  trace: Trace;
+  readonly resource: Resource;
+  readonly source: number;
+  /** A span's id; for the others, a hash of the record. Equal ids in one trace are resends. */
+  readonly id: string;
+  /** A span's parent, the span of the others, or empty. */
+  readonly parentId: string;
+  /** Small hashes of those two, for `HashChains`. */
+  readonly idHash: number;
+  readonly parentHash: number;
+  readonly start: number;
+  readonly end: number;
+  readonly failed: boolean;
+  /** Whether its OTLP record is stored apart for its content. */
+  readonly hasContent: boolean;
+  /** That record, until it is stored. */
+  content: Buffer | undefined;
+  /** Its place in the order in which observations were counted, or 0 until then. */
+  seq: number;
+  /** When it was acknowledged, by the collector's clock. */
+  readonly receivedAt: number;
+  /** Where it lies in the bytes that it was decoded from. */
+  readonly at: number;
+}

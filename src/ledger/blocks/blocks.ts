@@ -1,0 +1,265 @@
+// The blocks on disk. Each is a Parquet file of runs, one of actions, and a file of the chunks that they came from.
+// SQLite lists them, so a file counts only once a transaction has named it.
+import { chmod, open, readFile, stat } from 'node:fs/promises';
+import { append } from '../../actions/multimap.js';
+import { PRIVATE_FILE, replaceFile, syncDirectory, writeDurably } from '../../queue/files.js';
+import { forEachChunk } from '../head/chunk.js';
+import type { Sql } from '../sql.js';
+import { type DuckDb, quote } from './duckdb.js';
+import type { BlockFiles } from './files.js';
+import { decodeFrames, encodeFrames, readFrame } from './frames.js';
+import type { Cut } from './head-block.js';
+import { filterOf } from './name-filter.js';
+import { encodeParquet } from './parquet.js';
+import { numbersOf, rangeOf } from './table.js';
+import { FRAMES_PER_BLOCK, TraceIndex } from './trace-index.js';
+
+export const BLOCK_TABLES = [
+  'CREATE TABLE IF NOT EXISTS blocks (number INTEGER PRIMARY KEY, meta TEXT NOT NULL, names BLOB NOT NULL, traces BLOB NOT NULL)',
+  'CREATE TABLE IF NOT EXISTS superseded (block BIGINT, revision BIGINT, PRIMARY KEY (block, revision))',
+];
+export const TABLES = ['runs', 'actions'] as const;
+export type TableName = (typeof TABLES)[number];
+
+interface Meta {
+  /** Counts the rewrites of its Parquet files, whose names have it. */
+  readonly version: number;
+  /** A table without rows has no file. */
+  readonly tables: readonly TableName[];
+  readonly labels: readonly string[];
+  /** When the newest of it was acknowledged, and the last `seq` that had been given then. */
+  readonly receivedAt: number;
+  readonly lastSeq: number;
+  /** By the senders' clocks: the earliest start, the earliest start of a run, and the latest end. */
+  readonly firstTime: number;
+  readonly firstRunTime: number;
+  readonly lastTime: number;
+  readonly bytes: number;
+}
+
+export interface Block extends Meta {
+  readonly number: number;
+  readonly names: Buffer;
+  /** Revisions whose rows are still in its files, and must be left out. */
+  readonly superseded: readonly number[];
+}
+
+export interface NewBlock extends Block {
+  readonly indexEntries: Float64Array;
+}
+
+export type Superseded = readonly [block: number, revision: number];
+
+const NUMBER_DIGITS = 8;
+const REWRITE_OPTIONS = 'FORMAT parquet, COMPRESSION zstd, COMPRESSION_LEVEL 1, ROW_GROUP_SIZE 32768';
+
+const metaOf = ({
+  version,
+  tables,
+  labels,
+  receivedAt,
+  lastSeq,
+  firstTime,
+  firstRunTime,
+  lastTime,
+  bytes,
+}: Meta): string =>
+  JSON.stringify({ version, tables, labels, receivedAt, lastSeq, firstTime, firstRunTime, lastTime, bytes });
+
+function timesOf({ rows: { runs, actions } }: Cut): Pick<Meta, 'firstTime' | 'firstRunTime' | 'lastTime'> {
+  const [firstRun, lastRun] = rangeOf(numbersOf(runs, 'time'), runs.rows);
+  const [firstAction, lastAction] = rangeOf(numbersOf(actions, 'time'), actions.rows);
+  const [, longestRun] = rangeOf(numbersOf(runs, 'duration_ms'), runs.rows);
+  const finite = (time: number): number => (Number.isFinite(time) ? time : 0);
+  return {
+    firstTime: finite(Math.min(firstRun, firstAction)),
+    firstRunTime: finite(firstRun),
+    lastTime: finite(Math.max(lastRun + longestRun, lastAction)),
+  };
+}
+
+export class Blocks {
+  /** Oldest first. A block is replaced, never changed, so a query can keep the list that it began with. */
+  private readonly byNumber = new Map<number, Block>();
+  private readonly index = new TraceIndex();
+  private lastNumber = 0;
+
+  constructor(
+    private readonly files: BlockFiles,
+    private readonly duckDb: DuckDb,
+  ) {}
+
+  get all(): Block[] {
+    return [...this.byNumber.values()];
+  }
+
+  async load(sql: Sql): Promise<void> {
+    const text = 'SELECT * FROM blocks WHERE number > ? ORDER BY number LIMIT 64';
+    type Row = { number: number; meta: string; names: Buffer; traces: Buffer };
+    for (
+      let rows = await sql.all<Row>(text, [0]);
+      rows.length > 0;
+      rows = await sql.all<Row>(text, [this.lastNumber])
+    ) {
+      for (const { number, meta, names, traces } of rows) {
+        this.add({
+          ...JSON.parse(meta),
+          number,
+          names,
+          superseded: [],
+          indexEntries: new Float64Array(Uint8Array.from(traces).buffer),
+        });
+      }
+    }
+    const marks = await sql.all<{ block: number; revision: number }>('SELECT * FROM superseded');
+    this.supersede(marks.map(({ block, revision }) => [block, revision]));
+  }
+
+  tablePath({ number, version }: Pick<Block, 'number' | 'version'>, table: TableName): string {
+    return this.files.pathOf(table, `${String(number).padStart(NUMBER_DIGITS, '0')}-${version}.parquet`);
+  }
+
+  pathsOf(block: Block): string[] {
+    return [...block.tables.map((table) => this.tablePath(block, table)), this.framesPath(block.number)];
+  }
+
+  /** Writes the files. The block counts once `insert` has committed and `add` is called. */
+  async write(cut: Cut, labels: readonly string[], lastSeq: number): Promise<NewBlock> {
+    const named = { number: this.lastNumber + 1, version: 1 };
+    const tables = TABLES.filter((table) => cut.rows[table].rows.length > 0);
+    const save = async (path: string, encoding: Promise<Buffer>): Promise<number> => {
+      const bytes = await encoding;
+      await writeDurably(path, bytes, 'w');
+      return bytes.length;
+    };
+    const sizes = await Promise.all([
+      save(this.framesPath(named.number), encodeFrames(cut.frames)),
+      ...tables.map((table) => save(this.tablePath(named, table), encodeParquet(cut.rows[table]))),
+    ]);
+    await Promise.all([...tables, 'observations' as const].map((folder) => syncDirectory(this.files.pathOf(folder))));
+    const { receivedAt, indexEntries } = cut;
+    const bytes = sizes.reduce((sum, size) => sum + size);
+    return {
+      ...named,
+      ...timesOf(cut),
+      tables,
+      labels,
+      receivedAt,
+      lastSeq,
+      bytes,
+      names: filterOf(cut.rows),
+      superseded: [],
+      indexEntries,
+    };
+  }
+
+  insert(sql: Sql, block: NewBlock): Promise<void> {
+    const row = [block.number, metaOf(block), block.names, Buffer.from(block.indexEntries.buffer)];
+    return sql.insert('blocks', ['number', 'meta', 'names', 'traces'], [row]);
+  }
+
+  add({ indexEntries, ...block }: NewBlock): void {
+    this.byNumber.set(block.number, block);
+    this.index.add(block.number, indexEntries);
+    this.lastNumber = block.number;
+  }
+
+  /** The frames that may hold the trace, oldest first. */
+  framesOf(key: string): readonly number[] {
+    const frames = this.index.find(key);
+    return frames.length === 0 ? frames : frames.filter((frame) => this.byNumber.has(blockOf(frame)));
+  }
+
+  readFrame(frame: number): Promise<Buffer> {
+    return readFrame(this.framesPath(blockOf(frame)), frame % FRAMES_PER_BLOCK);
+  }
+
+  /** Empty for a block that has gone meanwhile. */
+  async readFrames(number: number): Promise<Buffer[]> {
+    return this.byNumber.has(number) ? decodeFrames(await readFile(this.framesPath(number))) : [];
+  }
+
+  /** A trace's rows go into the blocks that its chunks go into, and none before its revision was given. */
+  holding(key: string, revisions: readonly number[]): Superseded[] {
+    const blocks = this.framesOf(key).map((frame) => this.byNumber.get(blockOf(frame)) as Block);
+    return blocks.flatMap(({ number, lastSeq }) =>
+      revisions.flatMap((revision): Superseded[] => (revision <= lastSeq ? [[number, revision]] : [])),
+    );
+  }
+
+  supersede(marks: readonly Superseded[]): void {
+    const byBlock = new Map<number, number[]>();
+    for (const [number, revision] of marks) append(byBlock, number, revision);
+    for (const [number, revisions] of byBlock) {
+      const block = this.byNumber.get(number);
+      if (block) this.byNumber.set(number, { ...block, superseded: block.superseded.concat(revisions) });
+    }
+  }
+
+  /** Writes the block's tables anew without the superseded rows. The result counts once `replace` has it. */
+  async rewriteTables(block: Block): Promise<Block> {
+    const next = {
+      ...block,
+      version: block.version + 1,
+      tables: [] as TableName[],
+      bytes: (await stat(this.framesPath(block.number))).size,
+    };
+    for (const table of block.tables) {
+      const rows = `FROM read_parquet(${quote(this.tablePath(block, table))}) WHERE revision NOT IN (${block.superseded.join()})`;
+      if ((await this.duckDb.all(`SELECT 1 ${rows} LIMIT 1`)).length === 0) continue;
+      const path = this.tablePath(next, table);
+      await this.duckDb.all(`COPY (SELECT * ${rows}) TO ${quote(path)} (${REWRITE_OPTIONS})`);
+      await chmod(path, PRIVATE_FILE);
+      const file = await open(path, 'r+');
+      await file.datasync().finally(() => file.close());
+      await syncDirectory(this.files.pathOf(table));
+      next.tables.push(table);
+      next.bytes += (await stat(path)).size;
+    }
+    return next;
+  }
+
+  async update(sql: Sql, rewritten: Block): Promise<void> {
+    await sql.run('UPDATE blocks SET meta = ? WHERE number = ?', [metaOf(rewritten), rewritten.number]);
+    await sql.run('DELETE FROM superseded WHERE block = ? AND revision IN (?)', [
+      rewritten.number,
+      rewritten.superseded,
+    ]);
+  }
+
+  /** After `update` has committed. More rows may have been superseded since the rewrite began. */
+  replace(rewritten: Block): void {
+    const since = this.byNumber.get(rewritten.number)?.superseded.slice(rewritten.superseded.length) ?? [];
+    this.byNumber.set(rewritten.number, { ...rewritten, superseded: since });
+  }
+
+  /** Writes the chunks of the blocks that have these traces anew, without theirs. */
+  async eraseChunks(keys: ReadonlySet<string>): Promise<void> {
+    for (const number of new Set([...keys].flatMap((key) => this.framesOf(key).map(blockOf)))) {
+      const frames = (await this.readFrames(number)).map((frame) => {
+        const kept: Buffer[] = [];
+        forEachChunk(frame, (key, start, end) => keys.has(key) || kept.push(frame.subarray(start, end)));
+        return Buffer.concat(kept);
+      });
+      await replaceFile(this.framesPath(number), await encodeFrames(frames));
+    }
+  }
+
+  async delete(sql: Sql, { number }: Block): Promise<void> {
+    await sql.run('DELETE FROM blocks WHERE number = ?', [number]);
+    await sql.run('DELETE FROM superseded WHERE block = ?', [number]);
+  }
+
+  /** After `delete` has committed. */
+  remove({ number }: Block): void {
+    this.byNumber.delete(number);
+    const [oldest = this.lastNumber] = this.byNumber.keys();
+    this.index.dropBefore(oldest);
+  }
+
+  private framesPath(number: number): string {
+    return this.files.pathOf('observations', `${String(number).padStart(NUMBER_DIGITS, '0')}.bin`);
+  }
+}
+
+const blockOf = (frame: number): number => Math.floor(frame / FRAMES_PER_BLOCK);

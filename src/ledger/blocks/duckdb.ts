@@ -1,0 +1,81 @@
+// DuckDB, as the engine that reads Parquet files on threads of its own. It stores nothing, and is loaded with the first query.
+import { createRequire } from 'node:module';
+import { availableParallelism } from 'node:os';
+import type { DuckDBInstance, DuckDBValue } from '@duckdb/node-api';
+import { createInTurn } from '../../queue/in-turn.js';
+import type { SqlParameter } from '../sql.js';
+
+const MAX_THREADS = 4;
+/** Each waits on one of Node's four threads for files, and acknowledgements need the others. */
+const QUERIES_AT_ONCE = 2;
+
+export interface DuckDb {
+  all<Row>(text: string, parameters?: readonly SqlParameter[]): Promise<Row[]>;
+  close(): Promise<void>;
+}
+
+export const quote = (text: string): string => `'${text.replaceAll("'", "''")}'`;
+
+/** `scratch` takes what a query cannot hold in memory. */
+async function start(scratch: string): Promise<DuckDBInstance> {
+  const { DuckDBInstance } = createRequire(import.meta.url)('@duckdb/node-api') as typeof import('@duckdb/node-api');
+  const instance = await DuckDBInstance.create(':memory:', {
+    threads: String(Math.min(MAX_THREADS, availableParallelism())),
+    memory_limit: '160MB',
+    temp_directory: scratch,
+    // It would download extensions otherwise.
+    autoinstall_known_extensions: 'false',
+    autoload_known_extensions: 'false',
+    // The system caches the files already.
+    enable_external_file_cache: 'false',
+  });
+  const connection = await instance.connect();
+  await connection.run('SET GLOBAL parquet_metadata_cache = true').finally(() => connection.closeSync());
+  return instance;
+}
+
+/** Gives each item of a list a parameter of its own, so that DuckDB can test it while it reads a file. */
+function spread(text: string, parameters: readonly SqlParameter[]): [string, DuckDBValue[]] {
+  let next = 0;
+  // A path in quotes may hold a question mark.
+  const spreadText = text.replace(/'[^']*'|\?/g, (found) => {
+    const value = found === '?' ? parameters[next++] : undefined;
+    return Array.isArray(value) ? value.map(() => '?').join() || 'NULL' : found;
+  });
+  return [spreadText, parameters.flat() as DuckDBValue[]];
+}
+
+const toPlain = (value: DuckDBValue): unknown => (typeof value === 'bigint' ? Number(value) : value);
+
+export function createDuckDb(scratch: string): DuckDb {
+  let starting: Promise<DuckDBInstance> | undefined;
+  const lanes = Array.from({ length: QUERIES_AT_ONCE }, () => ({ inTurn: createInTurn(), waiting: 0 }));
+
+  async function run(text: string, parameters: readonly SqlParameter[]): Promise<Record<string, unknown>[]> {
+    starting ??= start(scratch);
+    const connection = await (await starting).connect();
+    try {
+      const reader = await connection.runAndReadAll(...spread(text, parameters));
+      const names = reader.columnNames();
+      return reader.getRows().map((values) => {
+        const row: Record<string, unknown> = {};
+        for (let index = 0; index < names.length; index++) row[names[index] as string] = toPlain(values[index] ?? null);
+        return row;
+      });
+    } finally {
+      connection.closeSync();
+    }
+  }
+
+  return {
+    all<Row>(text: string, parameters: readonly SqlParameter[] = []) {
+      const lane = lanes.reduce((least, other) => (other.waiting < least.waiting ? other : least));
+      lane.waiting++;
+      return lane.inTurn(() => run(text, parameters)).finally(() => lane.waiting--) as Promise<Row[]>;
+    },
+    async close() {
+      await Promise.all(lanes.map(({ inTurn }) => inTurn(async () => {})));
+      (await starting?.catch(() => undefined))?.closeSync();
+    },
+  };
+}

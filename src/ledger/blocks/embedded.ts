@@ -1,0 +1,242 @@
+// The store in the data directory: a head block in memory with its log in SQLite, and Parquet blocks that DuckDB reads.
+import { mkdir, mkdtemp, rm } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { setImmediate as nextTurn } from 'node:timers/promises';
+import { append } from '../../actions/multimap.js';
+import { PRIVATE_DIRECTORY } from '../../queue/files.js';
+import { createInTurn } from '../../queue/in-turn.js';
+import { openContentFiles, SEGMENTS_TABLE } from '../content/files.js';
+import { forEachChunk } from '../head/chunk.js';
+import type { StoreSettings } from '../open-store.js';
+import { COMMON_TABLES, checkFormat } from '../schema.js';
+import type { Database, Sql } from '../sql.js';
+import { openSqlite } from '../sqlite.js';
+import type { Store, TraceStatus } from '../store.js';
+import { BLOCK_TABLES, Blocks, type Superseded } from './blocks.js';
+import { createDuckDb } from './duckdb.js';
+import { BlockFiles } from './files.js';
+import { HeadBlock } from './head-block.js';
+import { HeadFiles } from './head-files.js';
+import { appendToLog, HEAD_LOG_TABLE, readLog } from './head-log.js';
+import { createReader } from './reader.js';
+import { RecentCalls } from './recent-calls.js';
+import { createUpkeep, PARTS_OF_LIMIT } from './upkeep.js';
+
+export const LEDGER_FILE = 'ledger.db';
+export const CONTENT_DIRECTORY = 'content';
+export const BLOCKS_DIRECTORY = 'blocks';
+
+/** How many frames are decompressed side by side. */
+const FRAMES_AT_ONCE = 32;
+const [OF_AGENT, PLAIN]: [TraceStatus, TraceStatus] = [{ isPlain: false }, { isPlain: true }];
+
+/** The chunks of these traces, from the blocks and the head block as they are when it is called. */
+async function readTraces(
+  head: HeadBlock,
+  blocks: Blocks,
+  frames: ReadonlyMap<string, readonly number[]>,
+): Promise<Map<string, Buffer>> {
+  const inHead = [...frames.keys()].map((key) => [key, head.chunksOf([key])] as const);
+  const numbers = [...new Set([...frames.values()].flat())].sort((left, right) => left - right);
+  if (numbers.length === 0) return new Map(inHead);
+  const found = new Map<string, Buffer[]>();
+  for (const frame of await Promise.all(numbers.map((number) => blocks.readFrame(number)))) {
+    forEachChunk(frame, (key, start, end) => frames.has(key) && append(found, key, frame.subarray(start, end)));
+  }
+  return new Map(inHead.map(([key, newest]) => [key, Buffer.concat([...(found.get(key) ?? []), newest])]));
+}
+
+async function openIn(directory: string, database: Database, settings: StoreSettings): Promise<Store> {
+  const { storage, labels, now } = settings;
+  await database.transaction(async (sql) => {
+    await checkFormat(sql);
+    for (const table of [...COMMON_TABLES, ...BLOCK_TABLES, HEAD_LOG_TABLE, SEGMENTS_TABLE]) await sql.run(table);
+  });
+  const content = await openContentFiles(
+    join(directory, CONTENT_DIRECTORY),
+    Math.ceil(storage.max_size / PARTS_OF_LIMIT),
+  );
+  const files = new BlockFiles(join(directory, BLOCKS_DIRECTORY));
+  const duckDb = createDuckDb(files.pathOf('scratch', 'spill'));
+  const [head, blocks, calls] = [new HeadBlock(labels), new Blocks(files, duckDb), new RecentCalls()];
+  const headFiles = new HeadFiles(head, files);
+  let lastSeq = 0;
+  for (const { last_seq, chunks, checkpoint } of await readLog(database)) {
+    lastSeq = last_seq;
+    for (const key of checkpoint?.open ?? []) head.withoutRows.add(key);
+    calls.exchange(checkpoint?.calls ?? []);
+    head.replay(chunks);
+  }
+  await blocks.load(database);
+  const wanted = new Set([...blocks.all.flatMap((block) => blocks.pathsOf(block)), ...headFiles.publishedPaths]);
+  await files.prepare((path) => wanted.has(path));
+  await content.trim(database);
+
+  const inTurn = createInTurn();
+  const upkeep = createUpkeep({
+    storage,
+    labels,
+    now,
+    database,
+    content,
+    files,
+    head,
+    headFiles,
+    blocks,
+    calls,
+    inTurn,
+    lastSeq: () => lastSeq,
+  });
+  let abandoned = [...head.withoutRows];
+  let reserved = lastSeq;
+  /** What the transaction under way does to memory once it has committed. */
+  let effects: (() => void)[] = [];
+  const erasedKeys = new Set<string>();
+
+  async function supersede(sql: Sql, marks: readonly Superseded[]): Promise<void> {
+    await sql.insert('superseded', ['block', 'revision'], marks, 'ON CONFLICT DO NOTHING');
+    if (marks.length > 0) effects.push(() => blocks.supersede(marks));
+  }
+
+  return {
+    database,
+    content,
+    isShared: false,
+
+    transaction: (work) =>
+      inTurn(async () => {
+        await upkeep.flushIfDue();
+        effects = [];
+        const result = await database.transaction(work).catch(async (error: unknown) => {
+          await database.transaction(content.trim).catch(() => {});
+          throw error;
+        });
+        for (const effect of effects.splice(0)) effect();
+        return result;
+      }),
+
+    exchangeCalls: async (_sql, arrived) => calls.exchange(arrived),
+
+    async lock(_sql, keys) {
+      const statuses = new Map<string, TraceStatus>();
+      for (const key of keys) {
+        const state = head.traces.get(key)?.state;
+        if (state !== undefined || blocks.framesOf(key).length > 0)
+          statuses.set(key, state === 'plain' ? PLAIN : OF_AGENT);
+        // Its blocks may have expired while it was open. Assembling it then takes its runs away too.
+        else if (head.openRuns.has(key) || head.withoutRows.has(key))
+          effects.push(() => head.traces.has(key) || head.erase([key], []));
+      }
+      return statuses;
+    },
+
+    async read(_sql, keys, maxBytes) {
+      const traces = new Map<string, Buffer>();
+      for (let next = 0, bytes = 0; next < keys.length && bytes < maxBytes; ) {
+        const frames = new Map<string, readonly number[]>();
+        for (let count = 0, inHead = bytes; next < keys.length && count < FRAMES_AT_ONCE && inHead < maxBytes; next++) {
+          const key = keys[next] as string;
+          frames.set(key, erasedKeys.has(key) ? [] : blocks.framesOf(key));
+          count += frames.get(key)?.length ?? 0;
+          inHead += head.traces.get(key)?.size ?? 0;
+        }
+        for (const [key, chunks] of await readTraces(head, blocks, frames)) {
+          if (bytes >= maxBytes) break;
+          traces.set(key, chunks);
+          bytes += chunks.length;
+        }
+      }
+      return traces;
+    },
+
+    async reserve(_sql, count) {
+      reserved += count;
+      return reserved - count + 1;
+    },
+
+    async write(sql, chunks, writes) {
+      await appendToLog(sql, reserved, chunks);
+      await supersede(
+        sql,
+        writes.flatMap(({ key, supersedes }) => (supersedes.length > 0 ? blocks.holding(key, supersedes) : [])),
+      );
+      effects.push(() => {
+        head.apply(chunks, writes);
+        lastSeq = reserved;
+      });
+    },
+
+    async abandoned() {
+      const keys = abandoned;
+      abandoned = [];
+      return keys;
+    },
+
+    async query(needs, work) {
+      // Only taking the snapshot is done in turn. The box keeps the turn from waiting for the answer.
+      const { answer } = await inTurn(async () => {
+        const snapshot = { blocks: blocks.all, lastSeq };
+        const answer = headFiles
+          .forQuery(needs)
+          .then((headPaths) => work(createReader(duckDb, blocks, labels, { ...snapshot, headPaths })));
+        files.keepFor(answer);
+        return { answer };
+      });
+      return answer;
+    },
+
+    lastSeq: async () => lastSeq,
+
+    async *scan() {
+      const [newest, stored] = await inTurn(async () => [head.chunksOf(head.traces.keys()), blocks.all] as const);
+      const chunks = async function* () {
+        yield newest;
+        for (const { number } of stored) yield* await blocks.readFrames(number);
+      };
+      for await (const bytes of chunks()) {
+        yield bytes;
+        await nextTurn();
+      }
+    },
+
+    async erase(sql, keys, revisions) {
+      await supersede(
+        sql,
+        keys.flatMap((key) => blocks.holding(key, revisions)),
+      );
+      effects.push(() => {
+        head.erase(keys, revisions);
+        for (const key of keys) erasedKeys.add(key);
+      });
+    },
+
+    async wipe() {
+      await upkeep.wipe(erasedKeys);
+      erasedKeys.clear();
+    },
+
+    expire: upkeep.expire,
+
+    async close() {
+      if (!settings.temporary) await inTurn(() => headFiles.publish()).catch(() => {});
+      await files.delete([]);
+      await duckDb.close();
+      await database.close();
+      await rm(settings.temporary ? directory : files.pathOf('scratch'), { recursive: true, force: true });
+    },
+  };
+}
+
+export async function openEmbedded(settings: StoreSettings): Promise<Store> {
+  const directory = settings.temporary ? await mkdtemp(join(tmpdir(), 'agentcol-')) : settings.storage.directory;
+  await mkdir(directory, { recursive: true, mode: PRIVATE_DIRECTORY });
+  const path = join(directory, LEDGER_FILE);
+  const database = openSqlite(settings.temporary ? undefined : path);
+  try {
+    return await openIn(directory, database, settings);
+  } catch (cause) {
+    await database.close();
+    throw new Error(`cannot open the ledger ${path}: ${(cause as Error).message}`, { cause });
+  }
+}

@@ -1,0 +1,208 @@
+// The head block: the chunks and rows that no block on disk has yet. Its chunks are in the log too, and after a restart
+// its rows are made again from them.
+import { sourceOf } from '../../otlp/source.js';
+import { Writer } from '../../otlp/wire.js';
+import { type ActionRow, actionColumns, type Column, type RunRow, runColumns } from '../columns.js';
+import { forEachChunk, readChunks } from '../head/chunk.js';
+import type { TraceState, TraceWrite } from '../store.js';
+import { type Selection, Table } from './table.js';
+import { FRAMES_PER_BLOCK, indexEntry } from './trace-index.js';
+
+const FRAME_BYTES = 32 << 10;
+/** A small open trace stays when a block is written, since its rows would soon be superseded there. */
+const MAX_STAYING_TRACE_BYTES = 16 << 10;
+
+interface HeadTrace {
+  /** The start and end of each of its chunks. */
+  bounds: number[];
+  size: number;
+  state: TraceState;
+  /** That of its rows here, if it has any. */
+  revision: number | undefined;
+  receivedAt: number;
+}
+
+export type Tables<Item> = Readonly<Record<'runs' | 'actions', Item>>;
+
+/** What goes into a block, and what stays. It holds until the head block is next changed. */
+export interface Cut {
+  readonly frames: readonly Buffer[];
+  readonly indexEntries: Float64Array;
+  readonly rows: Tables<Selection>;
+  readonly receivedAt: number;
+  readonly staying: ReadonlySet<string>;
+}
+
+export class HeadBlock {
+  readonly traces = new Map<string, HeadTrace>();
+  readonly actions: Table<ActionRow>;
+  readonly runs: Table<RunRow>;
+  /** The runs of open traces change in place, so they become rows of a block only once their trace is closed. */
+  readonly openRuns = new Map<string, readonly RunRow[]>();
+  /** The traces that came from the log, and whose rows have not been made again. */
+  readonly withoutRows = new Set<string>();
+  /** These count up: with any change, with a change of the open runs, and when rows get new numbers. */
+  changes = 0;
+  openChanges = 0;
+  generation = 0;
+  private chunks = new Writer();
+  private readonly superseded = new Set<number>();
+  private readonly runSchema: readonly Column<RunRow>[];
+
+  constructor(labels: readonly string[]) {
+    this.runSchema = runColumns(labels);
+    this.actions = new Table(actionColumns(labels));
+    this.runs = new Table(this.runSchema);
+  }
+
+  get bytes(): number {
+    return this.chunks.length;
+  }
+
+  readonly isLive = (revision: number): boolean => !this.superseded.has(revision);
+
+  replay(bytes: Buffer): void {
+    const offset = this.chunks.length;
+    this.chunks.copy(bytes);
+    const chunks = readChunks(bytes);
+    let index = 0;
+    forEachChunk(bytes, (key, start, end) => {
+      const { isPlain = false, receivedAt = 0 } = chunks[index++] ?? {};
+      this.addChunk(key, offset + start, offset + end, isPlain ? 'plain' : 'due', receivedAt);
+      if (!isPlain) this.withoutRows.add(key);
+    });
+  }
+
+  apply(bytes: Buffer, writes: readonly TraceWrite[]): void {
+    const offset = this.chunks.length;
+    this.chunks.copy(bytes);
+    const actions: ActionRow[] = [];
+    const runs: RunRow[] = [];
+    for (const write of writes) {
+      const { key, state } = write;
+      const trace = this.addChunk(key, offset + write.start, offset + write.end, state, write.receivedAt);
+      for (const revision of write.supersedes) this.superseded.add(revision);
+      for (const row of write.actions) actions.push(row);
+      if (state === 'closed') for (const row of write.runs ?? []) runs.push(row);
+      if (write.runs) trace.revision = write.runs[0]?.revision;
+      if (write.runs && this.withoutRows.size > 0) this.withoutRows.delete(key);
+      if (state === 'open' || state === 'due') this.keepOpen(key, write.runs);
+      else if (this.openRuns.size > 0 && this.openRuns.delete(key)) this.openChanges++;
+    }
+    this.actions.append(actions);
+    this.runs.append(runs);
+    this.changes++;
+  }
+
+  erase(keys: readonly string[], revisions: readonly number[]): void {
+    for (const key of keys) for (const held of [this.traces, this.openRuns, this.withoutRows]) held.delete(key);
+    for (const revision of revisions) this.superseded.add(revision);
+    this.changes++;
+    this.openChanges++;
+  }
+
+  /** The chunks of these traces, in memory of their own. */
+  chunksOf(keys: Iterable<string>): Buffer {
+    const traces = [...keys].flatMap((key) => this.traces.get(key) ?? []);
+    const out = new Writer(traces.reduce((size, trace) => size + trace.size, 0));
+    this.copyChunks(traces, out);
+    return out.finish();
+  }
+
+  /** All live rows, with the open runs. */
+  openRunRows(): Selection {
+    return new Table(this.runSchema).append([...this.openRuns.values()].flat()).select(() => true);
+  }
+
+  /** Open traces and then plain ones stay, if they were added to after `recent`, the newest first and up to `maxBytes`. */
+  cut(recent: number, maxBytes: number): Cut {
+    const staying = new Set<string>();
+    const stayingRevisions = new Set<number | undefined>();
+    const newestFirst = [...this.traces].reverse();
+    let room = maxBytes;
+    for (const isPlain of [false, true]) {
+      for (const [key, { state, size, revision, receivedAt }] of newestFirst) {
+        if (state === 'closed' || (state === 'plain') !== isPlain || receivedAt <= recent) continue;
+        if (size > room || (!isPlain && size > MAX_STAYING_TRACE_BYTES)) continue;
+        room -= size;
+        staying.add(key);
+        stayingRevisions.add(revision);
+      }
+    }
+    const leaving = newestFirst.reverse().filter(([key, { state }]) => state !== 'plain' && !staying.has(key));
+    const leaves = (revision: number): boolean => this.isLive(revision) && !stayingRevisions.has(revision);
+    return {
+      ...this.toFrames(leaving),
+      rows: { actions: this.actions.select(leaves), runs: this.runs.select(leaves) },
+      receivedAt: leaving.reduce((latest, [, { receivedAt }]) => Math.max(latest, receivedAt), 0),
+      staying,
+    };
+  }
+
+  /** Drops all but these traces. `chunks` are theirs, from `chunksOf`. */
+  retain(keys: ReadonlySet<string>, chunks: Buffer): void {
+    const kept = [...keys].map((key) => [key, this.traces.get(key) as HeadTrace] as const);
+    const revisions = new Set(kept.map(([, { revision }]) => revision));
+    for (const table of [this.actions, this.runs]) table.retain(table.select((revision) => revisions.has(revision)));
+    this.superseded.clear();
+    this.traces.clear();
+    this.chunks.length = 0;
+    this.chunks.copy(chunks);
+    let end = 0;
+    for (const [key, trace] of kept) {
+      trace.bounds = [end, end + trace.size];
+      end += trace.size;
+    }
+    for (const [key, trace] of kept.sort(([, left], [, right]) => left.receivedAt - right.receivedAt))
+      this.traces.set(key, trace);
+    this.changes++;
+    this.generation++;
+  }
+
+  private keepOpen(key: string, runs: readonly RunRow[] | undefined): void {
+    if (runs || !this.openRuns.has(key)) this.openRuns.set(key, runs ?? []);
+    if (runs) this.openChanges++;
+  }
+
+  private addChunk(key: string, start: number, end: number, state: TraceState, receivedAt: number): HeadTrace {
+    let trace = this.traces.get(key);
+    if (trace) trace.bounds.push(start, end);
+    else {
+      trace = { bounds: [start, end], size: 0, state, revision: undefined, receivedAt };
+      this.traces.set(key, trace);
+    }
+    trace.size += end - start;
+    trace.state = state;
+    trace.receivedAt = Math.max(trace.receivedAt, receivedAt);
+    return trace;
+  }
+
+  private copyChunks(traces: readonly HeadTrace[], out: Writer): void {
+    const { view } = sourceOf(this.chunks.bytes);
+    for (const { bounds } of traces) {
+      for (let at = 0; at < bounds.length; at += 2)
+        out.copyViewed(view, bounds[at] as number, bounds[at + 1] as number);
+    }
+  }
+
+  private toFrames(traces: readonly (readonly [string, HeadTrace])[]): Pick<Cut, 'frames' | 'indexEntries'> {
+    const total = traces.reduce((size, [, trace]) => size + trace.size, 0);
+    const frameBytes = Math.max(FRAME_BYTES, total / (FRAMES_PER_BLOCK - 1));
+    const out = new Writer(total);
+    this.copyChunks(
+      traces.map(([, trace]) => trace),
+      out,
+    );
+    const frames: Buffer[] = [];
+    const indexEntries = new Float64Array(traces.length);
+    let [start, end] = [0, 0];
+    for (const [index, [key, { size }]] of traces.entries()) {
+      indexEntries[index] = indexEntry(key, frames.length);
+      end += size;
+      if (end - start < frameBytes && end < total) continue;
+      frames.push(out.bytes.subarray(start, end));
+      start = end;
+    }
+    return { frames, indexEntries };
+  }
+}

@@ -1,0 +1,107 @@
+// Writes a table as a Parquet file of one row group: https://parquet.apache.org/docs/file-format/. The numbers that
+// key the structs are the field ids of parquet.thrift. The libraries that were tried take several times as long as a
+// whole span may cost, since they build the dictionaries again that a table already has.
+import { compress } from './compression.js';
+import { numberPages, type Pages, textPages } from './pages.js';
+import { Numbers, rangeOf, type Selection, type Texts } from './table.js';
+import { encodeStruct, type Struct } from './thrift.js';
+
+const MAGIC = Buffer.from('PAR1');
+const PHYSICAL_TYPE = { integer: 2, real: 5, name: 6, text: 6 } as const;
+const ENCODING = { plain: 0, rle: 3, dictionary: 8 } as const;
+const PAGE = { data: 0, dictionary: 2 } as const;
+const [OPTIONAL, UTF8, ZSTD] = [1, 0, 6];
+const NATURAL_ORDER = { 1: {} };
+
+interface Page {
+  readonly bytes: Buffer;
+  readonly uncompressedSize: number;
+}
+
+interface ColumnChunk {
+  readonly column: Numbers | Texts;
+  readonly dictionary: Page | undefined;
+  readonly data: Page;
+  readonly statistics: Struct;
+}
+
+async function toPage(type: number, body: Buffer, header: Struct): Promise<Page> {
+  const compressed = await compress(body);
+  const start = encodeStruct({ 1: type, 2: body.length, 3: compressed.length, ...header });
+  return { bytes: Buffer.concat([start, compressed]), uncompressedSize: start.length + body.length };
+}
+
+/** By these, a reader passes over a file that a range of time or `seq` rules out. */
+function boundsOf({ values, type }: Numbers, rows: Uint32Array): Struct {
+  const range = rangeOf(values, rows);
+  if (range[0] > range[1]) return {};
+  const [least, greatest] = range.map((value) => {
+    const bytes = Buffer.alloc(8);
+    if (type === 'real') bytes.writeDoubleLE(value);
+    else bytes.writeBigInt64LE(BigInt(value));
+    return bytes;
+  });
+  return { 5: greatest, 6: least };
+}
+
+async function toChunk(column: Numbers | Texts, rows: Uint32Array): Promise<ColumnChunk> {
+  const pages: Pages = column instanceof Numbers ? numberPages(column, rows) : textPages(column, rows);
+  const statistics = { 3: BigInt(pages.nulls), ...(column instanceof Numbers && boundsOf(column, rows)) };
+  const encoding = pages.dictionary ? ENCODING.dictionary : ENCODING.plain;
+  const [dictionary, data] = await Promise.all([
+    pages.dictionary &&
+      toPage(PAGE.dictionary, pages.dictionary.body, { 7: { 1: pages.dictionary.count, 2: ENCODING.plain } }),
+    toPage(PAGE.data, pages.data, { 5: { 1: rows.length, 2: encoding, 3: ENCODING.rle, 4: ENCODING.rle } }),
+  ]);
+  return { column, dictionary, data, statistics };
+}
+
+function describeChunk({ column, dictionary, data, statistics }: ColumnChunk, start: number, rows: number): Struct {
+  const dictionarySize = dictionary?.bytes.length ?? 0;
+  const metadata = {
+    1: PHYSICAL_TYPE[column.type],
+    2: [ENCODING.plain, ENCODING.rle, ...(dictionary ? [ENCODING.dictionary] : [])],
+    3: [column.name],
+    4: ZSTD,
+    5: BigInt(rows),
+    6: BigInt((dictionary?.uncompressedSize ?? 0) + data.uncompressedSize),
+    7: BigInt(dictionarySize + data.bytes.length),
+    9: BigInt(start + dictionarySize),
+    11: dictionary && BigInt(start),
+    12: statistics,
+  };
+  return { 2: BigInt(start), 3: metadata };
+}
+
+const describeColumn = (column: Numbers | Texts): Struct => ({
+  1: PHYSICAL_TYPE[column.type],
+  3: OPTIONAL,
+  4: column.name,
+  6: column instanceof Numbers ? undefined : UTF8,
+});
+
+/** The table is read before this returns, and may change while the pages are compressed. */
+export async function encodeParquet({ columns, rows }: Selection): Promise<Buffer> {
+  const chunks = await Promise.all(columns.map((column) => toChunk(column, rows)));
+  const parts: Buffer[] = [MAGIC];
+  let size = MAGIC.length;
+  const described = chunks.map((chunk) => {
+    const description = describeChunk(chunk, size, rows.length);
+    for (const { bytes } of chunk.dictionary ? [chunk.dictionary, chunk.data] : [chunk.data]) {
+      parts.push(bytes);
+      size += bytes.length;
+    }
+    return description;
+  });
+  const footer = encodeStruct({
+    1: 1,
+    2: [{ 4: 'schema', 5: columns.length }, ...columns.map(describeColumn)],
+    3: BigInt(rows.length),
+    4: [{ 1: described, 2: BigInt(size - MAGIC.length), 3: BigInt(rows.length) }],
+    6: 'agentcol',
+    7: columns.map(() => NATURAL_ORDER),
+  });
+  const footerSize = Buffer.alloc(4);
+  footerSize.writeUInt32LE(footer.length);
+  return Buffer.concat([...parts, footer, footerSize, MAGIC]);
+}

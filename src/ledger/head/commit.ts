@@ -1,0 +1,218 @@
+// The ledger's transactions: one records batches from the queue, and the other assembles traces that wait for it.
+import type { RunChange } from '../../actions/change.js';
+import type { LabelSettings } from '../../config/labels.js';
+import type { QueuedBatch } from '../../otlp/batch.js';
+import { Writer } from '../../otlp/wire.js';
+import { createInTurn } from '../../queue/in-turn.js';
+import type { Context } from '../context.js';
+import type { Review } from '../ledger.js';
+import { Encoder } from '../observations/encode.js';
+import type { Sql } from '../sql.js';
+import type { TraceStatus } from '../store.js';
+import { type Arrival, byPart, decode, keepOnly, readArrivals, withoutErased } from './arrivals.js';
+import { callsOf, findCandidates } from './duplicate-calls.js';
+import { type Additions, NO_ADDITIONS, toFamilies } from './families.js';
+import type { OpenTrace, Relation } from './open-trace.js';
+import { type Head, SMALL_TRACE } from './open-traces.js';
+import { withoutResends } from './resends.js';
+import { Update } from './update.js';
+
+/** About how much of the stored traces one transaction reads, which bounds its time and memory. */
+const READ_BYTES = 1 << 20;
+const MOVE_CURSOR = 'ON CONFLICT (source) DO UPDATE SET position = excluded.position';
+
+export interface Committed {
+  readonly changes: readonly RunChange[];
+  readonly stored: number;
+  readonly resent: number;
+  readonly erased: number;
+}
+
+export interface Committer {
+  commit(source: string, batches: readonly QueuedBatch[]): Promise<Committed>;
+  /** Assembles whole the first of these traces, and as many more as one transaction may read. */
+  settle(keys: () => readonly string[]): Promise<readonly RunChange[]>;
+}
+
+const countObservations = (arrivals: readonly Arrival[]): number =>
+  arrivals.reduce((count, { observations }) => count + observations.length, 0);
+
+/** Undefined when none of the observations has to do with a stored one. */
+function relationsOf(open: OpenTrace, { observations }: Arrival): Relation[] | undefined {
+  if (observations.every((observation) => open.relationOf(observation) === 'none')) return undefined;
+  return observations.map((observation) => open.relationOf(observation));
+}
+
+export function createCommitter(
+  context: Context,
+  head: Head,
+  labels: LabelSettings,
+  reviews: readonly Review[],
+): Committer {
+  const { store, now } = context;
+  const inTurn = createInTurn();
+  const encoder = new Encoder(labels);
+  const [chunks, blobs] = [new Writer(), new Writer()];
+
+  /** What one transaction knows. */
+  interface Work {
+    readonly sql: Sql;
+    readonly update: Update;
+    readonly statuses: Map<string, TraceStatus>;
+    readonly touched: string[];
+  }
+
+  async function lock({ sql, statuses, touched }: Work, keys: readonly string[]): Promise<void> {
+    for (const key of keys) touched.push(key);
+    for (const [key, status] of await store.lock(sql, keys)) statuses.set(key, status);
+  }
+
+  function transaction<Result>(step: (work: Work) => Promise<Result>): Promise<[Update, Result]> {
+    const touched: string[] = [];
+    const attempt = async (sql: Sql): Promise<[Update, Result]> => {
+      const statuses = new Map<string, TraceStatus>();
+      const update = new Update(context, head, statuses, now());
+      const result = await step({ sql, update, statuses, touched });
+      await update.save(sql, chunks, blobs);
+      for (const review of reviews) await review(update.changes, sql);
+      return [update, result];
+    };
+    function undo(error: unknown): never {
+      // What memory holds of these traces may be ahead of the store now, so it is made anew.
+      for (const key of touched) head.forget(key);
+      throw error;
+    }
+    return inTurn(() => store.transaction(attempt).catch(undo));
+  }
+
+  /** Assembles the traces that were read, with what has arrived for them. Returns the keys of all that it dealt with. */
+  async function assembleStored(
+    work: Work,
+    read: Map<string, Buffer>,
+    arrivals: Map<string, Arrival>,
+    additions: Additions,
+  ) {
+    const { sql, update } = work;
+    const families = await toFamilies(
+      read,
+      async (keys) => {
+        await lock(work, keys);
+        return store.read(sql, keys, Number.POSITIVE_INFINITY);
+      },
+      additions,
+    );
+    const members = families.map((family) =>
+      family.map((trace) => ({
+        key: trace.key,
+        stored: trace.chunks.length > 0 ? trace : undefined,
+        arrival: arrivals.get(trace.key),
+      })),
+    );
+    const all = members.flat();
+    const count = all.reduce(
+      (sum, { stored, arrival }) => sum + (stored?.held.length ?? 0) + (arrival?.observations.length ?? 0),
+      0,
+    );
+    update.seq = await store.reserve(sql, count + members.length);
+    for (const family of members) {
+      if (family.some(({ stored, arrival }) => stored ?? arrival)) update.assembleWhole(family);
+      else for (const { key } of family) head.settled(key, undefined);
+    }
+    return new Set(all.map(({ key }) => key));
+  }
+
+  /** The open trace, unless another collector has written to it since. */
+  function openTraceOf({ statuses }: Work, key: string): OpenTrace | undefined {
+    const open = head.open.get(key);
+    return open?.isCurrent && open.version === statuses.get(key)?.version ? open : undefined;
+  }
+
+  /** Whether the stored trace must be read for this arrival, and there is time for that. */
+  function needsReading(work: Work, arrival: Arrival, candidates: readonly string[] | undefined): boolean {
+    const { key } = arrival;
+    if (candidates) return head.isAffordable(key) && candidates.every((other) => head.isAffordable(other));
+    if (!work.statuses.has(key) || head.isDue(key) || !head.isAffordable(key)) return false;
+    const open = openTraceOf(work, key);
+    // No query settles the traces of another collector, so small ones in a shared store are always exact.
+    return !open || (store.isShared && open.size <= SMALL_TRACE) || relationsOf(open, arrival) !== undefined;
+  }
+
+  async function record(work: Work, arrivals: readonly Arrival[]): Promise<void> {
+    const { sql, update, statuses } = work;
+    const calls = callsOf(arrivals);
+    const candidates = findCandidates(calls, await store.exchangeCalls(sql, calls));
+    await lock(
+      work,
+      arrivals.map(({ key }) => key),
+    );
+    const ofAgents: Arrival[] = [];
+    for (const arrival of arrivals) {
+      if (arrival.isPlain && (statuses.get(arrival.key)?.isPlain ?? true)) update.addPlain(arrival);
+      else ofAgents.push(arrival);
+    }
+    for (const arrival of ofAgents) decode(arrival);
+
+    let done = new Set<string>();
+    const toRead = ofAgents.filter((arrival) => needsReading(work, arrival, candidates.get(arrival.key)));
+    if (toRead.length > 0) {
+      const byKey = new Map(ofAgents.map((arrival) => [arrival.key, arrival]));
+      const read = await store.read(
+        sql,
+        toRead.map(({ key }) => key),
+        READ_BYTES,
+      );
+      done = await assembleStored(work, read, byKey, {
+        observations: (key) => byKey.get(key)?.observations ?? [],
+        candidates: (key) => candidates.get(key) ?? [],
+      });
+    }
+
+    const rest = done.size > 0 ? ofAgents.filter(({ key }) => !done.has(key)) : ofAgents;
+    if (rest.length > 0) update.seq = await store.reserve(sql, countObservations(rest) + rest.length);
+    for (const arrival of rest) {
+      const { key } = arrival;
+      const links = candidates.get(key);
+      const open = links ? undefined : openTraceOf(work, key);
+      if (!links && !statuses.has(key)) update.assembleWhole([{ key, stored: undefined, arrival }]);
+      else if (!open) update.hold(arrival, links ?? []);
+      else {
+        if (arrival.observations.length > 1) keepOnly(arrival, withoutResends(arrival.observations, []));
+        update.extend(open, arrival, relationsOf(open, arrival));
+      }
+    }
+  }
+
+  return {
+    async commit(source, batches) {
+      const [{ changes, stored }, { taken, erased }] = await transaction(async (work) => {
+        const read = readArrivals(encoder, batches);
+        const kept = await withoutErased(work.sql, read);
+        const erased = countObservations(read) - countObservations(kept);
+        const arrivals = await byPart(work.sql, kept);
+        const taken = countObservations(arrivals);
+        if (arrivals.length > 0) await record(work, arrivals);
+        const cursor = batches.slice(-1).map(({ position }) => [source, position]);
+        await work.sql.insert('cursors', ['source', 'position'], cursor, MOVE_CURSOR);
+        return { taken, erased };
+      });
+      return { changes, stored, resent: Math.max(0, taken - stored), erased };
+    },
+
+    async settle(keysOf) {
+      const [{ changes }] = await transaction(async (work) => {
+        const keys = keysOf();
+        if (keys.length === 0) return;
+        await lock(work, keys);
+        const isOfAgent = (key: string): boolean => work.statuses.get(key)?.isPlain === false;
+        for (const key of keys) if (!isOfAgent(key)) head.settled(key, undefined);
+        await assembleStored(
+          work,
+          await store.read(work.sql, keys.filter(isOfAgent), READ_BYTES),
+          new Map(),
+          NO_ADDITIONS,
+        );
+      });
+      return changes;
+    },
+  };
+}

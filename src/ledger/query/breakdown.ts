@@ -1,0 +1,135 @@
+// Totals grouped by any dimensions, the largest groups in full and the rest summed.
+import { type Breakdown, MEASURES, type Measure, type Measures, UNKNOWN } from '../../actions/action.js';
+import { roundUsd } from '../../actions/summarise.js';
+import type { Context } from '../context.js';
+import { BadQuery, type Ledger } from '../ledger.js';
+import type { Reader } from '../store.js';
+import { allOf, ask, type Clause, Conditions, checkLabel, join, sql } from './conditions.js';
+import { limitOf } from './pages.js';
+import { sum } from './summary.js';
+import { USAGE } from './totals.js';
+
+const MAX_DIMENSIONS = 4;
+const LABEL_PREFIX = 'label.';
+const COLUMNS = new Map([
+  ['service', 'service'],
+  ['agent', 'agent'],
+  ['user', 'user_id'],
+  ['session', 'session_id'],
+  ['outcome', 'outcome'],
+  ['model', 'model'],
+  ['provider', 'provider'],
+  ['tool', 'tool'],
+  ['error_type', 'error_type'],
+]);
+/** The dimensions that only actions have, and the actions that they apply to. */
+const OF_CALLS = new Map([
+  ['model', "kind = 'model_call'"],
+  ['provider', "kind = 'model_call'"],
+  ['tool', "kind = 'tool_call'"],
+  ['error_type', 'TRUE'],
+]);
+
+type Selection = Partial<Record<Measure, string>>;
+
+const counting = (condition: string): string => `CASE WHEN ${condition} THEN count END`;
+const ran = (kind: string): string => counting(`kind = '${kind}' AND outcome <> 'blocked'`);
+const failed = (kind: string): string => counting(`kind = '${kind}' AND outcome = 'error'`);
+const itself = (columns: readonly string[]): Selection => Object.fromEntries(columns.map((column) => [column, column]));
+
+/** From actions that are grouped by kind and outcome. */
+const OF_ACTIONS: Selection = {
+  ...itself(USAGE),
+  model_calls: ran('model_call'),
+  model_errors: failed('model_call'),
+  unpriced_calls: 'unpriced',
+  tool_calls: ran('tool_call'),
+  tool_errors: failed('tool_call'),
+  blocked: counting("outcome = 'blocked'"),
+  escalations: ran('escalation'),
+  handoffs: ran('handoff'),
+};
+const OF_SUB_AGENTS: Selection = { runs: 'sub_agents', run_errors: "CASE WHEN outcome = 'error' THEN sub_agents END" };
+const OF_RUNS: Selection = { runs: 'is_counted', run_errors: "CASE WHEN outcome = 'error' THEN is_counted END" };
+
+function columnsOf(by: readonly string[], labels: readonly string[]): string[] {
+  if (by.length === 0 || by.length > MAX_DIMENSIONS || new Set(by).size < by.length) {
+    throw new BadQuery(`by: name from one to ${MAX_DIMENSIONS} different dimensions`);
+  }
+  return by.map((dimension) => {
+    if (dimension.startsWith(LABEL_PREFIX)) return checkLabel(dimension.slice(LABEL_PREFIX.length), labels);
+    const column = COLUMNS.get(dimension);
+    if (column) return column;
+    throw new BadQuery(`by: ${dimension} is no dimension; write label.NAME, ${[...COLUMNS.keys()].join(', ')}`);
+  });
+}
+
+/** Queries whose rows, added up by their keys, give the groups. */
+async function partsOf(
+  reader: Reader,
+  conditions: Conditions,
+  columns: readonly string[],
+  isOfAgents: boolean,
+): Promise<Clause[]> {
+  const keys = columns.map((column, index) => `COALESCE(${column}, '${UNKNOWN}') AS key${index}`).join();
+  const part = (selection: Selection, from: Clause): Clause =>
+    sql`SELECT ${keys}, ${MEASURES.map((measure) => `${selection[measure] ?? 0} AS ${measure}`).join()} FROM ${from}`;
+  const runs = await reader.runs(conditions.runScope);
+  const ofCalls = columns.flatMap((column) => OF_CALLS.get(column) ?? []);
+  // Without a call's dimension, an outcome is that of a run, and the run's totals go with it.
+  if (ofCalls.length === 0 && columns.includes('outcome')) {
+    return [part({ ...itself(MEASURES), ...OF_RUNS }, sql`${runs} r WHERE ${conditions.countedRuns}`)];
+  }
+  const actions = sql`${await reader.actions(conditions.actionScope)} a WHERE ${allOf(await conditions.countedActions(reader), ...ofCalls)}`;
+  const grouped = [...new Set([...columns, 'kind', 'outcome'])].join();
+  const byKind = sql`(SELECT ${grouped}, COUNT(*) AS count, SUM(is_sub_agent) AS sub_agents,
+    ${[...USAGE, 'unpriced'].map((column) => `SUM(${column}) AS ${column}`).join()} FROM ${actions} GROUP BY ${grouped}) by_kind`;
+  if (ofCalls.length === 0) {
+    return [
+      part({ ...OF_ACTIONS, ...(isOfAgents && OF_SUB_AGENTS) }, byKind),
+      part(OF_RUNS, sql`${runs} r WHERE ${conditions.countedRuns}`),
+    ];
+  }
+  const { since, until } = conditions.actionScope;
+  const inRuns = sql`(SELECT ${columns.join()}, COUNT(*) AS runs, COUNT(failed.run_key) AS run_errors
+    FROM (SELECT DISTINCT ${columns.join()}, run_key FROM ${actions}) calls
+    LEFT JOIN (SELECT run_key FROM ${await reader.runs({ since, until })} r WHERE outcome = 'error') failed ON failed.run_key = calls.run_key
+    GROUP BY ${columns.join()}) in_runs`;
+  return [part(OF_ACTIONS, byKind), part(itself(['runs', 'run_errors']), inRuns)];
+}
+
+type Row = Measures & { readonly groups: number; readonly place: number } & Readonly<Record<`key${number}`, string>>;
+
+const measuresOf = (of: (measure: Measure) => number): Measures =>
+  Object.fromEntries(
+    MEASURES.map((measure) => [measure, Math.max(0, measure === 'cost_usd' ? roundUsd(of(measure)) : of(measure))]),
+  ) as Measures;
+
+export const breakdown =
+  ({ store, labels }: Context): Ledger['breakdown'] =>
+  async ({ by, sort = 'cost_usd', limit, ...filter }): Promise<Breakdown> => {
+    const columns = columnsOf(by, labels);
+    const conditions = new Conditions(filter, labels);
+    const keys = columns.map((_, index) => `key${index}`).join();
+    const sums = MEASURES.map((measure) => `COALESCE(SUM(${measure}), 0) AS ${measure}`).join();
+    const order = `ROUND(CAST(${sort} AS DECIMAL(38, 10)), 10) DESC, ${keys}`;
+    const [total, ...top] = await store.query({ tables: ['runs', 'actions'] }, async (reader) => {
+      const parts = await partsOf(reader, conditions, columns, by.includes('agent') || filter.agent !== undefined);
+      return ask<Row>(
+        reader,
+        sql`WITH sums AS MATERIALIZED (SELECT ${keys}, ${sums} FROM (${join(' UNION ALL ', parts)}) parts GROUP BY ${keys})
+        SELECT * FROM (
+          SELECT 0 AS place, COUNT(*) AS "groups", ${columns.map((_, index) => `'' AS key${index}`).join()}, ${sums} FROM sums
+          UNION ALL (SELECT 1, 1, * FROM sums ORDER BY ${order} LIMIT ${String(limitOf(limit))})
+        ) listed ORDER BY place, ${order}`,
+      );
+    });
+    const rest = (of: Measure | 'groups'): number => (total as Row)[of] - sum(top, (row) => row[of]);
+    return {
+      groups: top.map((row) => ({
+        key: Object.fromEntries(by.map((dimension, index) => [dimension, row[`key${index}`] as string])),
+        ...measuresOf((measure) => row[measure]),
+      })),
+      rest: { groups: rest('groups'), ...measuresOf((measure) => (rest('groups') > 0 ? rest(measure) : 0)) },
+    };
+  };

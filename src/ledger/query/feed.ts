@@ -1,0 +1,42 @@
+// Actions in the order in which they were counted, from any point: for export, the live stream and the action log.
+import { type StoredRow, toAction } from '../columns.js';
+import type { Context } from '../context.js';
+import type { Ledger } from '../ledger.js';
+import { allOf, ask, Conditions, clause, sql } from './conditions.js';
+import { limitOf } from './pages.js';
+
+const DEFAULT_LIMIT = 1000;
+
+export const feed =
+  ({ store, labels, now }: Context): Ledger['feed'] =>
+  async ({ after, kind, settleMs = 0, limit: wanted = DEFAULT_LIMIT, ...filter }) => {
+    const limit = limitOf(wanted);
+    const conditions = new Conditions(filter, labels);
+    const newest = await store.lastSeq();
+    if (after >= newest) return { entries: [], next: newest, more: false };
+    const tables = filter.escalated === undefined ? (['actions'] as const) : (['actions', 'runs'] as const);
+    return store.query({ tables, afterSeq: after }, async (reader) => {
+      const actions = await reader.actions({ ...conditions.actionScope, afterSeq: after });
+      const where = allOf(
+        clause('seq > ? AND seq <= ?', after, reader.lastSeq),
+        kind && clause('kind = ?', kind),
+        await conditions.listedActions(reader),
+      );
+      const rows = await ask<StoredRow>(
+        reader,
+        sql`SELECT * FROM ${actions} a WHERE ${where} ORDER BY seq LIMIT ${String(limit + 1)}`,
+      );
+      const young =
+        settleMs > 0
+          ? rows.findIndex((row) => row.agent === null && (row.received_at as number) > now() - settleMs)
+          : -1;
+      const count = Math.min(limit, young < 0 ? rows.length : young);
+      const stop = rows[count]?.seq as number | undefined;
+      const entries = rows.slice(0, count).map((row) => ({ seq: row.seq as number, action: toAction(row) }));
+      return {
+        entries,
+        next: stop === undefined ? reader.lastSeq : stop - 1,
+        more: stop !== undefined && count !== young,
+      };
+    });
+  };

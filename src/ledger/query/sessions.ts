@@ -1,0 +1,151 @@
+import { type Session, UNKNOWN } from '../../actions/action.js';
+import { progressOf } from '../../actions/session.js';
+import { roundUsd } from '../../actions/summarise.js';
+import type { Context } from '../context.js';
+import type { Filter, Ledger } from '../ledger.js';
+import type { Reader } from '../store.js';
+import { movesOf } from '../waiting.js';
+import { allOf, ask, Conditions, clause, sql } from './conditions.js';
+import { beyond, cursorOf, limitOf, newestFirst, type Position, positionOf } from './pages.js';
+import { findRuns } from './runs.js';
+
+const MAX_LISTED_RUNS = 1000;
+/** With more sessions than this waiting, a page of them is met sooner among the newest than by naming them all. */
+const FEW_WAITING = 500;
+const CANDIDATES_AT_ONCE = 2000;
+const BOTH_TABLES = { tables: ['runs', 'actions'] } as const;
+
+// biome-ignore format: a list of names
+const SUMS = [
+  'model_calls', 'model_errors', 'input_tokens', 'output_tokens', 'cache_read_tokens', 'cache_write_tokens',
+  'reasoning_tokens', 'cost_usd', 'unpriced_calls', 'tool_errors', 'blocked', 'escalations', 'handoffs',
+] as const;
+
+type SessionRow = Pick<
+  Session,
+  (typeof SUMS)[number] | 'id' | 'service' | 'run_count' | 'time' | 'last_active' | 'dormant_ms'
+> & {
+  readonly agent: string | null;
+  readonly user_id: string | null;
+};
+
+const earliest = (column: string): string =>
+  `(ARRAY_AGG(${column} ORDER BY time, ${column}) FILTER (WHERE ${column} IS NOT NULL))[1] AS ${column}`;
+
+/** A run that begins after all before it have ended marks a time when none was going. */
+const GAP = `GREATEST(0, time - MAX(time + duration_ms) OVER (
+  PARTITION BY session_id ORDER BY time ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING))`;
+
+async function describe({ store, storage }: Context, reader: Reader, ids: readonly string[]): Promise<Session[]> {
+  if (ids.length === 0) return [];
+  const scope = { names: [ids] };
+  const rows = await ask<SessionRow>(
+    reader,
+    sql`SELECT session_id AS id, ${['service', 'agent', 'user_id'].map(earliest).join()}, COUNT(*) AS run_count, MIN(time) AS time,
+      MAX(time + duration_ms) AS last_active, SUM(gap) AS dormant_ms, ${SUMS.map((sum) => `SUM(${sum}) AS ${sum}`).join()}
+    FROM (SELECT *, ${GAP} AS gap FROM ${await reader.runs(scope)} r WHERE ${clause('session_id IN (?)', ids)}) runs GROUP BY 1`,
+  );
+  const tools = await ask<{ id: string; tool: string; calls: number }>(
+    reader,
+    sql`SELECT COALESCE(run_session_id, session_id) AS id, COALESCE(tool, '${UNKNOWN}') AS tool, COUNT(*) AS calls
+    FROM ${await reader.actions(scope)} a WHERE kind = 'tool_call' AND outcome <> 'blocked'
+      AND ${clause('(run_session_id IN (?) OR (session_id IN (?) AND run_session_id IS NULL))', ids, ids)} GROUP BY 1, 2 ORDER BY 2`,
+  );
+  const sessions: Session[] = [];
+  for (const row of ids.flatMap((id) => rows.find((found) => found.id === id) ?? [])) {
+    sessions.push({
+      ...row,
+      agent: row.agent ?? undefined,
+      user_id: row.user_id ?? undefined,
+      active_ms: Math.round(row.last_active - row.time - row.dormant_ms),
+      dormant_ms: Math.round(row.dormant_ms),
+      cost_usd: roundUsd(row.cost_usd),
+      tool_calls: Object.fromEntries(tools.filter(({ id }) => id === row.id).map(({ tool, calls }) => [tool, calls])),
+      ...progressOf(await movesOf(store.database, row.id), storage.final_steps),
+    });
+  }
+  return sessions;
+}
+
+interface Wanted {
+  readonly filter: Filter;
+  readonly among: readonly string[] | undefined;
+  readonly count: number;
+  readonly after: Position | undefined;
+}
+
+/** A session is listed at its newest matching run. */
+async function findSessions(
+  reader: Reader,
+  labels: readonly string[],
+  { filter, among, count, after }: Wanted,
+): Promise<Position[]> {
+  const rows = await newestFirst(reader, { since: filter.since, count }, async (since) => {
+    const { runScope, listedRuns } = new Conditions({ ...filter, since }, labels);
+    const runs = await reader.runs(among ? { ...runScope, names: [...(runScope.names ?? []), among] } : runScope);
+    return ask<{ id: string; newest: number }>(
+      reader,
+      sql`SELECT session_id AS id, MAX(time) AS newest FROM ${runs} r
+      WHERE ${allOf(listedRuns, among ? clause('session_id IN (?)', among) : 'session_id IS NOT NULL')}
+      GROUP BY 1 HAVING ${allOf(beyond(after, 'MAX(time)', 'session_id'))} ORDER BY 2 DESC, 1 DESC LIMIT ${String(count)}`,
+    );
+  });
+  return rows.map(({ id, newest }) => [newest, id]);
+}
+
+export function sessionQueries(context: Context): Pick<Ledger, 'sessions' | 'session'> {
+  const { store, labels } = context;
+
+  async function waitingIds(condition: string, parameter: number | string[]): Promise<string[]> {
+    const rows = await store.database.all<{ id: string }>(
+      `SELECT session_id AS id FROM waiting_sessions ${condition}`,
+      [parameter],
+    );
+    return rows.map(({ id }) => id);
+  }
+
+  async function findByWaiting(reader: Reader, wanted: Wanted, waiting: boolean): Promise<Position[]> {
+    const few = waiting ? await waitingIds('LIMIT ?', FEW_WAITING + 1) : undefined;
+    if (few && few.length <= FEW_WAITING) return findSessions(reader, labels, { ...wanted, among: few });
+    const found: Position[] = [];
+    for (let { after } = wanted; found.length < wanted.count; ) {
+      const candidates = await findSessions(reader, labels, { ...wanted, count: CANDIDATES_AT_ONCE, after });
+      const waits = new Set(
+        await waitingIds(
+          'WHERE session_id IN (?)',
+          candidates.map(([, id]) => id),
+        ),
+      );
+      found.push(...candidates.filter(([, id]) => waits.has(id) === waiting));
+      if (candidates.length < CANDIDATES_AT_ONCE) break;
+      after = candidates.at(-1);
+    }
+    return found;
+  }
+
+  return {
+    async sessions({ limit: asked, cursor, waiting, ...filter } = {}) {
+      const limit = limitOf(asked);
+      const wanted = { filter, among: undefined, count: limit + 1, after: positionOf(cursor) };
+      return store.query(BOTH_TABLES, async (reader) => {
+        const found = await (waiting === undefined
+          ? findSessions(reader, labels, wanted)
+          : findByWaiting(reader, wanted, waiting));
+        const sessions = await describe(
+          context,
+          reader,
+          found.slice(0, limit).map(([, id]) => id),
+        );
+        return { sessions, next: found.length > limit ? cursorOf(found[limit - 1] as Position) : null };
+      });
+    },
+
+    session: (id) =>
+      store.query(BOTH_TABLES, async (reader) => {
+        const [session] = await describe(context, reader, [id]);
+        if (!session) return undefined;
+        const runs = await findRuns({ ...reader, recentTimes: [] }, labels, { session: id }, MAX_LISTED_RUNS);
+        return { ...session, runs: runs.filter((run) => run.session_id === id).reverse() };
+      }),
+  };
+}
