@@ -49,6 +49,8 @@ export interface Status {
     readonly needs_token: boolean;
   };
   readonly jaeger_url?: string | undefined;
+  /** The names of the labels, built in and declared. */
+  readonly labels: readonly string[];
   readonly queue: { readonly bytes: number; readonly max_bytes: number; readonly problem?: string | undefined };
   readonly exporters: readonly ExporterStatus[];
   /** What the privacy boundary removed or masked since the collector started. */

@@ -1,3 +1,4 @@
+import { labelAttributes } from '../config/labels.js';
 import type { Config } from '../config/schema.js';
 import { listen, urlOf } from '../net/listen.js';
 import { type EraseDependencies, eraseRoute } from './erase.js';
@@ -32,10 +33,13 @@ export async function startApi(initial: Config, dependencies: ApiDependencies): 
   if (log.level !== 'silent') audit.level = 'info';
   let config = initial;
   let gate = createGate(config);
-  const streams = dependencies.ledger && createStreams(dependencies.ledger, log);
+  const labels = Object.keys(labelAttributes(initial.labels));
+  const streams = dependencies.ledger && createStreams(dependencies.ledger, labels, log);
 
   const routes = [
-    ...(dependencies.ledger ? [...recordRoutes(dependencies.ledger, audit), eraseRoute(dependencies, audit)] : []),
+    ...(dependencies.ledger
+      ? [...recordRoutes(dependencies.ledger, labels, audit), eraseRoute(dependencies, audit)]
+      : []),
     ...(streams ? [streams.route] : []),
     ...(dependencies.routes ?? []),
     ...statusRoutes(() => config, dependencies),
@@ -49,7 +53,7 @@ export async function startApi(initial: Config, dependencies: ApiDependencies): 
     reload(next) {
       // The server stays where it is, and the data too, whatever the new settings say of them.
       const { endpoint, tls } = initial.ui;
-      const applied = { ...next, ui: { ...next.ui, endpoint, tls }, storage: initial.storage };
+      const applied = { ...next, ui: { ...next.ui, endpoint, tls }, storage: initial.storage, labels: initial.labels };
       gate = createGate(applied);
       config = applied;
       streams?.endAll();

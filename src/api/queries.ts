@@ -1,7 +1,8 @@
 // The parameters that endpoints share. An unknown one is refused, since a filter that is ignored gives wrong numbers.
 import { z } from 'zod';
+import type { Labels } from '../actions/action.js';
 import { parseDuration } from '../config/scalars.js';
-import { ACTION_KINDS, OUTCOMES } from '../conventions.js';
+import { ACTION_KINDS, labelOfScope, OUTCOMES } from '../conventions.js';
 
 const TIME_REMEDY =
   'write a time such as 2027-01-31T09:00:00Z or 2027-01-31, an age such as 24h, or epoch milliseconds';
@@ -39,12 +40,43 @@ export const filter = {
   tool: text("A tool's name."),
   model: text("A model's name."),
   outcome: lowerCase(OUTCOMES).optional().describe('How it ended.'),
+  error_type: text("An error's type."),
   escalated: z.stringbool().optional().describe('Runs with an escalation.'),
   search: text('A whole run, invocation, trace, session or user id.'),
   ...timeRange,
 };
 
-export const actionFilter = { ...filter, kind: lowerCase(ACTION_KINDS).optional().describe('A kind of action.') };
+export const kind = lowerCase(ACTION_KINDS).optional().describe('A kind of action.');
+
+/** The filter, with a parameter `label.NAME` for each of these labels, and the endpoint's `own` parameters. */
+export function filtered<Own extends z.ZodRawShape>(labels: readonly string[], own: Own) {
+  // Typed as empty, since the names are known only at run time. `withLabels` reads them.
+  const ofLabels: Record<never, never> = Object.fromEntries(
+    labels.map((name) => [`label.${name}`, text('A value of this label, or `unknown` for none.')]),
+  );
+  return z.strictObject(
+    { ...filter, ...ofLabels, ...own },
+    {
+      error(issue) {
+        const unknown = issue.code === 'unrecognized_keys' && issue.keys.find((key) => labelOfScope(key) !== undefined);
+        if (!unknown) return undefined;
+        return `${unknown}: no such label; there are ${labels.join(', ')}, and \`labels\` in the configuration declares more`;
+      },
+    },
+  );
+}
+
+/** The query as the ledger takes it, with its `label.NAME` parameters gathered under `labels`. */
+export function withLabels<Query extends object>(query: Query): Query & { labels: Labels } {
+  const labels: Record<string, string> = {};
+  const others: Record<string, unknown> = {};
+  for (const [parameter, value] of Object.entries(query)) {
+    const name = labelOfScope(parameter);
+    if (name === undefined) others[parameter] = value;
+    else labels[name] = value;
+  }
+  return { ...(others as Query), labels };
+}
 
 export const paging = {
   limit: z.coerce.number().int().min(1).max(1000).optional().describe('The size of a page: 50 unless given.'),

@@ -1,11 +1,11 @@
 // The endpoints that read the ledger.
 import type { Logger } from 'pino';
 import { z } from 'zod';
-import type { RunDetail } from '../actions/action.js';
+import { MEASURES, type RunDetail } from '../actions/action.js';
 import { parseDuration } from '../config/scalars.js';
-import type { Ledger } from '../ledger/ledger.js';
+import { type Ledger, RUN_ORDERS } from '../ledger/ledger.js';
 import type { ActionsPage, RunAnswer } from './answers.js';
-import { actionFilter, filter, paging } from './queries.js';
+import { filtered, kind, paging, withLabels } from './queries.js';
 import { type Route, route } from './route.js';
 import { SHAPES } from './shapes.js';
 
@@ -17,6 +17,13 @@ const step = z
   .prefault('1h')
   .describe('The width of a step, such as `5m`. It is rounded up to whole minutes.');
 
+const dimensions = z
+  .string({ error: 'name what to group by, as in by=label.version,model' })
+  .transform((text) => text.split(',').map((name) => name.trim()))
+  .describe(
+    'Up to four, with commas between them, of `label.NAME`, `service`, `agent`, `model`, `provider`, `tool`, `user`, `session`, `outcome` and `error_type`.',
+  );
+
 function withoutContent(run: RunDetail): RunAnswer {
   const actions = run.actions.map((action) =>
     action.content.length === 0 ? action : { ...action, content: [], content_absent: 'not_permitted' as const },
@@ -24,44 +31,60 @@ function withoutContent(run: RunDetail): RunAnswer {
   return { ...run, actions, content_withheld: true };
 }
 
-export function recordRoutes(ledger: Ledger, audit: Logger): Route[] {
+export function recordRoutes(ledger: Ledger, labels: readonly string[], audit: Logger): Route[] {
   const read = { method: 'GET', role: 'view' } as const;
   return [
     route({
       ...read,
       path: '/api/summary',
       summary: 'Totals of runs, calls, tokens and cost.',
-      query: z.strictObject(filter),
+      query: filtered(labels, {}),
       answer: SHAPES.summary,
-      handle: ({ query }) => ledger.summary(query),
+      handle: ({ query }) => ledger.summary(withLabels(query)),
     }),
     route({
       ...read,
       path: '/api/series',
       summary: 'The same totals over time. Empty steps are left out.',
-      query: z.strictObject({
-        ...filter,
+      query: filtered(labels, {
         step,
         by: z.enum(['agent', 'model']).optional().describe('Split each step.'),
       }),
       answer: SHAPES.series,
-      handle: async ({ query: { step: stepMs, ...query } }) => ({ points: await ledger.series({ ...query, stepMs }) }),
+      handle: async ({ query: { step: stepMs, ...query } }) => ({
+        points: await ledger.series({ ...withLabels(query), stepMs }),
+      }),
     }),
     route({
       ...read,
       path: '/api/report',
       summary: 'The same totals for each agent, with latency and rates.',
-      query: z.strictObject(filter),
+      query: filtered(labels, {}),
       answer: SHAPES.report,
-      handle: async ({ query }) => ({ agents: await ledger.report(query) }),
+      handle: async ({ query }) => ({ agents: await ledger.report(withLabels(query)) }),
+    }),
+    route({
+      ...read,
+      path: '/api/breakdown',
+      summary: 'Totals in groups, largest first, with the groups past the limit summed in `rest`.',
+      query: filtered(labels, {
+        by: dimensions,
+        sort: z.enum(MEASURES).optional().describe('The measure that orders the groups: `cost_usd` unless given.'),
+        limit: paging.limit.describe('How many groups to list: 50 unless given.'),
+      }),
+      answer: SHAPES.breakdown,
+      handle: ({ query }) => ledger.breakdown(withLabels(query)),
     }),
     route({
       ...read,
       path: '/api/runs',
-      summary: 'Runs, newest first.',
-      query: z.strictObject({ ...filter, ...paging }),
+      summary: 'Runs: the newest, the costliest or the longest first.',
+      query: filtered(labels, {
+        ...paging,
+        sort: z.enum(RUN_ORDERS).optional().describe('What to list by, largest first: `time` unless given.'),
+      }),
       answer: SHAPES.runs,
-      handle: ({ query }) => ledger.runs(query),
+      handle: ({ query }) => ledger.runs(withLabels(query)),
     }),
     route({
       ...read,
@@ -92,13 +115,12 @@ export function recordRoutes(ledger: Ledger, audit: Logger): Route[] {
       ...read,
       path: '/api/sessions',
       summary: 'Sessions, most recently active first.',
-      query: z.strictObject({
-        ...filter,
+      query: filtered(labels, {
         ...paging,
         waiting: z.stringbool().optional().describe('Those that wait for something.'),
       }),
       answer: SHAPES.sessions,
-      handle: ({ query }) => ledger.sessions(query),
+      handle: ({ query }) => ledger.sessions(withLabels(query)),
     }),
     route({
       ...read,
@@ -111,14 +133,14 @@ export function recordRoutes(ledger: Ledger, audit: Logger): Route[] {
       ...read,
       path: '/api/actions',
       summary: 'Actions in order of arrival, without content. A page may be short or empty while `more` is true.',
-      query: z.strictObject({
-        ...actionFilter,
+      query: filtered(labels, {
+        kind,
         limit: paging.limit,
         after: z.coerce.number().int().min(0).default(0).describe('The `next` of the page before.'),
       }),
       answer: SHAPES.actions,
       async handle({ query }): Promise<ActionsPage> {
-        const { entries, next, more } = await ledger.feed({ ...query, limit: query.limit ?? 50 });
+        const { entries, next, more } = await ledger.feed({ ...withLabels(query), limit: query.limit ?? 50 });
         return { actions: entries.map(({ action }) => action), next, more };
       },
     }),

@@ -1,6 +1,7 @@
 // The answers' shapes, for the OpenAPI description. The compiler holds each to its type, field for field.
 import { z } from 'zod';
 import type * as record from '../actions/action.js';
+import { MEASURES } from '../actions/action.js';
 import { ROLES } from '../config/roles.js';
 import { ACTION_KINDS, CAPTURE_MODES, CONTENT_ROLES, OUTCOMES } from '../conventions.js';
 import type { ActionsPage, EraseAnswer, RunAnswer, Status } from './answers.js';
@@ -184,6 +185,11 @@ const summaryFields: Fields<record.Summary> = {
   ...totals,
 };
 
+const measures = Object.fromEntries(MEASURES.map((measure) => [measure, number])) as Record<
+  record.Measure,
+  z.ZodNumber
+>;
+
 const next = text.nullable().describe('The `cursor` of the following page. Null on the last.');
 
 export const SHAPES = {
@@ -203,6 +209,12 @@ export const SHAPES = {
       }),
     ),
   }),
+  breakdown: named<record.Breakdown>('Breakdown', {
+    groups: z.array(
+      z.strictObject({ key: z.record(text, text).describe('A value for each dimension, or `unknown`.'), ...measures }),
+    ),
+    rest: z.strictObject({ groups: number.describe('How many groups lie past the limit.'), ...measures }),
+  }),
   runs: z.strictObject({ runs: z.array(run), next }),
   run: named<RunAnswer>('RunDetail', { ...runFields, actions: z.array(actionDetail), content_withheld: flag }),
   content: z.strictObject({ content: z.array(contentPart) }),
@@ -220,6 +232,7 @@ export const SHAPES = {
     caller: z.strictObject({ name: text, roles: z.array(z.enum(ROLES)) }),
     otlp: z.strictObject({ http: maybeText, grpc: maybeText, needs_token: z.boolean() }),
     jaeger_url: maybeText,
+    labels: texts.describe('The names of the labels, built in and declared.'),
     queue: z.strictObject({ bytes: number, max_bytes: number, problem: maybeText }),
     exporters: z.array(
       z.strictObject({

@@ -1,5 +1,6 @@
 import { needsToken } from '../config/access.js';
 import { jaegerPage } from '../config/jaeger-page.js';
+import { labelAttributes } from '../config/labels.js';
 import { defaultMode } from '../config/processors.js';
 import type { Config } from '../config/schema.js';
 import type { Exporters } from '../exporters/exporters.js';
@@ -31,6 +32,7 @@ async function statusOf(
     version: VERSION,
     otlp: { ...otlp(), needs_token: needsToken(config.access.tokens, 'senders') },
     jaeger_url: jaegerPage(config),
+    labels: Object.keys(labelAttributes(config.labels)),
     queue: { bytes, max_bytes: maxBytes, problem },
     exporters: exporters.health().map((health) => ({
       name: health.name,

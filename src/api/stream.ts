@@ -6,7 +6,7 @@ import { z } from 'zod';
 import type { Feed, FeedQuery, Ledger } from '../ledger/ledger.js';
 import { traceOf } from '../observability.js';
 import { Refusal } from '../otlp/refusal.js';
-import { actionFilter } from './queries.js';
+import { filtered, kind, withLabels } from './queries.js';
 import { type Route, route } from './route.js';
 
 const MAX_STREAMS = 100;
@@ -31,7 +31,7 @@ function eventsOf({ entries, next }: Feed): string {
   return `${events.join('')}id: ${next}\n\n`;
 }
 
-export function createStreams(ledger: Ledger, log: Logger): Streams {
+export function createStreams(ledger: Ledger, labels: readonly string[], log: Logger): Streams {
   const open = new Set<ServerResponse>();
 
   async function pump(response: ServerResponse, query: FeedQuery, signal: AbortSignal): Promise<void> {
@@ -69,8 +69,8 @@ export function createStreams(ledger: Ledger, log: Logger): Streams {
       path: '/api/stream',
       role: 'view',
       summary: 'New actions as server-sent events named `action`. It resumes from `Last-Event-ID`.',
-      query: z.strictObject({
-        ...actionFilter,
+      query: filtered(labels, {
+        kind,
         after: z.coerce.number().int().min(0).optional().describe('The last id seen, or 0 for all. Else from now on.'),
       }),
       answer: ['text/event-stream'],
@@ -88,7 +88,7 @@ export function createStreams(ledger: Ledger, log: Logger): Streams {
         response.writeHead(200, { 'content-type': 'text/event-stream', 'x-accel-buffering': 'no' });
         response.write(`retry: ${RECONNECT_MS}\nid: ${after}\n\n`);
         try {
-          await pump(response, { ...query, after }, closed.signal);
+          await pump(response, { ...withLabels(query), after }, closed.signal);
         } catch (error) {
           if (!response.destroyed) log.error({ error: traceOf(error) }, 'a stream failed');
         }
