@@ -108,7 +108,7 @@ export async function openLedger(settings: LedgerSettings, dependencies: LedgerD
   // Assembling a trace may raise alerts and charge budgets, so what the last process left waits for the first use.
   const abandoned = await store.abandoned();
   for (const key of abandoned) head.markDue(key);
-  let recovering: Promise<void> | undefined;
+  let recovering = abandoned.length === 0 ? Promise.resolve() : undefined;
   function recovered(): Promise<void> {
     recovering ??= settling.all().catch((error: unknown) => {
       recovering = undefined;

@@ -231,7 +231,7 @@ test('erasure takes a session’s alerts and spend, and leaves its agent’s tot
   });
   const { trace } = await rig.run(spend(100), { session: 'forget-me' });
   await rig.run(spend(100), { session: 'keep-me' });
-  await rig.ledger.erase({ session: 'forget-me' });
+  await rig.ledger.erase({ sessions: ['forget-me'] });
   const tables = ['alerts', 'alert_keys', 'spend', 'budget_standings', 'pauses'];
   const stored = JSON.stringify(
     await Promise.all(tables.map((table) => rig.ledger.database.all(`SELECT * FROM ${table}`))),

@@ -73,7 +73,7 @@ test('erasing a user takes their spend and pauses, and leaves their tenant’s',
   await run(spend(100), of('acme', 'forget-me'));
   await run(spend(100), of('acme', 'keep-me'));
   await alerts.pause({ scope: 'user', id: 'forget-me' });
-  await ledger.erase({ user: 'forget-me' });
+  await ledger.erase({ users: ['forget-me'] });
   const after = await alerts.budgets();
   expect(after.pauses.map(({ id }) => id).sort()).toEqual(['acme', 'keep-me']);
   expect(after.budgets).toMatchObject([{ use: [{ id: 'acme', used: 200 }] }, { use: [{ id: 'keep-me' }] }]);

@@ -98,7 +98,7 @@ test("erasure takes an invocation's log records out of the queue, late ones too"
   const append = (...records) => queue.append(toBatch({ signal: 'logs', bytes: logs(records, { scope }) }));
   await append(record('hers', { 'user.id': 'olga' }), record('hers'), record('his'));
   await ledger.commit('test', await consumer.read(0));
-  await queue.erase((await ledger.erase({ user: 'olga' })).traceIds, { user: 'olga' });
+  await queue.erase((await ledger.erase({ users: ['olga'] })).traceIds, { user: 'olga' });
   const position = await append(record('hers'), record('his'));
   let left = '';
   for (let after = 0; after < position; ) {
@@ -119,7 +119,7 @@ test('erasure finds a run that has outlived the span that named its user', async
   clock.now = NOON + 100 * DAY;
   await ledger.expire();
   expect((await ledger.runs()).runs).toMatchObject([{ user_id: 'olga' }]);
-  await ledger.erase({ user: 'olga' });
+  await ledger.erase({ users: ['olga'] });
   expect((await ledger.runs()).runs).toEqual([]);
   expect(await ledger.summary()).toMatchObject({ runs: 0, tool_calls: {} });
 });

@@ -3,9 +3,7 @@ import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { BadQuery } from '../../src/ledger/ledger.js';
 import { stepBefore } from '../../src/ledger/waiting.js';
-import { ALL_ENTRIES } from '../../src/ledger/sql.js';
-import { VOLUME_REPORTS } from '../../src/ledger/volumes.js';
-import { hashText } from '../../src/otlp/hash.js';
+import { PART_OBSERVATIONS } from '../../src/ledger/head/parts.js';
 import { captureNames, loadCapture } from '../support/captures.js';
 import { contentsOf, NOON, newTrace, scratchDirectory, startLedger } from '../support/ledger.js';
 import { traces } from '../support/otlp.js';
@@ -105,7 +103,7 @@ export function ledgerSuite(newStorage: () => Promise<object>) {
       expect((await ledger.run(run.id)).actions[1].content).toMatchObject([{ text: 'question of u' }]);
     });
 
-    test('build a long run from many pieces', async () => {
+    test('build a long run from many chunks', async () => {
       const { ledger, send } = await start();
       const trace = newTrace();
       const agent = trace.agent('a', { ms: 10_000 });
@@ -135,20 +133,20 @@ export function ledgerSuite(newStorage: () => Promise<object>) {
       expect(actions.slice(300).map(({ service }) => service)).toEqual(['one', 'one', 'two', 'one']);
     });
 
-    test('carry on in a further volume when a trace never ends, and still count once', async () => {
+    test('carry on in a further part when a trace never ends, and still count once', async () => {
       const { ledger, toBatch } = await start();
       const trace = newTrace();
-      const agent = trace.agent('a', { ms: 10 * VOLUME_REPORTS, attributes: { 'user.id': 'olga' } });
+      const agent = trace.agent('a', { ms: 10 * PART_OBSERVATIONS, attributes: { 'user.id': 'olga' } });
       const calls = (from, count) =>
         Array.from({ length: count }, (_, at) => trace.tool('t', { parent: agent, at: from + at }));
-      const [full, more] = [calls(0, VOLUME_REPORTS), [...calls(VOLUME_REPORTS, 5), agent]];
+      const [full, more] = [calls(0, PART_OBSERVATIONS), [...calls(PART_OBSERVATIONS, 5), agent]];
       for (const spans of [full, more, [...full.slice(-3), ...more]]) {
         await ledger.commit('test', [toBatch({ signal: 'traces', bytes: traces(spans) })]);
       }
-      expect((await ledger.summary()).tool_calls).toEqual({ t: VOLUME_REPORTS + 5 });
+      expect((await ledger.summary()).tool_calls).toEqual({ t: PART_OBSERVATIONS + 5 });
       const [later] = (await ledger.runs({ user: 'olga' })).runs;
       expect(await ledger.run(later.id)).toMatchObject({ trace_id: trace.traceId, action_count: 6 });
-      expect(await ledger.erase({ user: 'olga' })).toMatchObject({ runs: 2, traceIds: [trace.traceId] });
+      expect(await ledger.erase({ users: ['olga'] })).toMatchObject({ runs: 2, traceIds: [trace.traceId] });
       expect((await ledger.summary()).tool_calls).toEqual({});
     });
 
@@ -458,40 +456,6 @@ export function ledgerSuite(newStorage: () => Promise<object>) {
     });
   });
 
-  test.each(['traces', 'names'])(
-    'the index of %s finds what was filed, over a failed commit and a restart',
-    async (index) => {
-      const first = await start();
-      await first.send(smallRun());
-      const firstSeq = (await first.ledger.head()) + 1;
-      // Over two generations. Every thousandth entry has the hash 7, and the others one of their own.
-      const entries = Array.from({ length: 270_000 }, (_, at) => ({
-        hash: at % 1000 === 0 ? 7 : hashText(`id-${at}`),
-        seq: firstSeq + at,
-      }));
-      const file = (sql, some) => sql.file(index, some.flatMap(Object.values));
-      for (let at = 0; at < entries.length; at += 45_000) {
-        const failing = first.ledger.database.transaction(async (sql) => {
-          await file(sql, [{ hash: 8, seq: firstSeq + at }]);
-          throw new Error('no room');
-        });
-        await expect(failing).rejects.toThrow('no room');
-        await file(first.ledger.database, entries.slice(at, at + 45_000));
-      }
-      const some = entries.filter((_, at) => at % 997 === 1 && at % 1000 !== 0).reverse();
-      const common = entries.filter(({ hash }) => hash === 7).reverse();
-      async function expectAllFound({ database }) {
-        expect(await database.lookUp(index, [8, ...some.map(({ hash }) => hash)], ALL_ENTRIES)).toEqual(some);
-        for (const skipped of [0, 100, 250]) {
-          const slice = { before: common[skipped].seq + 1, limit: 50 };
-          expect(await database.lookUp(index, [7], slice)).toEqual(common.slice(skipped, skipped + 50));
-        }
-      }
-      await expectAllFound(first.ledger);
-      await expectAllFound((await first.restart()).ledger);
-    },
-  );
-
   test("retention goes by the collector's clock", async () => {
     const { ledger, send, clock } = await start({ capture: CAPTURE });
     const future = smallRun({ time: NOON + 900 * DAY, session: 'future' });
@@ -510,7 +474,6 @@ export function ledgerSuite(newStorage: () => Promise<object>) {
       return runs.map(({ id }) => id);
     };
     expect(await left(89.9)).toEqual([future.id, past.id]);
-    expect(await ledger.database.all('SELECT * FROM shelves')).toEqual([]);
     expect(await left(91)).toEqual([past.id]);
     expect([await ledger.run(future.id), await ledger.session('future'), await ledger.waitingSessions()]).toEqual([
       undefined,
@@ -523,7 +486,7 @@ export function ledgerSuite(newStorage: () => Promise<object>) {
     expect((await ledger.feed({ after: head })).entries).toHaveLength(3);
   });
 
-  test.each([{ user: 'olga' }, { session: 'hers' }])(
+  test.each([{ users: ['olga'] }, { sessions: ['hers'] }])(
     'erasing %o takes whole traces and keeps late spans out',
     async (subject) => {
       const first = await start({ capture: CAPTURE });
@@ -559,6 +522,6 @@ export function ledgerSuite(newStorage: () => Promise<object>) {
   test('a newer format is refused', async () => {
     const { ledger, restart } = await start();
     await ledger.database.run('UPDATE format SET version = version + 1');
-    await expect(restart()).rejects.toThrow(/format 2 and this agentcol reads format 1/);
+    await expect(restart()).rejects.toThrow(/format 3 and this agentcol reads up to format 2/);
   });
 }

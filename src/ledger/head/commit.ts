@@ -69,8 +69,8 @@ export function createCommitter(
 
   function transaction<Result>(step: (work: Work) => Promise<Result>): Promise<[Update, Result]> {
     const touched: string[] = [];
+    const statuses = new Map<string, TraceStatus>();
     const attempt = async (sql: Sql): Promise<[Update, Result]> => {
-      const statuses = new Map<string, TraceStatus>();
       const update = new Update(context, head, statuses, now());
       const result = await step({ sql, update, statuses, touched });
       await update.save(sql, chunks, blobs);
@@ -79,7 +79,7 @@ export function createCommitter(
     };
     function undo(error: unknown): never {
       // What memory holds of these traces may be ahead of the store now, so it is made anew.
-      for (const key of touched) head.forget(key);
+      for (const key of touched) if (statuses.has(key) || head.open.has(key)) head.forget(key);
       throw error;
     }
     return inTurn(() => store.transaction(attempt).catch(undo));

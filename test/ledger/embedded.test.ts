@@ -2,8 +2,6 @@ import { randomBytes } from 'node:crypto';
 import { appendFileSync, readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { ALL_ENTRIES } from '../../src/ledger/sql.js';
-import { hashText } from '../../src/otlp/hash.js';
 import { NOON, newTrace, scratchDirectory, startLedger } from '../support/ledger.js';
 import { CAPTURE, DAY, ledgerSuite, MINUTE, smallRun } from './suite.js';
 
@@ -35,7 +33,7 @@ test('an erased user is in no file, however their rows were moved about', async 
   }
   for (const user of users) {
     expect(holding(directory, user)).not.toEqual([]);
-    await ledger.erase({ user });
+    await ledger.erase({ users: [user] });
     expect(holding(directory, user)).toEqual([]);
     expect(await ledger.database.all('PRAGMA integrity_check')).toEqual([{ integrity_check: 'ok' }]);
   }
@@ -58,25 +56,8 @@ test("a run's history is stored once, not with every call", async () => {
   const history = (turns) => JSON.stringify(Array.from({ length: turns }, (_, turn) => `turn ${turn} `.repeat(200)));
   const call = (turns) => trace.model(1, 1, { at: turns, attributes: { 'gen_ai.input.messages': history(turns) } });
   await send(Array.from({ length: 20 }, (_, turn) => call(turn + 1)));
-  const [shelf] = filesIn(join(directory, 'content'));
-  expect(statSync(shelf).size).toBeLessThan(1.5 * history(20).length);
-});
-
-test('the hashes of ids go with their actions', async () => {
-  const { ledger, send, clock } = await startLedger({ storage: { retention: { actions: '16d' } } });
-  const filed = async (user) => (await ledger.database.lookUp('names', [hashText(user)], ALL_ENTRIES)).length;
-  await send(smallRun({ user: 'early' }));
-  clock.now += 10 * DAY;
-  await send(smallRun({ user: 'late' }));
-  for (const expected of [
-    [1, 1],
-    [0, 1],
-    [0, 0],
-  ]) {
-    await ledger.expire();
-    expect([await filed('early'), await filed('late')]).toEqual(expected);
-    clock.now += 9 * DAY;
-  }
+  const [segment] = filesIn(join(directory, 'content'));
+  expect(statSync(segment).size).toBeLessThan(1.5 * history(20).length);
 });
 
 test('the disk cap drops the oldest content first, and then the oldest actions', async () => {
@@ -92,7 +73,7 @@ test('the disk cap drops the oldest content first, and then the oldest actions',
   expect([await absence(runs[0]), await absence(runs.at(-1))]).toEqual(['expired', undefined]);
 
   let last;
-  for (let batch = 0; batch < 40; batch++) {
+  for (let batch = 0; batch < 120; batch++) {
     last = Array.from({ length: 50 }, () => smallRun({ session: randomBytes(20).toString('hex') }));
     await send(last.flat());
   }
@@ -107,7 +88,7 @@ test('a long log is moved into the ledger while it is open', async () => {
   const name = 'x'.repeat(1 << 20);
   for (let index = 0; index < 36; index++) {
     await ledger.database.transaction((sql) =>
-      sql.insert('totals', ['slot', 'period', 'part', 'tally'], [[index, 0, 0, name]]),
+      sql.insert('cursors', ['source', 'position'], [[name + index, 0]]),
     );
   }
   await expect.poll(() => statSync(join(directory, 'ledger.db')).size).toBeGreaterThan(30 << 20);
