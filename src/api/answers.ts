@@ -17,6 +17,9 @@ export interface ActionsPage {
   readonly more: boolean;
 }
 
+/** How many users and sessions one request may erase. */
+export const MAX_ERASED_IDS = 10_000;
+
 export interface EraseAnswer {
   readonly runs: number;
   readonly actions: number;

@@ -21,6 +21,8 @@ export interface Route<Query = unknown, Body = unknown> {
   readonly summary: string;
   readonly query?: z.ZodType<Query>;
   readonly body?: z.ZodType<Body>;
+  /** 64 kB unless given. */
+  readonly maxBodyBytes?: number;
   /** The answer's shape, or its media types where it is no JSON. Only the description reads it. */
   readonly answer?: z.ZodType | readonly string[];
   /** What it returns is the answer. Undefined means 404, and a `BadQuery` 400. */

@@ -16,6 +16,7 @@ import type { Route } from './route.js';
 
 const MAX_BODY_BYTES = 64 * 1024;
 const MAX_ID_LENGTH = 4096;
+const MAX_LISTED_FAULTS = 10;
 const REQUEST_TIMEOUT_MS = 30_000;
 const INGEST_PATH = /^\/(?:v1\/|events|budget)/;
 const NOBODY: Caller = { name: 'anonymous', roles: [] };
@@ -30,9 +31,9 @@ export interface ServerDependencies {
 function parse<Value>(shape: z.ZodType<Value> | undefined, input: unknown): Value {
   const result = shape?.safeParse(input);
   if (!result?.error) return result?.data as Value;
-  const messages = result.error.issues.map(({ path, message }) =>
-    path.length > 0 ? `${path.join('.')}: ${message}` : message,
-  );
+  const messages = result.error.issues
+    .slice(0, MAX_LISTED_FAULTS)
+    .map(({ path, message }) => (path.length > 0 ? `${path.join('.')}: ${message}` : message));
   throw new Refusal('malformed', messages.join('; '));
 }
 
@@ -53,6 +54,9 @@ function addRoute(
     url: route.path,
     // A HEAD request for the stream would never end.
     exposeHeadRoute: route.role === 'anyone',
+    bodyLimit: route.maxBodyBytes,
+    // Only a caller with the role gets a larger body read.
+    onRequest: route.maxBodyBytes === undefined ? [] : async (request) => void callerOf(request),
     async handler(request, reply) {
       const caller = callerOf(request);
       const query = asRecorded(parse(route.query, givenIn(request.query)));
@@ -74,7 +78,10 @@ export async function createServer(
   dependencies: ServerDependencies,
 ): Promise<Server> {
   const { log } = dependencies;
-  function answerError(error: FastifyError, _: FastifyRequest, reply: FastifyReply): void {
+  function answerError(error: FastifyError, request: FastifyRequest, reply: FastifyReply): void {
+    if (error.code === 'FST_ERR_CTP_BODY_TOO_LARGE') {
+      error.message = `the body is over ${request.routeOptions.bodyLimit / 1024} kB; send less in one request`;
+    }
     if (error.code?.startsWith('FST_') && error.statusCode !== undefined && error.statusCode < 500) {
       reply.code(error.statusCode).send({ error: error.message });
       return;

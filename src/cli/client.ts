@@ -33,9 +33,15 @@ export interface Client {
   open(path: string, query: Query): Promise<IncomingMessage>;
 }
 
-/** A command's other options, which bear the names of the API's parameters. */
-export function queryOf<Options extends RemoteOptions>({ url, token, config, json, ...query }: Options): Query {
-  return query;
+export interface FilterOptions extends RemoteOptions {
+  /** By `label.NAME`. */
+  readonly label?: Readonly<Record<string, string>>;
+  readonly errorType?: string;
+}
+
+/** A command's options as the API's parameters, whose names most of them bear. */
+export function queryOf({ url, token, config, json, label, errorType, ...others }: FilterOptions): Query {
+  return { ...others, ...label, error_type: errorType };
 }
 
 async function targetIn(file: string): Promise<{ url: string; token: string | undefined }> {

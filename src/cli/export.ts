@@ -1,13 +1,13 @@
 import { once } from 'node:events';
 import type { Action } from '../actions/action.js';
-import type { ActionsPage } from '../api/answers.js';
-import { connect, queryOf, type RemoteOptions } from './client.js';
+import type { ActionsPage, Status } from '../api/answers.js';
+import { connect, type FilterOptions, queryOf } from './client.js';
 import { csvCell, print } from './output.js';
 
 const PAGE_SIZE = 1000;
 
 /** As an object, so that the compiler notices a field that is missing. */
-const CSV_FIELDS: Record<keyof Action, true> = {
+const CSV_FIELDS: Record<Exclude<keyof Action, 'labels'>, true> = {
   time: true,
   service: true,
   agent: true,
@@ -49,26 +49,30 @@ const CSV_FIELDS: Record<keyof Action, true> = {
   id: true,
   parent_id: true,
   tool_call_id: true,
-  labels: true,
   run_session_id: true,
   awaits_parent: true,
 };
-const COLUMNS = Object.keys(CSV_FIELDS) as (keyof Action)[];
+const COLUMNS = Object.keys(CSV_FIELDS) as (keyof typeof CSV_FIELDS)[];
 
-const csvLine = (action: Action): string =>
-  COLUMNS.map((column) => csvCell(column === 'time' ? new Date(action.time).toISOString() : action[column])).join(',');
+function csvLine(action: Action, labels: readonly string[]): string {
+  const fields = COLUMNS.map((column) => (column === 'time' ? new Date(action.time).toISOString() : action[column]));
+  // A map, since a label may be named `constructor`.
+  const values = new Map(Object.entries(action.labels ?? {}));
+  return [...fields, ...labels.map((name) => values.get(name))].map(csvCell).join(',');
+}
 
 export async function exportActions({
   format,
   ...options
-}: RemoteOptions & { format: 'jsonl' | 'csv' }): Promise<void> {
+}: FilterOptions & { format: 'jsonl' | 'csv' }): Promise<void> {
   const api = await connect(options);
   const fetchPage = (after: number): Promise<ActionsPage> =>
     api.get('/api/actions', { ...queryOf(options), after, limit: PAGE_SIZE });
   let page = await fetchPage(0);
-  if (format === 'csv') print(COLUMNS.join(','));
+  const labels = format === 'csv' ? (await api.get<Status>('/api/status')).labels : [];
+  if (format === 'csv') print([...COLUMNS, ...labels.map((name) => `label.${name}`)].join(','));
   for (;;) {
-    print(...page.actions.map((action) => (format === 'csv' ? csvLine(action) : JSON.stringify(action))));
+    print(...page.actions.map((action) => (format === 'csv' ? csvLine(action, labels) : JSON.stringify(action))));
     if (!page.more) return;
     if (process.stdout.writableNeedDrain) await once(process.stdout, 'drain');
     page = await fetchPage(page.next);

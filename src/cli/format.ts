@@ -1,4 +1,4 @@
-import type { Action, Totals } from '../actions/action.js';
+import type { Action, Labels, Totals } from '../actions/action.js';
 
 const UNITS = [
   ['d', 86_400_000],
@@ -28,6 +28,13 @@ export const plural = (count: number, noun: string): string => `${count} ${noun}
 
 export const sumOf = (counts: Readonly<Record<string, number>>): number =>
   Object.values(counts).reduce((sum, count) => sum + count, 0);
+
+/** Leaves out the labels that `shown` has with the same value. */
+export const formatLabels = (labels: Labels = {}, shown: Labels = {}): string =>
+  Object.entries(labels)
+    .filter(([name, value]) => shown[name] !== value)
+    .map(([name, value]) => `${name}=${value}`)
+    .join(', ');
 
 function formatState({ state = {}, state_keys: keys = [] }: Action): string {
   const all = new Set([...keys, ...Object.keys(state)]);

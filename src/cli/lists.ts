@@ -1,11 +1,11 @@
 import type { Run, Session } from '../actions/action.js';
-import { connect, queryOf, type RemoteOptions } from './client.js';
+import { connect, type FilterOptions, queryOf } from './client.js';
 import { formatCost, formatDuration, formatTime, sumOf } from './format.js';
 import { type Cell, print, printJson, printTable } from './output.js';
 
 const MAX_PAGE = 1000;
 
-interface ListOptions extends RemoteOptions {
+interface ListOptions extends FilterOptions {
   readonly limit: number;
 }
 

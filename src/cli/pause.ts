@@ -1,22 +1,15 @@
 import type { Pause } from '../budgets/budget.js';
 import { labelOfScope } from '../conventions.js';
 import { subjectsOf } from '../net/budget-protocol.js';
-import { connect, type RemoteOptions } from './client.js';
+import { connect, type FilterOptions } from './client.js';
 import { formatTime } from './format.js';
 import { print, printJson, printTable } from './output.js';
 
-type Options = RemoteOptions & Partial<Record<'agent' | 'session' | 'run' | 'user' | 'label' | 'service', string>>;
-
-function labelOf(option: string | undefined): Record<string, string> {
-  if (option === undefined) return {};
-  const [, name, value] = /^([^=]+)=(.+)$/s.exec(option) ?? [];
-  if (value === undefined) throw new Error('write --label NAME=VALUE, as in --label tenant=acme');
-  return { [`label.${name}`]: value };
-}
+type Options = FilterOptions & Partial<Record<'agent' | 'session' | 'run' | 'user' | 'service', string>>;
 
 /** Undefined when nothing is named. */
 function targetOf(argument: string | undefined, { agent = argument, session, run, user, label, service }: Options) {
-  const body = { agent, session, run, user, ...labelOf(label), service };
+  const body = { agent, session, run, user, ...label, service };
   const [named, ...more] = subjectsOf(body);
   if (more.length > 0 || (argument !== undefined && argument !== agent)) {
     throw new Error('name one agent, or one of --session, --run, --user and --label');

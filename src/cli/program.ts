@@ -1,11 +1,22 @@
 // The commands and their options. Each command's code loads only when it runs, so that all of them start quickly.
 import { Command, InvalidArgumentError, Option } from 'commander';
+import { MEASURES } from '../actions/action.js';
 import { ACTION_KINDS, OUTCOMES } from '../conventions.js';
 import { VERSION } from '../version.js';
 
 function count(text: string): number {
   if (!/^[1-9]\d*$/.test(text)) throw new InvalidArgumentError('Write a whole number above zero.');
   return Number(text);
+}
+
+const collect = (value: string, earlier: readonly string[] = []): string[] => [...earlier, value];
+
+/** Gathers `--label NAME=VALUE` as the API's parameters. */
+function collectLabel(text: string, earlier: Readonly<Record<string, string>> = {}): Record<string, string> {
+  const [, name, value] = /^(?:label\.)?([^=]+)=(.+)$/s.exec(text) ?? [];
+  if (value === undefined) throw new InvalidArgumentError('Write NAME=VALUE, as in --label tenant=acme.');
+  if (`label.${name}` in earlier) throw new InvalidArgumentError(`Give ${name} once: all filters must hold.`);
+  return { ...earlier, [`label.${name}`]: value };
 }
 
 const configOption = (description: string): Option =>
@@ -28,6 +39,8 @@ const filtered = (command: Command): Command =>
     .option('--tool <name>', 'only with this tool')
     .option('--model <name>', 'only with this model')
     .option('--outcome <outcome>', `only with this outcome: ${OUTCOMES.join(', ')}`)
+    .option('--error-type <type>', 'only with this type of error')
+    .option('--label <name=value>', 'only with this value of a label, such as tenant=acme; repeatable', collectLabel)
     .option(
       '--since <time>',
       'from this time, such as 2027-01-31, 2027-01-31T09:00+01:00 or 24h (ago); UTC unless it says',
@@ -41,7 +54,7 @@ const pausable = (command: Command): Command =>
     .option('--session <id>', 'a session')
     .option('--run <id>', 'a run, by its invocation or trace id')
     .option('--user <id>', 'a user')
-    .option('--label <name=value>', "a label's value, such as tenant=acme")
+    .option('--label <name=value>', "a label's value, such as tenant=acme", collectLabel)
     .option('--service <name>', 'only in this service');
 
 const limitOption = (): Option => new Option('-n, --limit <count>', 'how many to list').argParser(count).default(50);
@@ -82,6 +95,7 @@ export function createProgram(): Command {
 
   filtered(program.command('runs').description('list runs, newest first'))
     .option('--escalated', 'only runs with an escalation')
+    .addOption(new Option('--sort <order>', 'largest first by this').choices(['time', 'cost_usd', 'duration_ms']))
     .addOption(limitOption())
     .action(async (options) => (await import('./lists.js')).runs(options));
 
@@ -99,6 +113,16 @@ export function createProgram(): Command {
     program.command('report').description('sum up each agent: latency, errors, escalations, tools, tokens, cost'),
   ).action(async (options) => (await import('./report.js')).report(options));
 
+  filtered(program.command('breakdown').description('sum up runs, calls, tokens and cost in groups, largest first'))
+    .requiredOption(
+      '--by <dimensions>',
+      'up to four, with commas between them, of label.NAME, service, agent, model, provider, tool, user, session, outcome, error_type',
+      collect,
+    )
+    .addOption(new Option('--sort <measure>', 'largest first by this').choices(MEASURES).default('cost_usd'))
+    .addOption(limitOption())
+    .action(async (options) => (await import('./breakdown.js')).breakdown(options));
+
   filtered(program.command('tail').description('print actions as they arrive'))
     .addOption(kindOption())
     .action(async (options) => (await import('./tail.js')).tail(options));
@@ -110,9 +134,11 @@ export function createProgram(): Command {
     )
     .action(async (options) => (await import('./export.js')).exportActions(options));
 
-  remote(program.command('erase').description('erase every trace of a user or session, at once and for good'))
-    .addOption(new Option('--user <id>', 'the user').conflicts('session'))
-    .option('--session <id>', 'the session')
+  remote(program.command('erase').description('erase every trace of some users or sessions, at once and for good'))
+    .option('--user <id>', 'a user; repeatable', collect)
+    .option('--users-from <file>', 'a file with one user id on each line, or - for standard input', collect)
+    .option('--session <id>', 'a session; repeatable', collect)
+    .option('--sessions-from <file>', 'the same for session ids', collect)
     .action(async (options) => (await import('./erase.js')).erase(options));
 
   pausable(

@@ -1,5 +1,5 @@
 import type { AgentReport } from '../actions/action.js';
-import { connect, queryOf, type RemoteOptions } from './client.js';
+import { connect, type FilterOptions, queryOf } from './client.js';
 import { formatCost, formatDuration, sumOf } from './format.js';
 import { type Columns, tableOf } from './lists.js';
 import { type Cell, print, printJson, printTable } from './output.js';
@@ -29,7 +29,7 @@ function printSection(header: string[], rows: Cell[][]): void {
   printTable([header, ...rows]);
 }
 
-export async function report(options: RemoteOptions): Promise<void> {
+export async function report(options: FilterOptions): Promise<void> {
   const api = await connect(options);
   const { agents } = await api.get<{ agents: AgentReport[] }>('/api/report', queryOf(options));
   if (options.json) return printJson({ agents });

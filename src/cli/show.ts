@@ -2,7 +2,7 @@ import type { ActionDetail, ContentAbsence, SessionDetail, Totals } from '../act
 import { describeAction, describeRun, toWords } from '../actions/sentence.js';
 import type { RunAnswer } from '../api/answers.js';
 import { ApiError, connect, type RemoteOptions } from './client.js';
-import { formatCost, formatDuration, formatFacts, formatTime, plural } from './format.js';
+import { formatCost, formatDuration, formatFacts, formatLabels, formatTime, plural } from './format.js';
 import { formatWaiting, RUN_COLUMNS, tableOf } from './lists.js';
 import { type Cell, print, printJson, printTable } from './output.js';
 
@@ -45,6 +45,7 @@ function printTimeline(run: RunAnswer): void {
     Agent: `${run.agent ?? 'unknown'} (service ${run.service})`,
     Session: run.session_id,
     User: run.user_id,
+    Labels: formatLabels(run.labels),
     Started: formatTime(run.time),
     Outcome: `${run.in_progress ? 'running' : run.outcome} after ${formatDuration(run.duration_ms)}`,
     Usage: formatUsage(run),
@@ -58,7 +59,7 @@ function printTimeline(run: RunAnswer): void {
         action.kind,
         action.outcome,
         formatDuration(action.duration_ms),
-        formatFacts(action),
+        [formatFacts(action), formatLabels(action.labels, run.labels)].filter(Boolean).join('  '),
       ],
       ...contentRows(action),
     ]),

@@ -1,7 +1,7 @@
 import type { IncomingMessage } from 'node:http';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Action } from '../actions/action.js';
-import { ApiError, connect, queryOf, type RemoteOptions } from './client.js';
+import { ApiError, connect, type FilterOptions, queryOf } from './client.js';
 import { formatDuration, formatFacts, formatTime } from './format.js';
 import { print, printError } from './output.js';
 
@@ -29,7 +29,7 @@ function lineOf(action: Action): string {
   return parts.filter(Boolean).join('  ');
 }
 
-export async function tail(options: RemoteOptions): Promise<void> {
+export async function tail(options: FilterOptions): Promise<void> {
   const api = await connect(options);
   let after: string | undefined;
   const open = (): Promise<IncomingMessage> => api.open('/api/stream', { ...queryOf(options), after });

@@ -1,15 +1,17 @@
 import { join } from 'node:path';
+import { ATTR_ENDUSER_ID, ATTR_SESSION_ID } from '@opentelemetry/semantic-conventions/incubating';
 import { ATTR } from '../conventions.js';
-import type { SafeBatch } from '../otlp/batch.js';
-import { LOG_RECORD, RESOURCE, RESOURCE_GROUP, SPAN } from '../otlp/fields.js';
+import type { QueuedBatch, SafeBatch } from '../otlp/batch.js';
+import { KEY_VALUE, LOG_RECORD, RESOURCE, RESOURCE_GROUP, SPAN } from '../otlp/fields.js';
+import { toName } from '../otlp/name.js';
 import { forEachRecord, regroup, traceIdOf } from '../otlp/regroup.js';
 import { standInTraceId } from '../otlp/stand-in.js';
-import { readMap } from '../otlp/values.js';
+import { readValue } from '../otlp/values.js';
 import { childOf, type Fields } from '../otlp/wire.js';
 import { readIfPresent, replaceFile } from './files.js';
-import type { Subject } from './types.js';
+import type { Subjects } from './types.js';
 
-/** How many earlier erasures are remembered besides the latest, to keep their late spans out. */
+/** How many ids of earlier erasures are remembered besides those of the latest. */
 const MAX_REMEMBERED = 100_000;
 const TRACE_ID = /\b[0-9a-f]{32}\b/g;
 
@@ -36,16 +38,50 @@ function without<Batch extends SafeBatch>(
   return erased.size > 0 ? (regroup(batch, ({ from }) => erased.has(from)).get(false) ?? emptied(batch)) : batch;
 }
 
-/** Takes out the records that name the subject, or whose resource does. The ledger knows only those of agents. */
-export function withoutSubject<Batch extends SafeBatch>(batch: Batch, subject: Subject): Batch {
-  const [key, id] = 'user' in subject ? [ATTR.user, subject.user] : [ATTR.session, subject.session];
-  // An id that was sent as a number does not stand in the bytes as text.
-  const mayName = batch.bytes.includes(Number.isNaN(Number(id)) ? id : key);
-  if (batch.signal === 'metrics' || !mayName) return batch;
-  const attributes = batch.signal === 'logs' ? LOG_RECORD.attributes : SPAN.attributes;
-  const names = (holder: Fields | undefined, tag: number): boolean =>
-    holder !== undefined && String(readMap(holder.inner(), tag)[key] ?? '') === id;
-  return without(batch, (record, resource) => names(record, attributes) || names(resource, RESOURCE.attributes));
+/** The processors copy the general conventions' keys to the canonical ones on agent telemetry only. */
+const SUBJECT_KEYS = (
+  [
+    ['users', ATTR.user],
+    ['users', ATTR_ENDUSER_ID],
+    ['sessions', ATTR.session],
+    ['sessions', ATTR_SESSION_ID],
+  ] as const
+).map(([kind, key]) => ({ kind, key: Buffer.from(key) }));
+
+/** The users and sessions that were erased, in memory alone, for the batches that consumers still hold. */
+export class ErasedSubjects {
+  /** By id, the last position that its erasure applies to. Later telemetry of the same subject is kept. */
+  private readonly through = { users: new Map<string, number>(), sessions: new Map<string, number>() };
+
+  add(subjects: Subjects, position: number): void {
+    for (const kind of ['users', 'sessions'] as const) {
+      const added = (subjects[kind] ?? []).map((id) => [toName(id), position] as const);
+      this.through[kind] = new Map([...[...this.through[kind]].slice(-MAX_REMEMBERED), ...added]);
+    }
+  }
+
+  /** Takes out the records that name a subject, or whose resource does. The same object when there is none. */
+  removeFrom(batch: QueuedBatch): QueuedBatch {
+    if (batch.signal === 'metrics') return batch;
+    const keys = SUBJECT_KEYS.filter(({ kind, key }) => this.through[kind].size > 0 && batch.bytes.includes(key));
+    if (keys.length === 0) return batch;
+    const namesOne = (holder: Fields | undefined, tag: number): boolean => {
+      for (const fields = holder?.inner(); fields?.next(); ) {
+        const name = fields.tag === tag ? childOf(fields, KEY_VALUE.key) : undefined;
+        const found = name && keys.find(({ key }) => key.equals(name.bytes.subarray(name.start, name.end)));
+        const value = found && childOf(fields, KEY_VALUE.value);
+        if (!found || !value) continue;
+        const id = toName(String(readValue(value.bytes, value.start, value.end) ?? ''));
+        if (batch.position <= (this.through[found.kind].get(id) ?? 0)) return true;
+      }
+      return false;
+    };
+    const attributes = batch.signal === 'logs' ? LOG_RECORD.attributes : SPAN.attributes;
+    return without(
+      batch,
+      (record, resource) => namesOne(record, attributes) || namesOne(resource, RESOURCE.attributes),
+    );
+  }
 }
 
 /** The traces that may no longer be in the queue. */

@@ -126,9 +126,9 @@ async function openLocked(
     consumer,
     head: reader.head,
     released: () => Math.min(cursors.lowest(), reader.head()),
-    erase: (traceIds, subject) =>
+    erase: (traceIds, subjects = {}) =>
       rewriteInTurn(async () => {
-        await retention.erase(traceIds, subject, appender.lastPosition());
+        await retention.erase(traceIds, subjects, appender.lastPosition());
         reader.forgetAll();
         await erased.save();
       }),

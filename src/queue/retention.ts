@@ -1,15 +1,13 @@
 // Takes expired content and erased traces out of the files, and out of the batches that consumers still hold.
 import { type QueuedBatch, queuedAt } from '../otlp/batch.js';
-import { type ErasedTraces, emptied, withoutSubject } from './erased.js';
+import { ErasedSubjects, type ErasedTraces, emptied } from './erased.js';
 import type { Segments } from './segments.js';
 import type { QueueTelemetry } from './telemetry.js';
-import type { Narrow, Subject } from './types.js';
+import type { Narrow, Subjects } from './types.js';
 
 /** A file is rewritten this long after its first content expired, so that one rewrite serves many batches. */
 const MAX_GRACE_MS = 120_000;
 const GRACE_SHARE = 1 / 4;
-/** Erased subjects are remembered, in memory alone, for the batches that consumers still hold. */
-const MAX_SUBJECTS = 100;
 
 export interface RetentionParts {
   readonly segments: Segments;
@@ -25,7 +23,7 @@ export function createRetention(retentionMs: number, parts: RetentionParts) {
   const graceMs = Math.min(retentionMs * GRACE_SHARE, MAX_GRACE_MS);
   /** Later batches lost their erased traces as they were appended. */
   let erasedThrough = 0;
-  let subjects: { subject: Subject; through: number }[] = [];
+  const erasedSubjects = new ErasedSubjects();
 
   function withoutExpired(batch: QueuedBatch): QueuedBatch {
     if (!batch.hasContent || batch.receivedAt + retentionMs > now()) return batch;
@@ -40,9 +38,7 @@ export function createRetention(retentionMs: number, parts: RetentionParts) {
   /** The same object when nothing had to go. */
   function refresh(batch: QueuedBatch): QueuedBatch {
     if (batch.position > erasedThrough) return withoutExpired(batch);
-    let kept = erased.removeFrom(batch);
-    for (const { subject, through } of subjects) if (batch.position <= through) kept = withoutSubject(kept, subject);
-    return withoutExpired(kept);
+    return withoutExpired(erasedSubjects.removeFrom(erased.removeFrom(batch)));
   }
 
   async function expire(): Promise<void> {
@@ -58,10 +54,10 @@ export function createRetention(retentionMs: number, parts: RetentionParts) {
   }
 
   /** `through` is the last position that has been given out. */
-  async function erase(traceIds: readonly string[], subject: Subject | undefined, through: number): Promise<void> {
+  async function erase(traceIds: readonly string[], subjects: Subjects, through: number): Promise<void> {
     erased.add(traceIds);
     erasedThrough = through;
-    if (subject) subjects = [...subjects, { subject, through }].slice(-MAX_SUBJECTS);
+    erasedSubjects.add(subjects, through);
     for (const segment of segments.all) {
       closing.throwIfAborted();
       await segment.rewrite(refresh);

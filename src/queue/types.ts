@@ -4,7 +4,10 @@ import type { QueuedBatch, SafeBatch } from '../otlp/batch.js';
 
 export type Narrow = (batch: SafeBatch, mode: CaptureMode) => SafeBatch;
 
-export type Subject = { readonly user: string } | { readonly session: string };
+export interface Subjects {
+  readonly users?: readonly string[];
+  readonly sessions?: readonly string[];
+}
 
 export interface ConsumerSettings {
   readonly name: string;
@@ -74,9 +77,9 @@ export interface Queue {
   released(): number;
   /**
    * Takes the spans and log records of these traces (hex ids) out of every file, and keeps late ones out. Other records
-   * go if they or their resource name the `subject`.
+   * go if they or their resource name one of the `subjects`.
    */
-  erase(traceIds: readonly string[], subject?: Subject): Promise<void>;
+  erase(traceIds: readonly string[], subjects?: Subjects): Promise<void>;
   /** Saves the cursors, deletes what is delivered and expires content. The queue does so every second by itself. */
   sweep(): Promise<void>;
   health(): QueueHealth;

@@ -346,7 +346,7 @@ describe('retention', () => {
     const of = (user) => ({ attributes: [text('user.id', user)] });
     await queue.append(batchOf('logs', [of('ann'), of('anna'), {}]));
     const [held] = await readAll();
-    await queue.erase([], { user: 'ann' });
+    await queue.erase([], { users: ['ann'] });
     expect((await storedText(directory)).match(/anna?/g)).toEqual(['anna']);
     expect(queue.consumer('reader').refresh(held).records).toBe(2);
   });
@@ -357,8 +357,21 @@ describe('retention', () => {
     await queue.append(batchOf('logs', [{ body: { stringValue: 'gone' } }], user));
     await queue.append(batchOf('logs', [{ traceId: traceId(3), attributes: user, body: { stringValue: 'gone' } }]));
     await queue.append(batchOf('traces', [span('gone', user), span('stays', [text('user.id', 'anna')])]));
-    await queue.erase([], { user: 'ann' });
+    await queue.erase([], { users: ['ann'] });
     expect((await storedText(directory)).match(/gone|stays/g)).toEqual(['stays']);
+  });
+
+  test("erases many subjects at once, also by the general conventions' keys, and keeps what comes later", async () => {
+    const { queue, directory, readAll } = await openTestQueue();
+    const named = [text('enduser.id', 'ann'), text('session.id', 's1'), { key: 'user.id', value: { intValue: 42 } }];
+    const others = [text('enduser.id', 's1'), text('session.id', 'ann'), text('order.id', 'ann')];
+    const spans = [...named.map((one) => span('gone', [one])), span('stays', others)];
+    await queue.append(batchOf('traces', spans));
+    await queue.erase([], { users: ['ann', '42'], sessions: ['s1'] });
+    expect((await storedText(directory)).match(/gone|stays/g)).toEqual(['stays']);
+    await queue.append(batchOf('traces', [span('later', named)]));
+    await queue.erase([], { users: ['bob'] });
+    expect(namesIn(await readAll())).toEqual(['stays', 'later']);
   });
 
   test('erases whole traces from files and memory, and keeps late spans out after a restart', async () => {

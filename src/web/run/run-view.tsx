@@ -76,6 +76,7 @@ function Run({ run }: { run: RunDetail }) {
           ['User', run.user_id && <a href={withQuery('/runs', { user: run.user_id })}>{run.user_id}</a>],
         ]}
       />
+      <Facts facts={Object.entries(run.labels ?? {})} />
       <RunAlerts run={run} />
       <LateResults run={run} />
       <nav class="tabs" aria-label="Views of this run">
