@@ -80,9 +80,9 @@ test('each part of src/ imports only what the table allows', () => {
   expect(imports.filter((each) => !isAllowed(each)).map(show)).toEqual([]);
 });
 
-test('only the file that opens the ledger imports the reader of format 1', () => {
+test('only the file that opens the store imports the reader of format 1', () => {
   const fromOutside = imports.filter(
     ({ from, to }) => isWithin(to, 'ledger/format-1') && !isWithin(from, 'ledger/format-1'),
   );
-  expect(fromOutside.filter(({ from }) => from !== 'ledger/open').map(show)).toEqual([]);
+  expect(fromOutside.filter(({ from }) => from !== 'ledger/open-store').map(show)).toEqual([]);
 });

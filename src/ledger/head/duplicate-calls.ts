@@ -23,7 +23,7 @@ const MAX_LINKS_OF_A_CALL = 3;
 
 const hasResponseId = ({ kind, responseId }: Observation): boolean => kind === 'model_call' && responseId !== undefined;
 
-export function callsOf(arrivals: readonly Arrival[]): Call[] {
+export function callsOf(arrivals: readonly Pick<Arrival, 'key' | 'observations'>[]): Call[] {
   const calls: Call[] = [];
   let service = '';
   let seed = 0;

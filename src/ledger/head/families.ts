@@ -56,8 +56,8 @@ function overlap(left: ReadonlySet<string>, right: ReadonlySet<string>): boolean
 }
 
 /** For each of the keys, all that can be reached from it, unless that was reached from one before. */
-function connected(keys: readonly string[], neighbours: ReadonlyMap<string, readonly string[]>): string[][] {
-  const seen = new Set<string>();
+export function connected<Key>(keys: readonly Key[], neighbours: ReadonlyMap<Key, readonly Key[]>): Key[][] {
+  const seen = new Set<Key>();
   return keys.flatMap((key) => {
     if (seen.has(key)) return [];
     const family = new Set([key]);
