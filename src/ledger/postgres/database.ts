@@ -1,163 +1,102 @@
-// Loaded only when `storage.postgres` is set.
-import { crc32 } from 'node:zlib';
+// The connections to PostgreSQL.
 import pg from 'pg';
 import type { Logger } from 'pino';
-import type { Shelves } from './content.js';
-import type { Database, Sql, SqlParameter, SqlValue } from './sql.js';
+import { createInTurn } from '../../queue/in-turn.js';
+import type { Database, Sql } from '../sql.js';
+import { createSql } from './sql.js';
 
-const ROWS_AT_ONCE = 500;
-const CONNECTIONS = 6;
+const CONNECTIONS = 4;
+const SNAPSHOT_CONNECTIONS = 4;
 const CONNECT_TIMEOUT_MS = 5000;
 const QUERY_TIMEOUT_MS = 120_000;
 
-const SESSION_SETTINGS = [
-  // A collector that hangs must not keep the others out.
+const COMMON_SETTINGS = [
+  // A collector that hangs, or whose machine is gone, must not keep its locks.
   "idle_in_transaction_session_timeout = '30s'",
+  'tcp_keepalives_idle = 4',
+  'tcp_keepalives_interval = 2',
+  'tcp_keepalives_count = 3',
+  `statement_timeout = ${QUERY_TIMEOUT_MS}`,
+  // Each statement after a lock must see what the lock's last holder committed.
+  "default_transaction_isolation = 'read committed'",
+  'jit = off',
+];
+/** Outside snapshots, every statement looks rows up by a key. A new table has no statistics that would say so. */
+const KEYED_SETTINGS = [
   'synchronous_commit = on',
-  // Every statement here looks rows up by a key. A new partition has no statistics that would tell the planner so.
   'enable_seqscan = off',
   'enable_hashjoin = off',
   'enable_mergejoin = off',
-  'jit = off',
 ];
-/** One for each schema, so that two ledgers can share a database. */
-const BEGIN = "BEGIN; SELECT pg_advisory_xact_lock(hashtext('agentcol'), hashtext(current_schema()))";
+const SNAPSHOT_SETTINGS = ["work_mem = '32MB'"];
+/** The default method takes several times as long, but a server may have been built without this one. */
+const PREFER_LZ4 = `SELECT set_config(name, 'lz4', false) FROM pg_settings
+  WHERE name = 'default_toast_compression' AND 'lz4' = ANY(enumvals)`;
+
+export interface Postgres extends Database {
+  /** Read only, and as the database stood at the first statement. It neither waits for transactions nor holds them up. */
+  snapshot<Result>(work: (sql: Sql) => Promise<Result>): Promise<Result>;
+  /** One connection that stays open, for a lock that lasts as long as this process. A broken one is replaced. */
+  readonly session: Sql;
+}
 
 const types = new pg.TypeOverrides();
 types.setTypeParser(pg.types.builtins.INT8, Number);
 types.setTypeParser(pg.types.builtins.NUMERIC, Number);
 
-function numberParameters(text: string): string {
-  let count = 0;
-  return text.replace(/IN \(\?\)|\?/g, (mark) => (mark === '?' ? `$${++count}` : `= ANY($${++count})`));
-}
-
-/** PostgreSQL's text cannot hold a zero. */
-function toValue(value: SqlParameter): unknown {
-  if (Array.isArray(value)) return value.map(toValue);
-  return typeof value === 'string' ? value.replaceAll('\0', '\ufffd') : value;
-}
-
-/** PostgreSQL's lock table has 6,400 entries by default, for all connections together. */
-const LOCKS_PER_KIND = 1024;
-const LOCK = `SELECT pg_advisory_xact_lock(hashtextextended(current_schema(), 0) # key) FROM unnest(?::BIGINT[]) AS key`;
-
-/** Sorted, so that two transactions never wait for each other. */
-function lockKeys(names: readonly string[]): number[] {
-  const keys = names.map(
-    (name) => crc32(name.slice(0, name.indexOf(':') + 1)) * LOCKS_PER_KIND + (crc32(name) % LOCKS_PER_KIND),
-  );
-  return [...new Set(keys)].sort((left, right) => left - right);
-}
-
-function createSql(client: pg.Pool | pg.PoolClient): Sql {
-  const query = (text: string, parameters: readonly SqlParameter[] = []) =>
-    client.query(numberParameters(text), parameters.map(toValue));
-  return {
-    all: async (text, parameters) => (await query(text, parameters)).rows,
-    tuples: async <Row extends readonly SqlValue[]>(text: string, parameters: readonly SqlParameter[]) =>
-      (await query(text, parameters)).rows.map((row): Row => Object.values(row) as never),
-    run: async (text, parameters) => (await query(text, parameters)).rowCount ?? 0,
-    async insert(table, columns, rows, onConflict = '') {
-      const tuple = `(${columns.map(() => '?').join()})`;
-      for (let at = 0; at < rows.length; at += ROWS_AT_ONCE) {
-        const some = rows.slice(at, at + ROWS_AT_ONCE);
-        const tuples = some.map(() => tuple).join();
-        await query(`INSERT INTO ${table} (${columns.join()}) VALUES ${tuples} ${onConflict}`, some.flat());
-      }
-    },
-    async lock(names) {
-      if (names.length > 0) await query(LOCK, [lockKeys(names)]);
-    },
-    async file(index, pairs) {
-      if (pairs.length === 0) return;
-      const columns = [0, 1].map((column) => pairs.filter((_, at) => at % 2 === column));
-      await query(
-        `INSERT INTO ${index} SELECT * FROM unnest(?::BIGINT[], ?::BIGINT[]) ON CONFLICT DO NOTHING`,
-        columns,
-      );
-    },
-    async lookUp(index, hashes, { before, limit }) {
-      const newest = 'ORDER BY seq DESC LIMIT ?';
-      const ofOne = `SELECT hash, seq FROM ${index} WHERE hash = wanted AND seq < ? ${newest}`;
-      const text = `SELECT hash, seq FROM unnest(?::BIGINT[]) AS wanted, LATERAL (${ofOne}) AS entries ${newest}`;
-      return (await query(text, [hashes, before, limit, limit])).rows;
-    },
-  };
-}
-
-export function openPostgres(url: string, log: Logger): Database {
+function createPool(url: string, log: Logger, settings: readonly string[], size: pg.PoolConfig): pg.Pool {
   const pool = new pg.Pool({
     connectionString: url,
     application_name: 'agentcol',
-    max: CONNECTIONS,
     connectionTimeoutMillis: CONNECT_TIMEOUT_MS,
-    query_timeout: QUERY_TIMEOUT_MS,
+    query_timeout: QUERY_TIMEOUT_MS + CONNECT_TIMEOUT_MS,
     keepAlive: true,
     types,
+    ...size,
     async onConnect(client) {
       // A connection that breaks also fails its statement, which is where that is handled.
       client.on('error', () => {});
-      await client.query(SESSION_SETTINGS.map((setting) => `SET ${setting}`).join(';'));
+      await client.query([...[...COMMON_SETTINGS, ...settings].map((setting) => `SET ${setting}`), PREFER_LZ4].join(';'));
     },
   });
-  pool.on('error', (error) => log.warn(`lost an idle connection to PostgreSQL: ${error.message}`));
+  return pool.on('error', (error) => log.warn(`lost an idle connection to PostgreSQL: ${error.message}`));
+}
 
-  async function transaction<Result>(work: (sql: Sql) => Promise<Result>): Promise<Result> {
-    const client = await pool.connect();
-    try {
-      await client.query(BEGIN);
-      const result = await work(createSql(client));
-      await client.query('COMMIT');
-      client.release();
-      return result;
-    } catch (error) {
-      // Closing the connection rolls back, whatever state it is in.
-      client.release(true);
-      throw error;
-    }
+async function inTransaction<Result>(pool: pg.Pool, begin: string, work: (sql: Sql) => Promise<Result>) {
+  const client = await pool.connect();
+  try {
+    await client.query(begin);
+    const result = await work(createSql(client));
+    await client.query('COMMIT');
+    client.release();
+    return result;
+  } catch (error) {
+    // Closing the connection rolls back and frees its locks, whatever state it is in.
+    client.release(true);
+    throw error;
   }
+}
 
-  // Waiting here rather than for the lock leaves the other connections to the queries.
-  let last: Promise<unknown> = Promise.resolve();
+/** It connects at the first statement. */
+export function openPostgres(url: string, log: Logger): Postgres {
+  const pool = createPool(url, log, KEYED_SETTINGS, { max: CONNECTIONS });
+  // Apart, so that slow queries cannot take the connection that a commit needs.
+  const snapshots = createPool(url, log, SNAPSHOT_SETTINGS, { max: SNAPSHOT_CONNECTIONS });
+  const session = createPool(url, log, KEYED_SETTINGS, { max: 1, idleTimeoutMillis: 0 });
+  const inTurn = createInTurn();
   let closing: Promise<void> | undefined;
   return {
     dialect: 'postgres',
     ...createSql(pool),
-    transaction(work) {
-      const result = last.then(() => transaction(work));
-      last = result.catch(() => {});
-      return result;
-    },
+    session: createSql(session),
+    transaction: (work) => inTurn(() => inTransaction(pool, 'BEGIN', work)),
+    snapshot: (work) => inTransaction(snapshots, 'BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY', work),
     sync: async () => {},
-    unfileBefore: async () => {},
     shrink: async () => {},
     wipe: async () => {},
     close() {
-      closing ??= last.then(() => pool.end());
+      closing ??= inTurn(async () => void (await Promise.all([pool.end(), snapshots.end(), session.end()])));
       return closing;
     },
   };
 }
-
-/** Shelves as partitions of the table `content`, with a row for each parcel. */
-export const contentTable: Shelves = {
-  async put(sql, places, bytes) {
-    const [first] = places;
-    if (!first) return;
-    const { shelf } = first;
-    await sql.run(`CREATE TABLE IF NOT EXISTS content_${shelf} PARTITION OF content FOR VALUES IN (${shelf})`);
-    const rows = places.map(({ at, size }) => [shelf, at, bytes.subarray(at - first.at, at - first.at + size)]);
-    await sql.insert('content', ['shelf', 'at', 'bytes'], rows);
-  },
-  async read(sql, { shelf, at }) {
-    const [row] = await sql.all<{ bytes: Buffer }>('SELECT bytes FROM content WHERE shelf = ? AND at = ?', [shelf, at]);
-    return row?.bytes;
-  },
-  async erase(sql, { shelf, at }) {
-    await sql.run('DELETE FROM content WHERE shelf = ? AND at = ?', [shelf, at]);
-  },
-  async drop(sql, shelf) {
-    await sql.run(`DROP TABLE IF EXISTS content_${shelf}`);
-  },
-};
