@@ -73,7 +73,7 @@ test('one collector resumes and erases what the other paused', async () => {
   await reviewAtOnce((core) => runOf('helper', { 'user.id': `user-${core}` }, call));
   expect(await cores[1].alerts.budgetState({ user: 'user-0', service: 'shop' })).toMatchObject({ paused: true });
   expect(await cores[1].alerts.resume({ scope: 'user', id: 'user-0' })).toBe(true);
-  await cores[0].ledger.erase({ user: 'user-1' });
+  await cores[0].ledger.erase({ users: ['user-1'] });
   expect(await cores[0].alerts.budgets()).toMatchObject({
     budgets: [{ use: [{ id: 'user-0', used: 0 }] }],
     pauses: [],

@@ -53,7 +53,7 @@ test('a long run moves between collectors', async () => {
     await cores[piece % 2].send([agent, ...Array.from({ length: 70 }, () => trace.tool('t', { parent: agent }))]);
   }
   for (const { ledger } of cores) expect((await ledger.run(trace.traceId)).tool_calls).toEqual({ t: 350 });
-  await cores[0].ledger.erase({ user: 'olga' });
+  await cores[0].ledger.erase({ users: ['olga'] });
   expect(await cores[1].ledger.run(trace.traceId)).toBeUndefined();
 });
 
@@ -111,7 +111,7 @@ test('an embedded ledger is moved whole, and only into an empty one', async () =
   const erased = smallRun({ user: 'olga' });
   await embedded.commit(...recordings());
   await embedded.send([...erased, ...Array.from({ length: 600 }, () => smallRun()).flat()]);
-  await embedded.ledger.erase({ user: 'olga' });
+  await embedded.ledger.erase({ users: ['olga'] });
   const expected = await contentsOf(embedded.ledger);
   const cursor = await embedded.ledger.cursor('test');
   await embedded.ledger.close();

@@ -22,7 +22,9 @@ export const contentTables = (database: Sql): ContentStore => ({
     const table = tableOf(segment);
     // Outside the transaction, so that other collectors need not wait for its end.
     if (!(await exists(sql, segment)))
-      await database.run(`${IN_TURN}; CREATE TABLE IF NOT EXISTS ${table} (at BIGINT PRIMARY KEY, bytes BYTEA NOT NULL)`);
+      await database.run(
+        `${IN_TURN}; CREATE TABLE IF NOT EXISTS ${table} (at BIGINT PRIMARY KEY, bytes BYTEA NOT NULL)`,
+      );
     const first = await reserve(sql, sizes.length);
     await sql.run(
       `INSERT INTO ${table} SELECT ?::BIGINT + place - 1, substring(?::BYTEA FROM (ends - size + 1)::INT FOR size)

@@ -56,7 +56,9 @@ function createPool(url: string, log: Logger, settings: readonly string[], size:
     async onConnect(client) {
       // A connection that breaks also fails its statement, which is where that is handled.
       client.on('error', () => {});
-      await client.query([...[...COMMON_SETTINGS, ...settings].map((setting) => `SET ${setting}`), PREFER_LZ4].join(';'));
+      await client.query(
+        [...[...COMMON_SETTINGS, ...settings].map((setting) => `SET ${setting}`), PREFER_LZ4].join(';'),
+      );
     },
   });
   return pool.on('error', (error) => log.warn(`lost an idle connection to PostgreSQL: ${error.message}`));
