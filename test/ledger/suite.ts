@@ -7,6 +7,7 @@ import { PART_OBSERVATIONS } from '../../src/ledger/head/parts.js';
 import { captureNames, loadCapture } from '../support/captures.js';
 import { contentsOf, NOON, newTrace, scratchDirectory, startLedger } from '../support/ledger.js';
 import { traces } from '../support/otlp.js';
+import { allPages, answerTests } from './answers.js';
 
 export const MINUTE = 60_000;
 export const HOUR = 60 * MINUTE;
@@ -42,16 +43,6 @@ export function smallRun({
   return Object.assign(spans, { id: trace.traceId, trace, root });
 }
 
-async function allPages(query, key) {
-  const items = [];
-  for (let cursor: string | undefined; ; ) {
-    const page = await query(cursor);
-    items.push(...page[key]);
-    if (page.next === null) return items;
-    cursor = page.next;
-  }
-}
-
 /** `newStorage` gives the `storage` settings of an empty ledger. */
 export function ledgerSuite(newStorage: () => Promise<object>) {
   async function start({ storage, ...options } = {}) {
@@ -63,6 +54,8 @@ export function ledgerSuite(newStorage: () => Promise<object>) {
     };
     return { ...started, restart };
   }
+
+  answerTests(start);
 
   describe('commits', () => {
     test('give the recordings the same record as in memory', async () => {
