@@ -66,7 +66,7 @@ export interface FeedQuery extends Filter {
   /** The last `seq` or `next` that was handled; 0 for the beginning. */
   readonly after: number;
   readonly limit?: number;
-  /** Stops before an action whose agent is still unknown, until it was received this long ago. */
+  /** Stops before an action whose agent or declared label a missing span may yet name, until it was received this long ago. */
   readonly settleMs?: number;
 }
 

@@ -333,7 +333,7 @@ export function answerTests(start) {
           ...{ id, time, duration_ms, outcome, cost_usd: sum(actions, costOf) },
           labels: defined({ tenant, feature, version }),
         }));
-        const runs = await allPages((cursor) => ledger.runs({ ...filter, sort, cursor, limit: 7 }), 'runs');
+        const runs = await allPages((cursor) => ledger.runs({ ...filter, sort, cursor, limit: 11 }), 'runs');
         expect(
           runs.map((run) => ({ ...run, labels: { ...run.labels } })),
           about,

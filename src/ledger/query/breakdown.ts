@@ -71,26 +71,32 @@ async function partsOf(
   columns: readonly string[],
   isOfAgents: boolean,
 ): Promise<Clause[]> {
-  const keys = columns.map((column, index) => `COALESCE(${column}, '${UNKNOWN}') AS key${index}`).join();
-  const part = (selection: Selection, from: Clause): Clause =>
-    sql`SELECT ${keys}, ${MEASURES.map((measure) => `${selection[measure] ?? 0} AS ${measure}`).join()} FROM ${from}`;
+  const part = (selection: Selection, from: Clause, keys = columns): Clause =>
+    sql`SELECT ${keys.map((column, index) => `COALESCE(${column}, '${UNKNOWN}') AS key${index}`).join()},
+      ${MEASURES.map((measure) => `${selection[measure] ?? 0} AS ${measure}`).join()} FROM ${from}`;
+  const { since, until } = conditions.actionScope;
   const runs = await reader.runs(conditions.runScope);
   const ofCalls = columns.flatMap((column) => OF_CALLS.get(column) ?? []);
-  // Without a call's dimension, an outcome is that of a run, and the run's totals go with it.
-  if (ofCalls.length === 0 && columns.includes('outcome')) {
-    return [part({ ...itself(MEASURES), ...OF_RUNS }, sql`${runs} r WHERE ${conditions.countedRuns}`)];
-  }
-  const actions = sql`${await reader.actions(conditions.actionScope)} a WHERE ${allOf(await conditions.countedActions(reader), ...ofCalls)}`;
-  const grouped = [...new Set([...columns, 'kind', 'outcome'])].join();
+  // Without a call's dimension, an outcome is that of the run, as it is in a filter.
+  const isByRunOutcome = ofCalls.length === 0 && columns.includes('outcome');
+  const keys = columns.map((column) =>
+    isByRunOutcome && column === 'outcome' ? "COALESCE(run_outcome, 'ok')" : column,
+  );
+  const runOutcomes = isByRunOutcome
+    ? `LEFT JOIN (SELECT run_key AS troubled_key, outcome AS run_outcome FROM ${await reader.runs({ since, until })} r
+      WHERE outcome <> 'ok') troubled ON troubled_key = run_key`
+    : '';
+  const actions = sql`${await reader.actions(conditions.actionScope)} a ${runOutcomes}
+    WHERE ${allOf(await conditions.countedActions(reader), ...ofCalls)}`;
+  const grouped = [...new Set([...columns, 'kind', 'outcome', ...(isByRunOutcome ? ['run_outcome'] : [])])].join();
   const byKind = sql`(SELECT ${grouped}, COUNT(*) AS count, SUM(is_sub_agent) AS sub_agents,
     ${[...USAGE, 'unpriced'].map((column) => `SUM(${column}) AS ${column}`).join()} FROM ${actions} GROUP BY ${grouped}) by_kind`;
   if (ofCalls.length === 0) {
     return [
-      part({ ...OF_ACTIONS, ...(isOfAgents && OF_SUB_AGENTS) }, byKind),
+      part({ ...OF_ACTIONS, ...(isOfAgents && OF_SUB_AGENTS) }, byKind, keys),
       part(OF_RUNS, sql`${runs} r WHERE ${conditions.countedRuns}`),
     ];
   }
-  const { since, until } = conditions.actionScope;
   const inRuns = sql`(SELECT ${columns.join()}, COUNT(*) AS runs, COUNT(failed.run_key) AS run_errors
     FROM (SELECT DISTINCT ${columns.join()}, run_key FROM ${actions}) calls
     LEFT JOIN (SELECT run_key FROM ${await reader.runs({ since, until })} r WHERE outcome = 'error') failed ON failed.run_key = calls.run_key

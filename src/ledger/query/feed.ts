@@ -1,11 +1,19 @@
 // Actions in the order in which they were counted, from any point: for export, the live stream and the action log.
-import { type StoredRow, toAction } from '../columns.js';
+import { labelAttributes } from '../../config/labels.js';
+import { labelColumn, type StoredRow, toAction } from '../columns.js';
 import type { Context } from '../context.js';
 import type { Ledger } from '../ledger.js';
 import { allOf, ask, Conditions, clause, sql } from './conditions.js';
 import { limitOf } from './pages.js';
 
 const DEFAULT_LIMIT = 1000;
+
+/** Many senders set neither of these, and a sender that does puts them on the resource. */
+const BUILT_IN_LABELS = Object.keys(labelAttributes({}));
+
+const mayLearnMore = (row: StoredRow, labels: readonly string[]): boolean =>
+  row.awaits_parent === 1 &&
+  (row.agent === null || labels.some((name) => row[labelColumn(name)] === null && !BUILT_IN_LABELS.includes(name)));
 
 export const feed =
   ({ store, labels, now }: Context): Ledger['feed'] =>
@@ -28,7 +36,7 @@ export const feed =
       );
       const young =
         settleMs > 0
-          ? rows.findIndex((row) => row.agent === null && (row.received_at as number) > now() - settleMs)
+          ? rows.findIndex((row) => mayLearnMore(row, labels) && (row.received_at as number) > now() - settleMs)
           : -1;
       const count = Math.min(limit, young < 0 ? rows.length : young);
       const stop = rows[count]?.seq as number | undefined;
