@@ -4,6 +4,7 @@ import { assemble } from '../actions/assemble.js';
 import type { Observation } from '../actions/observation.js';
 import { hashText } from '../otlp/hash.js';
 import { toName } from '../otlp/name.js';
+import { errorCode } from '../queue/files.js';
 import { traceIdOf } from './columns.js';
 import type { Context } from './context.js';
 import { readChunks } from './head/chunk.js';
@@ -20,6 +21,10 @@ import { saveMoves } from './waiting.js';
 /** What one transaction takes on. */
 const TRACES_AT_ONCE = 200;
 const BYTES_AT_ONCE = 1 << 20;
+
+/** PostgreSQL's codes for a deadlock, and for a content segment that expired while it was being erased from. */
+const CONFLICTS = new Set(['40P01', '42P01']);
+const MAX_ATTEMPTS = 5;
 
 interface Names {
   readonly users: ReadonlySet<string>;
@@ -69,6 +74,16 @@ function sessionsIn(observations: readonly Observation[]): string[] {
 export function createEraser(context: Context, head: Head, forgets: readonly Forget[]) {
   const { store, storage, now } = context;
 
+  /** A commit that loses to another collector is tried again by its follower, but an erasure has none. */
+  async function transaction<Result>(work: (sql: Sql) => Promise<Result>, attempt = 1): Promise<Result> {
+    try {
+      return await store.transaction(work);
+    } catch (error) {
+      if (attempt === MAX_ATTEMPTS || !CONFLICTS.has(String(errorCode(error)))) throw error;
+      return transaction(work, attempt + 1);
+    }
+  }
+
   async function forget(sql: Sql, ids: ErasedIds): Promise<void> {
     for (const step of forgets) await step(ids, sql);
   }
@@ -115,7 +130,7 @@ export function createEraser(context: Context, head: Head, forgets: readonly For
     const left = (await partsOf(store.database, [...found.keys()])).map(keyOf);
     while (left.length > 0) {
       const some = left.splice(-TRACES_AT_ONCE);
-      const { runs, actions, keys } = await store.transaction((sql) => eraseSome(sql, some, found, names));
+      const { runs, actions, keys } = await transaction((sql) => eraseSome(sql, some, found, names));
       for (const key of keys) head.settled(key, undefined);
       left.push(...some.filter((key) => !keys.has(key)));
       erasure.runs += runs;
@@ -123,7 +138,7 @@ export function createEraser(context: Context, head: Head, forgets: readonly For
       await nextTurn();
     }
     // Other tables may name a subject when no trace does.
-    await store.transaction((sql) =>
+    await transaction((sql) =>
       forget(sql, { traceIds: [], sessionIds: [...names.sessions], userIds: [...names.users] }),
     );
     await store.wipe();

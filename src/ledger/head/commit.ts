@@ -137,14 +137,30 @@ export function createCommitter(
     return !open || (store.isShared && open.size <= SMALL_TRACE) || relationsOf(open, arrival) !== undefined;
   }
 
-  async function record(work: Work, arrivals: readonly Arrival[]): Promise<void> {
-    const { sql, update, statuses } = work;
+  /** Locks the traces, and in the same order those that seem to report one of their calls too. */
+  async function claim(work: Work, arrivals: readonly Arrival[]): Promise<Map<string, string[]>> {
     const calls = callsOf(arrivals);
-    const candidates = findCandidates(calls, await store.exchangeCalls(sql, calls));
-    await lock(
-      work,
-      arrivals.map(({ key }) => key),
-    );
+    const candidates = findCandidates(calls, await store.exchangeCalls(work.sql, calls));
+    await lock(work, arrivals.map(({ key }) => key).concat([...candidates.values()].flat()));
+    return candidates;
+  }
+
+  /** What is to be stored of what was read, with its traces locked. */
+  async function admit(work: Work, read: readonly Arrival[]) {
+    const sort = async () => byPart(work.sql, await withoutErased(work.sql, read));
+    let arrivals = await sort();
+    for (;;) {
+      const candidates = await claim(work, arrivals);
+      if (!store.isShared || arrivals.length === 0) return { arrivals, candidates };
+      // Before the locks were granted, another collector may have erased a trace or ended its part.
+      const claimed = new Set(arrivals.map(({ key }) => key));
+      arrivals = await sort();
+      if (arrivals.every(({ key }) => claimed.has(key))) return { arrivals, candidates };
+    }
+  }
+
+  async function record(work: Work, arrivals: readonly Arrival[], candidates: Map<string, string[]>): Promise<void> {
+    const { sql, update, statuses } = work;
     const ofAgents: Arrival[] = [];
     for (const arrival of arrivals) {
       if (arrival.isPlain && (statuses.get(arrival.key)?.isPlain ?? true)) update.addPlain(arrival);
@@ -186,11 +202,10 @@ export function createCommitter(
     async commit(source, batches) {
       const [{ changes, stored }, { taken, erased }] = await transaction(async (work) => {
         const read = readArrivals(encoder, batches);
-        const kept = await withoutErased(work.sql, read);
-        const erased = countObservations(read) - countObservations(kept);
-        const arrivals = await byPart(work.sql, kept);
+        const { arrivals, candidates } = await admit(work, read);
         const taken = countObservations(arrivals);
-        if (arrivals.length > 0) await record(work, arrivals);
+        const erased = countObservations(read) - taken;
+        if (arrivals.length > 0) await record(work, arrivals, candidates);
         const cursor = batches.slice(-1).map(({ position }) => [source, position]);
         await work.sql.insert('cursors', ['source', 'position'], cursor, MOVE_CURSOR);
         return { taken, erased };
