@@ -3,7 +3,8 @@ import { TEMP_PREFIX } from '../conventions.js';
 import { SettingError } from './setting-error.js';
 
 const NAME = /^[a-z][a-z0-9]*(?:_[a-z0-9]+)*$/;
-const MAX_NAME_LENGTH = 64;
+/** With `label_` before it, a name is a column's, which PostgreSQL cuts at 63 characters. */
+const MAX_NAME_LENGTH = 57;
 const MAX_LABELS = 16;
 
 const BUILT_IN: LabelSettings = {

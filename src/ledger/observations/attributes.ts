@@ -44,7 +44,7 @@ function id(bytes: Buffer, start: number, end: number): string | undefined {
 /** An id that runs are found by, so it must be what `toName` makes of it. */
 function key(bytes: Buffer, start: number, end: number): string | undefined {
   const found = id(bytes, start, end);
-  return found?.includes('\0') ? toName(found) : found;
+  return found?.includes('\0') || found?.includes('\x1f') ? toName(found) : found;
 }
 
 function number(bytes: Buffer, start: number, end: number): number | undefined {
