@@ -3,9 +3,9 @@ import { randomBytes } from 'node:crypto';
 import { readdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
-import { afterAll, beforeAll, expect, test } from 'vitest';
+import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { attachAlerts } from '../alerts/rig.js';
-import { CAPTURE, DAY, ledgerSuite, smallRun } from '../ledger/suite.js';
+import { CAPTURE, DAY, HOUR, ledgerSuite, smallRun } from '../ledger/suite.js';
 import { captureNames, loadCapture } from '../support/captures.js';
 import { contentsOf, NOON, newTrace, startLedger } from '../support/ledger.js';
 import { type Postgres, startPostgres } from './postgres.js';
@@ -82,18 +82,56 @@ test('collectors share one budget and raise an alert once, whatever the names', 
   for (const core of cores) expect(await core.names({ name: 'BudgetExceeded' })).toHaveLength(1);
 });
 
-test('retention drops partitions', async () => {
-  const { ledger, send, clock } = await startLedger({ storage: await newStorage(), capture: CAPTURE });
-  const partitions = async () =>
-    (await ledger.database.all("SELECT relname FROM pg_class WHERE relispartition AND relkind = 'r'")).map(
-      (row) => row.relname,
-    );
+describe('retention', () => {
+  async function start() {
+    const started = await startLedger({ storage: await newStorage(), capture: CAPTURE });
+    const count = async (from) => (await started.ledger.database.all(`SELECT COUNT(*) FROM ${from}`))[0].count;
+    async function countsAfter(ms) {
+      started.clock.now += ms;
+      await started.ledger.expire();
+      const tables = ['traces', 'chunks', 'runs', 'actions', 'recent_calls', "pg_tables WHERE tablename ~ '^content'"];
+      const [traces, chunks, runs, actions, calls, segments] = await Promise.all(tables.map(count));
+      return { traces, chunks, runs, actions, calls, segments };
+    }
+    return { ...started, countsAfter };
+  }
+
+  test('takes plain traces and calls after an hour, then content, then all else', async () => {
+    const { send, countsAfter } = await start();
+    const run = smallRun();
+    const call = run.trace.model(1, 1, { parent: run.root, at: 50, attributes: { 'gen_ai.response.id': 'r' } });
+    await send([...run, call, newTrace().http({ parent: run.root, attributes: { 'user.id': 'u' } })]);
+    expect(await countsAfter(HOUR)).toEqual({ traces: 2, chunks: 2, runs: 1, actions: 4, calls: 1, segments: 1 });
+    expect(await countsAfter(1)).toEqual({ traces: 1, chunks: 1, runs: 1, actions: 4, calls: 0, segments: 1 });
+    expect(await countsAfter(DAY)).toEqual({ traces: 1, chunks: 1, runs: 1, actions: 4, calls: 0, segments: 0 });
+    expect(await countsAfter(89 * DAY)).toEqual({ traces: 0, chunks: 0, runs: 0, actions: 0, calls: 0, segments: 0 });
+  });
+
+  test('takes the beginning of a trace that went on, whose rest still counts once', async () => {
+    const { ledger, send, countsAfter } = await start();
+    const run = smallRun();
+    const late = (at) => run.trace.tool('late', { parent: run.root, at });
+    await send(run);
+    await countsAfter(50 * DAY);
+    await send([late(30)]);
+    expect(await countsAfter(50 * DAY)).toMatchObject({ traces: 1, chunks: 1, runs: 1, actions: 1 });
+    await send([late(40)]);
+    const { runs, tool_calls } = await ledger.summary();
+    expect({ runs, tool_calls }).toEqual({ runs: 1, tool_calls: { late: 2 } });
+    expect(await countsAfter(91 * DAY)).toMatchObject({ traces: 0, chunks: 0, runs: 0, actions: 0 });
+  });
+});
+
+test.each([
+  ['text', 'olga', 'olga'],
+  ['a number', 4711, '4711'],
+  ['text that is recorded otherwise', 'ol\x1fga', 'ol\x1fga'],
+])('erasure finds a user whom only an inner span names, as %s', async (_how, sent, asked) => {
+  const { ledger, send } = await startLedger({ storage: await newStorage() });
+  const run = smallRun();
+  await send([...run, run.trace.agent('inner', { parent: run.root, attributes: { 'user.id': sent } })]);
   await send(smallRun());
-  const first = await partitions();
-  expect(first).toEqual(expect.arrayContaining(['pieces_1', 'runs_1', expect.stringMatching(/^content_/)]));
-  clock.now += 92 * DAY;
-  await ledger.expire();
-  expect((await partitions()).filter((name) => first.includes(name))).toEqual([]);
+  expect(await ledger.erase({ users: [asked] })).toMatchObject({ traceIds: [run.id] });
 });
 
 test('a server that cannot be reached is named, and its password is not', async () => {

@@ -19,9 +19,7 @@ const SCAN = `SELECT trace, version, bytes FROM (
 
 /** A name has U+FFFD in place of what a chunk holds, and an id that was sent as a number or a boolean is not text there. */
 const searchedFor = (text: string): string =>
-  text === String(Number(text)) || text === 'true' || text === 'false' || /^-?\d+$/.test(text)
-    ? ''
-    : (text.split('\ufffd')[0] as string);
+  /^(?:true|false|NaN|-?Infinity|-?[\d.]+(?:e[+-]\d+)?)$/.test(text) ? '' : (text.split('\ufffd')[0] as string);
 
 export async function* scanChunks(sql: Sql, texts: readonly string[]): AsyncIterable<Buffer> {
   const wanted = (texts.length > MAX_TEXTS ? [''] : texts.map(searchedFor)).map(

@@ -12,7 +12,9 @@ import { prepareSchema } from './schema.js';
 import { lastSeq, reserve } from './seqs.js';
 import { deleteTraces, lockTraces, readTraces, writeTraces } from './traces.js';
 
-/** A list of the newest looks this far back, and then further. */
+/** Not one from a sender whose clock is ahead. */
+const NEWEST_RUN = 'SELECT time FROM runs WHERE time <= ? ORDER BY time DESC LIMIT 1';
+/** A list looks this far back from the newest run, and then further. */
 const RECENT_MS = [10_000, 600_000, 36_000_000];
 
 /** The store on these connections, whatever format the database is in. Closing it closes them. */
@@ -43,10 +45,11 @@ export async function openSharedOn(database: Postgres, settings: StoreSettings):
     async query(_needs, work) {
       // First, so that the snapshot has every action up to it.
       const last = await lastSeq(database);
-      const recentTimes = RECENT_MS.map((ms) => Math.floor(now() - ms));
-      return database.snapshot(({ all }) =>
-        work({ runs: select('runs'), actions: select('actions'), recentTimes, lastSeq: last, all }),
-      );
+      return database.snapshot(async ({ all }) => {
+        const [newest] = await all<{ time: number }>(NEWEST_RUN, [now()]);
+        const recentTimes = newest ? RECENT_MS.map((ms) => Math.floor(newest.time - ms)) : [];
+        return work({ runs: select('runs'), actions: select('actions'), recentTimes, lastSeq: last, all });
+      });
     },
     lastSeq: () => lastSeq(database),
 
