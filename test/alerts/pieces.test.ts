@@ -3,25 +3,13 @@ import { expect, test } from 'vitest';
 import { NOON, newTrace, startLedger } from '../support/ledger.js';
 import { attachAlerts, FAILED, MINUTE, stateChange } from './rig.js';
 
-/** Hands on every addition to an open run as a piece, whether or not the ledger assembled the run whole. */
-function inPieces(ledger) {
-  const pieces = new WeakMap();
-  function asPiece(change) {
-    const { run, revisions, absorbed } = change;
-    if (!run.in_progress || absorbed.length > 0 || revisions.some(({ previous }) => previous)) return change;
-    const actions = revisions.map(({ action }) => action);
-    return pieces.get(change) ?? pieces.set(change, { ...change, isWhole: false, actions }).get(change);
-  }
-  return {
-    ...ledger,
-    onReview: (review) => ledger.onReview((changes, sql) => review(changes.map(asPiece), sql)),
-    onCommit: (listener) => ledger.onCommit((changes) => listener(changes.map(asPiece))),
-  };
-}
-
 async function start(settings = {}) {
-  const base = await startLedger({ temporary: true });
-  const rig = await attachAlerts({ ...base, ledger: inPieces(base.ledger) }, settings);
+  const rig = await attachAlerts(await startLedger({ temporary: true }), settings);
+  /** The kinds of the actions that the ledger handed on without the rest of their run. */
+  const pieces = [];
+  rig.ledger.onCommit((changes) => {
+    for (const { isWhole, actions } of changes) if (!isWhole) pieces.push(...actions.map(({ kind }) => kind));
+  });
   const trace = newTrace(NOON - MINUTE);
   const parent = trace.agent('helper', { ms: MINUTE });
   let at = 0;
@@ -33,21 +21,24 @@ async function start(settings = {}) {
     const counts = [];
     for (const span of spans) {
       await rig.send([span]);
+      await rig.ledger.settle();
       counts.push((await rig.names()).length);
     }
     return counts;
   }
-  return { ...rig, trace, parent, next, call, sendEach };
+  // The first span of a trace is assembled whole.
+  await rig.send([call('first')]);
+  return { ...rig, trace, parent, next, call, sendEach, pieces };
 }
 
 test('ToolLoop fires at the fifth repeat, with other calls between, and not again', async () => {
-  const { call, send, sendEach, parent, names } = await start();
+  const { call, send, sendEach, parent, names, pieces } = await start();
   const counts = [];
   for (let round = 0; round < 6; round++) {
     await send(Array.from({ length: 100 }, (_, index) => call(`${round} ${index}`)));
     counts.push(...(await sendEach([call('again')])));
   }
-  expect(counts).toEqual([0, 0, 0, 0, 1, 1]);
+  expect([counts, pieces.length]).toEqual([[0, 0, 0, 0, 1, 1], 606]);
   await send([parent]);
   expect(await names()).toEqual(['ToolLoop']);
 });
@@ -73,9 +64,10 @@ test('a loop is not raised again when its run gets another id', async () => {
 });
 
 test('HandoffLoop fires at the third handoff, and not again', async () => {
-  const { trace, next, sendEach, parent } = await start();
+  const { trace, next, sendEach, parent, pieces } = await start();
   const handoff = () => trace.action('handoff', { 'gen_ai.transfer.target.name': 'billing' }, next());
   expect(await sendEach([handoff(), handoff(), handoff(), handoff(), parent])).toEqual([0, 0, 1, 1, 1]);
+  expect(pieces).toEqual(Array(4).fill('handoff'));
 });
 
 test('AgentError fires at the first failure of a run, and not again', async () => {
@@ -90,6 +82,18 @@ test('GuardrailBlocked fires for each call, and not for the agent that one ended
   const blocked = () => trace.tool('refund', { ...next(), attributes });
   const ended = { ...parent, attributes: { ...parent.attributes, ...attributes } };
   expect(await sendEach([blocked(), blocked(), ended])).toEqual([1, 2, 2]);
+});
+
+test('GuardrailBlocked fires once for a blocked agent that arrives by itself in a long run', async () => {
+  const { trace, next, call, send, sendEach, parent, listed, pieces } = await start();
+  await send(Array.from({ length: 100 }, (_, index) => call(index)));
+  // After these the ledger no longer assembles the run within the commit.
+  const others = ['a', 'b', 'c'].map((name) => trace.agent(name, { ...next(), ms: 5 }));
+  const blocked = trace.agent('refunds', { ...next(), ms: 5, attributes: { 'agentcol.action.outcome': 'blocked' } });
+  await sendEach(others);
+  expect([pieces.length, await send([blocked])]).toEqual([100, []]);
+  await expect.poll(listed).toMatchObject([{ name: 'GuardrailBlocked', agent: 'refunds' }]);
+  expect(await sendEach([call('next'), blocked, parent])).toEqual([1, 1, 1]);
 });
 
 test('IllegalTransition judges a move by the step before it, and not again', async () => {
@@ -107,7 +111,7 @@ test('a run budget pauses mid-run, and not again', async () => {
 });
 
 test('a commit that is rolled back and tried again counts once', async () => {
-  const { ledger, call, send, names, metrics } = await start({ rules: [{ name: 'Bad', when: 'action.state.x > 1' }] });
+  const { ledger, call, send, sendEach, metrics } = await start({ rules: [{ name: 'Bad', when: 'action.state.x > 1' }] });
   let fails = false;
   ledger.onReview(async () => {
     if (fails) throw new Error('rolled back');
@@ -117,10 +121,10 @@ test('a commit that is rolled back and tried again counts once', async () => {
     fails = true;
     await expect(send([span])).rejects.toThrow('rolled back');
     fails = false;
-    await send([span]);
-    counts.push((await names()).length);
+    counts.push(...(await sendEach([span])));
   }
   expect(counts).toEqual([0, 0, 0, 0, 1]);
+  // The rule fails on each of these calls, and on the first of the run.
   const { sum } = await metrics();
-  expect([sum('agentcol_alerts_total'), sum('agentcol_alert_rule_errors_total')]).toEqual([1, 5]);
+  expect([sum('agentcol_alerts_total'), sum('agentcol_alert_rule_errors_total')]).toEqual([1, 6]);
 });

@@ -37,6 +37,7 @@ test('every answer has the shape that the description gives it', async () => {
     summary: 'summary',
     series: 'series?step=5m&by=agent',
     report: 'report',
+    breakdown: 'breakdown?by=label.version,model&limit=1',
     runs: 'runs',
     run: `runs/${run.invocation_id}`,
     content: `runs/${run.id}/actions/${action.id}/content`,
@@ -54,9 +55,11 @@ test('every answer has the shape that the description gives it', async () => {
   expect(Object.keys(description.paths)).toEqual(
     expect.arrayContaining(['/api/runs/{id}', '/api/alerts', '/api/stream', '/readyz']),
   );
-  expect(description.paths['/api/runs'].get.parameters).toContainEqual(
-    expect.objectContaining({ name: 'since', in: 'query' }),
-  );
+  for (const path of ['summary', 'series', 'report', 'breakdown', 'runs', 'sessions', 'actions', 'stream']) {
+    expect(description.paths[`/api/${path}`].get.parameters.map(({ name }) => name)).toEqual(
+      expect.arrayContaining(['since', 'error_type', 'label.version', 'label.environment']),
+    );
+  }
   const references = JSON.stringify(description).match(/(?<="\$ref":")[^"]+/g);
   const known = Object.keys(description.components.schemas).map((name) => `#/components/schemas/${name}`);
   expect(references.filter((reference) => !known.includes(reference))).toEqual([]);
@@ -89,6 +92,14 @@ test.each([
   ['/api/runs?since=1767225600', 400, 'since: write a time'],
   ['/api/runs?limit=0', 400, 'limit'],
   ['/api/runs?cursor=nonsense', 400, 'cursor'],
+  ['/api/runs?sort=tokens', 400, 'cost_usd'],
+  ['/api/runs?label.tenant=acme', 400, 'label.tenant: no such label; there are version, environment'],
+  ['/api/stream?label.tenant=acme', 400, 'no such label'],
+  ['/api/breakdown', 400, 'by: name what to group by'],
+  ['/api/breakdown?by=label.tenant', 400, 'no such label'],
+  ['/api/breakdown?by=modle', 400, 'modle is no dimension'],
+  ['/api/breakdown?by=model,model', 400, 'different dimensions'],
+  ['/api/breakdown?by=model&sort=1;', 400, 'sort'],
   ['/api/runs/%zz', 400, 'not a valid url'],
   ['/api/runs/missing', 404, 'nothing is recorded'],
   ['/assets/..%2F..%2F..%2Fpackage.json', 404, 'no such path'],
@@ -130,6 +141,28 @@ test('erasing removes whole traces from every file, is logged, and names what it
   expect(foundOnDisk(collector.directory, ['user-to-erase', 'NOTE_TO_ERASE'])).toEqual([]);
   expect(collector.logged).toContainEqual(expect.objectContaining({ msg: 'data was erased', by: 'user', runs: 1 }));
   expect(JSON.stringify(collector.logged)).not.toContain('user-to-erase');
+});
+
+test('one request erases up to 10,000 users and sessions, and one with more erases nothing', async () => {
+  const collector = await startTestCollector();
+  const erase = async (body) => {
+    const { status, text } = await post(`${collector.ui}/api/erase`, JSON.stringify(body), JSON_TYPE);
+    return { status, ...JSON.parse(text) };
+  };
+  const users = Array.from({ length: 9999 }, (_, index) => `user-${index}@example.com`);
+  const named = [{ user_id: users[0] }, { user_id: users[9998] }, { session_id: 'hers' }, { user_id: 'hers' }];
+  await record(collector, ...named.map((ids, index) => ({ metadata: { run_id: `run-${index}`, ...ids } })));
+  for (const [body, status, cause] of [
+    [{ users, sessions: ['hers', 'his'] }, 400, 'at most 10000 ids'],
+    [{ users: [] }, 400, 'no one is named'],
+    [{ users: [users[0], 7] }, 400, 'users.1: write an id as text'],
+    [{ users: users[0] }, 400, 'users: write a list'],
+    [{ users, session: 'hers' }, 400, 'send {"users"'],
+  ]) {
+    expect(await erase(body)).toEqual({ status, error: expect.stringContaining(cause) });
+  }
+  expect(await erase({ users, sessions: ['hers'] })).toMatchObject({ runs: 3, actions: 3, trace_ids: { length: 3 } });
+  expect((await collector.api('runs')).runs).toMatchObject([{ invocation_id: 'run-3' }]);
 });
 
 test('deep links get the page under a strict policy', async () => {

@@ -5,6 +5,8 @@ import { expect, test } from 'vitest';
 import { loadCapture } from '../support/captures.js';
 import { startTestCollector, temporaryDirectory } from '../support/collector.js';
 import { runCommand, startCommand } from '../support/command.js';
+import { newTrace } from '../support/ledger.js';
+import { traces } from '../support/otlp.js';
 import { post } from '../support/receivers.js';
 
 async function output({ ui }, ...args: string[]) {
@@ -55,13 +57,84 @@ test('runs and export go through every page', async () => {
   expect(listed).toContain('unpriced');
 });
 
+test('labels are filtered by, broken down, shown and exported', async () => {
+  const prices = [{ model: 'dear', input: 1_000_000, output: 0 }];
+  const collector = await startTestCollector({ labels: { tenant: 'tenant.id', constructor: 'plan' }, prices });
+  const call = (run_id, input_tokens, labels) => ({
+    event_type: 'llm_call',
+    model: 'dear',
+    input_tokens,
+    labels,
+    metadata: { run_id },
+  });
+  await record(
+    collector,
+    call('a', 2, { tenant: 'acme', version: '1' }),
+    call('b', 5, { tenant: 'acme', version: '2' }),
+    call('c', 3, { tenant: 'x=y', version: '2' }),
+    call('d', 1, {}),
+  );
+  const failing = newTrace(Date.now()).tool('pay', { status: { code: 2 }, attributes: { 'error.type': 'Timeout' } });
+  await collector.send({ body: traces([failing]) });
+  const runs = async (...args) => JSON.parse(await output(collector, 'runs', '--json', ...args)).runs;
+  const ids = async (...args) => (await runs(...args)).map((run) => run.invocation_id).join('');
+
+  expect(await ids('--sort', 'cost_usd', '--model', 'dear')).toBe('bcad');
+  expect(await ids('--label', 'tenant=acme', '--label', 'version=2')).toBe('b');
+  expect(await ids('--label', 'tenant=x=y')).toBe('c');
+  expect(await runs('--error-type', 'Timeout')).toMatchObject([{ id: failing.traceId }]);
+  expect((await output(collector, 'breakdown', '--by', 'label.tenant,model', '-n', '1')).split('\n')).toEqual([
+    expect.stringMatching(/^TENANT +MODEL +RUNS .* COST$/),
+    expect.stringMatching(/^acme +dear +2 +0 +2 +0 +7 +0 +\$7\.00$/),
+    expect.stringMatching(/^\(2 more\) +2 +0 +2 +0 +4 +0 +\$4\.00$/),
+    '',
+  ]);
+  expect(await output(collector, 'show', 'a')).toMatch(/^Labels +version=1, tenant=acme$/m);
+  expect(await output(collector, 'export', '--format', 'csv', '--label', 'version=1')).toMatch(
+    /^time,.*,label\.version,label\.environment,label\.tenant,label\.constructor\n.*,1,,acme,\n$/,
+  );
+  for (const [labels, cause] of [
+    [['tenant='], 'Write NAME=VALUE'],
+    [['tenant=a', 'tenant=b'], 'Give tenant once'],
+    [['tenat=a'], 'no such label'],
+  ]) {
+    const args = ['runs', '--url', collector.ui, ...labels.flatMap((label) => ['--label', label])];
+    expect(await runCommand(args)).toMatchObject({ code: 1, stderr: expect.stringContaining(cause) });
+  }
+});
+
+test('erases the users of options and files, and nobody if a line is in doubt', async () => {
+  const collector = await startTestCollector();
+  const users = ['ann', 'bob', 'cy, jr', 'zoë', 'kept'];
+  await record(collector, ...users.map((user_id) => ({ metadata: { user_id } })));
+  const file = join(temporaryDirectory(), 'ids.txt');
+  const erase = (content, ...args) => {
+    writeFileSync(file, content);
+    return runCommand(['erase', '--users-from', file, '--url', collector.ui, ...args]);
+  };
+  for (const [content, cause, ...args] of [
+    ['kept\n7;bob\n', 'line 2: 7;bob: it looks like a row'],
+    ['kept\n1.23457E+11\n', 'a spreadsheet has rounded'],
+    [Buffer.from('kept', 'utf16le'), 'not UTF-8'],
+    ['\n', 'holds no ids'],
+    ['kept', 'either users or sessions', '--session', 's'],
+  ]) {
+    expect(await erase(content, ...args)).toMatchObject({ code: 1, stderr: expect.stringContaining(cause) });
+  }
+  const strangers = Array.from({ length: 10_000 }, (_, index) => `u${index}\n`).join('');
+  expect((await erase(`\ufeff"cy, jr"\r\n\r\n${strangers} zoë \r\n`, '--user', 'ann', '--user', 'bob')).stdout).toBe(
+    'Erased 4 traces, with 4 runs and 4 actions, for 10004 users.\n',
+  );
+  expect((await collector.api('runs')).runs).toMatchObject([{ user_id: 'kept' }]);
+});
+
 test('recorded text stays text', async () => {
   const collector = await startTestCollector({ processors: { capture: { default: 'SPAN_ONLY' } } });
   const hostile = '=1+1;=2,"\u001b[2J\u009b\u202e\nforged';
   const metadata = { run_id: 'r', session_id: hostile, note: hostile };
   await record(
     collector,
-    { event_type: 'agent_start', agent_id: hostile, metadata },
+    { event_type: 'agent_start', agent_id: hostile, metadata, labels: { version: hostile } },
     { agent_id: hostile, tool_name: hostile, metadata },
   );
   await expect.poll(async () => (await collector.api('actions')).actions.length).toBe(2);
@@ -72,6 +145,7 @@ test('recorded text stays text', async () => {
     'show r --json',
     'sessions',
     'report',
+    'breakdown --by label.version,agent',
     'export',
     'export --format csv',
   ];
@@ -82,6 +156,7 @@ test('recorded text stays text', async () => {
   }
   expect(JSON.parse(printed[3]).session_id).toBe(hostile);
   expect(printed.at(-1)).toContain(`"'=1+1;'=2,""\\u001b`);
+  expect(printed.at(-1)).not.toMatch(/[,;]"?=/);
 });
 
 test('tail prints new actions, and goes on after the stream breaks', async () => {
