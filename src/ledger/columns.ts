@@ -98,7 +98,7 @@ export const actionColumns = (labels: readonly string[]): Column<ActionRow>[] =>
   integer('is_sub_agent', ({ action, of }) =>
     action.kind === 'agent' && action.agent !== of.run.agent ? 1 : undefined,
   ),
-  name('run_id', ({ action }) => action.run_id),
+  name('run_id', ({ action }) => (action.run_id === action.trace_id ? undefined : action.run_id)),
   name('trace_id', ({ action }) => action.trace_id),
   text('span_id', ({ action }) => action.span_id),
   text('action_id', ({ action }) => (action.id === action.span_id ? undefined : action.id)),
@@ -132,8 +132,8 @@ export const runColumns = (labels: readonly string[]): Column<RunRow>[] => [
   integer('received_at', (row) => Math.floor(row.receivedAt)),
   real('time', ({ run }) => run.time),
   real('duration_ms', ({ run }) => run.duration_ms),
-  text('run_id', ({ run }) => run.id),
-  text('invocation_id', ({ run }) => run.invocation_id),
+  name('run_id', ({ run }) => run.id),
+  name('invocation_id', ({ run }) => run.invocation_id),
   name('session_id', ({ run }) => run.session_id),
   name('user_id', ({ run }) => run.user_id),
   name('service', ({ run }) => run.service),
@@ -183,6 +183,7 @@ export function toAction(row: StoredRow): Action {
   const isTool = fields.kind === 'tool_call' || fields.kind === 'tool_result';
   return {
     id: action_id ?? fields.span_id,
+    run_id: fields.trace_id,
     ...fields,
     author: fields.role === 'user' ? 'user' : (fields.agent ?? UNKNOWN),
     awaits_parent: fields.awaits_parent ? true : undefined,

@@ -29,7 +29,8 @@ const PRAGMAS = [
   // Each commit passes over the cache's table, and the system caches the file too.
   'cache_size = -8000',
   'temp_store = MEMORY',
-  'secure_delete = ON',
+  // Whole pages that are free need no zeros, since erasure hands them back.
+  'secure_delete = FAST',
 ];
 
 function connect(path: string | undefined, file: number | undefined): Sqlite.Database {

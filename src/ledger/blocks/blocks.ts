@@ -11,7 +11,7 @@ import { decodeFrames, encodeFrames, readFrame } from './frames.js';
 import type { Cut } from './head-block.js';
 import { filterOf } from './name-filter.js';
 import { encodeParquet } from './parquet.js';
-import { numbersOf, rangeOf } from './table.js';
+import { rangeOf } from './table.js';
 import { FRAMES_PER_BLOCK, TraceIndex } from './trace-index.js';
 
 export const BLOCK_TABLES = [
@@ -67,9 +67,9 @@ const metaOf = ({
   JSON.stringify({ version, tables, labels, receivedAt, lastSeq, firstTime, firstRunTime, lastTime, bytes });
 
 function timesOf({ rows: { runs, actions } }: Cut): Pick<Meta, 'firstTime' | 'firstRunTime' | 'lastTime'> {
-  const [firstRun, lastRun] = rangeOf(numbersOf(runs, 'time'), runs.rows);
-  const [firstAction, lastAction] = rangeOf(numbersOf(actions, 'time'), actions.rows);
-  const [, longestRun] = rangeOf(numbersOf(runs, 'duration_ms'), runs.rows);
+  const [firstRun, lastRun] = rangeOf(runs, 'time');
+  const [firstAction, lastAction] = rangeOf(actions, 'time');
+  const [, longestRun] = rangeOf(runs, 'duration_ms');
   const finite = (time: number): number => (Number.isFinite(time) ? time : 0);
   return {
     firstTime: finite(Math.min(firstRun, firstAction)),
@@ -147,7 +147,7 @@ export class Blocks {
       receivedAt,
       lastSeq,
       bytes,
-      names: filterOf(cut.rows),
+      names: filterOf(Object.values(cut.rows)),
       superseded: [],
       indexEntries,
     };

@@ -7,7 +7,7 @@ import { TABLES, type TableName } from './blocks.js';
 import type { BlockFiles } from './files.js';
 import type { HeadBlock, Tables } from './head-block.js';
 import { encodeParquet } from './parquet.js';
-import { numbersOf, rangeOf, type Selection } from './table.js';
+import { rangeOf, type Selection } from './table.js';
 
 /** A query's files hold so many rows each. Most stay as they are from one query to the next. */
 const SLICE_ROWS = 8192;
@@ -48,8 +48,7 @@ export class HeadFiles {
         const selection = table.select(head.isLive, from, to);
         const { rows } = selection;
         if (rows.length === 0) continue;
-        if (name === 'actions' && afterSeq !== undefined && rangeOf(numbersOf(table, 'seq'), rows)[1] <= afterSeq)
-          continue;
+        if (name === 'actions' && afterSeq !== undefined && rangeOf(selection, 'seq')[1] <= afterSeq) continue;
         slices[name].push(this.slice(`${name} ${from}`, `${head.generation} ${to} ${rows.length}`, () => selection));
       }
     }

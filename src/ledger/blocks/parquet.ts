@@ -2,9 +2,10 @@
 // key the structs are the field ids of parquet.thrift. The libraries that were tried take several times as long as a
 // whole span may cost, since they build the dictionaries again that a table already has.
 import { compress } from './compression.js';
-import { numberPages, type Pages, textPages } from './pages.js';
-import { Numbers, rangeOf, type Selection, type Texts } from './table.js';
+import { type Pages, toPages } from './pages.js';
+import type { Selection } from './table.js';
 import { encodeStruct, type Struct } from './thrift.js';
+import type { Vector } from './vectors.js';
 
 const MAGIC = Buffer.from('PAR1');
 const PHYSICAL_TYPE = { integer: 2, real: 5, name: 6, text: 6 } as const;
@@ -19,7 +20,7 @@ interface Page {
 }
 
 interface ColumnChunk {
-  readonly column: Numbers | Texts;
+  readonly column: Vector;
   readonly dictionary: Page | undefined;
   readonly data: Page;
   readonly statistics: Struct;
@@ -32,9 +33,8 @@ async function toPage(type: number, body: Buffer, header: Struct): Promise<Page>
 }
 
 /** By these, a reader passes over a file that a range of time or `seq` rules out. */
-function boundsOf({ values, type }: Numbers, rows: Uint32Array): Struct {
-  const range = rangeOf(values, rows);
-  if (range[0] > range[1]) return {};
+function boundsOf({ type }: Vector, { range }: Pages): Struct {
+  if (!range) return {};
   const [least, greatest] = range.map((value) => {
     const bytes = Buffer.alloc(8);
     if (type === 'real') bytes.writeDoubleLE(value);
@@ -44,9 +44,9 @@ function boundsOf({ values, type }: Numbers, rows: Uint32Array): Struct {
   return { 5: greatest, 6: least };
 }
 
-async function toChunk(column: Numbers | Texts, rows: Uint32Array): Promise<ColumnChunk> {
-  const pages: Pages = column instanceof Numbers ? numberPages(column, rows) : textPages(column, rows);
-  const statistics = { 3: BigInt(pages.nulls), ...(column instanceof Numbers && boundsOf(column, rows)) };
+async function toChunk(column: Vector, rows: Uint32Array): Promise<ColumnChunk> {
+  const pages = toPages(column, rows);
+  const statistics = { 3: BigInt(rows.length - pages.count), ...boundsOf(column, pages) };
   const encoding = pages.dictionary ? ENCODING.dictionary : ENCODING.plain;
   const [dictionary, data] = await Promise.all([
     pages.dictionary &&
@@ -73,11 +73,11 @@ function describeChunk({ column, dictionary, data, statistics }: ColumnChunk, st
   return { 2: BigInt(start), 3: metadata };
 }
 
-const describeColumn = (column: Numbers | Texts): Struct => ({
+const describeColumn = (column: Vector): Struct => ({
   1: PHYSICAL_TYPE[column.type],
   3: OPTIONAL,
   4: column.name,
-  6: column instanceof Numbers ? undefined : UTF8,
+  6: column.type === 'name' || column.type === 'text' ? UTF8 : undefined,
 });
 
 /** The table is read before this returns, and may change while the pages are compressed. */

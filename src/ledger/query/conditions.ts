@@ -63,10 +63,11 @@ const escalated = (wanted: boolean | undefined): string | undefined =>
 /** The run id that the text is, or may be, in the letter case that is stored. */
 export const asRunId = (text: string): string | undefined => (RUN_ID.test(text) ? text.toLowerCase() : undefined);
 
-function bearsId(id: string | undefined): Clause | undefined {
+/** `traceId` is that column, or the SQL for it. */
+function bearsId(id: string | undefined, traceId: string): Clause | undefined {
   if (id === undefined) return undefined;
   const runId = asRunId(id);
-  const ofRun = given(runId, runId === traceIdOf(id).toLowerCase() ? 'substr(run_id, 1, 32) = ?' : 'run_id = ?');
+  const ofRun = given(runId, runId === traceIdOf(id).toLowerCase() ? `${traceId} = ?` : 'run_id = ?');
   return sql`(${join(' OR ', [given(id, 'invocation_id = ? OR session_id = ? OR user_id = ?'), ofRun])})`;
 }
 
@@ -132,7 +133,7 @@ export class Conditions {
       given(model, 'model = ?'),
       given(outcome, 'outcome = ?'),
       given(error_type, 'error_type = ?'),
-      bearsId(search),
+      bearsId(search, 'trace_id'),
       await this.inRuns(reader, escalated(this.filter.escalated), {}),
     );
   }
@@ -167,7 +168,7 @@ export class Conditions {
       listed(tool, 'tools'),
       listed(model, 'models'),
       listed(error_type, 'error_types'),
-      bearsId(search),
+      bearsId(search, 'substr(run_id, 1, 32)'),
     ];
     return conditions.some((condition) => condition !== undefined) ? allOf(...conditions) : undefined;
   }
