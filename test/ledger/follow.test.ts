@@ -98,7 +98,7 @@ test("erasure takes an invocation's log records out of the queue, late ones too"
   const append = (...records) => queue.append(toBatch({ signal: 'logs', bytes: logs(records, { scope }) }));
   await append(record('hers', { 'user.id': 'olga' }), record('hers'), record('his'));
   await ledger.commit('test', await consumer.read(0));
-  await queue.erase((await ledger.erase({ users: ['olga'] })).traceIds, { user: 'olga' });
+  await queue.erase((await ledger.erase({ users: ['olga'] })).traceIds, { users: ['olga'] });
   const position = await append(record('hers'), record('his'));
   let left = '';
   for (let after = 0; after < position; ) {
