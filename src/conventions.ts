@@ -48,6 +48,8 @@ export const ACTION_KINDS = [
   'escalation',
   'evaluation',
   'error',
+  'retrieval',
+  'memory',
 ] as const;
 export type ActionKind = (typeof ACTION_KINDS)[number];
 
@@ -114,6 +116,20 @@ export const ATTR = {
   /** Only where the sender's count left cache or reasoning out; it then wins. Counts may come as strings. */
   correctedInputTokens: 'agentcol.usage.input_tokens',
   correctedOutputTokens: 'agentcol.usage.output_tokens',
+  /** These five are each a part of their total: of the cache writes, of the input and of the output. */
+  cacheWrite1hTokens: 'agentcol.usage.cache_write_1h.input_tokens',
+  audioInputTokens: 'agentcol.usage.audio.input_tokens',
+  audioOutputTokens: 'agentcol.usage.audio.output_tokens',
+  imageInputTokens: 'agentcol.usage.image.input_tokens',
+  imageOutputTokens: 'agentcol.usage.image.output_tokens',
+  /** What the sender says that the call cost. */
+  statedCost: 'agentcol.usage.cost_usd',
+  /** As the provider words it: `priority`, `flex`, `batch`, `default`... */
+  serviceTier: 'agentcol.service_tier',
+  /** An array, as the provider words them. */
+  finishReasons: 'gen_ai.response.finish_reasons' satisfies Incubating,
+  /** What a `retrieval` searched, or the store of a `memory` operation. */
+  dataSource: 'gen_ai.data_source.id' satisfies Incubating,
 
   tool: 'gen_ai.tool.name' satisfies Incubating,
   /** Pairs a `pending` tool call with its `tool_result`, and two reports of one call with each other. */

@@ -136,6 +136,10 @@ function phraseOf(action: Action): string {
     }
     case 'error':
       return `ran into an error${withError(action)}`;
+    case 'retrieval':
+      return 'searched for documents';
+    case 'memory':
+      return 'used its memory';
   }
 }
 

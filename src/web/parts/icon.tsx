@@ -14,6 +14,8 @@ const STROKES = {
   handoff: 'M2.5 8h8M7.5 4.5 11 8l-3.5 3.5M13.5 3.5v9',
   escalation: 'M3.5 14V2.5M3.5 3h9l-2 3 2 3h-9',
   evaluation: 'M3.5 13V9M8 13V3M12.5 13V6.5',
+  retrieval: 'M7 2.5a4.5 4.5 0 1 0 0 9a4.5 4.5 0 0 0 0-9M10.3 10.3l3.2 3.2',
+  memory: 'M4 2.5h8v11l-4-3-4 3z',
   error: 'M8 2.5 14 13H2zM8 6.5V9M8 11v.1',
   blocked: `${RING}M3.8 3.8l8.4 8.4`,
   pending: `${RING}M8 5v3.2l2 1.3`,

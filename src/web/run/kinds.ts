@@ -13,6 +13,8 @@ export const KIND_WORDS: Record<ActionKind, string> = {
   escalation: 'Escalation',
   evaluation: 'Evaluation',
   error: 'Error',
+  retrieval: 'Retrieval',
+  memory: 'Memory',
 };
 
 /** What the action is about, by its recorded name. */
@@ -29,6 +31,8 @@ export function subjectOf(action: Action): string | undefined {
     escalation: action.reason,
     evaluation: action.evaluation?.name,
     error: action.error_type,
+    retrieval: undefined,
+    memory: undefined,
   };
   return subjects[action.kind];
 }
