@@ -50,6 +50,11 @@ export interface Reader {
   /** These two give a table's name or a subquery, to be followed by an alias. */
   runs(scope?: Scope): Promise<string>;
   actions(scope?: Scope): Promise<string>;
+  /**
+   * Splits the actions into those of which the store has the result of `select`, all within the scope's times, and the rest.
+   * `select` must always be the same.
+   */
+  rollUp?(scope: Scope, select: (actions: string) => string): { readonly rolledUp?: string; readonly rest: string };
   /** Times from which on there are few runs, and then more, for a list that looks at the newest first. */
   readonly recentTimes: readonly number[];
   /** The last `seq` up to which no further action will appear. */

@@ -5,7 +5,7 @@ import { append } from '../../actions/multimap.js';
 import { PRIVATE_FILE, replaceFile, syncDirectory, writeDurably } from '../../queue/files.js';
 import { forEachChunk } from '../head/chunk.js';
 import type { Sql } from '../sql.js';
-import { type DuckDb, quote } from './duckdb.js';
+import { type DuckDb, quote, readFiles } from './duckdb.js';
 import type { BlockFiles } from './files.js';
 import { decodeFrames, encodeFrames, readFrame } from './frames.js';
 import type { Cut } from './head-block.js';
@@ -30,9 +30,8 @@ interface Meta {
   /** When the newest of it was acknowledged, and the last `seq` that had been given then. */
   readonly receivedAt: number;
   readonly lastSeq: number;
-  /** By the senders' clocks: the earliest start, the earliest start of a run, and the latest end. */
+  /** By the senders' clocks: the earliest start, and the latest end or a little after. */
   readonly firstTime: number;
-  readonly firstRunTime: number;
   readonly lastTime: number;
   readonly bytes: number;
 }
@@ -53,27 +52,16 @@ export type Superseded = readonly [block: number, revision: number];
 const NUMBER_DIGITS = 8;
 const REWRITE_OPTIONS = 'FORMAT parquet, COMPRESSION zstd, COMPRESSION_LEVEL 1, ROW_GROUP_SIZE 32768';
 
-const metaOf = ({
-  version,
-  tables,
-  labels,
-  receivedAt,
-  lastSeq,
-  firstTime,
-  firstRunTime,
-  lastTime,
-  bytes,
-}: Meta): string =>
-  JSON.stringify({ version, tables, labels, receivedAt, lastSeq, firstTime, firstRunTime, lastTime, bytes });
+const metaOf = ({ version, tables, labels, receivedAt, lastSeq, firstTime, lastTime, bytes }: Meta): string =>
+  JSON.stringify({ version, tables, labels, receivedAt, lastSeq, firstTime, lastTime, bytes });
 
-function timesOf({ rows: { runs, actions } }: Cut): Pick<Meta, 'firstTime' | 'firstRunTime' | 'lastTime'> {
+function timesOf({ rows: { runs, actions } }: Cut): Pick<Meta, 'firstTime' | 'lastTime'> {
   const [firstRun, lastRun] = rangeOf(runs, 'time');
   const [firstAction, lastAction] = rangeOf(actions, 'time');
   const [, longestRun] = rangeOf(runs, 'duration_ms');
   const finite = (time: number): number => (Number.isFinite(time) ? time : 0);
   return {
     firstTime: finite(Math.min(firstRun, firstAction)),
-    firstRunTime: finite(firstRun),
     lastTime: finite(Math.max(lastRun + longestRun, lastAction)),
   };
 }
@@ -91,6 +79,10 @@ export class Blocks {
 
   get all(): Block[] {
     return [...this.byNumber.values()];
+  }
+
+  get(number: number): Block | undefined {
+    return this.byNumber.get(number);
   }
 
   async load(sql: Sql): Promise<void> {
@@ -119,8 +111,17 @@ export class Blocks {
     return this.files.pathOf(table, `${String(number).padStart(NUMBER_DIGITS, '0')}-${version}.parquet`);
   }
 
+  rollUpPath({ number, version }: Block): string {
+    return this.files.pathOf('scratch', `roll-up-${number}-${version}.parquet`);
+  }
+
+  /** The files that hold its rows. */
+  rowPathsOf(block: Block): string[] {
+    return [...block.tables.map((table) => this.tablePath(block, table)), this.rollUpPath(block)];
+  }
+
   pathsOf(block: Block): string[] {
-    return [...block.tables.map((table) => this.tablePath(block, table)), this.framesPath(block.number)];
+    return [...this.rowPathsOf(block), this.framesPath(block.number)];
   }
 
   /** Writes the files. The block counts once `insert` has committed and `add` is called. */
@@ -205,7 +206,7 @@ export class Blocks {
       bytes: (await stat(this.framesPath(block.number))).size,
     };
     for (const table of block.tables) {
-      const rows = `FROM read_parquet(${quote(this.tablePath(block, table))}) WHERE revision NOT IN (${block.superseded.join()})`;
+      const rows = `FROM ${readFiles([this.tablePath(block, table)])} WHERE revision NOT IN (${block.superseded.join()})`;
       if ((await this.duckDb.all(`SELECT 1 ${rows} LIMIT 1`)).length === 0) continue;
       const path = this.tablePath(next, table);
       await this.duckDb.all(`COPY (SELECT * ${rows}) TO ${quote(path)} (${REWRITE_OPTIONS})`);

@@ -16,6 +16,10 @@ export interface DuckDb {
 
 export const quote = (text: string): string => `'${text.replaceAll("'", "''")}'`;
 
+/** Without the option, a folder named like `a=b` would become a column. */
+export const readFiles = (paths: readonly string[]): string =>
+  `read_parquet([${paths.map(quote)}], hive_partitioning = false)`;
+
 /** `scratch` takes what a query cannot hold in memory. */
 async function start(scratch: string): Promise<DuckDBInstance> {
   const { DuckDBInstance } = createRequire(import.meta.url)('@duckdb/node-api') as typeof import('@duckdb/node-api');

@@ -21,6 +21,7 @@ import { HeadFiles } from './head-files.js';
 import { appendToLog, HEAD_LOG_TABLE, readLog } from './head-log.js';
 import { createReader } from './reader.js';
 import { RecentCalls } from './recent-calls.js';
+import { RollUps } from './roll-ups.js';
 import { createUpkeep, PARTS_OF_LIMIT } from './upkeep.js';
 
 export const LEDGER_FILE = 'ledger.db';
@@ -61,6 +62,7 @@ async function openIn(directory: string, database: Database, settings: StoreSett
   const duckDb = createDuckDb(files.pathOf('scratch', 'spill'));
   const [head, blocks, calls] = [new HeadBlock(labels), new Blocks(files, duckDb), new RecentCalls()];
   const headFiles = new HeadFiles(head, files);
+  const rollUps = new RollUps(blocks, files, duckDb);
   let lastSeq = 0;
   for (const { last_seq, chunks, checkpoint } of await readLog(database)) {
     lastSeq = last_seq;
@@ -179,7 +181,7 @@ async function openIn(directory: string, database: Database, settings: StoreSett
         const snapshot = { blocks: blocks.all, lastSeq };
         const answer = headFiles
           .forQuery(needs)
-          .then((headPaths) => work(createReader(duckDb, blocks, labels, { ...snapshot, headPaths })));
+          .then((headPaths) => work(createReader({ duckDb, blocks, rollUps, labels }, { ...snapshot, headPaths })));
         files.keepFor(answer);
         return { answer };
       });
@@ -220,6 +222,7 @@ async function openIn(directory: string, database: Database, settings: StoreSett
 
     async close() {
       if (!settings.temporary) await inTurn(() => headFiles.publish()).catch(() => {});
+      await rollUps.close();
       await files.delete([]);
       await duckDb.close();
       await database.close();

@@ -23,7 +23,7 @@ export class BlockFiles {
     for (const folder of FOLDERS) {
       await mkdir(this.pathOf(folder), { recursive: true, mode: PRIVATE_DIRECTORY });
       const paths = (await readdir(this.pathOf(folder))).map((name) => this.pathOf(folder, name));
-      await Promise.all(paths.map((path) => isWanted(path) || rm(path, { recursive: true })));
+      await Promise.all(paths.map((path) => (folder !== 'scratch' && isWanted(path)) || rm(path, { recursive: true })));
     }
   }
 

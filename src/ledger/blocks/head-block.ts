@@ -149,7 +149,7 @@ export class HeadBlock {
     this.chunks.length = 0;
     this.chunks.copy(chunks);
     let end = 0;
-    for (const [key, trace] of kept) {
+    for (const [, trace] of kept) {
       trace.bounds = [end, end + trace.size];
       end += trace.size;
     }

@@ -42,7 +42,10 @@ export function filterOf(tables: readonly Selection[]): Buffer {
   const lists = tables.map(hashesOf);
   // Runs and their actions have nearly the same names.
   const filter = Buffer.alloc(BYTES_PER_NAME * (1 + Math.max(...lists.map(({ length }) => length))));
-  const setBit = (byte: number, mask: number): boolean => ((filter[byte] as number) |= mask) !== 0;
+  function setBit(byte: number, mask: number): boolean {
+    (filter[byte] as number) |= mask;
+    return true;
+  }
   for (const hashes of lists) for (const hash of hashes) everyBit(filter, hash, setBit);
   return filter;
 }

@@ -3,9 +3,10 @@ import { append } from '../../actions/multimap.js';
 import { actionColumns, type ColumnType, LABEL_PREFIX, runColumns } from '../columns.js';
 import type { Reader, Scope } from '../store.js';
 import type { Block, Blocks, TableName } from './blocks.js';
-import { type DuckDb, quote } from './duckdb.js';
+import { type DuckDb, readFiles } from './duckdb.js';
 import type { Tables } from './head-block.js';
 import { mayHold } from './name-filter.js';
+import type { RollUps } from './roll-ups.js';
 
 const SQL_TYPES: Readonly<Record<ColumnType, string>> = {
   name: 'VARCHAR',
@@ -40,7 +41,14 @@ function inScope(blocks: readonly Block[], { since, until, afterSeq, names = [] 
   );
 }
 
-export function createReader(duckDb: DuckDb, store: Blocks, labels: readonly string[], snapshot: Snapshot): Reader {
+export interface ReaderParts {
+  readonly duckDb: DuckDb;
+  readonly blocks: Blocks;
+  readonly rollUps: RollUps;
+  readonly labels: readonly string[];
+}
+
+export function createReader({ duckDb, blocks: store, rollUps, labels }: ReaderParts, snapshot: Snapshot): Reader {
   const { blocks, headPaths, lastSeq } = snapshot;
   const schemas = { runs: runColumns(labels), actions: actionColumns(labels) };
 
@@ -52,11 +60,11 @@ export function createReader(duckDb: DuckDb, store: Blocks, labels: readonly str
       .join();
     if (!source) return `SELECT ${columns} WHERE FALSE`;
     const live = source.superseded.length > 0 ? ` WHERE revision NOT IN (${source.superseded.join()})` : '';
-    return `SELECT ${columns} FROM read_parquet([${source.paths.map(quote).join()}], hive_partitioning = false)${live}`;
+    return `SELECT ${columns} FROM ${readFiles(source.paths)}${live}`;
   }
 
-  function from(table: TableName, scope: Scope): string {
-    const wanted = inScope(blocks, scope).filter(({ tables }) => tables.includes(table));
+  function from(table: TableName, scope: Scope, among = blocks): string {
+    const wanted = inScope(among, scope).filter(({ tables }) => tables.includes(table));
     // DuckDB passes over files that cannot improve the top rows so far, so those that likely have them come first.
     if (scope.afterSeq === undefined) wanted.reverse();
     const alike = new Map<string, Block[]>();
@@ -74,6 +82,16 @@ export function createReader(duckDb: DuckDb, store: Blocks, labels: readonly str
   return {
     runs: async (scope = {}) => from('runs', scope),
     actions: async (scope = {}) => from('actions', scope),
+    rollUp(scope, select) {
+      const { since = Number.NEGATIVE_INFINITY, until = Number.POSITIVE_INFINITY } = scope;
+      const paths: string[] = [];
+      const others = inScope(blocks, scope).filter((block) => {
+        const isWithin = block.firstTime >= since && block.lastTime < until && block.tables.includes('actions');
+        const path = isWithin ? rollUps.pathOf(block, select) : undefined;
+        return !(path && paths.push(path));
+      });
+      return { rolledUp: paths.length > 0 ? readFiles(paths) : undefined, rest: from('actions', scope, others) };
+    },
     recentTimes: RECENT_BLOCKS.flatMap((count) => lastTimes[count] ?? []).map((time) => time + 1),
     lastSeq,
     all: duckDb.all,

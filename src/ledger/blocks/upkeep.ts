@@ -87,12 +87,12 @@ export function createUpkeep(parts: Parts) {
       await database.transaction((sql) => blocks.update(sql, rewritten));
       blocks.replace(rewritten);
     });
-    await deleteFiles(block.tables.map((table) => blocks.tablePath(block, table)));
+    await deleteFiles(blocks.rowPathsOf(block));
   }
 
   async function rewriteAll(isDue: (block: Block) => boolean): Promise<void> {
     for (const { number } of blocks.all) {
-      const block = blocks.all.find((other) => other.number === number);
+      const block = blocks.get(number);
       if (block && block.superseded.length > 0 && isDue(block)) await rewrite(block);
     }
   }

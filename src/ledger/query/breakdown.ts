@@ -7,7 +7,7 @@ import type { Reader } from '../store.js';
 import { allOf, ask, type Clause, Conditions, checkLabel, join, sql } from './conditions.js';
 import { limitOf } from './pages.js';
 import { sum } from './summary.js';
-import { USAGE } from './totals.js';
+import { ADDED, actionSums, USAGE } from './sums.js';
 
 const MAX_DIMENSIONS = 4;
 const LABEL_PREFIX = 'label.';
@@ -86,11 +86,11 @@ async function partsOf(
     ? `LEFT JOIN (SELECT run_key AS troubled_key, outcome AS run_outcome FROM ${await reader.runs({ since, until })} r
       WHERE outcome <> 'ok') troubled ON troubled_key = run_key`
     : '';
-  const actions = sql`${await reader.actions(conditions.actionScope)} a ${runOutcomes}
-    WHERE ${allOf(await conditions.countedActions(reader), ...ofCalls)}`;
+  const where = allOf(await conditions.countedActions(reader), ...ofCalls);
+  const sums = await actionSums(reader, conditions, isByRunOutcome ? ['run_key'] : columns);
   const grouped = [...new Set([...columns, 'kind', 'outcome', ...(isByRunOutcome ? ['run_outcome'] : [])])].join();
-  const byKind = sql`(SELECT ${grouped}, COUNT(*) AS count, SUM(is_sub_agent) AS sub_agents,
-    ${[...USAGE, 'unpriced'].map((column) => `SUM(${column}) AS ${column}`).join()} FROM ${actions} GROUP BY ${grouped}) by_kind`;
+  const byKind = sql`(SELECT ${grouped}, ${ADDED.map((column) => `SUM(${column}) AS ${column}`).join()}
+    FROM ${sums} a ${runOutcomes} WHERE ${where} GROUP BY ${grouped}) by_kind`;
   if (ofCalls.length === 0) {
     return [
       part({ ...OF_ACTIONS, ...(isOfAgents && OF_SUB_AGENTS) }, byKind, keys),
@@ -98,7 +98,7 @@ async function partsOf(
     ];
   }
   const inRuns = sql`(SELECT ${columns.join()}, COUNT(*) AS runs, COUNT(failed.run_key) AS run_errors
-    FROM (SELECT DISTINCT ${columns.join()}, run_key FROM ${actions}) calls
+    FROM (SELECT DISTINCT ${columns.join()}, run_key FROM ${await reader.actions(conditions.actionScope)} a WHERE ${where}) calls
     LEFT JOIN (SELECT run_key FROM ${await reader.runs({ since, until })} r WHERE outcome = 'error') failed ON failed.run_key = calls.run_key
     GROUP BY ${columns.join()}) in_runs`;
   return [part(OF_ACTIONS, byKind), part(itself(['runs', 'run_errors']), inRuns)];

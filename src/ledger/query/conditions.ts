@@ -98,6 +98,12 @@ export class Conditions {
     );
   }
 
+  /** Whether it names no more than a service, an agent and times. */
+  get isCoarse(): boolean {
+    const { session, user, labels = {} } = this.filter;
+    return session === undefined && user === undefined && Object.keys(labels).length === 0 && !this.ofWholeRun;
+  }
+
   get actionScope(): Scope {
     const { since, until, service, agent, session, user, search, labels = {} } = this.filter;
     const names = [service, agent, session, user, ...Object.values(labels)].filter(isName).map((name) => [name]);

@@ -8,7 +8,7 @@ import type { ActionKind, Outcome } from '../../conventions.js';
 export interface TimedGroup {
   readonly outcome: Outcome;
   readonly count: number;
-  /** Durations that differ by less than 6% share one. Null for those that are not known. */
+  /** Null for durations that are not known. */
   readonly bucket: number | null;
   readonly microseconds: number | null;
 }
@@ -24,7 +24,7 @@ export interface ActionGroup extends TimedGroup {
   readonly reason: string | null;
   readonly is_sub_agent: number | null;
   /** How many have a duration. */
-  readonly timed: number;
+  readonly timed: number | null;
   readonly input_tokens: number | null;
   readonly output_tokens: number | null;
   readonly cache_read_tokens: number | null;

@@ -4,20 +4,11 @@ import type { Context } from '../context.js';
 import { BadQuery, type Filter, type Ledger } from '../ledger.js';
 import { ask, Conditions, sql } from './conditions.js';
 import { type ActionGroup, countOf, durationsOf, groupBy, type RunGroup, summaryOf } from './summary.js';
+import { ADDED, actionSums, BUCKET, HOUR_MS, MICROSECONDS } from './sums.js';
 
 const MINUTE_MS = 60_000;
 const MAX_POINTS = 2000;
 const MAX_GROUPS = 300_000;
-const BUCKET = `CEIL(LN(GREATEST(duration_ms, 1)) / ${Math.log(1.06)})`;
-const MICROSECONDS = 'SUM(FLOOR(duration_ms * 1000 + 0.5)) AS microseconds';
-export const USAGE = [
-  'input_tokens',
-  'output_tokens',
-  'cache_read_tokens',
-  'cache_write_tokens',
-  'reasoning_tokens',
-  'cost_usd',
-];
 
 /** What the totals are split by. */
 interface Keys {
@@ -31,33 +22,39 @@ interface Groups {
   readonly actions: readonly (ActionGroup & Keys)[];
 }
 
-/** `keys` gives the SQL for those that are wanted. */
+interface Grouping {
+  /** The width of a step, if the totals are split by time. */
+  readonly stepMs?: number;
+  readonly by?: readonly ('service' | 'agent')[];
+  /** Whether the durations of each agent's invocations are wanted. */
+  readonly timesAgents?: boolean;
+}
+
 async function addUp(
   { store, labels }: Context,
   filter: Filter,
-  keys: Partial<Record<keyof Keys, string>>,
+  { stepMs, by = [], timesAgents }: Grouping,
 ): Promise<Groups> {
+  const keys = [...by, ...(stepMs ? [`FLOOR(time / ${stepMs}) AS step`] : [])];
+  const isHourly = (stepMs ?? 0) % HOUR_MS === 0;
+  const bucket = timesAgents || filter.agent !== undefined ? 'bucket' : 'CAST(NULL AS BIGINT)';
   const conditions = new Conditions(filter, labels);
-  const selected = Object.entries(keys)
-    .map(([key, text]) => `${text} AS ${key}, `)
-    .join('');
-  const first = (count: number): string =>
-    Array.from({ length: count + Object.keys(keys).length }, (_, index) => index + 1).join();
+  const selected = keys.map((key) => `${key}, `).join('');
+  const first = (count: number): string => Array.from({ length: count + keys.length }, (_, index) => index + 1).join();
   const limit = `LIMIT ${MAX_GROUPS}`;
   const groups = await store.query({ tables: ['runs', 'actions'] }, async (reader) => ({
     runs: await ask<RunGroup & Keys>(
       reader,
-      sql`SELECT ${selected} outcome, CASE WHEN is_timed = 1 THEN ${BUCKET} END AS bucket, COUNT(*) AS count, ${MICROSECONDS},
-        SUM(LEAST(escalations, 1)) AS escalated
+      sql`SELECT ${selected} outcome, CASE WHEN is_timed = 1 THEN ${BUCKET} END AS bucket, COUNT(*) AS count,
+        SUM(${MICROSECONDS}) AS microseconds, SUM(LEAST(escalations, 1)) AS escalated
       FROM ${await reader.runs(conditions.runScope)} r WHERE is_counted = 1 AND ${conditions.countedRuns} GROUP BY ${first(2)} ${limit}`,
     ),
     actions: await ask<ActionGroup & Keys>(
       reader,
-      sql`SELECT ${selected} kind, outcome, model, tool, reason, is_sub_agent,
-        CASE WHEN kind = 'agent' AND duration_ms IS NOT NULL THEN ${BUCKET} END AS bucket,
-        COUNT(*) AS count, COUNT(duration_ms) AS timed, ${MICROSECONDS}, SUM(unpriced) AS unpriced,
-        ${USAGE.map((column) => `SUM(${column}) AS ${column}`).join()}
-      FROM ${await reader.actions(conditions.actionScope)} a WHERE ${await conditions.countedActions(reader)} GROUP BY ${first(7)} ${limit}`,
+      sql`SELECT ${selected} kind, outcome, model, tool, reason, is_sub_agent, ${bucket} AS bucket,
+        ${ADDED.map((column) => `SUM(${column}) AS ${column}`).join()}
+      FROM ${await actionSums(reader, conditions, isHourly ? [] : ['time'])} a WHERE ${await conditions.countedActions(reader)}
+      GROUP BY ${first(7)} ${limit}`,
     ),
   }));
   if (Math.max(groups.runs.length, groups.actions.length) < MAX_GROUPS) return groups;
@@ -102,7 +99,7 @@ export function totalQueries(context: Context): Pick<Ledger, 'summary' | 'series
     summary: async (filter = {}) => summarise(await addUp(context, filter, {}), filter.agent !== undefined),
 
     async report(filter = {}) {
-      const groups = await addUp(context, filter, { service: 'service', agent: 'agent' });
+      const groups = await addUp(context, filter, { by: ['service', 'agent'], timesAgents: true });
       const lines = split(groups, ({ service, agent }) => `${agent ?? UNKNOWN}\0${service}`).map(([, own]) =>
         reportLine(own),
       );
@@ -111,8 +108,8 @@ export function totalQueries(context: Context): Pick<Ledger, 'summary' | 'series
 
     async series({ stepMs, by, ...filter }) {
       const width = Math.max(1, Math.ceil(stepMs / MINUTE_MS)) * MINUTE_MS;
-      const keys = { step: `FLOOR(time / ${width})`, ...(by === 'agent' && { agent: 'agent' }) };
-      const steps = split(await addUp(context, filter, keys), ({ step }) => step);
+      const groups = await addUp(context, filter, { stepMs: width, by: by === 'agent' ? [by] : [] });
+      const steps = split(groups, ({ step }) => step);
       if (steps.length > MAX_POINTS) {
         throw new BadQuery(`step: this would give over ${MAX_POINTS} points; take a longer step or a shorter time`);
       }
