@@ -3,6 +3,7 @@ import type { ProcessorSettings } from '../config/processors.js';
 import type { CaptureMode } from '../conventions.js';
 import type { RawBatch, SafeBatch } from '../otlp/batch.js';
 import { createServiceRules } from './capture/service-rules.js';
+import { secretOf } from './capture/stand-in.js';
 import { type Count, Counts } from './counts.js';
 import { CleanValues } from './index/clean-values.js';
 import { Pass, type PassSettings } from './pass.js';
@@ -49,7 +50,7 @@ export function createBoundary({ processors, labels, defaultMode, hashKey }: Bou
       const name = Buffer.from(service);
       return (scrubber.text(name, 0, name.length, 'metadata', () => {}) ?? name).toString('utf8', 0, MAX_SERVICE_BYTES);
     }),
-    secret: `fingerprint ${Buffer.from(hashKey).toString('base64')} `,
+    secret: secretOf(hashKey),
     keepsReasoning: capture.reasoning,
   };
 

@@ -1,7 +1,11 @@
 // The boundary replaces an id that is, say, an e-mail address. Whoever asks about it still knows only the address.
 
+import { ATTR } from '../conventions.js';
 import { toName } from '../otlp/name.js';
 import type { BoundarySettings } from './boundary.js';
+import { isId } from './capture/prose.js';
+import { secretOf, standInFor } from './capture/stand-in.js';
+import { createGlobSet } from './glob.js';
 import { createScrubber, type Scrubber, type Use } from './scrub/scrubber.js';
 
 /** The fields of a question that hold a name or an id, and how the boundary treats the attribute of each. */
@@ -19,10 +23,23 @@ const USES = Object.entries<Use>({
 const RUN_ID = /^[0-9a-f]{32}(?:-[0-9a-f]{16})?$/i;
 const MAY_NAME_A_RUN = ['id', 'run', 'search'];
 
+/** The fields that can hold a user's or a session's id, which is hashed whole if it is prose. */
+const ID_KEYS: Readonly<Record<string, string>> = {
+  user: ATTR.user,
+  session: ATTR.session,
+  id: ATTR.session,
+  search: ATTR.session,
+};
+
 /** The same question, with its names as the ledger has them. Those that already are so stay. */
 export type AsRecorded = <Question>(question: Question) => Question;
 
-export function createAsRecorded({ processors: { redaction, capture }, hashKey }: BoundarySettings): AsRecorded {
+export function createAsRecorded({
+  processors: { redaction, capture },
+  labels: declared,
+  hashKey,
+}: BoundarySettings): AsRecorded {
+  const keeps = createGlobSet([...capture.keep, ...Object.values(declared).flat()]);
   let scrubber: Scrubber | undefined;
 
   function recorded(name: string, use: Use): string {
@@ -37,7 +54,9 @@ export function createAsRecorded({ processors: { redaction, capture }, hashKey }
     for (const [field, use] of [...USES, ...labels.map((field) => [field, 'identity'] as const)]) {
       const name = fields[field];
       if (typeof name !== 'string' || (MAY_NAME_A_RUN.includes(field) && RUN_ID.test(name))) continue;
-      fields[field] = recorded(name, use);
+      const key = ID_KEYS[field];
+      const isHashed = key !== undefined && !keeps(key) && !isId(name);
+      fields[field] = isHashed ? standInFor(name, secretOf(hashKey)) : recorded(name, use);
     }
     return fields as Question;
   };

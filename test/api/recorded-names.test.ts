@@ -66,3 +66,12 @@ test("a user's pattern does not hide a run from its trace id", async () => {
   await collector.send({ body: traces([trace.agent('helper')]) });
   await expect.poll(() => collector.api(`runs/${trace.traceId}`)).toMatchObject({ agent: 'helper' });
 });
+
+test('a user whose id is hashed as prose is found by that id', async () => {
+  const user = 'Ann Marie van der Berg';
+  const collector = await startTestCollector();
+  await call(collector, { user_id: user });
+  await expect
+    .poll(() => collector.api(`runs?${new URLSearchParams({ user })}`))
+    .toMatchObject({ runs: [{ user_id: expect.stringContaining('[REMOVED:') }] });
+});

@@ -21,9 +21,10 @@ import type { Output } from './output.js';
 import { isUnder, reasoningPrefixes, removeUnmarkedReasoning } from './reasoning.js';
 import { SANITISED_ON_AGENTS, sanitise, sanitiseBody, sanitiseField } from './sanitise/sanitise.js';
 import { ScrubbingWriter } from './scrubbing-writer.js';
-import { standInFor, staysOnSeries } from './series.js';
+import { staysOnSeries } from './series.js';
 import type { Strictness } from './service-rules.js';
 import { hasShape, isLoneNumber } from './shapes.js';
+import { standInFor } from './stand-in.js';
 
 const FIELD_KEY = keysNamed(PLACE);
 /** How counts name the fields that are never content, such as a trace state or a scope's name. */
@@ -302,9 +303,8 @@ export class Enforcer {
     }
   }
 
-  /** Writes a keyed hash for the value, so that users, sessions and series which differ only in it stay apart. */
   private writeStandIn(attribute: Part): void {
-    this.indexer.setValue(attribute, standInFor(attribute, this.settings.secret));
+    this.indexer.setValue(attribute, standInFor(decode(attribute), this.settings.secret));
     this.scrubbing.attribute(attribute, undefined);
   }
 

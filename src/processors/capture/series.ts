@@ -1,6 +1,5 @@
 // The attributes of resources and data points. They tell series apart and are mostly chosen by whoever runs the
 // program, so a single word stays under any key that does not suggest content.
-import { hash } from 'node:crypto';
 import { isWord } from '../../dialects/dialect.js';
 import { DESCRIPTIVE_KEYS } from '../../dialects/standard.js';
 import type { Value } from '../../otlp/values.js';
@@ -9,11 +8,10 @@ import type { Part } from '../index/part.js';
 import type { KeyEntry } from '../recognise/catalogue.js';
 import { isOperational } from './sanitise/vocabulary.js';
 import type { Strictness } from './service-rules.js';
+import { isStandIn } from './stand-in.js';
 
 const SUGGESTS_CONTENT =
   /(?:^|[._-])(?:q|query|question|search|terms?|keywords?|prompt|input|output|text|content|message|msg|body|answer|reply|subject|title|args|arguments|params|filename|(?:user|full|first|last|customer|file)[._]?name)$/i;
-const STAND_IN = /^\[REMOVED:[\da-f]{16}\]$/;
-const STAND_IN_DIGITS = 16;
 const MAX_PHRASE_LENGTH = 64;
 
 export const suggestsContent = (key: string, { isInput, role }: KeyEntry): boolean =>
@@ -29,11 +27,8 @@ export function staysOnSeries(attribute: Part, strictness: Strictness): boolean 
   if (DESCRIPTIVE_KEYS.has(key.name)) return true;
   if (strictness === 'agent') return false;
   const value = decode(attribute);
-  if (!key.isProse && typeof value === 'string' && STAND_IN.test(value)) return true;
+  if (!key.isProse && typeof value === 'string' && isStandIn(value)) return true;
   if (key.syntax !== undefined || key.isProse || suggestsContent(key.name, key)) return false;
   // Addresses and ids come in lists. A list of plain words may be a sentence, or a command line.
   return Array.isArray(value) ? value.every((item) => isPlain(item) && /\d/.test(String(item))) : isPlain(value);
 }
-
-export const standInFor = (attribute: Part, secret: string): string =>
-  `[REMOVED:${hash('sha256', secret + JSON.stringify(decode(attribute))).slice(0, STAND_IN_DIGITS)}]`;

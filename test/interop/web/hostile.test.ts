@@ -23,6 +23,9 @@ const TEXTS = {
   'reordering and length': `\u202eright-to-left${'W'.repeat(230)}`,
 };
 
+/** Without this, an id that reads as prose would be hashed, and never reach the page. */
+const processors = { capture: { keep: [ATTR.user, ATTR.session] } };
+
 const runOf = (text) =>
   makeRun(
     [
@@ -91,7 +94,7 @@ test.each(
     [kind, 'phone', text, PHONE],
   ]),
 )('%s in every field stays text in every view, on a %s', async (_kind, _screen, text, screen) => {
-  const { page, send, sees } = await startStage({ alerts: { budgets: [{ usd: 1 }] } }, screen);
+  const { page, send, sees } = await startStage({ processors, alerts: { budgets: [{ usd: 1 }] } }, screen);
   const shown = text.replace('\u202e', '').slice(0, 40);
   const run = runOf(text);
   await send(run);
