@@ -45,7 +45,10 @@ export function createBoundary({ processors, labels, defaultMode, hashKey }: Bou
   const settings: PassSettings = {
     rulesOf: createServiceRules(capture, labels, defaultMode, scrubber),
     scrubber,
-    cleanValues: new CleanValues(scrubber),
+    cleanValues: new CleanValues(
+      scrubber,
+      redaction.keys.length + redaction.words.length + redaction.patterns.length > 0,
+    ),
     shownService: createTextMemo((service) => {
       const name = Buffer.from(service);
       return (scrubber.text(name, 0, name.length, 'metadata', () => {}) ?? name).toString('utf8', 0, MAX_SERVICE_BYTES);

@@ -144,3 +144,14 @@ it('writes one scope by the settings of each service that sends it', () => {
   );
   expect(kept).toEqual([true, false, true]);
 });
+
+it("leaves a provider's id alone, unless a pattern of the user's matches it", () => {
+  const idAfter = (id, redaction = {}) => {
+    const { batch } = run(makeBoundary({ redaction }), traces([{ attributes: { 'gen_ai.response.id': id } }]));
+    return recordsOf('traces', batch.bytes)[0].attributes['gen_ai.response.id'];
+  };
+  const id = 'resp_0af7651916cd43dd8448eb21';
+  expect(idAfter(id)).toBe(id);
+  expect(idAfter(id, { patterns: ['resp_\\w+'] })).toBe('[REDACTED:custom]');
+  expect(idAfter(`${id} ana@example.com`)).not.toContain('ana@');
+});

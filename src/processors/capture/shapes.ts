@@ -40,6 +40,15 @@ function isLoneIdentifier({ bytes, start, end }: Part): boolean {
   return true;
 }
 
+const ISSUED_ID =
+  /^(?:(?:resp|call|msg|toolu|chatcmpl|gen|fc)[_-][a-z\d]{16,64}|(?:e-|adk-)?[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12})$/i;
+
+/** A UUID, or an id as model providers issue them. These are random, and never a credential or personal data. */
+export function isIssuedId({ bytes, start, end }: Part): boolean {
+  const isLoneString = bytes[start] === ANY_VALUE.string && bytes[start + 1] === end - start - 2;
+  return isLoneString && ISSUED_ID.test(bytes.toString('latin1', start + 2, end));
+}
+
 export function hasShape(attribute: Part, shape: Shape): boolean {
   const { bytes, start, end } = attribute;
   if (shape === SHAPE.none) return false;

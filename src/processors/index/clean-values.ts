@@ -1,8 +1,8 @@
 // Most values and names are short, have nothing to scrub, and repeat from span to span. These caches know them again by
-// their bytes, and hold no rule of their own.
+// their bytes.
 import { ByteTable, createByteMemo } from '../../otlp/byte-memo.js';
 import { ANY_VALUE } from '../../otlp/fields.js';
-import { hasShape } from '../capture/shapes.js';
+import { hasShape, isIssuedId } from '../capture/shapes.js';
 import { describeName, type NameEntry, SHAPE, type Shape } from '../recognise/catalogue.js';
 import type { Scrubber } from '../scrub/scrubber.js';
 import type { KeyRule } from './key-rules.js';
@@ -30,7 +30,11 @@ export class CleanValues {
   /** The answer is the key under which the value is clean, since two keys may have one serial. */
   private readonly values = new ByteTable<KeyRule | undefined>(CACHED, MAX_VALUE_BYTES);
 
-  constructor(private readonly scrubber: Scrubber) {
+  constructor(
+    private readonly scrubber: Scrubber,
+    /** Whether the user has listed keys, words or patterns to redact, which any id may match. */
+    private readonly hasCustomRules: boolean,
+  ) {
     this.nameAt = createByteMemo(
       (bytes, start, end) => ({
         entry: describeName(bytes.toString('utf8', start, end)),
@@ -61,6 +65,7 @@ export class CleanValues {
 
   private check(attribute: Part, shape: Shape): boolean {
     const { key, bytes, start, end } = attribute;
+    if (shape === SHAPE.id && !this.hasCustomRules && isIssuedId(attribute)) return true;
     const isContent = shape === SHAPE.none;
     if (!isContent && !hasShape(attribute, shape)) return false;
     return this.scrubber.value(bytes, start, end, key.traits, isContent ? 'content' : key.use, uncounted) === undefined;
