@@ -87,9 +87,7 @@ test('a long log is moved into the ledger while it is open', async () => {
   const { ledger, directory } = await startLedger();
   const name = 'x'.repeat(1 << 20);
   for (let index = 0; index < 36; index++) {
-    await ledger.database.transaction((sql) =>
-      sql.insert('cursors', ['source', 'position'], [[name + index, 0]]),
-    );
+    await ledger.database.transaction((sql) => sql.insert('cursors', ['source', 'position'], [[name + index, 0]]));
   }
   await expect.poll(() => statSync(join(directory, 'ledger.db')).size).toBeGreaterThan(30 << 20);
 });

@@ -1,13 +1,14 @@
 // What every ledger must do, whichever database holds it.
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
+import { PART_OBSERVATIONS } from '../../src/ledger/head/parts.js';
 import { BadQuery } from '../../src/ledger/ledger.js';
 import { stepBefore } from '../../src/ledger/waiting.js';
-import { PART_OBSERVATIONS } from '../../src/ledger/head/parts.js';
 import { captureNames, loadCapture } from '../support/captures.js';
 import { contentsOf, NOON, newTrace, scratchDirectory, startLedger } from '../support/ledger.js';
 import { traces } from '../support/otlp.js';
 import { allPages, answerTests } from './answers.js';
+import { longTraceTests } from './long-traces.js';
 
 export const MINUTE = 60_000;
 export const HOUR = 60 * MINUTE;
@@ -178,6 +179,8 @@ export function ledgerSuite(newStorage: () => Promise<object>) {
       expect(await ledger.waitingSessions()).toMatchObject([{ session_id: name }]);
     });
   });
+
+  describe('long traces', () => longTraceTests(start));
 
   describe('queries', () => {
     async function filled() {
