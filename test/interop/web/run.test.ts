@@ -28,6 +28,14 @@ test('a run without content tells its story, with names and types, and how to ca
   await sees("captureMessageContent: 'SPAN_AND_EVENT'");
 });
 
+test("a run's labels are shown", async () => {
+  const { page, send, sees } = await startStage({ labels: { tenant: 'tenant.id' } });
+  const run = makeRun([model()], { ending: { 'tenant.id': '<b>acme</b>' } });
+  await send(run);
+  await page.goto(run.path);
+  await sees('<b>acme</b>', '.facts dd');
+});
+
 test('content is redacted, and the text of a tool enters the document only on request', async () => {
   const { page, send, sees } = await startStage();
   const run = refund({ mode: 'SPAN_AND_EVENT' });
