@@ -2,34 +2,48 @@ import { existsSync } from 'node:fs';
 import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { pino } from 'pino';
+import { createPricer } from '../actions/price.js';
 import { createAlertTables } from '../alerts/tables.js';
 import { createBudgetTables } from '../budgets/tables.js';
+import { labelAttributes } from '../config/labels.js';
 import { loadConfig } from '../config/load.js';
-import { copyLedger } from '../ledger/migrate.js';
-import { CONTENT_DIRECTORY, LEDGER_FILE, openEmbedded, openShared } from '../ledger/storage.js';
+import { BLOCKS_DIRECTORY, CONTENT_DIRECTORY, LEDGER_FILE } from '../ledger/blocks/embedded.js';
+import { checkTarget, copyLedger, countRuns } from '../ledger/copy.js';
+import { openStore, type StoreSettings } from '../ledger/open-store.js';
+import type { Store } from '../ledger/store.js';
 import { plural } from './format.js';
 import { print } from './output.js';
 
+async function copyInto(to: Store, settings: StoreSettings): Promise<void> {
+  await checkTarget(to);
+  await createAlertTables(to.database);
+  await createBudgetTables(to.database);
+  const from = await openStore({ ...settings, storage: { ...settings.storage, postgres: undefined } });
+  await copyLedger(from, { ...settings, store: to }).finally(() => from.close());
+  const [row] = await to.database.all<{ alerts: number }>('SELECT COUNT(*) AS alerts FROM alerts');
+  print(`Copied ${plural(await countRuns(to), 'run')} and ${plural(row?.alerts ?? 0, 'alert')} to PostgreSQL.`);
+}
+
 export async function migrate(options: { config?: string; keep?: boolean }): Promise<void> {
-  const { directory, postgres } = (await loadConfig(options.config)).config.storage;
+  const { storage, labels, prices } = (await loadConfig(options.config)).config;
+  const { directory, postgres } = storage;
   if (postgres === undefined) throw new Error('name a configuration that sets storage.postgres: --config FILE');
   const path = join(directory, LEDGER_FILE);
   if (!existsSync(path)) throw new Error(`there is no embedded ledger at ${path}; check storage.directory`);
 
-  const from = await openEmbedded(directory);
-  try {
-    const to = await openShared(postgres, pino({ level: 'silent' }));
-    const rows = await createAlertTables(to.database)
-      .then(() => createBudgetTables(to.database))
-      .then(() => copyLedger(from, to))
-      .finally(() => to.database.close());
-    print(
-      `Copied ${plural(rows.get('runs') ?? 0, 'run')} and ${plural(rows.get('alerts') ?? 0, 'alert')} to PostgreSQL.`,
-    );
-  } finally {
-    await from.database.close();
-  }
-  if (options.keep) return print(`${path} and its content stay, and retention and erasure no longer reach them.`);
-  for (const name of [LEDGER_FILE, CONTENT_DIRECTORY]) await rm(join(directory, name), { recursive: true });
-  print(`Removed ${path} and its content.`);
+  const settings: StoreSettings = {
+    storage,
+    labels: Object.keys(labelAttributes(labels)),
+    price: createPricer(prices),
+    now: Date.now,
+    log: pino({}, { write: (line) => print(JSON.parse(line).msg) }),
+    temporary: false,
+  };
+  const to = await openStore(settings, { allowsUnfinishedCopy: true });
+  await copyInto(to, settings).finally(() => to.close());
+  if (options.keep)
+    return print(`${path}, its blocks and its content stay, and retention and erasure no longer reach them.`);
+  for (const name of [LEDGER_FILE, BLOCKS_DIRECTORY, CONTENT_DIRECTORY])
+    await rm(join(directory, name), { recursive: true });
+  print(`Removed ${path}, its blocks and its content.`);
 }

@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import type { Logger } from 'pino';
 import { LEDGER_FILE, openEmbedded } from './blocks/embedded.js';
 import type { Context } from './context.js';
+import { isUnfinishedCopy } from './copy.js';
 import { upgradeFormat1 } from './format-1/upgrade.js';
 import { openSqlite } from './sqlite.js';
 import type { Store } from './store.js';
@@ -13,15 +14,34 @@ export interface StoreSettings extends Omit<Context, 'store'> {
   readonly temporary: boolean;
 }
 
-export async function openStore(settings: StoreSettings): Promise<Store> {
+export interface StoreOptions {
+  /** For the command that finishes it. */
+  readonly allowsUnfinishedCopy?: boolean;
+}
+
+async function openInDirectory(settings: StoreSettings): Promise<Store> {
+  const path = join(settings.storage.directory, LEDGER_FILE);
+  if (existsSync(path))
+    await upgradeFormat1({ openDatabase: () => openSqlite(path), openStore: openEmbedded }, settings);
+  return openEmbedded(settings);
+}
+
+async function openInPostgres(url: string, settings: StoreSettings, options: StoreOptions): Promise<Store> {
+  const { openPostgres } = await import('./postgres/database.js');
+  const { openShared, openSharedOn } = await import('./postgres/shared.js');
+  return openShared(url, settings, async (database) => {
+    await upgradeFormat1(
+      { openDatabase: () => openPostgres(url, settings.log), openStore: (own) => openShared(url, own) },
+      settings,
+    );
+    if (!options.allowsUnfinishedCopy && (await isUnfinishedCopy(database)))
+      throw new Error('`agentcol migrate` has not finished copying to it; run that again');
+    return openSharedOn(database, settings);
+  });
+}
+
+export function openStore(settings: StoreSettings, options: StoreOptions = {}): Promise<Store> {
+  const { postgres } = settings.storage;
   if (settings.temporary) return openEmbedded(settings);
-  const { directory, postgres } = settings.storage;
-  if (postgres === undefined) {
-    const path = join(directory, LEDGER_FILE);
-    if (existsSync(path))
-      await upgradeFormat1({ openDatabase: () => openSqlite(path), openStore: openEmbedded }, settings);
-    return openEmbedded(settings);
-  }
-  const { openShared } = await import('./postgres/shared.js');
-  return openShared(postgres, settings);
+  return postgres === undefined ? openInDirectory(settings) : openInPostgres(postgres, settings, options);
 }

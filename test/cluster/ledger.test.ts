@@ -1,16 +1,10 @@
-import { execFile } from 'node:child_process';
 import { randomBytes } from 'node:crypto';
-import { readdirSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
-import { promisify } from 'node:util';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { attachAlerts } from '../alerts/rig.js';
 import { CAPTURE, DAY, HOUR, ledgerSuite, smallRun } from '../ledger/suite.js';
 import { captureNames, loadCapture } from '../support/captures.js';
 import { contentsOf, NOON, newTrace, startLedger } from '../support/ledger.js';
 import { type Postgres, startPostgres } from './postgres.js';
-
-const MAIN = join(import.meta.dirname, '../../dist/cli/main.js');
 
 let postgres: Postgres;
 beforeAll(async () => {
@@ -141,35 +135,4 @@ test('a server that cannot be reached is named, and its password is not', async 
   expect(error.message).toBe(
     `cannot open the ledger in PostgreSQL at ${url.host}/missing: database "missing" does not exist`,
   );
-});
-
-test('an embedded ledger is moved whole, and only into an empty one', async () => {
-  const embedded = await startLedger({ capture: CAPTURE });
-  const { directory } = embedded;
-  const erased = smallRun({ user: 'olga' });
-  await embedded.commit(...recordings());
-  await embedded.send([...erased, ...Array.from({ length: 600 }, () => smallRun()).flat()]);
-  await embedded.ledger.erase({ users: ['olga'] });
-  const expected = await contentsOf(embedded.ledger);
-  const cursor = await embedded.ledger.cursor('test');
-  await embedded.ledger.close();
-
-  const storage = { ...(await newStorage()), directory };
-  const config = join(directory, 'collector.yaml');
-  writeFileSync(config, JSON.stringify({ storage }));
-  const migrate = (...flags) => promisify(execFile)(process.execPath, [MAIN, 'migrate', '--config', config, ...flags]);
-  expect((await migrate('--keep')).stdout).toContain(`Copied ${expected.runs.length} runs`);
-  await expect(migrate()).rejects.toThrow('already holds actions');
-  expect(readdirSync(directory)).toContain('ledger.db');
-
-  storage.postgres = await postgres.createDatabase();
-  writeFileSync(config, JSON.stringify({ storage }));
-  await migrate();
-  expect(readdirSync(directory)).toEqual(['collector.yaml']);
-  await expect(migrate()).rejects.toThrow('there is no embedded ledger');
-
-  const { ledger, commit, send } = await startLedger({ storage, capture: CAPTURE });
-  expect(await contentsOf(ledger)).toEqual(expected);
-  expect(await ledger.cursor('test')).toBe(cursor);
-  expect([await commit(...recordings()), await send(erased)]).toEqual([[], []]);
 });

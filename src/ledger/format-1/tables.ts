@@ -10,11 +10,16 @@ const PREFIX = 'format1_';
 /** It is there from the first transaction of an upgrade to the last. */
 const STATE = 'format1_upgrade';
 const INDEXES = ['traces', 'names', 'moves'];
-/** In the order in which format 1 locks them. */
-const TABLES = ['pieces', 'runs', 'calls', 'totals', 'waiting', 'periods', 'volumes', 'shelves'];
+const TABLES = ['calls', 'totals', 'waiting', 'periods', 'volumes', 'shelves'];
 const OWN_TABLES = {
-  sqlite: [...INDEXES.flatMap((name) => [`${name}_recent`, `${name}_buckets`, `${name}_generations`]), ...TABLES],
-  postgres: [...INDEXES, ...TABLES, 'content'],
+  sqlite: [
+    ...INDEXES.flatMap((name) => [`${name}_recent`, `${name}_buckets`, `${name}_generations`]),
+    'pieces',
+    'runs',
+    ...TABLES,
+  ],
+  // In the order in which the queries of format 1 lock them.
+  postgres: ['traces', 'pieces', 'runs', 'names', 'moves', ...TABLES, 'content'],
 };
 const IN_SCHEMA = 'relnamespace = (SELECT oid FROM pg_namespace WHERE nspname = current_schema())';
 const ROWS_AT_ONCE = 1000;

@@ -121,7 +121,7 @@ async function withDatabase<Result>(place: Place, work: (database: Database) => 
 
 async function upgrade(place: Place, settings: StoreSettings): Promise<void> {
   const { log } = settings;
-  log.info('upgrading the ledger from format 1; the collector starts when that is done');
+  log.info('upgrading the ledger from format 1');
   await withDatabase(place, setAside);
   // The store decides by its clock what lies together and so expires together. This one follows the data.
   const clock = { now: 0 };
