@@ -3,16 +3,19 @@ import { readFileSync } from 'node:fs';
 
 const TICKS_PER_SECOND = 100;
 /** Counted from the field after the program's name, which may hold spaces. */
-const STAT_FIELD = { user: 11, system: 12 };
+const STAT_FIELD = { own: 11, endedChildren: 13 };
 
-function secondsIn(statFile: string): number {
+/** The field is a user time, which the system time follows. */
+function secondsIn(statFile: string, field = STAT_FIELD.own): number {
   const stat = readFileSync(statFile, 'latin1');
   const fields = stat.slice(stat.lastIndexOf(')') + 2).split(' ');
-  return (Number(fields[STAT_FIELD.user]) + Number(fields[STAT_FIELD.system])) / TICKS_PER_SECOND;
+  return (Number(fields[field]) + Number(fields[field + 1])) / TICKS_PER_SECOND;
 }
 
 /** User and system time of all threads. */
 export const cpuSeconds = (pid: number): number => secondsIn(`/proc/${pid}/stat`);
+
+export const endedChildrenSeconds = (pid: number): number => secondsIn(`/proc/${pid}/stat`, STAT_FIELD.endedChildren);
 
 export const mainThreadSeconds = (pid: number): number => secondsIn(`/proc/${pid}/task/${pid}/stat`);
 
