@@ -87,7 +87,12 @@ async function sendAndSettle(count: number): Promise<void> {
 }
 
 try {
-  const tiers = { Edge: [edge.pid], Kafka: [kafka.pid], Core: cores.map(({ pid }) => pid), PostgreSQL: [postgres.pid()] };
+  const tiers = {
+    Edge: [edge.pid],
+    Kafka: [kafka.pid],
+    Core: cores.map(({ pid }) => pid),
+    PostgreSQL: [postgres.pid()],
+  };
   const secondsOf = (pids: readonly number[]): number => pids.reduce((sum, pid) => sum + familySeconds(pid), 0);
   await sendAndSettle(Number(requests) / 4);
   const warmRecords = sent.records;

@@ -2,6 +2,7 @@
 import { type ActionRow, actionColumns, type Column, type ColumnType, type RunRow, runColumns } from '../columns.js';
 import type { Sql } from '../sql.js';
 import type { TraceWrite } from '../store.js';
+import { toArray } from './arrays.js';
 
 export interface Columns {
   readonly runs: readonly Column<RunRow>[];
@@ -39,25 +40,18 @@ export const rowTables = ({ runs, actions }: Columns): string[] => [
   ...['seq', 'run_key', 'time', 'session_id', 'run_session_id', 'user_id'].map((column) => indexOn('actions', column)),
 ];
 
-const ESCAPED = /["\\]/g;
-
-/** As an element of an array's literal. */
-function toElement(value: string | number | undefined, type: ColumnType): string | number {
-  if (value === undefined) return 'NULL';
-  if (typeof value === 'string') return `"${value.replace(ESCAPED, '\\$&')}"`;
-  // A sender's count may be a fraction, or beyond the column's range.
-  return type === 'integer' ? Math.max(-(2 ** 53), Math.min(2 ** 53, Math.trunc(value) || 0)) : value;
-}
-
 /** One array for each column that has a value, which the server reads much faster than a list of rows. */
 async function insert<Row>(sql: Sql, table: string, columns: readonly Column<Row>[], rows: readonly Row[]) {
   for (let at = 0; at < rows.length; at += ROWS_AT_ONCE) {
     const some = rows.slice(at, at + ROWS_AT_ONCE);
-    const filled = columns.filter(({ of }) => some.some((row) => of(row) !== undefined));
+    const filled = columns.flatMap((column) => {
+      const array = toArray(column, some);
+      return array ? { ...column, array } : [];
+    });
     await sql.run(
       `INSERT INTO ${table} (${filled.map(({ name }) => name).join()})
       SELECT ${filled.map(({ type }) => `unnest(?::${SQL_TYPES[type]}[])`).join()}`,
-      filled.map(({ of, type }) => `{${some.map((row) => toElement(of(row), type)).join()}}`),
+      filled.map(({ array }) => array),
     );
   }
 }

@@ -15,9 +15,11 @@ function numberParameters(text: string): string {
 }
 
 /** PostgreSQL's text cannot hold a zero. */
+export const toText = (text: string): string => (text.includes('\0') ? text.replaceAll('\0', '\ufffd') : text);
+
 function toValue(value: SqlParameter): unknown {
   if (Array.isArray(value)) return value.map(toValue);
-  return typeof value === 'string' ? value.replaceAll('\0', '\ufffd') : value;
+  return typeof value === 'string' ? toText(value) : value;
 }
 
 /** Sorted, so that two transactions never wait for each other. */
