@@ -111,7 +111,9 @@ test('a run budget pauses mid-run, and not again', async () => {
 });
 
 test('a commit that is rolled back and tried again counts once', async () => {
-  const { ledger, call, send, sendEach, metrics } = await start({ rules: [{ name: 'Bad', when: 'action.state.x > 1' }] });
+  const { ledger, call, send, sendEach, metrics } = await start({
+    rules: [{ name: 'Bad', when: 'action.state.x > 1' }],
+  });
   let fails = false;
   ledger.onReview(async () => {
     if (fails) throw new Error('rolled back');
