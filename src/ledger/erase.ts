@@ -25,6 +25,12 @@ const BYTES_AT_ONCE = 1 << 20;
 /** PostgreSQL's codes for a deadlock, and for a content segment that expired while it was being erased from. */
 const CONFLICTS = new Set(['40P01', '42P01']);
 const MAX_ATTEMPTS = 5;
+/** With more names than this, it is quicker to decode every chunk than to search each for all. */
+const MAX_SEARCHED = 16;
+
+/** A name has U+FFFD in place of what a chunk holds, and an id that was sent as a number or a boolean is not text there. */
+const searchedFor = (name: string): string =>
+  /^(?:true|false|NaN|-?Infinity|-?[\d.]+(?:e[+-]\d+)?)$/.test(name) ? '' : (name.split('\ufffd')[0] as string);
 
 interface Names {
   readonly users: ReadonlySet<string>;
@@ -48,7 +54,7 @@ async function findTraces({ store }: Context, names: Names): Promise<Map<string,
   const found = new Map<string, number>();
   const note = (id: string, subject: number | undefined) => subject !== undefined && found.set(traceIdOf(id), subject);
   const all = [...names.users, ...names.sessions];
-  for await (const bytes of store.scan(all)) {
+  for await (const bytes of store.scan(all.length > MAX_SEARCHED ? [''] : all.map(searchedFor))) {
     for (const chunk of readChunks(bytes)) {
       for (const { user, session, resource } of decodeObservations(chunk, traceOf(chunk.key))) {
         note(chunk.key, subjectOf(names, user, session) ?? subjectOf(names, resource.user, resource.session));

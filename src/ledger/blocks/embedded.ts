@@ -190,15 +190,14 @@ async function openIn(directory: string, database: Database, settings: StoreSett
 
     lastSeq: async () => lastSeq,
 
-    async *scan() {
-      const [newest, stored] = await inTurn(async () => [head.chunksOf(head.traces.keys()), blocks.all] as const);
-      const chunks = async function* () {
-        yield newest;
-        for (const { number } of stored) yield* await blocks.readFrames(number);
-      };
-      for await (const bytes of chunks()) {
-        yield bytes;
-        await nextTurn();
+    async *scan(texts) {
+      const [newest, stored] = await inTurn(async () => [head.frames(), blocks.all] as const);
+      for (const block of [undefined, ...stored]) {
+        for (const frame of block ? await blocks.readFrames(block.number) : newest) {
+          if (!texts.some((text) => frame.includes(text))) continue;
+          yield frame;
+          await nextTurn();
+        }
       }
     },
 

@@ -109,7 +109,11 @@ export class HeadBlock {
     return out.finish();
   }
 
-  /** All live rows, with the open runs. */
+  /** All chunks, in memory of their own. */
+  frames(): readonly Buffer[] {
+    return this.toFrames([...this.traces]).frames;
+  }
+
   openRunRows(): Selection {
     return new Table(this.runSchema).append([...this.openRuns.values()].flat()).select(() => true);
   }

@@ -3,8 +3,6 @@ import type { Sql } from '../sql.js';
 
 const CHUNKS_AT_ONCE = 20_000;
 const BYTES_AT_ONCE = 16 << 20;
-/** With more texts than this, it is quicker to send every chunk than to search each for all. */
-const MAX_TEXTS = 16;
 
 /** The last chunk of the stretch comes too, to say where the next begins. */
 const SCAN = `SELECT trace, version, bytes FROM (
@@ -17,14 +15,8 @@ const SCAN = `SELECT trace, version, bytes FROM (
   WHERE is_last OR EXISTS (SELECT FROM unnest(?::BYTEA[]) AS wanted WHERE position(wanted IN bytes) > 0)
   ORDER BY trace, version`;
 
-/** A name has U+FFFD in place of what a chunk holds, and an id that was sent as a number or a boolean is not text there. */
-const searchedFor = (text: string): string =>
-  /^(?:true|false|NaN|-?Infinity|-?[\d.]+(?:e[+-]\d+)?)$/.test(text) ? '' : (text.split('\ufffd')[0] as string);
-
 export async function* scanChunks(sql: Sql, texts: readonly string[]): AsyncIterable<Buffer> {
-  const wanted = (texts.length > MAX_TEXTS ? [''] : texts.map(searchedFor)).map(
-    (text) => `\\x${Buffer.from(text).toString('hex')}`,
-  );
+  const wanted = texts.map((text) => `\\x${Buffer.from(text).toString('hex')}`);
   for (let after = [0, 0]; ; ) {
     const rows = await sql.all<{ trace: number; version: number; bytes: Buffer }>(SCAN, [...after, wanted]);
     const last = rows.at(-1);
