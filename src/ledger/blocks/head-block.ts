@@ -8,7 +8,7 @@ import type { TraceState, TraceWrite } from '../store.js';
 import { type Selection, Table } from './table.js';
 import { FRAMES_PER_BLOCK, indexEntry } from './trace-index.js';
 
-const FRAME_BYTES = 32 << 10;
+const FRAME_BYTES = 64 << 10;
 /** A small open trace stays when a block is written, since its rows would soon be superseded there. */
 const MAX_STAYING_TRACE_BYTES = 16 << 10;
 
