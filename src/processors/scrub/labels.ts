@@ -9,7 +9,7 @@ const LANGUAGES = {
   English: `password, passphrase, passcode, passwd, requirepass | key, token, secret, credential, credentials, apikey |
     phone, phones, telephone, cellphone, mobilephone, tel, mobile, cell, fax, whatsapp, whats app, sms, hotline, landline,
     msisdn | ssn, ssns, ss#, ss #, social security, tax id, taxid, taxpayer id, tin, itin, national id, national identity,
-    national insurance, nino, social insurance, id card, identity card, identity number, passport, nhs number, nric,
+    national insurance, nino, social insurance, id card, identity card, identity number, id number, passport, nhs number, nric,
     driver's license, drivers license, driving licence, tax file number, aadhaar, aadhar, pan card, pan number, cnic, nid |
     card, cards, creditcard, debitcard, cc, ccn, pan, visa, mastercard, amex, maestro, discover, diners, jcb | is, was`,
   Chinese: `密码, 密碼, 口令 | 密钥, 密鑰, 秘钥, 金鑰, 令牌 | 电话, 電話, 手机, 手機, 联系方式, 致电 |

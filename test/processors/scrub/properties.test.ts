@@ -235,69 +235,6 @@ describe('the scrubber', () => {
     );
   });
 
-  it('reads an object of a known shape as it would afresh, whatever its values', () => {
-    const keys = fc.constantFrom(
-      ...'a text content data name value type thought mime_type inline_data api_key temp:x card phone order_id'.split(
-        ' ',
-      ),
-    );
-    // An `undefined` is a place for a string, and a 0 for a number.
-    const { shape } = fc.letrec((tie) => ({
-      shape: fc.oneof(
-        { maxDepth: 3, depthSize: 'max' },
-        fc.constantFrom(undefined, undefined, 0, true, 'reasoning', 'blob'),
-        fc.array(tie('shape'), { maxLength: 2 }),
-        fc.dictionary(keys, tie('shape'), { minKeys: 1, maxKeys: 3, noNullPrototype: true }),
-      ),
-    }));
-    const strings = fc.oneof(word, fc.constantFrom('', '***', 'Cookie', 'reasoning', '4155550123', filler(40)));
-    const numbers = fc.constantFrom(7, 0.25, 4155550123, 500000000009, 4111111111111111);
-    const seasoned = harness();
-    fc.assert(
-      fc.property(
-        fc.dictionary(keys, shape, { minKeys: 1, maxKeys: 3, noNullPrototype: true }),
-        fc.infiniteStream(strings),
-        fc.infiniteStream(numbers),
-        fc.constantFrom(json, repr),
-        (object, someStrings, someNumbers, encode) => {
-          const filled = (fill) => encode(JSON.parse(json(object, (_, item) => fill(item))));
-          const lesson = filled((item) => item ?? 'x');
-          // A shape is learnt a step at a time.
-          for (let step = 0; step < 40; step++) seasoned.text(`${step} ${lesson}`);
-          const sample = filled((item) => (item === 0 ? someNumbers.next().value : (item ?? someStrings.next().value)));
-          const afresh = harness();
-          expect(seasoned.text(sample)).toBe(afresh.text(sample));
-          expect(seasoned.found).toEqual(afresh.found);
-        },
-      ),
-      { ...runs, numRuns: runs.numRuns / 3 },
-    );
-  });
-
-  it.each([
-    [
-      { type: 'text', text: MARK },
-      { type: 'reasoning', text: MARK },
-    ],
-    [
-      { text: MARK, thought: 'false' },
-      { text: MARK, thought: 'true' },
-    ],
-    [
-      { name: 'Accept', value: MARK },
-      { name: 'Cookie', value: MARK },
-    ],
-    [
-      { name: 'x', value: MARK },
-      { name: 'temp:x', value: MARK },
-    ],
-    [{ args: ['--user', MARK] }, { args: ['--token', MARK] }],
-    [{ token: '***' }, { token: MARK }],
-  ])('does not take %j for the shape of %j', (harmless, secret) => {
-    for (let step = 0; step < 10; step++) expect(text(json(harmless))).toBe(json(harmless));
-    expect(text(json(secret))).not.toContain(MARK);
-  });
-
   it.each([
     ['mysql -u ann ', '"a": 1 -pZq7Zq7', ''],
     ['', '"a": password is Zq7', 'Zq7'],
@@ -305,24 +242,6 @@ describe('the scrubber', () => {
     const message = `[{"text": "${'word '.repeat(20)}", ${member}}`;
     expect(text(`${message} ]`)).toContain('Zq7');
     expect(text(`${before}${message}${after}]`)).not.toContain('Zq7');
-  });
-
-  it('does not give up a text because its objects nearly fit known shapes', () => {
-    const nested = (strings, key, depth) => ({ list: depth ? [nested(strings, key, depth - 1)] : strings, [key]: 1 });
-    const quoted = (item, times) => (times ? json([quoted(item, times - 1)]) : item);
-    for (let step = 0; step < 40; step++) text(`${step} ${json(nested({ a: 'x', b: 'x' }, 'known', 3))}`);
-    // Of equal length and beginning, so that each takes the other's place in the memory of strings.
-    const [a, b] = ['a', 'b'].map((last) => quoted('word '.repeat(4000) + last, 4));
-    const sample = json(nested({ a, b }, 'other', 3));
-    expect(text(sample)).toBe(sample);
-  });
-
-  it('stays right when its memory of shapes fills up', () => {
-    const { text } = harness();
-    for (let number = 0; number < 12_000; number++) {
-      const item = (secret) => json({ text: 'x', token: secret, list: [{ [`k${number >> 1}`]: 'y', pwd: secret }] });
-      expect(text(item(`a${number}`))).toBe(item('[REDACTED:credential]'));
-    }
   });
 
   it('reads deep nesting, and gives up a text that would take more than linear time', () => {

@@ -122,6 +122,7 @@ describe('blobs', () => {
       { type: 'blob', mime_type: 'audio/mp3', content: '[BLOB:audio/mp3 600 bytes]' },
     ],
     [{ url: 'see data:image/jpeg;base64,AAECAw== here' }, { url: 'see [BLOB:image/jpeg 4 bytes] here' }],
+    [{ result: `a.${base64}.b` }, { result: 'a.[BLOB:binary 600 bytes].b' }],
     [{ result: `file: ${base64}` }, { result: 'file: [BLOB:binary 600 bytes]' }],
     [{ result: base64.replace(/.{76}/g, '$&\r\n') }, { result: '[BLOB:binary 600 bytes]' }],
   ])('gives type and size, case %#', expectEverywhere);

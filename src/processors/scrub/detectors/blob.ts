@@ -1,4 +1,4 @@
-import { charAt, charSet, groupsAt, matchEnd, skipBack } from '../chars.js';
+import { charAt, groupsAt, matchEnd } from '../chars.js';
 import { blobMarker, decodedSize } from '../markers.js';
 import type { Passage } from './passage.js';
 
@@ -8,7 +8,6 @@ const MIN_WRAPPED_LINE = 60;
 const SAMPLE_BYTES = 256;
 const MAX_SEPARATORS_IN_SAMPLE = 20;
 
-const DOTS = charSet(/\./);
 /** Of either alphabet. */
 const BASE64_RUN = /[\w+/-]*/y;
 const PADDING = /={0,2}/y;
@@ -69,18 +68,16 @@ function looksEncoded(sample: string): boolean {
   );
 }
 
-/** At a word that ends at `wordEnd`. */
-export function findBareBlob(passage: Passage, word: number, wordEnd: number): number {
+/** At the start of a run of base64 digits. */
+export function findBareBlob(passage: Passage, start: number): number {
   const { text } = passage;
-  if (passage.use !== 'content' || wordEnd - word < MIN_WRAPPED_LINE) return 0;
-  const runEnd = skipBack(DOTS, text, wordEnd, word);
-  const run = text.slice(word, runEnd);
-  if (run.includes('.') || run.includes('~')) return 0;
+  const runEnd = passage.use === 'content' ? matchEnd(BASE64_RUN, text, start) : start;
+  if (runEnd - start < MIN_WRAPPED_LINE) return 0;
   // Judged by its first line, so that many lines of something else are not followed from each of them.
-  const sample = run.slice(0, SAMPLE_BYTES);
+  const sample = text.slice(start, Math.min(runEnd, start + SAMPLE_BYTES));
   const mediaType = SIGNATURES.find(([signature]) => sample.startsWith(signature))?.[1];
   if (mediaType === undefined && !looksEncoded(sample)) return 0;
-  const { end, digits } = readRun(text, word, runEnd);
+  const { end, digits } = readRun(text, start, runEnd);
   if (digits < MIN_BARE_BLOB_DIGITS) return 0;
-  return passage.replace('blob', word, end, blobMarker(mediaType ?? '', decodedSize(digits)));
+  return passage.replace('blob', start, end, blobMarker(mediaType ?? '', decodedSize(digits)));
 }

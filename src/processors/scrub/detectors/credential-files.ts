@@ -11,9 +11,13 @@ const NETRC =
 const PGPASS =
   /(:(?:\d{4,5}|\*):(?:[a-z_][\w-]{0,63}|\*):(?:[a-z_][\w.@-]{0,63}|\*):)(?<=(?:^|[\0- "'])[\w./*-]{1,256}\1)((?:\\:|[^\0- :"']){1,256})(?=[\0- "']|$)/iy;
 
-const SECRET_KIND = /(?<=(?:^|\n)([ -]{0,64})kind): ["']?Secret["']?[ \t]*(?:\r?\n|$)/y;
+const SECRET_KIND =
+  /(?<=(?:^|\n)(?: {0,8}\d{1,6}(?:\t|\xe2\x86\x92))?([ -]{0,64})kind): ["']?Secret["']?[ \t]*(?:\r?\n|$)/y;
+const LINE_NUMBER = /^ {0,8}\d{1,6}(?:\t|\xe2\x86\x92)/;
 const DATA_KEY = /^(?:data|stringData):\s*$/;
-const ENTRY = /^(?:["']?[\w.-]+["']?: +["']?)?/;
+const ENTRY_KEY = /^["']?[\w.-]{1,253}["']?:(?: +["']?|\r?$)/;
+/** The start of a block, a comment, or a template's variable. */
+const NO_VALUE = /^(?:[|>][+-]?\r?$|#|\{\{|\$\{)/;
 
 function redactUnlessMasked(passage: Passage, start: number, end: number): number {
   return end > start && markerEnd(passage.text, start) === 0 ? passage.redact('credential', start, end) : 0;
@@ -45,30 +49,41 @@ function lineAt(text: string, start: number): string {
 
 /** Whether a line of YAML lies within a mapping whose keys have this indent, and is not its first. */
 const continuesMapping = (line: string, indent: number): boolean =>
-  !line.startsWith('---') && line.slice(0, indent).trim() === '';
+  !line.replace(LINE_NUMBER, '').startsWith('---') && line.replace(LINE_NUMBER, '').slice(0, indent).trim() === '';
 
-/** At the colon of `kind: Secret` in YAML. Masks each value under `data`, which `kubectl` prints before the kind. */
+/** Masks the values in the lines of a Secret's mapping that begin at `first`. Returns where the mapping ends. */
+function redactData(passage: Passage, first: number, indent: number): number {
+  const { text } = passage;
+  let isData = false;
+  let entryIndent: number | undefined;
+  let at = first;
+  while (at < text.length) {
+    const numbered = lineAt(text, at);
+    if (at > first && !continuesMapping(numbered, indent)) break;
+    const line = numbered.replace(LINE_NUMBER, '');
+    const depth = line.search(/\S/);
+    at += numbered.length + 1;
+    if (depth < 0) continue;
+    if (depth <= indent) {
+      isData = DATA_KEY.test(line.slice(indent));
+      entryIndent = undefined;
+    } else if (isData) {
+      entryIndent ??= depth;
+      // Deeper lines are those of a block value, and have no key.
+      const rest = depth === entryIndent ? line.slice(depth).replace(ENTRY_KEY, '') : line.slice(depth);
+      const start = at - 1 - rest.length;
+      if (!NO_VALUE.test(rest)) redactUnlessMasked(passage, start, start + rest.replace(/["']?\r?$/, '').length);
+    }
+  }
+  return at;
+}
+
+/** At the colon of `kind: Secret` in YAML. `kubectl` prints the data before the kind. */
 export function findKubernetesSecret(passage: Passage, colon: number): void {
   const { text, done } = passage;
   const indent = colon < done.yaml ? undefined : groupsAt(SECRET_KIND, text, colon)[1]?.length;
   if (indent === undefined) return;
   let first = lineStart(text, colon);
   while (first > done.yaml && continuesMapping(lineAt(text, first), indent)) first = lineStart(text, first - 1);
-  let entryIndent: number | 'next' | undefined;
-  let at = first;
-  for (let line = lineAt(text, at); at < text.length; at += line.length + 1, line = lineAt(text, at)) {
-    if (at > first && !continuesMapping(line, indent)) break;
-    const depth = line.search(/[^ ]/);
-    if (line.trim() === '') continue;
-    if (depth <= indent) entryIndent = DATA_KEY.test(line.slice(indent)) ? 'next' : undefined;
-    else if (entryIndent !== undefined) {
-      if (entryIndent === 'next') entryIndent = depth;
-      // Deeper lines are those of a block value, and have no key.
-      const start = depth + (depth === entryIndent ? (ENTRY.exec(line.slice(depth))?.[0].length ?? 0) : 0);
-      const value = line.slice(start).replace(/["']?\r?$/, '');
-      if (!/^(?:[|>][+-]?$|#|\{\{|\$\{)/.test(value))
-        redactUnlessMasked(passage, at + start, at + start + value.length);
-    }
-  }
-  done.yaml = at;
+  done.yaml = redactData(passage, first, indent);
 }

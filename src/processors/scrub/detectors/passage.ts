@@ -44,5 +44,5 @@ export function afterLabel(kind: LabelKind, fillers: string, count: number): (te
 
 /** Words between a label and its number, in languages that are written in ASCII. */
 export const NUMBER_FILLERS =
-  oneOf(`numbers? no nr nro num numero nummer nomor card id is was at on to my me us his her their our
+  oneOf(`numbers? no nr nro num numero numara numaram nummer nomor card id is was at on to my me us his her their our
   back changed ist lautet est le es el de do da di mi meu saya adalah la`);

@@ -52,12 +52,14 @@ export function findRandomValue(passage: Passage, start: number, wordEnd: number
   const { text } = passage;
   const end = charAt(text, wordEnd - 1) === '.' ? wordEnd - 1 : wordEnd;
   if (end - start < MIN_RANDOM_BYTES) return 0;
+  const sample = text.slice(start, Math.min(end, start + SAMPLE_BYTES));
   const isTold =
-    passage.hintAt(start) === 'secret' ||
+    // Under a key as vague as `key`, hex digits are mostly a hash.
+    (passage.hintAt(start) === 'secret' && !HEX.test(sample)) ||
     (mayFollowTellingWord(text, charAt(text, start - 1) === '"' ? start - 1 : start) &&
       matches(AFTER_TELLING_WORD, text, start)) ||
     (end < text.length && matches(BEFORE_TELLING_WORD, text, end));
-  if (!isTold || !isRandom(text.slice(start, Math.min(end, start + SAMPLE_BYTES)))) return 0;
+  if (!isTold || !isRandom(sample)) return 0;
 
   return passage.redact('credential', start, matchEnd(PADDING, text, end));
 }

@@ -27,7 +27,8 @@ const WITHIN_KEYS = charSet(/[:$%]/);
 const PREFIX_BYTES = charSet(/[\w$-]/);
 const MAX_PREFIX_BYTES = 48;
 const MIN_PART_BYTES = 14;
-const MIN_ENCODED_BYTES = 40;
+const MIN_ENCODED_BYTES = 60;
+const BETWEEN_RUNS = charSet(/[.~]/);
 const ARMOUR = '-----BEGIN';
 
 /** At the start of a run of letters and digits, which may be the whole word or stand in a path or a longer name. */
@@ -53,29 +54,47 @@ function findIntroduced(passage: Passage, start: number, end: number): number {
   );
 }
 
+/** Where a run of base64 may begin. A key or a token may be as long as a blob, and is the more telling finding. */
+function examineRun(passage: Passage, start: number, wordEnd: number): number {
+  return (
+    findEncodedPrivateKey(passage, start) ||
+    findApiKey(passage, start, wordEnd) ||
+    findJwt(passage, start) ||
+    findBareBlob(passage, start)
+  );
+}
+
+/** Finds what is known by its shape. Returns `end`, or the end of a finding that goes beyond it. */
+function findShaped(passage: Passage, start: number, end: number): number {
+  const { text } = passage;
+  let at = start;
+  if (end - start >= MIN_PART_BYTES && isAt(WITHIN_KEYS, text, start - 1))
+    at = findApiKey(passage, skipBack(PREFIX_BYTES, text, start - 1, start - MAX_PREFIX_BYTES), end) || at;
+  while (at < end) {
+    const beginsRun = end - at >= MIN_ENCODED_BYTES && (at === start || isAt(BETWEEN_RUNS, text, at - 1));
+    const found = beginsRun ? examineRun(passage, at, end) : 0;
+    if (found > 0) at = found;
+    else if (isAt(ALPHANUMERIC, text, at)) at = examinePart(passage, at, end) || skip(ALPHANUMERIC, text, at);
+    else at++;
+  }
+  return at;
+}
+
+function wordEnd(text: string, from: number): number {
+  const end = skip(WORD_BYTES, text, from, from + SHORT_WORD_BYTES);
+  return end < from + SHORT_WORD_BYTES ? end : matchEnd(REST_OF_WORD, text, end);
+}
+
 /** At a stop within a word. Returns where scanning goes on. */
 export function examineWord(passage: Passage, stop: number): number {
   const { text, done } = passage;
   const start = skipBack(WORD_BYTES, text, stop, done.word);
-  const shortEnd = skip(WORD_BYTES, text, stop, stop + SHORT_WORD_BYTES);
-  const end = shortEnd < stop + SHORT_WORD_BYTES ? shortEnd : matchEnd(REST_OF_WORD, text, shortEnd);
-  const isNumber = skip(NUMBER_BYTES, text, start) === end;
-  let at =
-    end - start < MIN_ENCODED_BYTES
-      ? start
-      : findEncodedPrivateKey(passage, start) || findBareBlob(passage, start, end) || start;
-  // Of two findings that cover the same bytes the later counts, and a vendor's shape says more than a context.
-  const introducedEnd = at === start ? findIntroduced(passage, start, end) : 0;
-  if (end - start >= MIN_PART_BYTES && isAt(WITHIN_KEYS, text, start - 1))
-    at = findApiKey(passage, skipBack(PREFIX_BYTES, text, start - 1, start - MAX_PREFIX_BYTES), end) || at;
-  while (at < end) {
-    if (isAt(ALPHANUMERIC, text, at)) at = examinePart(passage, at, end) || skip(ALPHANUMERIC, text, at);
-    else at++;
-  }
-  // The word may run into an armoured key, which begins at its hyphens.
-  if (at === end && charAt(text, end - 1) === 'N' && text.endsWith(ARMOUR, end) && end - ARMOUR.length > stop)
-    return end - ARMOUR.length;
-  done.word = Math.max(at, introducedEnd);
-  if (isNumber && done.word === end) done.word = numberListEnd(passage, end);
+  let end = wordEnd(text, stop);
+  // A word may run into an armoured key, which begins at its hyphens.
+  if (end - ARMOUR.length > stop && charAt(text, end - 1) === 'N' && text.endsWith(ARMOUR, end)) end -= ARMOUR.length;
+  // Of two findings that cover the same bytes the later counts, and a shape says more than a context.
+  const reached = Math.max(findIntroduced(passage, start, end), findShaped(passage, start, end));
+  const isNumber = reached === end && skip(NUMBER_BYTES, text, start, end) === end;
+  done.word = isNumber ? numberListEnd(passage, end) : reached;
   return done.word;
 }

@@ -61,6 +61,7 @@ const MEASURE =
 /** A path, an address, a sentence, a ticket's number or too little to be a key. */
 const NO_KEY = /^.{0,5}$|^\d{1,9}$|[ @].*[ .]|[(\\{]|^[~.]?\/\w+\/|:\/\/|\.[a-z]{2,4}$/;
 
+const LONG_WORD = /^[a-z]{12,}\d*$/;
 const CODE_SIGNATURE = /^[\w. ]{0,80}\(|^[\w ,:]{1,200} -> /;
 
 const labelOf = (value: string): string => (value.length > MAX_LABEL_BYTES ? '\0' : value);
@@ -86,8 +87,9 @@ function holdsSecret(member: Member): boolean {
 function holdsKey({ key, form, value }: Member): boolean {
   if (form !== 'string' && form !== 'scalar') return false;
   if (key.folded === 'pin') return /^\d{4,8}$/.test(value);
-  const isShortPassword = /^[a-z]{4,}\d+$/i.test(labelOf(value)) && !key.folded.includes('_');
-  return isShortPassword || (!NO_KEY.test(labelOf(value)) && !isWords(value.replaceAll(' ', '_')));
+  const label = labelOf(value);
+  if (LONG_WORD.test(label) || (!key.folded.includes('_') && /^[a-z]{4,}\d+$/i.test(label))) return true;
+  return !NO_KEY.test(label) && !isWords(label.replaceAll(' ', '_'));
 }
 
 function holdsReasoning(member: Member): boolean {

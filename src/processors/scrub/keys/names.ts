@@ -67,7 +67,9 @@ const labels = (kind: LabelKind): string =>
     .map((label) => (kind !== 'password' && /[^\0-\u2fff]/.test(label.at(-1) ?? '') ? `${label}[^_]{0,4}` : label))
     .join(' ');
 
-const ENDS_IN_PASSWORD = endingIn(`\\w{0,16}(?:passwd|password) pass_phrase ${labels('password')}`);
+const ENDS_IN_PASSWORD = endingIn(
+  `\\w{0,16}(?:passwd|password|passwort|kennwort|wachtwoord) pass_phrase ${labels('password')}`,
+);
 const CREDENTIAL_STEMS = 'api_?keys? credentials passwd passwords? pass_?phrase private_?key secrets?(?!ar|i)';
 const MENTIONS_CREDENTIAL = new RegExp(oneOf(CREDENTIAL_STEMS));
 const ENDS_IN_STEM = new RegExp(`${oneOf(CREDENTIAL_STEMS)}(?:_?\\d+)?$`);
@@ -88,13 +90,15 @@ const HARMLESS = endingIn(`(?:to_first|to_last|per|per_output|per_input|[be]os|p
 /** `password_file` and `secretName` say where a credential is. */
 const ABOUT_CREDENTIAL = endingIn(`name names file path dir env env_var label field type header_name prompt ref policy
   placeholder error message regex pattern manager provider required enabled mode class arn`);
-const AMBIGUOUS = endingIn('(?<=_)key ^pass ^pw ^pin (?<=_)salt (?:github|gh|gitlab|azure|devops)_pat');
+const AMBIGUOUS = endingIn('(?<=_)key ^pass ^pw ^pin (?<=_)(?:salt|auth) (?:github|gh|gitlab|azure|devops)_pat');
 const HARMLESS_KEY = endingIn(
   `${oneOf(`primary foreign sort partition hash range row unique composite index lookup cache
   idempotency dedupe? routing shard group object s3 file blob bucket public pub publishable site host map dict item entry
   field column parent issue project translation i18n message state query context config metric label tag hot short
   crew task agent tool run span trace thread session_state output input const let var`)}_key`,
 );
+/** Azure calls the first of an account's two keys its primary key. */
+const AZURE_KEY = /(?:azure|cosmos).*_primary_key$/;
 /** Credentials' names that are everyday words too. */
 export const EVERYDAY_NAME = exactly(
   'token secrets? signature sig cookies? authorization auth credentials? bearer otp mnemonic',
@@ -132,7 +136,7 @@ const HINTS: readonly (readonly [Hint, RegExp])[] = [
   ['ssn', holding(`${labels('nationalId')}`)],
   ['card', holding('cards? (?:credit|debit)_?card card(?:number|num|no) cc ccn ccnum pan')],
   ['phone', holding(`(?:tele|cell|mobile)?phone(?:number|no) contact_number ${labels('phone')}`)],
-  ['secret', /(?:^|_)(?:token|auth)_(?!.*(?:id|name|hash|url)$)/],
+  ['secret', /^key$|(?:^|_)(?:token|auth)_(?!.*(?:id|name|hash|url)$)/],
 ];
 const INHERITS = exactly('numbers? num no values? home work office primary');
 
@@ -178,7 +182,7 @@ export function createKeyReader(customKeys: readonly string[]): KeyReader {
     if (MENTIONS_CREDENTIAL.test(folded)) return ABOUT_CREDENTIAL.test(folded) ? 'plain' : 'credential';
     if (folded === 'auth' || ENDS_IN_PASSWORD.test(folded)) return 'credential';
     if (ENDS_IN_CREDENTIAL.test(folded)) return HARMLESS.test(folded) ? 'plain' : 'credential';
-    if (AMBIGUOUS.test(folded)) return HARMLESS_KEY.test(folded) ? 'plain' : 'ambiguous';
+    if (AMBIGUOUS.test(folded)) return HARMLESS_KEY.test(folded) && !AZURE_KEY.test(folded) ? 'plain' : 'ambiguous';
     if (SIGNATURE.test(name)) return 'signature';
     return ROLES.find(([, names]) => names.test(folded))?.[0] ?? 'plain';
   }

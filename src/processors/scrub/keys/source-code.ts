@@ -25,7 +25,7 @@ const REFERENCE = new RegExp(
 );
 const INTERPOLATION = /\$[A-Z][A-Z_]{2,63}\b|`(?:[A-Za-z]{1,16} )?\$\{|f["'](?:[A-Za-z]{1,16} )?\{/y;
 const LITERAL_START = /[bur]?["']/y;
-const AFTER_OPERATOR = /(?<=[=!]= ?|\? |\b(?:case|in) )/y;
+const OPERAND = /(?<=[=!]= |\bcase )["'][\w-]{1,64}["']:|(?<=\? )["'][\w-]{1,64}["'] :/y;
 const OPENS_BLOCK = /:[ \t]{0,8}(?:\r?\n[\0- ]{0,128}(?:[^\0- "'{[]|""")|#)/y;
 const QUOTED_NAME = /["']([A-Za-z]{2,32}(?<=[a-z](?=[A-Z])|[A-Za-z](?=[_-]))[A-Za-z_-]{2,48})["']/y;
 /** `CallCredentials`, `ed25519.Ed25519PrivateKey` */
@@ -60,6 +60,9 @@ const BRACKETED_CODE =
 const EXPRESSION =
   /([&*!@$]{0,2}[A-Za-z_]{1,48}(?:\d{0,3}((?:[?!]?\.|->|::)#?[A-Za-z_]{1,48}){1,8})?)(?![\w#$%&*@^+/=-]|\.\w|![^\0- ,;)])/y;
 const NAMES_CREDENTIAL = new RegExp(`${CREDENTIAL_WORD}$`, 'i');
+const RANDOM_LETTERS = /[a-z]{18}|(?:[A-Z]{1,4}[a-z]{1,2}){4}[A-Z]/;
+/** `Summer(2024)` */
+const PASSWORD_WITH_BRACKETS = /(?<!= )(?=[\w([{]{0,64}\d)[A-Za-z\d]{1,32}[([{][^\0- ,"']{0,32}(?:[\0- ]|$)/y;
 const COMPOUND = /[a-z][A-Z_]|^[_&*$]|_[A-Z]/;
 const ENDS_STATEMENT = /!?(?:[,;]|\)[:;,]?| \{)[ \t]{0,8}(?:\r?\n|$|\/\/|#)| (?:[|=?+]|\|\||&&|\?\?|as|[=!]==?) |\[\]/y;
 const ENDS_ARGUMENT = /[,;)]| \}/y;
@@ -86,7 +89,7 @@ interface Written extends Opening {
 
 /** In `if kind == "token":` and `case "password":` the colon belongs to the statement. */
 const isOperand = ({ text, keyStart, separator, closer }: Written): boolean =>
-  matches(AFTER_OPERATOR, text, keyStart) || (closer !== '}' && matches(OPENS_BLOCK, text, separator));
+  matches(OPERAND, text, keyStart) || (closer !== '}' && matches(OPENS_BLOCK, text, separator));
 
 function isHarmlessLiteral({ text, key, separator, valueStart }: Written): boolean {
   if (EVERYDAY_NAME.test(key.folded))
@@ -115,7 +118,7 @@ function isVariable(
   isSpaced: boolean,
 ): boolean {
   const [, expression, property] = groupsAt(EXPRESSION, text, valueStart);
-  if (expression === undefined) return false;
+  if (expression === undefined || RANDOM_LETTERS.test(expression)) return false;
   const isAssignment = text.charAt(separator) === '=';
   const namesCredential = NAMES_CREDENTIAL.test(expression);
   if (matches(COMPARISON, text, separator) || (isQuoted && (closer !== '' || isAssignment))) return true;
@@ -125,8 +128,8 @@ function isVariable(
   const isTelling = property !== undefined || namesCredential;
   // Between braces, `password=x` is how Java prints a map.
   if (!isSpaced) return isTelling && isAssignment && closer !== '}' && endsArgument && charAt(text, end) !== ';';
-  if (matches(ENDS_STATEMENT, text, end)) return true;
   const isLikelyName = isTelling || COMPOUND.test(expression) || !key.isPassword;
+  if (matches(ENDS_STATEMENT, text, end) && (isLikelyName || isAssignment || closer !== '')) return true;
   const isArgument = closer !== '' && endsArgument;
   if (!isAssignment) return isArgument && isLikelyName;
   if (property !== undefined || isArgument || !key.direct || matches(DECLARED, text, keyStart)) return true;
@@ -140,6 +143,7 @@ export function isSourceCode(text: string, opening: Opening, separator: number, 
   if (isQuoted && isOperand(pair)) return true;
   if (matches(LITERAL_START, text, valueStart)) return !isQuoted && isHarmlessLiteral(pair);
   if (matches(REFERENCE, text, valueStart) || matches(INTERPOLATION, text, valueStart)) return true;
+  if (key.isPassword && matches(PASSWORD_WITH_BRACKETS, text, valueStart)) return false;
   if (matches(CALL, text, matchEnd(KEYWORD, text, valueStart))) return !matches(LITERAL_SECRET, text, valueStart);
   const isSpaced = charAt(text, valueStart - 1) === ' ' && text.charAt(separator) !== ' ';
   return (isSpaced && !isQuoted && isCodeForm(pair)) || isVariable(pair, isSpaced);

@@ -36,7 +36,7 @@ function endsLikeId(text: string, start: number, end: number): boolean {
 
 const AFTER_PASSWORD_LABEL = new RegExp(`(?<=${labelPattern('password')}(?: ?${labelPattern('link')})?)`, 'iy');
 const mayFollowLabel = labelFilter(['password', 'link'], 1);
-const NAME_BEFORE_VALUE = /(?<=\b(?:name|key)(?:: |=)["']?([\w.-]{1,128})["']?[\0- ]{1,128})/y;
+const NAME_BEFORE_VALUE = /(?<=\b(?:name|key)(?:: |=)["']?([\w.-]{1,128})["']?[\0- ][\0- \d\xe2\x86\x92]{0,128})/y;
 const NAME_AFTER_VALUE = /(?<=- )value: .{1,256}\r?\n {1,64}name: ["']?([\w.-]{1,128})/y;
 const TEMP_NAME = /(?<=temp):(?!\d)[^\0- =,;&"'\\()[\]{}]{1,128}(?:(?= ?=) ?|(?<=:)(?![^\0- =,;&"'\\()[\]{}]))/iy;
 const CALLEE = /[\w.]{1,128}(?=[([](?:[\0- "'\d)[{<-]|\w{1,128}[=)\](,.']))/y;
@@ -72,13 +72,22 @@ const MORE_WORDS = new RegExp(
   `(?: (?!${NEXT_PAIR}|[#|(<=/-])[^\\0- "'\\\\,;[\\]{}()]{1,64}(?![^\\0- "',;)])(?<![.?])){1,24}(?: [a-z]{1,24}(?=[.?](?: |\\n|$)))?| [a-z]{1,24}(?=[.?](?: |\\n|$))`,
   'iy',
 );
-const AT_LINE_START = /(?<=(?:^|\n)[ \t*>-]{0,64})/y;
+const AT_LINE_START = /(?<=(?:^|\n)[ \t\d\xe2\x86\x92*>-]{0,64})/y;
 const SENTENCE_WORDS = `an? the it its this that you your we i is must should please click go use enter visit see not no
   at if too required optional invalid incorrect missing expired`;
 const STARTS_SENTENCE = new RegExp(`${oneOf(SENTENCE_WORDS)}\\b`, 'iy');
 /** A parameter's documentation: "Password for the database", "string to sign with". */
-const DESCRIPTION =
-  /(?<=param \w{1,64}: )|[A-Za-z]{2,24},? (?:[A-Za-z]{1,24} ){0,3}(?:(?:to|for|of|used|that) [a-z]|(?:password|key|token|secret)\b)/y;
+const DESCRIPTION = new RegExp(
+  anyOf({
+    tagged: /(?<=param \w{1,64}: )/,
+    purpose:
+      /(?:[A-Z][A-Za-z]{1,24}|password|key|token|secret|str|string),? (?:[A-Za-z]{1,24} ){0,3}(?:to|for|of|used|that) [a-z]/,
+    owner: /(?:[Uu]ser|[Dd]atabase|[Aa]ccount|[Aa]ccess|[Bb]earer|API)(?:'s)? (?:password|key|token|secret)\b/,
+  }),
+  'y',
+);
+/** It begins like a sentence, but is short, unpunctuated and not about passwords. */
+const PASSPHRASE = /(?:an?|the|I|i|we|you)(?: (?!pass|user|secret)[A-Za-z\d]{1,16}){1,5}(?=\r?\n|$)/y;
 const PLAIN_WORD = /\d{1,3}(?=( [a-z]))|[A-Z]?[a-z]{0,23}(?:(?=(,? [A-Za-z]))|[.,!?]?(?=[\0- ]|$))/y;
 const AFTER_WORD = /(?<=[a-z] )/iy;
 const IN_LONGER_NAME = /(?<=[/\\])|(?<=(?<!user|app):)[\w.-]+:(?! )/y;
@@ -184,7 +193,7 @@ export function isMerePunctuation(text: string, { key, keyStart, valueStart }: O
   if (matches(SCHEME, text, valueStart) && !matches(DESCRIPTION, text, valueStart)) return false;
   if (valueStart > colon + 1 && matches(DESCRIPTION, text, valueStart)) return true;
   const [word, afterNumber, afterWord] = groupsAt(PLAIN_WORD, text, valueStart);
-  if (word === undefined) return false;
+  if (word === undefined || (key.isPassword && matches(PASSPHRASE, text, valueStart))) return false;
   const isInSentence = (afterNumber ?? afterWord) !== undefined || matches(AFTER_WORD, text, keyStart);
   return isInSentence && (EVERYDAY_NAME.test(key.folded) || matches(STARTS_SENTENCE, text, valueStart));
 }

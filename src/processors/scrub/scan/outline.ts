@@ -158,7 +158,7 @@ export class Outline {
   /** Whether the member is set off as JSON does it, so that an edit cannot affect its neighbours. */
   private isJson({ opening, valueEnd, start, form }: PlacedMember): boolean {
     const { text } = this;
-    if (form === 'string' && charAt(text, start - 1) !== '"') return false;
+    if (form === 'string' && (charAt(text, start - 1) !== '"' || charAt(text, valueEnd - 1) !== '"')) return false;
     return matches(JSON_MEMBER_START, text, opening.keyStart) && isAt(AFTER_JSON_MEMBER, text, valueEnd);
   }
 
