@@ -1,5 +1,5 @@
 // The words that people put before a sensitive value. To add a language, add a row.
-import { charSet, escapeRegExp, toByteString } from './chars.js';
+import { escapeRegExp, toByteString } from './chars.js';
 
 const COLUMNS = ['password', 'secret', 'phone', 'nationalId', 'card', 'link'] as const;
 export type LabelKind = (typeof COLUMNS)[number];
@@ -60,49 +60,20 @@ function spellings(label: string): string[] {
   return [label, label.toUpperCase(), label.charAt(0).toUpperCase() + label.slice(1)].map(toByteString);
 }
 
-/** The source of a look-behind's part that matches a label. Grouped by last byte, most labels are never tried. */
-export function labelPattern(kind: LabelKind): string {
-  const byLastByte = new Map<string, string[]>();
-  for (const label of new Set(labelsOf(kind).flatMap(spellings))) {
-    const head = (/^[a-z]/i.test(label) ? '(?<![a-z])' : '') + escapeRegExp(label.slice(0, -1));
-    byLastByte.set(label.slice(-1), [...(byLastByte.get(label.slice(-1)) ?? []), head]);
-  }
-  return `(?:${[...byLastByte].map(([last, heads]) => `(?:${heads.join('|')})${escapeRegExp(last)}`).join('|')})`;
+/** Look-behinds read from right to left, so labels that end alike share their ending and are ruled out together. */
+function byEnding(labels: readonly string[], isWordStart = false): string {
+  const heads = new Map<string, string[]>();
+  for (const label of labels) heads.set(label.slice(-1), [...(heads.get(label.slice(-1)) ?? []), label.slice(0, -1)]);
+  const branches = [...heads].map(([last, rest]) => {
+    if (last === '') return isWordStart ? '(?<![a-z])' : '';
+    return byEnding(rest, /[a-z]/i.test(last)) + escapeRegExp(last);
+  });
+  return branches.length === 1 ? (branches[0] as string) : `(?:${branches.join('|')})`;
 }
 
-const FILTER_BITS = 16;
-const MAX_WORD_BYTES = 24;
-const LOWER_CASE_BIT = 0x20;
-const FIRST_NON_ASCII = 0x80;
-const WORD_BYTES = charSet(/[a-z]/i);
-/** No label reaches over these. */
-const CONTEXT_ENDS = charSet(/[\d"[\]{}]/);
-const withByte = (hash: number, byte: number): number => (Math.imul(hash, 31) + (byte | LOWER_CASE_BIT)) | 0;
-const slotOf = (hash: number): number => hash & ((1 << FILTER_BITS) - 1);
-
-/**
- * A quick test to put before an expression that has these labels: whether one may end within the last `words` words
- * before a position. It knows the ASCII words by their hashes, and says yes to any other.
- */
-export function labelFilter(kinds: readonly LabelKind[], words: number): (text: string, at: number) => boolean {
-  const known = new Uint8Array(1 << FILTER_BITS);
-  for (const label of kinds.flatMap(labelsOf)) {
-    const lastWord = Buffer.from(/([a-z]*)[ -@]*$/.exec(label)?.[1] ?? '');
-    known[slotOf(lastWord.reduceRight(withByte, 0))] = 1;
-  }
-  return (text, position) => {
-    const floor = Math.max(0, position - words * MAX_WORD_BYTES);
-    for (let at = position - 1, hash = 0, left = words; left > 0 && at >= floor - 1; at--) {
-      const byte = at < floor ? 0 : text.charCodeAt(at);
-      if (byte >= FIRST_NON_ASCII) return true;
-      if (WORD_BYTES[byte] === 1) hash = withByte(hash, byte);
-      else {
-        if (hash !== 0 && known[slotOf(hash)] === 1) return true;
-        if (CONTEXT_ENDS[byte] === 1) return false;
-        if (hash !== 0) left--;
-        hash = 0;
-      }
-    }
-    return false;
-  };
+/** The source of a look-behind's part that matches a label. */
+export function labelPattern(kind: LabelKind): string {
+  const labels = labelsOf(kind).flatMap(spellings);
+  const ascii = byEnding(labels.filter((label) => label.slice(-1) <= '~'));
+  return `(?:${ascii}|${byEnding(labels.filter((label) => label.slice(-1) > '~'))}(?<=[\\x80-\\xbf]))`;
 }

@@ -26,7 +26,7 @@ const ISSUED_IN_GROUPS = /^[3-6]\d{15,18}$/;
 const GROUPED = /^\d{4}([ .+-])\d{4,6}(?:\1\d{4,6})*(?:\1\d{1,3})?$/;
 /** Milliseconds, microseconds or nanoseconds from 2001 to 2039, ids made from them, and `20270102093000`. */
 const TIMESTAMP = /^1\d{17}$|^(?:1\d|2[01])\d{11}(?:\d{3}){0,2}$|^20\d\d(?:0[1-9]|1[0-2])[0-3]\d[0-2]\d[0-5]\d/;
-const followsLabel = afterLabel('card', "[a-z']{1,12}(?![a-z])", 8);
+const AFTER_LABEL = afterLabel('card', "[a-z']{1,12}(?![a-z])", 8);
 const BEFORE_LABEL = /\W{1,3}(?:is (?:my|the) )?(?:credit |debit )?card\b/iy;
 const AFTER_OTHER_LABEL = after(
   '(?<![a-z])(?:order|invoice|tracking|trace|span|request|transaction|serial|imei|seed|call)(?:[ _]?(?:id|number|no))?',
@@ -72,7 +72,7 @@ function isCard(passage: Passage, start: number, written: string): boolean {
     if (next !== undefined && passesLuhn(next.replaceAll(' ', ''))) return true;
   }
   if (!isPlain && !isGrouped && !ISSUED.test(digits)) return false;
-  return followsLabel(text, start) || matches(BEFORE_LABEL, text, end);
+  return matches(AFTER_LABEL, text, start) || matches(BEFORE_LABEL, text, end);
 }
 
 /** At a number. An expiry date or an amount may follow a card, so shorter parts are tried too. */

@@ -3,7 +3,7 @@ import { afterLabel, NUMBER_FILLERS, type Passage } from './passage.js';
 
 /** A US number in the one form that speaks for itself, less those that are never issued. */
 const SSN = /(?<!-)(?!000|666|9)\d{3}-(?!00)\d\d-(?!0000)\d{4}(?![a-zA-Z\d]|[.-]\d)/y;
-const followsLabel = afterLabel('nationalId', `${NUMBER_FILLERS}|[a-z]{1,2}`, 4);
+const AFTER_LABEL = afterLabel('nationalId', `${NUMBER_FILLERS}|[a-z]{1,2}`, 4);
 /** Groups of digits and capitals: `123.456.789-09`, `12345678Z`, `RSSMRA85T10A562S`, `12 34 56 C`. */
 const ID =
   /(?!\d{4}-\d\d-\d\d\b|\d\d[./]\d\d[./]\d{4}\b)[A-Z]{0,6}-?\d[A-Z\d]{0,19}(?:[ ./-]\d[A-Z\d]{0,11}){0,6}(?:[ -][A-Z](?![ '][a-z]))?(?![A-Za-z\d])/y;
@@ -22,6 +22,6 @@ export function findNationalId(passage: Passage, start: number): number {
   const { text } = passage;
   if (!isAt(ID_STARTS, text, start)) return 0;
   const end = matchEnd(ID, text, start);
-  if (end - start < MIN_LENGTH || (passage.hintAt(start) !== 'ssn' && !followsLabel(text, start))) return 0;
+  if (end - start < MIN_LENGTH || (passage.hintAt(start) !== 'ssn' && !matches(AFTER_LABEL, text, start))) return 0;
   return text.slice(start, end).replace(/\D/g, '').length < MIN_DIGITS ? 0 : passage.redact('ssn', start, end);
 }

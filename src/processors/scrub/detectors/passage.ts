@@ -1,8 +1,8 @@
 import type { Detector } from '../../../config/redaction.js';
-import { charAt, matches, oneOf } from '../chars.js';
+import { oneOf } from '../chars.js';
 import type { Finding, Use } from '../findings.js';
 import type { Hint } from '../keys/names.js';
-import { type LabelKind, labelFilter, labelPattern } from '../labels.js';
+import { type LabelKind, labelPattern } from '../labels.js';
 
 /**
  * A byte string with its escapes taken off, as a detector sees it. A detector is called at a place where its kind could
@@ -31,16 +31,9 @@ const FOREIGN_WORD = '(?<![a-z\\x80-\\xff])[a-z]{0,8}[\\x80-\\xff]{2,30}[a-z]{0,
 export const after = (label: string, fillers = '', count = 0): RegExp =>
   new RegExp(`(?<=${label}(?:${GAP}{1,3}(?:${fillers})){0,${count}}${GAP}{0,8}"?)`, 'iy');
 
-/** The same as a test, for labels in any language. They may have an ending, and any foreign word counts as a filler. */
-export function afterLabel(kind: LabelKind, fillers: string, count: number): (text: string, at: number) => boolean {
-  const mayFollow = labelFilter([kind], count + 1);
-  const follows = after(
-    `${labelPattern(kind)}(?:(?![\\x80-\\xbf])[\\x80-\\xff]{2,24})?`,
-    `${fillers}|${FOREIGN_WORD}`,
-    count,
-  );
-  return (text, at) => mayFollow(text, charAt(text, at - 1) === '"' ? at - 1 : at) && matches(follows, text, at);
-}
+/** The same for labels in any language. They may have an ending, and any foreign word counts as a filler. */
+export const afterLabel = (kind: LabelKind, fillers: string, count: number): RegExp =>
+  after(`${labelPattern(kind)}(?:(?![\\x80-\\xbf])[\\x80-\\xff]{2,24})?`, `${fillers}|${FOREIGN_WORD}`, count);
 
 /** Words between a label and its number, in languages that are written in ASCII. */
 export const NUMBER_FILLERS =

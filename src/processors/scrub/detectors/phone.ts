@@ -39,7 +39,7 @@ const RANGE_OR_AMOUNT = /^[1-9]\d*0-\d+0$|^[1-9]\d?([ .])\d{3}\1\d{3}$|[ .]000[ 
 
 const NOUNS = '(?:tele|cell|mobile)?phones?|tel|mobile|cell|fax|whats ?app|sms|hotline|landline';
 /** Enough for any run of digits. */
-const followsLabel = afterLabel('phone', NUMBER_FILLERS, 4);
+const AFTER_LABEL = afterLabel('phone', NUMBER_FILLERS, 4);
 const AFTER_PHRASE = after(
   '\\b(?:(?:contact|callback|my|new) number|(?:call|text|reach|ring|contact) (?:me|us|him|her|them)|reached|(?:desk|office|home|work)(?=:))',
   NUMBER_FILLERS,
@@ -80,7 +80,7 @@ function isPhone(passage: Passage, start: number, end: number, number: string, d
   if (/^\(?\+[1-9]/.test(number) && digits >= MIN_INTERNATIONAL_DIGITS) return !RANGE_OR_AMOUNT.test(number);
   if (hint !== 'none' || matches(IN_OTHER_VALUE, text, start) || matches(AFTER_OTHER_LABEL, text, start)) return false;
   if (matches(LATER_GROUP, text, start)) return false;
-  if (followsLabel(text, start) || matches(AFTER_PHRASE, text, start)) return true;
+  if (matches(AFTER_LABEL, text, start) || matches(AFTER_PHRASE, text, start)) return true;
   if (RANGE_OR_AMOUNT.test(number)) return false;
   const isGrouped = digits < number.length;
   if (isGrouped && (DOMESTIC.test(number) || matches(AFTER_SUGGESTION, text, start))) return true;

@@ -1,6 +1,6 @@
 // Many keys have no prefix. They are found as a long random value near a word such as "key" or "token".
 import { charAt, matchEnd, matches, oneOf } from '../chars.js';
-import { labelFilter, labelPattern } from '../labels.js';
+import { labelPattern } from '../labels.js';
 import { after, type Passage } from './passage.js';
 
 const MIN_RANDOM_BYTES = 20;
@@ -29,7 +29,6 @@ const AFTER_TELLING_WORD = after(
   `(?!${OTHER_VALUE}\\b)(?<![a-z\\x80-\\xff])[a-z\\x80-\\xff]{1,20}`,
   4,
 );
-const mayFollowTellingWord = labelFilter(['secret', 'password'], 5);
 const BEFORE_TELLING_WORD =
   /={0,2}["'`]? (?:is|as) (?:my|the|your|our) (?:[a-z]{1,12} )?(?:api key|token|secret|password)\b/iy;
 const PADDING = /={0,2}/y;
@@ -53,13 +52,8 @@ export function findRandomValue(passage: Passage, start: number, wordEnd: number
   const end = charAt(text, wordEnd - 1) === '.' ? wordEnd - 1 : wordEnd;
   if (end - start < MIN_RANDOM_BYTES) return 0;
   const sample = text.slice(start, Math.min(end, start + SAMPLE_BYTES));
-  const isTold =
-    // Under a key as vague as `key`, hex digits are mostly a hash.
-    (passage.hintAt(start) === 'secret' && !HEX.test(sample)) ||
-    (mayFollowTellingWord(text, charAt(text, start - 1) === '"' ? start - 1 : start) &&
-      matches(AFTER_TELLING_WORD, text, start)) ||
-    (end < text.length && matches(BEFORE_TELLING_WORD, text, end));
-  if (!isTold || !isRandom(sample)) return 0;
-
-  return passage.redact('credential', start, matchEnd(PADDING, text, end));
+  // Under a key as vague as `key`, hex digits are mostly a hash.
+  const isTold = passage.hintAt(start) === 'secret' && !HEX.test(sample);
+  if (!isTold && !matches(AFTER_TELLING_WORD, text, start) && !matches(BEFORE_TELLING_WORD, text, end)) return 0;
+  return isRandom(sample) ? passage.redact('credential', start, matchEnd(PADDING, text, end)) : 0;
 }

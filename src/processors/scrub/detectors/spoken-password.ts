@@ -1,13 +1,12 @@
 // Passwords in sentences, where no colon or equals sign joins them to their label.
-import { anyOf, charAt, charSet, groupsAt, isAt, matches, oneOf, skipBack } from '../chars.js';
-import { labelFilter, labelPattern } from '../labels.js';
+import { anyOf, charSet, groupsAt, isAt, matches, oneOf, skipBack } from '../chars.js';
+import { labelPattern } from '../labels.js';
 import { markerEnd } from '../markers.js';
 import type { Passage } from './passage.js';
 
 const MAX_LEAD_BYTES = 24;
 const VALUE_BYTES = charSet(/[!#-&(-Z^-~]/);
 const BEFORE_VALUE = charSet(/[ \t\x80-\xff]/);
-const BY_OR_TO = charSet(/[yo]/i);
 const LINK = labelPattern('link');
 const WORDS = '(?: [a-z\\x80-\\xff]{1,24}){0,3}';
 const PREPOSITION = `(?:${oneOf('for of de del da do du di pour para per voor untuk f\\xc3\\xbcr')}|[\\xd0-\\xef][\\x80-\\xff]{1,24})`;
@@ -18,8 +17,6 @@ const JOINTS = anyOf({
 });
 /** "password is", "password for the VPN:", "密码是", "пароль", and a table's "| password |". */
 const LABEL = `(?:${labelPattern('password')}${JOINTS}?|(?:api key|token|secret) is)`;
-const mayHavePurpose = labelFilter(['password'], 5);
-const mayFollowLabel = labelFilter(['password', 'link'], 1);
 const AFTER_LABEL = new RegExp(`(?<=${LABEL}[ \\t]{0,16})`, 'iy');
 const VALUE = /(`?)([!#-&(-Z^_a-~]{5,256}[!#-&*+/-9<->@-Z^_a-~])/y;
 /** Letters with a digit, or digits alone. A plain word is taken for prose. */
@@ -35,8 +32,7 @@ const QUOTED = new RegExp(
 
 /** At a quote in prose or SQL: my password is "open sesame", `IDENTIFIED BY 'x'`. */
 export function findQuotedPassword(passage: Passage, quote: number): number {
-  const isLikely = mayFollowLabel(passage.text, quote) || isAt(BY_OR_TO, passage.text, quote - 2);
-  if (!isLikely || !matches(QUOTED, passage.text, quote) || markerEnd(passage.text, quote + 1) > 0) return 0;
+  if (!matches(QUOTED, passage.text, quote) || markerEnd(passage.text, quote + 1) > 0) return 0;
   return passage.redact('credential', quote + 1, QUOTED.lastIndex - 1) + 1;
 }
 
@@ -45,7 +41,6 @@ export function findSpokenPassword(passage: Passage, word: number): number {
   const { text } = passage;
   const from = skipBack(VALUE_BYTES, text, word, word - MAX_LEAD_BYTES);
   if (!isAt(BEFORE_VALUE, text, from - 1)) return 0;
-  if (!(charAt(text, from - 2) === ':' ? mayHavePurpose : mayFollowLabel)(text, from)) return 0;
   const [, backtick = '', value] = groupsAt(VALUE, text, from);
   if (value === undefined || !PASSWORD.test(value) || NO_PASSWORD.test(value)) return 0;
   if (!matches(AFTER_LABEL, text, from)) return 0;

@@ -15,7 +15,7 @@ import {
   skipBack,
 } from '../chars.js';
 import { EVERYDAY_NAME, type Key, type KeyReader } from '../keys/names.js';
-import { labelFilter, labelPattern } from '../labels.js';
+import { labelPattern } from '../labels.js';
 import type { Opening } from './outline.js';
 
 export const MAX_KEY_BYTES = 128;
@@ -35,7 +35,6 @@ function endsLikeId(text: string, start: number, end: number): boolean {
 }
 
 const AFTER_PASSWORD_LABEL = new RegExp(`(?<=${labelPattern('password')}(?: ?${labelPattern('link')})?)`, 'iy');
-const mayFollowLabel = labelFilter(['password', 'link'], 1);
 const NAME_BEFORE_VALUE = /(?<=\b(?:name|key)(?:: |=)["']?([\w.-]{1,128})["']?[\0- ][\0- \d\xe2\x86\x92]{0,128})/y;
 const NAME_AFTER_VALUE = /(?<=- )value: .{1,256}\r?\n {1,64}name: ["']?([\w.-]{1,128})/y;
 const TEMP_NAME = /(?<=temp):(?!\d)[^\0- =,;&"'\\()[\]{}]{1,128}(?:(?= ?=) ?|(?<=:)(?![^\0- =,;&"'\\()[\]{}]))/iy;
@@ -117,7 +116,7 @@ export function bareKey(keyOf: KeyReader, text: string, start: number, end: numb
   }
   // A label may have spaces or letters beyond ASCII: "mot de passe", "пароль".
   const mayBeLabel = key?.role !== 'credential' && key?.role !== 'temp' && charAt(text, start - 1) >= ' ';
-  return mayBeLabel && mayFollowLabel(text, end) && matches(AFTER_PASSWORD_LABEL, text, end) ? keyOf('password') : key;
+  return mayBeLabel && matches(AFTER_PASSWORD_LABEL, text, end) ? keyOf('password') : key;
 }
 
 /** At the colon of `temp:name=` or `temp:name: `, returns where that second separator is; else 0, as for `temp:21`. */
