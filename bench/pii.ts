@@ -19,6 +19,7 @@ const DETECTOR_OF: Record<string, string> = {
   EMAIL_ADDRESS: 'email',
   IBAN_CODE: 'iban',
   US_SSN: 'ssn',
+  US_DRIVER_LICENSE: 'ssn',
   IP_ADDRESS: 'ip',
   PHONE_NUMBER: 'phone',
 };

@@ -4,8 +4,8 @@ import type { Hint } from '../keys/names.js';
 import type { Edit } from './edits.js';
 import type { Encoding } from './escapes.js';
 
-/** A text is filed under a hash of this many of its first bytes. Shorter ones are not worth keeping. */
-export const MIN_CACHED_BYTES = 96;
+/** A text is filed under a hash of this many of its first bytes. */
+export const HASHED_BYTES = 96;
 const MAX_CACHED_BYTES = 1 << 16;
 const SLOT_BITS = 12;
 const HASH_MULTIPLIER = 0x9e37_79b1 | 0;
@@ -25,7 +25,8 @@ export interface CacheEntry {
 /** The slot for the text that begins at `start`. Its `size`, if known, tells more texts apart. */
 export function slotOf(text: string, start: number, size = 0): number {
   let hash = size;
-  for (let at = start; at < start + MIN_CACHED_BYTES; at += 2) hash = (Math.imul(hash, 31) + text.charCodeAt(at)) | 0;
+  const end = Math.min(start + HASHED_BYTES, text.length);
+  for (let at = start; at < end; at += 2) hash = (Math.imul(hash, 31) + text.charCodeAt(at)) | 0;
   return Math.imul(hash, HASH_MULTIPLIER) >>> (32 - SLOT_BITS);
 }
 

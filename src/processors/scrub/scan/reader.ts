@@ -3,7 +3,7 @@ import { MIN_NETRC_BYTES } from '../detectors/credential-files.js';
 import { TooComplex, type Use } from '../findings.js';
 import type { Hint } from '../keys/names.js';
 import type { Rules } from '../rules.js';
-import { MIN_CACHED_BYTES, ScanCache, slotOf } from './cache.js';
+import { ScanCache, slotOf } from './cache.js';
 import { type Edit, NO_EDITS } from './edits.js';
 import { decode, type Encoding, encodeEdits } from './escapes.js';
 import { type NestedReader, Scanner } from './scanner.js';
@@ -36,7 +36,6 @@ export class Reader implements NestedReader {
   read(text: string, use: Use, hint: Hint, encoding: Encoding | undefined): readonly Edit[] {
     const isPlain = text.length < MIN_NETRC_BYTES && nextStop(text, 0) === text.length;
     if (isPlain && this.rules.custom === undefined) return NO_EDITS;
-    if (text.length < MIN_CACHED_BYTES) return this.scan(text, use, hint, encoding);
     const slot = slotOf(text, 0, text.length);
     const known = this.cache.get(slot, use, hint, encoding);
     if (known?.text === text) return known.edits;

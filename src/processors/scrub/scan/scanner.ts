@@ -19,7 +19,7 @@ import type { Finding, Use } from '../findings.js';
 import type { Hint } from '../keys/names.js';
 import { markerEnd } from '../markers.js';
 import type { Rules } from '../rules.js';
-import { MIN_CACHED_BYTES, type ScanCache, slotOf } from './cache.js';
+import { HASHED_BYTES, type ScanCache, slotOf } from './cache.js';
 import { type Edit, mergeEdits, NO_EDITS, shifted } from './edits.js';
 import { DOUBLE_QUOTED, decode, type Encoding, PERCENT_ENCODED, WIDE } from './escapes.js';
 import { closingQuote, closingTripleQuote, encodingOf } from './literals.js';
@@ -167,7 +167,7 @@ export class Scanner implements Passage {
   private cachedMessage(start: number): number {
     const { text, outline } = this;
     const { depth } = outline;
-    if (outline.closer !== ']' || depth > MAX_MESSAGE_DEPTH || text.length - start < MIN_CACHED_BYTES) return 0;
+    if (outline.closer !== ']' || depth > MAX_MESSAGE_DEPTH || text.length - start < HASHED_BYTES) return 0;
     if (outline.hint !== 'none' || !this.pairs.isFree(start) || this.rules.custom !== undefined) return 0;
     const slot = slotOf(text, start);
     const known = this.reader.cache.get(slot, this.use, 'message');
@@ -186,7 +186,7 @@ export class Scanner implements Passage {
     if (message === undefined || this.outline.depth > message.depth) return 0;
     const text = this.text.slice(message.start, at + 1);
     const edits = this.edits.slice(message.firstEdit).map((edit) => shifted(edit, 0 - message.start));
-    if (text.length >= MIN_CACHED_BYTES)
+    if (text.length >= HASHED_BYTES)
       this.reader.cache.set(message.slot, { text, use, hint: 'message', encoding: undefined, edits });
     this.message = undefined;
     this.plainStart = at + 1;
