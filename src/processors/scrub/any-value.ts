@@ -80,6 +80,8 @@ export class ValueScrubber {
   private out = new Writer(WRITER_BYTES);
   private use: Use = 'metadata';
   private findings: Findings = () => {};
+  /** What is left of a masked key or list item may name a credential, so the result needs another look. */
+  private hasMaskedName = false;
 
   constructor(
     private readonly rules: Rules,
@@ -113,11 +115,15 @@ export class ValueScrubber {
     const field = fieldOf(bytes, start, end);
     this.use = use;
     this.findings = findings;
+    this.hasMaskedName = false;
     const out = this.emptyWriter();
     this.member(new Siblings(this.rules, use, PLAIN_KEY, 'none'), key, key.hint, field, 0);
     const isContainer = field.tag === ANY_VALUE.array || field.tag === ANY_VALUE.map;
     if (isContainer && out.length > this.rules.maxValueBytes) return this.shrink(key);
-    return bytes.compare(out.bytes, 0, out.length, start, end) === 0 ? undefined : out.finish();
+    if (bytes.compare(out.bytes, 0, out.length, start, end) === 0) return undefined;
+    if (!this.hasMaskedName) return out.finish();
+    const result = Buffer.from(out.finish());
+    return this.scrub(result, 0, result.length, key, use, findings) ?? result;
   }
 
   private stringValue(byteString: string): Buffer {
@@ -146,7 +152,7 @@ export class ValueScrubber {
     if (verdict?.text) this.writeVerdict(verdict);
     else if (value.tag === ANY_VALUE.array) this.list(siblings, key, hint, value, depth + 1);
     else if (value.tag === ANY_VALUE.map) this.map(key, hint, value, depth + 1);
-    else if (value.tag === ANY_VALUE.string) this.string(ANY_VALUE.string, value, hint);
+    else if (value.tag === ANY_VALUE.string) this.string(ANY_VALUE.string, value, hint, depth > 0 && key.role === 'plain');
     else if (value.tag === ANY_VALUE.bytes) this.binary(value, hint);
     else this.scalar(value, hint);
   }
@@ -168,12 +174,11 @@ export class ValueScrubber {
     };
   }
 
-  /** Returns what was written, if it differs. */
-  private string(tag: number, { bytes, start, end }: Range, hint: Hint): string | undefined {
+  private string(tag: number, { bytes, start, end }: Range, hint: Hint, mayBeName: boolean): void {
     const text = this.texts.scrubUtf8(bytes, start, end, this.use, hint, this.findings);
     if (text === undefined) this.out.delimited(tag, bytes, start, end);
     else this.out.delimited(tag, Buffer.from(text, BYTES));
-    return text;
+    this.hasMaskedName ||= text !== undefined && mayBeName && this.rules.keyOf(text).role !== 'plain';
   }
 
   private binary(field: Field, hint: Hint): void {
@@ -278,12 +283,10 @@ export class ValueScrubber {
         continue;
       }
       const entryMark = out.open(LIST.values, name.end - name.start + value.end - value.from);
-      const masked = this.string(KEY_VALUE.key, name, 'none');
-      // What is left of a masked key may name a credential, as a second run would find.
-      const meaning = masked && key.role === 'plain' ? this.rules.keyOf(masked) : key;
+      this.string(KEY_VALUE.key, name, 'none', true);
       if (value !== ABSENT) {
         const valueMark = out.open(KEY_VALUE.value, value.end - value.from);
-        this.member(siblings, meaning, hint, value, depth);
+        this.member(siblings, key, hint, value, depth);
         out.close(valueMark);
       }
       out.close(entryMark);

@@ -56,6 +56,7 @@ const SAMPLES = {
     'Пароль от базы данных — «qwerty123»',
     'Zugang zum Portal, Datenbankpasswort: «FAKEde2027x»',
     `TWILIO_AUTH=«${HEX}» COSMOS_PRIMARY_KEY=«${RANDOM}»`,
+    `RAILS_SIGNER_KEY=«${filler(128)}»`,
     `{"key": "«${RANDOM}»"}`,
     '     3\tkind: Secret\n     4\tdata:\n     5\t  url: «YWJj»\n     6\ttype: Opaque',
     '     7→- name: DB_PASSWORD\n     8→  value: «abc»',
@@ -169,6 +170,7 @@ it.each([
   'Bom dia, senhora Lima. Esqueci a senha ontem. 我忘记了密码，怎么办？价格：１２３元',
   'password hashing with argon2id; the password is sha256-hashed; your account as password reset',
   'src/db.py:1204:conn:close:1:2 root:x:0:0:root:/root:/bin/bash',
+  '--- PASS: TestHTTP2Server/h2c (0.01s)',
   'passport issued 2021-03-04',
   '4111 1111 1111 1111 2041 7730 1289 5512 9034 1276',
 ])('leaves %s', (sample) => expect(text(sample)).toBe(sample));

@@ -111,6 +111,17 @@ const FRAGMENTS = [
     '</think>',
     'abc123',
     'password is ',
+    'password: ',
+    'пароль ',
+    '：',
+    '４１１１',
+    'ssn ',
+    'key ',
+    'A_KEY=',
+    'kind: Secret\n',
+    'data:\n  ',
+    'machine a login b ',
+    filler(24),
     'password "a=1 (b" ',
     '**',
     '`',
@@ -238,7 +249,7 @@ describe('the scrubber', () => {
   it.each([
     ['mysql -u ann ', '"a": 1 -pZq7Zq7', ''],
     ['', '"a": password is Zq7', 'Zq7'],
-  ])('does not remember a message that reads differently by what is around it: %s%s', (before, member, after) => {
+  ])('does not cache a message that reads differently by what is around it: %s%s', (before, member, after) => {
     const message = `[{"text": "${'word '.repeat(20)}", ${member}}`;
     expect(text(`${message} ]`)).toContain('Zq7');
     expect(text(`${before}${message}${after}]`)).not.toContain('Zq7');

@@ -228,6 +228,10 @@ describe('protobuf', () => {
     ).toBeUndefined();
   });
 
+  it('masks a value whose name tells only once it is masked itself', () => {
+    expect(value([['4111 1111 1111 1111"Cookie', 'x']])).toEqual([['[REDACTED:card]"Cookie', '[REDACTED:credential]']]);
+  });
+
   it('refuses bad bytes and deep nesting', () => {
     const nested = (depth: number) => (depth === 0 ? 1 : [nested(depth - 1)]);
     expect(bytes(encodeValue(nested(64)))).toBeUndefined();

@@ -18,6 +18,8 @@ const SHORT_WORD_BYTES = 48;
 const REST_OF_WORD = /[\w+/.~-]*/y;
 const NUMBER_BYTES = charSet(/[\d+.eE-]/);
 const UUID = /[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}/iy;
+const UUID_HEAD_BYTES = 8;
+const MIN_ATTACHED_DIGITS = 11;
 /** `card4111...`: a label that runs into its number. Hex letters alone would be an id. */
 const LABEL_BEFORE_DIGITS = /(?![a-f]+\d)[a-z]{3,24}(?=\d{11,19}(?![a-z\d]))/iy;
 /** Letters after digits make an id, but for a phone number's extension. */
@@ -34,13 +36,15 @@ const ARMOUR = '-----BEGIN';
 /** At the start of a run of letters and digits, which may be the whole word or stand in a path or a longer name. */
 function examinePart(passage: Passage, start: number, wordEnd: number): number {
   const { text } = passage;
-  if (charAt(text, start + 8) === '-' && matches(UUID, text, start)) return UUID.lastIndex;
+  if (charAt(text, start + UUID_HEAD_BYTES) === '-' && matches(UUID, text, start)) return UUID.lastIndex;
   const isLong = wordEnd - start >= MIN_PART_BYTES || isAt(WITHIN_KEYS, text, wordEnd);
   const found = isLong ? findApiKey(passage, start, wordEnd) || findJwt(passage, start) : 0;
   if (found > 0) return found;
   const digit = skip(LETTERS, text, start);
   if (digit === start + 2) return findIban(passage, start);
-  const isNumber = digit === start || (isAt(DIGITS, text, digit + 10) && matches(LABEL_BEFORE_DIGITS, text, start));
+  const isNumber =
+    digit === start ||
+    (isAt(DIGITS, text, digit + MIN_ATTACHED_DIGITS - 1) && matches(LABEL_BEFORE_DIGITS, text, start));
   return isNumber && !isAt(RUNS_INTO_ID, text, skip(DIGITS, text, digit)) ? findNumber(passage, digit) : 0;
 }
 

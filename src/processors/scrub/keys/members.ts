@@ -58,8 +58,8 @@ const KEYWORD = /^(?:str|string|int|integer|number|bool|boolean|array|object|fun
 const MEASURE =
   /_(?:count|total|length|len|size|age|days|ttl|at|time|duration|ms|seconds|attempts|version|tokens)$|(?:first|last|max|min|num|total|input|output|prompt|completion|cached?|reasoning)_token$/;
 
-/** A path, an address, a sentence, a ticket's number or too little to be a key. */
-const NO_KEY = /^.{0,5}$|^\d{1,9}$|[ @].*[ .]|[(\\{]|^[~.]?\/\w+\/|:\/\/|\.[a-z]{2,4}$/;
+/** Too little to be a key, a sentence, code, what is masked already, or a path. */
+const NO_KEY = /^.{0,5}$|^\d{1,9}$|[ @].*[ .]|[(\\{]|\[(?:[A-Z]{4}|[A-Z]{0,3}$)|^[~.]?\/\w+\/|:\/\/|\.[a-z]{2,4}$/;
 
 const LONG_WORD = /^[a-z]{12,}\d*$/;
 const CODE_SIGNATURE = /^[\w. ]{0,80}\(|^[\w ,:]{1,200} -> /;
@@ -87,7 +87,7 @@ function holdsSecret(member: Member): boolean {
 function holdsKey({ key, form, value }: Member): boolean {
   if (form !== 'string' && form !== 'scalar') return false;
   if (key.folded === 'pin') return /^\d{4,8}$/.test(value);
-  const label = labelOf(value);
+  const label = value.slice(0, MAX_LABEL_BYTES);
   if (LONG_WORD.test(label) || (!key.folded.includes('_') && /^[a-z]{4,}\d+$/i.test(label))) return true;
   return !NO_KEY.test(label) && !isWords(label.replaceAll(' ', '_'));
 }

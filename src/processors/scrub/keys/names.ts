@@ -133,7 +133,7 @@ const HINTS: readonly (readonly [Hint, RegExp])[] = [
       timestamp time at ts ns nanos? ms us duration seed hash checksum
       bytes size count tokens offset sequence nonce imei ean gtin sku`),
   ],
-  ['ssn', holding(`${labels('nationalId')}`)],
+  ['ssn', holding(labels('nationalId'))],
   ['card', holding('cards? (?:credit|debit)_?card card(?:number|num|no) cc ccn ccnum pan')],
   ['phone', holding(`(?:tele|cell|mobile)?phone(?:number|no) contact_number ${labels('phone')}`)],
   ['secret', /^key$|(?:^|_)(?:token|auth)_(?!.*(?:id|name|hash|url)$)/],

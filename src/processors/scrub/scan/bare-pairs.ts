@@ -27,13 +27,6 @@ const LINE_BYTES = charSet(/[^\r\n"'\\}]/);
 const ANGLED_BYTES = charSet(/[^<>\n"]/);
 const NEXT_PAIR = `[\\w.%-]{1,${MAX_KEY_BYTES}}[=:]`;
 
-/** Times, hosts and ids stand before colons too, and would crowd the real keys out of their cache. */
-function endsLikeId(text: string, start: number, end: number): boolean {
-  let digits = 0;
-  for (let at = Math.max(start, end - ID_TAIL_BYTES); at < end; at++) digits += Number(isAt(DIGITS, text, at));
-  return digits > 1;
-}
-
 const AFTER_PASSWORD_LABEL = new RegExp(`(?<=${labelPattern('password')}(?: ?${labelPattern('link')})?)`, 'iy');
 const NAME_BEFORE_VALUE = /(?<=\b(?:name|key)(?:: |=)["']?([\w.-]{1,128})["']?[\0- ][\0- \d\xe2\x86\x92]{0,128})/y;
 const NAME_AFTER_VALUE = /(?<=- )value: .{1,256}\r?\n {1,64}name: ["']?([\w.-]{1,128})/y;
@@ -66,11 +59,11 @@ const ENCLOSED_VALUE_END = new RegExp(`(?=${anyOf(VALUE_ENDS)}|[)\\]}])`, 'g');
 const NEXT_COOKIE = new RegExp(`; (?=${NEXT_PAIR})`, 'y');
 const WHOLE_LINE_KEY = /(?:authorization|cookie)$/;
 
-/** Up to a comment, a bracket, a dash, the end of a clause or the next pair. */
-const MORE_WORDS = new RegExp(
-  `(?: (?!${NEXT_PAIR}|[#|(<=/-])[^\\0- "'\\\\,;[\\]{}()]{1,64}(?![^\\0- "',;)])(?<![.?])){1,24}(?: [a-z]{1,24}(?=[.?](?: |\\n|$)))?| [a-z]{1,24}(?=[.?](?: |\\n|$))`,
-  'iy',
-);
+/** A further word of a password: no comment, bracket, dash or next pair, and not the last word of a sentence. */
+const NEXT_WORD = `(?!${NEXT_PAIR}|[#|(<=/-])${/[^\0- "'\\,;[\]{}()]{1,64}(?![^\0- "',;)])(?<![.?])/.source}`;
+const LAST_WORD = /[a-z]{1,24}(?=[.?](?: |\n|$))/;
+const MORE_WORDS = new RegExp(`(?: ${NEXT_WORD}){0,24}(?: ${LAST_WORD.source})?`, 'iy');
+/** After an indent, a bullet, or the line number that an agent's tool prints. */
 const AT_LINE_START = /(?<=(?:^|\n)[ \t\d\xe2\x86\x92*>-]{0,64})/y;
 const SENTENCE_WORDS = `an? the it its this that you your we i is must should please click go use enter visit see not no
   at if too required optional invalid incorrect missing expired`;
@@ -104,8 +97,17 @@ export function bareKeyStart(text: string, end: number): number {
   return isTwoWords ? skipBack(LETTERS, text, start - 1, end - MAX_KEY_BYTES) : start;
 }
 
+/** Times, hosts and ids stand before colons too, and would crowd the real keys out of their cache. */
+function endsLikeId(text: string, start: number, end: number): boolean {
+  let digits = 0;
+  for (let at = Math.max(start, end - ID_TAIL_BYTES); at < end; at++) digits += Number(isAt(DIGITS, text, at));
+  return digits > 1;
+}
+
 /** What the unquoted key from `start` to `end` means, or undefined if that is no key. */
 export function bareKey(keyOf: KeyReader, text: string, start: number, end: number, isColon: boolean): Key | undefined {
+  // Test runners print `PASS: TestName`.
+  if (isColon && end - start === 'PASS'.length && text.startsWith('PASS', start)) return undefined;
   const isKey = start < end && !(isColon && endsLikeId(text, start, end));
   const key = isKey ? keyOf(text.slice(start, end)) : undefined;
   if (key?.role === 'value') {

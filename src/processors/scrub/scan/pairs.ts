@@ -52,9 +52,9 @@ export class Pairs {
     return at === this.valueAt;
   }
 
-  /** Whether `at` is neither a key's value nor part of one. */
-  isFree(at: number): boolean {
-    return at !== this.valueAt && at >= this.coveredUntil;
+  /** Whether `at` lies within a credential's unquoted value. */
+  covers(at: number): boolean {
+    return at < this.coveredUntil;
   }
 
   hintAt(at: number): Hint {

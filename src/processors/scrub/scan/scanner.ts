@@ -97,7 +97,8 @@ export class Scanner implements Passage {
   replace(finding: Finding, start: number, from: number, text: string): number {
     // A detector that reads a bounded stretch may have stopped within a character.
     const end = skip(CONTINUATION_BYTES, this.text, from);
-    this.edits.push({ start, end, text, finding, isFinal: isFinal(this.text, finding, start, end) });
+    const isAlone = !this.pairs.covers(start) && isFinal(this.text, finding, start, end);
+    this.edits.push({ start, end, text, finding, isFinal: isAlone });
     return end;
   }
 
@@ -168,7 +169,13 @@ export class Scanner implements Passage {
     const { text, outline } = this;
     const { depth } = outline;
     if (outline.closer !== ']' || depth > MAX_MESSAGE_DEPTH || text.length - start < HASHED_BYTES) return 0;
-    if (outline.hint !== 'none' || !this.pairs.isFree(start) || this.rules.custom !== undefined) return 0;
+    if (
+      outline.hint !== 'none' ||
+      this.pairs.awaits(start) ||
+      this.pairs.covers(start) ||
+      this.rules.custom !== undefined
+    )
+      return 0;
     const slot = slotOf(text, start);
     const known = this.reader.cache.get(slot, this.use, 'message');
     if (known === undefined || text.slice(start, start + known.text.length) !== known.text) {

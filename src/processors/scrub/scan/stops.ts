@@ -22,6 +22,7 @@ const STOPS: readonly (readonly [bytes: RegExp, condition: string])[] = [
   ],
   [/[']/, "(?<![a-z]{2}')"],
   [/[_-]/, anyOf({ afterPrefix: /(?=[A-Za-z\d]{10})/, option: /(?<![\w-].)(?=[-pau])/, armour: /(?=----BEGIN )/ })],
+  // Digits of other scripts, and full-width characters.
   [/[\xd9\xdb\xe0\xef]/, `(?<=(?=${WIDE_START})[^])`],
 ];
 const FIRST_BYTES = `[${STOPS.map(([bytes]) => bytes.source.slice(1, -1).replace(/-$/, '\\-')).join('')}]`;
