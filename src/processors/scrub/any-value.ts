@@ -152,7 +152,8 @@ export class ValueScrubber {
     if (verdict?.text) this.writeVerdict(verdict);
     else if (value.tag === ANY_VALUE.array) this.list(siblings, key, hint, value, depth + 1);
     else if (value.tag === ANY_VALUE.map) this.map(key, hint, value, depth + 1);
-    else if (value.tag === ANY_VALUE.string) this.string(ANY_VALUE.string, value, hint, depth > 0 && key.role === 'plain');
+    else if (value.tag === ANY_VALUE.string)
+      this.string(ANY_VALUE.string, value, hint, depth > 0 && key.role === 'plain');
     else if (value.tag === ANY_VALUE.bytes) this.binary(value, hint);
     else this.scalar(value, hint);
   }

@@ -246,15 +246,6 @@ describe('the scrubber', () => {
     );
   });
 
-  it.each([
-    ['mysql -u ann ', '"a": 1 -pZq7Zq7', ''],
-    ['', '"a": password is Zq7', 'Zq7'],
-  ])('does not cache a message that reads differently by what is around it: %s%s', (before, member, after) => {
-    const message = `[{"text": "${'word '.repeat(20)}", ${member}}`;
-    expect(text(`${message} ]`)).toContain('Zq7');
-    expect(text(`${before}${message}${after}]`)).not.toContain('Zq7');
-  });
-
   it('reads deep nesting, and gives up a text that would take more than linear time', () => {
     const deep = (inner: string) => `${'['.repeat(5000)}${inner}${']'.repeat(5000)}`;
     expect(text(deep('{"temp:x":1}'))).toBe(deep('{}'));

@@ -5,7 +5,7 @@ import type { Edit } from './edits.js';
 import type { Encoding } from './escapes.js';
 
 /** A text is filed under a hash of this many of its first bytes. */
-export const HASHED_BYTES = 96;
+const HASHED_BYTES = 96;
 const MAX_CACHED_BYTES = 1 << 16;
 const SLOT_BITS = 12;
 const HASH_MULTIPLIER = 0x9e37_79b1 | 0;
@@ -13,35 +13,34 @@ const HASH_MULTIPLIER = 0x9e37_79b1 | 0;
 const MAX_SCANNED_BYTES = 1 << 22;
 
 /** A text, all else that decides how it reads, and the edits that it needs. */
-export interface CacheEntry {
+interface Entry {
   readonly text: string;
   readonly use: Use;
-  /** A `message` is an object that was read within a longer text. */
-  readonly hint: Hint | 'message';
+  readonly hint: Hint;
   readonly encoding: Encoding | undefined;
   readonly edits: readonly Edit[];
 }
 
-/** The slot for the text that begins at `start`. Its `size`, if known, tells more texts apart. */
-export function slotOf(text: string, start: number, size = 0): number {
-  let hash = size;
-  const end = Math.min(start + HASHED_BYTES, text.length);
-  for (let at = start; at < end; at += 2) hash = (Math.imul(hash, 31) + text.charCodeAt(at)) | 0;
+function slotOf(text: string): number {
+  const end = Math.min(HASHED_BYTES, text.length);
+  let hash = text.length;
+  for (let at = 0; at < end; at += 2) hash = (Math.imul(hash, 31) + text.charCodeAt(at)) | 0;
   return Math.imul(hash, HASH_MULTIPLIER) >>> (32 - SLOT_BITS);
 }
 
-/** The latest entry for each slot. A caller compares the whole text, so a hit gives what a scan would. */
+/** The latest entry for each slot. The whole text is compared, so a hit gives what a scan would. */
 export class ScanCache {
-  private readonly entries = new Array<CacheEntry | undefined>(1 << SLOT_BITS).fill(undefined);
+  private readonly entries = new Array<Entry | undefined>(1 << SLOT_BITS).fill(undefined);
   private scannedBytes = 0;
 
-  get(slot: number, use: Use, hint: CacheEntry['hint'], encoding?: Encoding): CacheEntry | undefined {
-    const entry = this.entries[slot];
-    return entry?.use === use && entry.hint === hint && entry.encoding === encoding ? entry : undefined;
+  get(text: string, use: Use, hint: Hint, encoding: Encoding | undefined): readonly Edit[] | undefined {
+    const entry = this.entries[slotOf(text)];
+    const isSame = entry?.use === use && entry.hint === hint && entry.encoding === encoding && entry.text === text;
+    return isSame ? entry.edits : undefined;
   }
 
-  set(slot: number, entry: CacheEntry): void {
-    if (entry.text.length <= MAX_CACHED_BYTES) this.entries[slot] = entry;
+  add(entry: Entry): void {
+    if (entry.text.length <= MAX_CACHED_BYTES) this.entries[slotOf(entry.text)] = entry;
   }
 
   countScanned(bytes: number): void {

@@ -3,7 +3,7 @@ import { MIN_NETRC_BYTES } from '../detectors/credential-files.js';
 import { TooComplex, type Use } from '../findings.js';
 import type { Hint } from '../keys/names.js';
 import type { Rules } from '../rules.js';
-import { ScanCache, slotOf } from './cache.js';
+import { ScanCache } from './cache.js';
 import { type Edit, NO_EDITS } from './edits.js';
 import { decode, type Encoding, encodeEdits } from './escapes.js';
 import { type NestedReader, Scanner } from './scanner.js';
@@ -15,7 +15,7 @@ const MAX_SCANS = 24;
 const SPARE_BYTES = 1 << 16;
 
 export class Reader implements NestedReader {
-  readonly cache = new ScanCache();
+  private readonly cache = new ScanCache();
   private depth = 0;
   private bytesLeft = 0;
 
@@ -36,11 +36,10 @@ export class Reader implements NestedReader {
   read(text: string, use: Use, hint: Hint, encoding: Encoding | undefined): readonly Edit[] {
     const isPlain = text.length < MIN_NETRC_BYTES && nextStop(text, 0) === text.length;
     if (isPlain && this.rules.custom === undefined) return NO_EDITS;
-    const slot = slotOf(text, 0, text.length);
-    const known = this.cache.get(slot, use, hint, encoding);
-    if (known?.text === text) return known.edits;
+    const known = this.cache.get(text, use, hint, encoding);
+    if (known !== undefined) return known;
     const edits = this.scan(text, use, hint, encoding);
-    this.cache.set(slot, { text, use, hint, encoding, edits });
+    this.cache.add({ text, use, hint, encoding, edits });
     return edits;
   }
 

@@ -2,7 +2,7 @@
 // Each string literal is decoded and scanned as a text of its own, so detectors never see an escape and an edit never
 // crosses a quote.
 import type { Detector } from '../../../config/redaction.js';
-import { charAt, charSet, isAt, LETTERS, matches, skip, skipBack, WHITESPACE } from '../chars.js';
+import { charAt, charSet, isAt, LETTERS, skip, skipBack, WHITESPACE } from '../chars.js';
 import { findWebhook } from '../detectors/api-key.js';
 import { findDataUrl } from '../detectors/blob.js';
 import { findCommandPassword } from '../detectors/command-password.js';
@@ -19,7 +19,6 @@ import type { Finding, Use } from '../findings.js';
 import type { Hint } from '../keys/names.js';
 import { markerEnd } from '../markers.js';
 import type { Rules } from '../rules.js';
-import { HASHED_BYTES, type ScanCache, slotOf } from './cache.js';
 import { type Edit, mergeEdits, NO_EDITS, shifted } from './edits.js';
 import { DOUBLE_QUOTED, decode, type Encoding, PERCENT_ENCODED, WIDE } from './escapes.js';
 import { closingQuote, closingTripleQuote, encodingOf } from './literals.js';
@@ -33,23 +32,10 @@ const AFTER_LITERAL = charSet(/[\0- ,:;.=)\]}>&/+]/);
 const URL_BYTES = charSet(/[^\0- "<>\\]/);
 const LINE_BYTES = charSet(/[^\n"]/);
 const CONTINUATION_BYTES = charSet(/[\x80-\xbf]/);
-const JSON_STOPS = charSet(/["'[\]{}]/);
-const JSON_NUMBER = /(?<=[:,[] ?)\d+(?=[,\]}])/y;
-/** The depth of the list in `{"contents": [...]}`. */
-const MAX_MESSAGE_DEPTH = 2;
 
 export interface NestedReader {
-  readonly cache: ScanCache;
   /** The edits that a literal or an encoded stretch needs, placed as from its start. */
   read(text: string, use: Use, hint: Hint, encoding: Encoding | undefined): readonly Edit[];
-}
-
-/** An object in a list, such as a message of a conversation, that will be cached when it closes. */
-interface OpenMessage {
-  readonly start: number;
-  readonly depth: number;
-  readonly slot: number;
-  readonly firstEdit: number;
 }
 
 export class Scanner implements Passage {
@@ -59,7 +45,6 @@ export class Scanner implements Passage {
   private readonly pairs: Pairs;
   /** Where the text since the last literal or marker begins. */
   private plainStart = 0;
-  private message: OpenMessage | undefined = undefined;
 
   constructor(
     private readonly rules: Rules,
@@ -105,21 +90,19 @@ export class Scanner implements Passage {
   /** Returns where scanning goes on, or 0 for the next byte. */
   private visit(at: number): number {
     const { text } = this;
-    // Only plain JSON reads the same wherever it stands, so a message with anything else in it is not cached.
-    if (this.message && !isAt(JSON_STOPS, text, at) && !matches(JSON_NUMBER, text, at)) this.message = undefined;
     const char = text.charAt(at);
     switch (char) {
       case '"':
       case "'":
         return this.quote(at, char);
-      case '{':
-        return this.cachedMessage(at) || this.pairs.open(at);
       case '}':
       case ']':
       case ')':
-        return this.close(at);
+        this.outline.close(at);
+        return 0;
       case '[':
         return this.marker(at) || this.pairs.open(at);
+      case '{':
       case '(':
         return this.pairs.open(at);
       case ':':
@@ -164,42 +147,6 @@ export class Scanner implements Passage {
     return end;
   }
 
-  /** At a brace. If a cached message stands there, takes its edits and returns its end. */
-  private cachedMessage(start: number): number {
-    const { text, outline } = this;
-    const { depth } = outline;
-    if (outline.closer !== ']' || depth > MAX_MESSAGE_DEPTH || text.length - start < HASHED_BYTES) return 0;
-    if (
-      outline.hint !== 'none' ||
-      this.pairs.awaits(start) ||
-      this.pairs.covers(start) ||
-      this.rules.custom !== undefined
-    )
-      return 0;
-    const slot = slotOf(text, start);
-    const known = this.reader.cache.get(slot, this.use, 'message');
-    if (known === undefined || text.slice(start, start + known.text.length) !== known.text) {
-      this.message = { start, depth, slot, firstEdit: this.edits.length };
-      return 0;
-    }
-    this.adopt(known.edits, start);
-    this.plainStart = start + known.text.length;
-    return this.plainStart;
-  }
-
-  private close(at: number): number {
-    const { message, use } = this;
-    this.outline.close(at);
-    if (message === undefined || this.outline.depth > message.depth) return 0;
-    const text = this.text.slice(message.start, at + 1);
-    const edits = this.edits.slice(message.firstEdit).map((edit) => shifted(edit, 0 - message.start));
-    if (text.length >= HASHED_BYTES)
-      this.reader.cache.set(message.slot, { text, use, hint: 'message', encoding: undefined, edits });
-    this.message = undefined;
-    this.plainStart = at + 1;
-    return 0;
-  }
-
   /** A quote opens a literal only where code would have one. In prose it is a character like any other. */
   private quote(at: number, quote: string): number {
     const { text, pairs } = this;
@@ -217,13 +164,13 @@ export class Scanner implements Passage {
     this.endPlainText(at, end);
     const body = text.slice(bodyStart, close);
     const encoding = quotes === 1 ? encodingOf(quote, body) : undefined;
-    this.adopt(this.reader.read(body, this.use, pairs.hintAt(start), encoding), bodyStart);
+    for (const edit of this.reader.read(body, this.use, pairs.hintAt(start), encoding))
+      this.edits.push(shifted(edit, bodyStart));
     const isKey = encoding !== undefined && charAt(text, skip(WHITESPACE, text, end)) === ':';
     return pairs.literal(start, bodyStart, close, end, isKey ? decode(encoding, body) : body) || end;
   }
 
   private strayQuote(at: number): number {
-    this.message = undefined;
     return findQuotedPassword(this, at) || at + 1;
   }
 
@@ -269,10 +216,6 @@ export class Scanner implements Passage {
   private readAgain(encoding: Encoding, start: number, end: number): void {
     const edits = this.reader.read(this.text.slice(start, end), this.use, this.hintAt(start), encoding);
     for (const edit of edits) this.edits.push({ ...shifted(edit, start), isFinal: false });
-  }
-
-  private adopt(edits: readonly Edit[], start: number): void {
-    for (let index = 0; index < edits.length; index++) this.edits.push(shifted(edits[index] as Edit, start));
   }
 
   private endPlainText(end: number, nextStart: number): void {
