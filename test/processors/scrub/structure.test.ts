@@ -122,6 +122,7 @@ describe('blobs', () => {
       { type: 'blob', mime_type: 'audio/mp3', content: '[BLOB:audio/mp3 600 bytes]' },
     ],
     [{ url: 'see data:image/jpeg;base64,AAECAw== here' }, { url: 'see [BLOB:image/jpeg 4 bytes] here' }],
+    [{ result: `a.${base64}.b` }, { result: 'a.[BLOB:binary 600 bytes].b' }],
     [{ result: `file: ${base64}` }, { result: 'file: [BLOB:binary 600 bytes]' }],
     [{ result: base64.replace(/.{76}/g, '$&\r\n') }, { result: '[BLOB:binary 600 bytes]' }],
   ])('gives type and size, case %#', expectEverywhere);
@@ -225,6 +226,10 @@ describe('protobuf', () => {
     expect(
       bytes(encodeValue(['api_key:string', 'password:number']), 'agentcol.tool.arguments.types', 'metadata'),
     ).toBeUndefined();
+  });
+
+  it('masks a value whose name tells only once it is masked itself', () => {
+    expect(value([['4111 1111 1111 1111"Cookie', 'x']])).toEqual([['[REDACTED:card]"Cookie', '[REDACTED:credential]']]);
   });
 
   it('refuses bad bytes and deep nesting', () => {

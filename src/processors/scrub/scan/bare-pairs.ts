@@ -15,7 +15,7 @@ import {
   skipBack,
 } from '../chars.js';
 import { EVERYDAY_NAME, type Key, type KeyReader } from '../keys/names.js';
-import { labelFilter, labelPattern } from '../labels.js';
+import { labelPattern } from '../labels.js';
 import type { Opening } from './outline.js';
 
 export const MAX_KEY_BYTES = 128;
@@ -27,16 +27,8 @@ const LINE_BYTES = charSet(/[^\r\n"'\\}]/);
 const ANGLED_BYTES = charSet(/[^<>\n"]/);
 const NEXT_PAIR = `[\\w.%-]{1,${MAX_KEY_BYTES}}[=:]`;
 
-/** Times, hosts and ids stand before colons too, and would crowd the real keys out of their cache. */
-function endsLikeId(text: string, start: number, end: number): boolean {
-  let digits = 0;
-  for (let at = Math.max(start, end - ID_TAIL_BYTES); at < end; at++) digits += Number(isAt(DIGITS, text, at));
-  return digits > 1;
-}
-
 const AFTER_PASSWORD_LABEL = new RegExp(`(?<=${labelPattern('password')}(?: ?${labelPattern('link')})?)`, 'iy');
-const mayFollowLabel = labelFilter(['password', 'link'], 1);
-const NAME_BEFORE_VALUE = /(?<=\b(?:name|key)(?:: |=)["']?([\w.-]{1,128})["']?[\0- ]{1,128})/y;
+const NAME_BEFORE_VALUE = /(?<=\b(?:name|key)(?:: |=)["']?([\w.-]{1,128})["']?[\0- ][\0- \d\xe2\x86\x92]{0,128})/y;
 const NAME_AFTER_VALUE = /(?<=- )value: .{1,256}\r?\n {1,64}name: ["']?([\w.-]{1,128})/y;
 const TEMP_NAME = /(?<=temp):(?!\d)[^\0- =,;&"'\\()[\]{}]{1,128}(?:(?= ?=) ?|(?<=:)(?![^\0- =,;&"'\\()[\]{}]))/iy;
 const CALLEE = /[\w.]{1,128}(?=[([](?:[\0- "'\d)[{<-]|\w{1,128}[=)\](,.']))/y;
@@ -67,18 +59,27 @@ const ENCLOSED_VALUE_END = new RegExp(`(?=${anyOf(VALUE_ENDS)}|[)\\]}])`, 'g');
 const NEXT_COOKIE = new RegExp(`; (?=${NEXT_PAIR})`, 'y');
 const WHOLE_LINE_KEY = /(?:authorization|cookie)$/;
 
-/** Up to a comment, a bracket, a dash, the end of a clause or the next pair. */
-const MORE_WORDS = new RegExp(
-  `(?: (?!${NEXT_PAIR}|[#|(<=/-])[^\\0- "'\\\\,;[\\]{}()]{1,64}(?![^\\0- "',;)])(?<![.?])){1,24}(?: [a-z]{1,24}(?=[.?](?: |\\n|$)))?| [a-z]{1,24}(?=[.?](?: |\\n|$))`,
-  'iy',
-);
-const AT_LINE_START = /(?<=(?:^|\n)[ \t*>-]{0,64})/y;
+/** A further word of a password: no comment, bracket, dash or next pair, and not the last word of a sentence. */
+const NEXT_WORD = `(?!${NEXT_PAIR}|[#|(<=/-])${/[^\0- "'\\,;[\]{}()]{1,64}(?![^\0- "',;)])(?<![.?])/.source}`;
+const LAST_WORD = /[a-z]{1,24}(?=[.?](?: |\n|$))/;
+const MORE_WORDS = new RegExp(`(?: ${NEXT_WORD}){0,24}(?: ${LAST_WORD.source})?`, 'iy');
+/** After an indent, a bullet, or the line number that an agent's tool prints. */
+const AT_LINE_START = /(?<=(?:^|\n)[ \t\d\xe2\x86\x92*>-]{0,64})/y;
 const SENTENCE_WORDS = `an? the it its this that you your we i is must should please click go use enter visit see not no
   at if too required optional invalid incorrect missing expired`;
 const STARTS_SENTENCE = new RegExp(`${oneOf(SENTENCE_WORDS)}\\b`, 'iy');
 /** A parameter's documentation: "Password for the database", "string to sign with". */
-const DESCRIPTION =
-  /(?<=param \w{1,64}: )|[A-Za-z]{2,24},? (?:[A-Za-z]{1,24} ){0,3}(?:(?:to|for|of|used|that) [a-z]|(?:password|key|token|secret)\b)/y;
+const DESCRIPTION = new RegExp(
+  anyOf({
+    tagged: /(?<=param \w{1,64}: )/,
+    purpose:
+      /(?:[A-Z][A-Za-z]{1,24}|password|key|token|secret|str|string),? (?:[A-Za-z]{1,24} ){0,3}(?:to|for|of|used|that) [a-z]/,
+    owner: /(?:[Uu]ser|[Dd]atabase|[Aa]ccount|[Aa]ccess|[Bb]earer|API)(?:'s)? (?:password|key|token|secret)\b/,
+  }),
+  'y',
+);
+/** It begins like a sentence, but is short, unpunctuated and not about passwords. */
+const PASSPHRASE = /(?:an?|the|I|i|we|you)(?: (?!pass|user|secret)[A-Za-z\d]{1,16}){1,5}(?=\r?\n|$)/y;
 const PLAIN_WORD = /\d{1,3}(?=( [a-z]))|[A-Z]?[a-z]{0,23}(?:(?=(,? [A-Za-z]))|[.,!?]?(?=[\0- ]|$))/y;
 const AFTER_WORD = /(?<=[a-z] )/iy;
 const IN_LONGER_NAME = /(?<=[/\\])|(?<=(?<!user|app):)[\w.-]+:(?! )/y;
@@ -96,8 +97,17 @@ export function bareKeyStart(text: string, end: number): number {
   return isTwoWords ? skipBack(LETTERS, text, start - 1, end - MAX_KEY_BYTES) : start;
 }
 
+/** Times, hosts and ids stand before colons too, and would crowd the real keys out of their cache. */
+function endsLikeId(text: string, start: number, end: number): boolean {
+  let digits = 0;
+  for (let at = Math.max(start, end - ID_TAIL_BYTES); at < end; at++) digits += Number(isAt(DIGITS, text, at));
+  return digits > 1;
+}
+
 /** What the unquoted key from `start` to `end` means, or undefined if that is no key. */
 export function bareKey(keyOf: KeyReader, text: string, start: number, end: number, isColon: boolean): Key | undefined {
+  // Test runners print `PASS: TestName`.
+  if (isColon && end - start === 'PASS'.length && text.startsWith('PASS', start)) return undefined;
   const isKey = start < end && !(isColon && endsLikeId(text, start, end));
   const key = isKey ? keyOf(text.slice(start, end)) : undefined;
   if (key?.role === 'value') {
@@ -108,7 +118,7 @@ export function bareKey(keyOf: KeyReader, text: string, start: number, end: numb
   }
   // A label may have spaces or letters beyond ASCII: "mot de passe", "пароль".
   const mayBeLabel = key?.role !== 'credential' && key?.role !== 'temp' && charAt(text, start - 1) >= ' ';
-  return mayBeLabel && mayFollowLabel(text, end) && matches(AFTER_PASSWORD_LABEL, text, end) ? keyOf('password') : key;
+  return mayBeLabel && matches(AFTER_PASSWORD_LABEL, text, end) ? keyOf('password') : key;
 }
 
 /** At the colon of `temp:name=` or `temp:name: `, returns where that second separator is; else 0, as for `temp:21`. */
@@ -184,7 +194,7 @@ export function isMerePunctuation(text: string, { key, keyStart, valueStart }: O
   if (matches(SCHEME, text, valueStart) && !matches(DESCRIPTION, text, valueStart)) return false;
   if (valueStart > colon + 1 && matches(DESCRIPTION, text, valueStart)) return true;
   const [word, afterNumber, afterWord] = groupsAt(PLAIN_WORD, text, valueStart);
-  if (word === undefined) return false;
+  if (word === undefined || (key.isPassword && matches(PASSPHRASE, text, valueStart))) return false;
   const isInSentence = (afterNumber ?? afterWord) !== undefined || matches(AFTER_WORD, text, keyStart);
   return isInSentence && (EVERYDAY_NAME.test(key.folded) || matches(STARTS_SENTENCE, text, valueStart));
 }
