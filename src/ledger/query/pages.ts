@@ -20,8 +20,9 @@ export function positionOf(cursor: string | undefined): Position | undefined {
   return [Number(value), Buffer.from(id, 'base64url').toString()];
 }
 
+/** The first condition is one that an index can serve. */
 export const beyond = (position: Position | undefined, value: string, id: string): Clause | undefined =>
-  position && clause(`(${value} < ? OR (${value} = ? AND ${id} < ?))`, position[0], position[0], position[1]);
+  position && clause(`${value} <= ? AND (${value} < ? OR ${id} < ?)`, position[0], position[0], position[1]);
 
 /** Asks about ever longer stretches of the latest time, until `count` rows are found or all time is covered. */
 export async function newestFirst<Row>(
