@@ -33,13 +33,19 @@ interface Sample {
 async function sampleCommits(url: string): Promise<() => Promise<Sample[]>> {
   const client = new pg.Client(url);
   await client.connect();
-  const samples: Promise<Sample>[] = [];
+  const samples: Sample[] = [];
   const text = `SELECT COUNT(*)::INT AS open, COUNT(*) FILTER (WHERE wait_event_type = 'Lock')::INT AS waiting
     FROM pg_stat_activity WHERE application_name = 'agentcol' AND backend_xid IS NOT NULL`;
-  const timer = setInterval(() => samples.push(client.query(text).then(({ rows }) => rows[0])), SAMPLE_MS);
+  let isStopped = false;
+  async function sample(): Promise<Sample[]> {
+    for (; !isStopped; await sleep(SAMPLE_MS)) samples.push((await client.query(text)).rows[0]);
+    await client.end();
+    return samples;
+  }
+  const sampling = sample();
   return () => {
-    clearInterval(timer);
-    return Promise.all(samples).finally(() => client.end());
+    isStopped = true;
+    return sampling;
   };
 }
 
