@@ -7,8 +7,8 @@ import { afterAll, expect, test } from 'vitest';
 import { encodeParquet } from '../../src/ledger/blocks/parquet.js';
 import { Table } from '../../src/ledger/blocks/table.js';
 import { actionColumns, runColumns } from '../../src/ledger/columns.js';
-import { contentsOf, NOON, scratchDirectory, startLedger } from '../support/ledger.js';
-import { DAY, HOUR, smallRun } from './suite.js';
+import { contentsOf, NOON, newTrace, scratchDirectory, startLedger } from '../support/ledger.js';
+import { DAY, HOUR, MINUTE, smallRun } from './suite.js';
 
 const duckDb = await DuckDBInstance.create(':memory:', { autoinstall_known_extensions: 'false' });
 const connection = await duckDb.connect();
@@ -169,4 +169,29 @@ test('a label that is declared later is unknown in the blocks before it', async 
     ['unknown', 6],
     ['gold', 1],
   ]);
+});
+
+/** A run that is added to for longer than actions are kept, so that the block with its first calls has gone. */
+async function outlastRetention() {
+  const started = await startLedger({ storage: { retention: { actions: '1h' } } });
+  const trace = newTrace();
+  const root = trace.agent('a', { ms: 2 * HOUR });
+  for (let call = 0; call < 9; call++) {
+    await started.send([trace.model(1, 1, { parent: root, at: call * 10 * MINUTE, attributes: { 'user.id': 'ann' } })]);
+    started.clock.now += 10 * MINUTE;
+    await started.ledger.expire();
+  }
+  return { ...started, root };
+}
+
+test('a run whose beginning has expired is counted once', async () => {
+  const { ledger, send, root } = await outlastRetention();
+  await send([root]);
+  expect(await ledger.summary()).toMatchObject({ runs: 1, model_calls: 5 });
+});
+
+test('a run whose beginning has expired is erased whole', async () => {
+  const { ledger } = await outlastRetention();
+  await ledger.erase({ users: ['ann'] });
+  expect(await ledger.summary()).toMatchObject({ runs: 0, model_calls: 0 });
 });

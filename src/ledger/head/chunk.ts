@@ -21,6 +21,7 @@ const FIELD = {
   contentSize: tagOf(12, VARINT),
   observations: tagOf(13, DELIMITED),
   isPlain: tagOf(14, VARINT),
+  addedTo: tagOf(15, VARINT),
 } as const;
 
 /** The price that a call was given. */
@@ -43,6 +44,8 @@ export interface Chunk extends Encoded {
   readonly seq: number;
   /** Set where the trace was assembled whole, up to and with this chunk. Else the chunk was assembled alone. */
   readonly revision: number | undefined;
+  /** The revision that the rows of a chunk which was assembled alone have. The chunk that began it may expire first. */
+  readonly addedTo?: number | undefined;
   /** The run that a chunk which was assembled alone was added to, unless that run has the trace's id. */
   readonly runId: string | undefined;
   /** Other traces with one of its model calls. They are only candidates until a chunk with a `revision` names them. */
@@ -68,6 +71,7 @@ export function writeChunk(out: Writer, chunk: Chunk): void {
   out.number(FIELD.seq, chunk.seq);
   if (chunk.isPlain) out.number(FIELD.isPlain, 1);
   if (chunk.revision !== undefined) out.number(FIELD.revision, chunk.revision);
+  if (chunk.addedTo !== undefined) out.number(FIELD.addedTo, chunk.addedTo);
   if (chunk.runId !== undefined) out.text(FIELD.runId, chunk.runId);
   for (const link of chunk.links) out.text(FIELD.link, link);
   writePrices(out, chunk);
@@ -87,6 +91,7 @@ function readChunk(field: Fields): Chunk {
     receivedAt: 0,
     seq: 0,
     revision: undefined as number | undefined,
+    addedTo: undefined as number | undefined,
     runId: undefined as string | undefined,
     links: [] as string[],
     prices: [] as Price[],
@@ -103,6 +108,7 @@ function readChunk(field: Fields): Chunk {
     else if (tag === FIELD.seq) chunk.seq = field.number();
     else if (tag === FIELD.isPlain) chunk.isPlain = true;
     else if (tag === FIELD.revision) chunk.revision = field.number();
+    else if (tag === FIELD.addedTo) chunk.addedTo = field.number();
     else if (tag === FIELD.runId) chunk.runId = field.text();
     else if (tag === FIELD.link) chunk.links.push(field.text());
     else if (tag === FIELD.priceSeq) priceSeq = chunk.seq + fromZigzag(field.number());

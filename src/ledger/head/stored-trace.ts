@@ -16,8 +16,9 @@ export interface DecodedChunk {
 export interface StoredTrace {
   readonly key: string;
   readonly chunks: readonly DecodedChunk[];
-  /** That of its last assembly as a whole, and the observations that were part of it. */
+  /** That of its rows, which its last assembly as a whole gave. */
   readonly revision: number | undefined;
+  /** The observations that were part of that assembly, as far as they have not expired. */
   readonly settled: readonly Observation[];
   /** The chunks since, each with the observations that were counted with it. */
   readonly further: readonly DecodedChunk[];
@@ -67,7 +68,7 @@ export function decodeTrace(key: string, bytes: Buffer): StoredTrace {
   return {
     key,
     chunks,
-    revision: last?.revision,
+    revision: last?.revision ?? further.find(({ chunk }) => chunk.addedTo !== undefined)?.chunk.addedTo,
     settled: further.length === 0 ? counted : counted.slice(0, settledCount),
     further,
     held: held.length === 0 ? held : withoutResends(held, counted),

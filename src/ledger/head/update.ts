@@ -42,10 +42,17 @@ interface Entry extends Chunk {
   readonly write: { -readonly [Key in keyof TraceWrite]: TraceWrite[Key] };
 }
 
-type Counted = Pick<Chunk, 'seq' | 'revision' | 'runId' | 'links' | 'prices'>;
+type Counted = Pick<Chunk, 'seq' | 'revision' | 'addedTo' | 'runId' | 'links' | 'prices'>;
 
 const NONE: readonly never[] = [];
-const NOT_COUNTED: Counted = { seq: 0, revision: undefined, runId: undefined, links: NONE, prices: NONE };
+const NOT_COUNTED: Counted = {
+  seq: 0,
+  revision: undefined,
+  addedTo: undefined,
+  runId: undefined,
+  links: NONE,
+  prices: NONE,
+};
 const NO_BYTES = Buffer.alloc(0);
 
 /** A trace to be assembled whole. */
@@ -113,7 +120,8 @@ export class Update {
     if (relations) this.head.markDue(key);
     else this.head.markExtended(key);
     const state = this.head.isDue(key) ? 'due' : 'open';
-    const { write } = this.enter(key, arrival, { seq, revision: undefined, runId, links: NONE, prices }, state);
+    const alone = { seq, revision: undefined, addedTo: row?.revision, runId, links: NONE, prices };
+    const { write } = this.enter(key, arrival, alone, state);
     if (actions.length > 0) Object.assign(write, { actions, runs: open.runs, extended: row });
     if (open.size >= PART_OBSERVATIONS)
       this.fullParts.push({ ...traceOf(key), size: open.size, end: open.end, receivedAt });
@@ -178,7 +186,14 @@ export class Update {
       const open = isMain && staysOpen(before, after, observations.length) && !this.head.isClosing(key);
       const receivedAt = arrival?.receivedAt ?? stored?.chunks.at(-1)?.chunk.receivedAt ?? this.now;
       const own = prices.length === 0 || family.length === 1 ? prices : pricesAmong(prices, observations);
-      const counted = { seq: seqs[index] as number, revision, runId: undefined, links, prices: own };
+      const counted = {
+        seq: seqs[index] as number,
+        revision,
+        addedTo: undefined,
+        runId: undefined,
+        links,
+        prices: own,
+      };
       const { write } = this.enter(key, arrival ?? nothingAt(receivedAt), counted, open ? 'open' : 'closed');
       write.supersedes = supersedes;
       write.runs = isMain ? runs : NONE;
@@ -225,7 +240,7 @@ export class Update {
 
   private enter(key: string, from: Omit<Arrival, 'key' | 'isPlain'>, counted: Counted, state: TraceState): Entry {
     const { bytes, start, end, receivedAt, observations } = from;
-    const { seq, revision, runId, links, prices } = counted;
+    const { seq, revision, addedTo, runId, links, prices } = counted;
     const write = {
       key,
       start: 0,
@@ -247,6 +262,7 @@ export class Update {
       observations,
       seq,
       revision,
+      addedTo,
       runId,
       links,
       prices,
