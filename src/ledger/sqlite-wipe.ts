@@ -1,5 +1,6 @@
 // When SQLite moves a row to another page, the old copy can stay in the unused middle of the first, even with
 // `secure_delete`. VACUUM would clear that, but it rewrites the whole file and stops everything meanwhile.
+// So too behind the end of a long row, in a page that a deleted row had before.
 // The layout of a page is in https://www.sqlite.org/fileformat2.html.
 import { readSync, writeSync } from 'node:fs';
 
@@ -40,6 +41,11 @@ export function zeroUnusedBytes(file: number, firstPage: number, buffer: Buffer)
     }
   }
   return size === buffer.length;
+}
+
+/** Zeroes the end of the page that has the last of a long row. The same holds as for `zeroUnusedBytes`. */
+export function zeroEndOfPage(file: number, page: number, unusedBytes: number): void {
+  writeSync(file, ZEROS, 0, unusedBytes, page * PAGE_BYTES - unusedBytes);
 }
 
 export const canTellPagesApart = (pageCount: number): boolean => pageCount < MAX_PAGES;

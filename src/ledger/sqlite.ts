@@ -4,7 +4,7 @@ import { promisify } from 'node:util';
 import Sqlite from 'better-sqlite3';
 import { createInTurn } from '../queue/in-turn.js';
 import type { Database, Sql, SqlParameter, SqlValue, Statements } from './sql.js';
-import { canTellPagesApart, PAGE_BYTES, zeroUnusedBytes } from './sqlite-wipe.js';
+import { canTellPagesApart, PAGE_BYTES, zeroEndOfPage, zeroUnusedBytes } from './sqlite-wipe.js';
 
 /** Rows in one statement. Each call into SQLite costs about as much as a row. */
 const ROWS_AT_ONCE = 32;
@@ -174,6 +174,18 @@ export function openSqlite(path?: string): Database {
     return canTellPagesApart(pragma('page_count')) && zeroUnusedBytes(descriptor, firstPage, buffer);
   }
 
+  /** Only the row that leads to an overflow page tells how much of it is used, so this walks all tables, in one turn. */
+  async function clearOverflowPages(descriptor: number): Promise<void> {
+    connection.exec('PRAGMA wal_checkpoint(TRUNCATE)');
+    const pages = connection.prepare("SELECT pageno, IIF(pagetype = 'overflow', unused, 0) FROM dbstat").raw();
+    let count = 0;
+    for (const [page, unusedBytes] of pages.iterate() as Iterable<[number, number]>) {
+      if (unusedBytes > 0) zeroEndOfPage(descriptor, page, unusedBytes);
+      if (++count % PAGES_AT_ONCE === 0) await nextTurn();
+    }
+    connection.exec('PRAGMA shrink_memory');
+  }
+
   return {
     dialect: 'sqlite',
     all: (text, parameters) => inTurn(() => sql.all(text, parameters)),
@@ -189,6 +201,7 @@ export function openSqlite(path?: string): Database {
       await shrink();
       const buffer = Buffer.allocUnsafe(PAGES_AT_ONCE * PAGE_BYTES);
       for (let page = 1; await inTurn(() => clearPages(file, page, buffer)); page += PAGES_AT_ONCE) await nextTurn();
+      await inTurn(() => clearOverflowPages(file));
       await syncData(file);
     },
     close: () =>

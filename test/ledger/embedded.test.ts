@@ -39,6 +39,23 @@ test('an erased user is in no file, however their rows were moved about', async 
   }
 });
 
+test('no deleted row stays behind the end of a long one that took its pages', async () => {
+  const { ledger, directory } = await startLedger();
+  const { database } = ledger;
+  await database.run('CREATE TABLE notes (note BLOB)');
+  await database.insert('notes', ['note'], [[Buffer.alloc(400_000, 'deleted-')]]);
+  await database.transaction(async (sql) => {
+    await sql.run('DELETE FROM notes');
+    // Of these sizes, some leave a part of their last page unused.
+    for (let size = 15_000; size < 17_000; size += 250)
+      await sql.insert('notes', ['note'], [[Buffer.alloc(size, 'k')]]);
+  });
+  const kept = await database.all('SELECT note FROM notes');
+  await ledger.erase({ users: ['ann'] });
+  expect(holding(directory, 'deleted-')).toEqual([]);
+  expect(JSON.stringify(await database.all('SELECT note FROM notes'))).toBe(JSON.stringify(kept));
+});
+
 test('content of a commit that a crash cut short does not stay', async () => {
   const first = await startLedger({ capture: CAPTURE });
   await first.send(smallRun());
