@@ -1,5 +1,5 @@
 // The embedded store's files, read as a user's own tool would read them.
-import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { DuckDBInstance } from '@duckdb/node-api';
 import fc from 'fast-check';
@@ -194,4 +194,23 @@ test('a run whose beginning has expired is erased whole', async () => {
   const { ledger } = await outlastRetention();
   await ledger.erase({ users: ['ann'] });
   expect(await ledger.summary()).toMatchObject({ runs: 0, model_calls: 0 });
+});
+
+test('an erasure that is cut short is finished after the next start', async () => {
+  const { ledger, send, directory, clock, runs } = await fillDays(1, (time, index) =>
+    smallRun({ time, user: `person-${index % 2}` }),
+  );
+  await send(smallRun({ user: 'person-1' }));
+  mkdirSync(join(directory, 'blocks/observations/00000001.bin.tmp'));
+  await expect(ledger.erase({ users: ['person-1'] })).rejects.toThrow();
+  await ledger.close();
+
+  const restarted = await startLedger({ storage: { directory }, clock });
+  expect((await restarted.ledger.summary()).runs).toBe(3);
+  expect(await restarted.ledger.run(runs[1].id)).toBeUndefined();
+  await restarted.ledger.expire();
+  for (const name of ['ledger.db', 'ledger.db-wal'])
+    expect(readFileSync(join(directory, name)).includes('person-1')).toBe(false);
+  await restarted.ledger.close();
+  expect(await (await startLedger({ storage: { directory }, clock })).ledger.run(runs[1].id)).toBeUndefined();
 });

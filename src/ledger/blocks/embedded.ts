@@ -28,6 +28,9 @@ export const LEDGER_FILE = 'ledger.db';
 export const CONTENT_DIRECTORY = 'content';
 export const BLOCKS_DIRECTORY = 'blocks';
 
+/** The erased traces whose chunks may still be in the log or in a block. */
+const ERASING_TABLE = 'CREATE TABLE IF NOT EXISTS erasing (key TEXT PRIMARY KEY)';
+
 /** How many frames are decompressed side by side. */
 const FRAMES_AT_ONCE = 32;
 const [OF_AGENT, PLAIN]: [TraceStatus, TraceStatus] = [{ isPlain: false }, { isPlain: true }];
@@ -52,7 +55,8 @@ async function openIn(directory: string, database: Database, settings: StoreSett
   const { storage, labels, now } = settings;
   await database.transaction(async (sql) => {
     await checkFormat(sql);
-    for (const table of [...COMMON_TABLES, ...BLOCK_TABLES, HEAD_LOG_TABLE, SEGMENTS_TABLE]) await sql.run(table);
+    for (const table of [...COMMON_TABLES, ...BLOCK_TABLES, HEAD_LOG_TABLE, SEGMENTS_TABLE, ERASING_TABLE])
+      await sql.run(table);
   });
   const content = await openContentFiles(
     join(directory, CONTENT_DIRECTORY),
@@ -70,6 +74,8 @@ async function openIn(directory: string, database: Database, settings: StoreSett
     calls.exchange(checkpoint?.calls ?? []);
     head.replay(chunks);
   }
+  const erasedKeys = new Set((await database.all<{ key: string }>('SELECT key FROM erasing')).map(({ key }) => key));
+  head.erase([...erasedKeys], []);
   await blocks.load(database);
   const wanted = new Set([...blocks.all.flatMap((block) => blocks.pathsOf(block)), ...headFiles.publishedPaths]);
   await files.prepare((path) => wanted.has(path));
@@ -94,11 +100,16 @@ async function openIn(directory: string, database: Database, settings: StoreSett
   let reserved = lastSeq;
   /** What the transaction under way does to memory once it has committed. */
   let effects: (() => void)[] = [];
-  const erasedKeys = new Set<string>();
 
   async function supersede(sql: Sql, marks: readonly Superseded[]): Promise<void> {
     await sql.insert('superseded', ['block', 'revision'], marks, 'ON CONFLICT DO NOTHING');
     if (marks.length > 0) effects.push(() => blocks.supersede(marks));
+  }
+
+  async function wipe(): Promise<void> {
+    await upkeep.wipe(erasedKeys);
+    await database.run('DELETE FROM erasing');
+    erasedKeys.clear();
   }
 
   return {
@@ -206,18 +217,22 @@ async function openIn(directory: string, database: Database, settings: StoreSett
         sql,
         keys.flatMap((key) => blocks.holding(key, revisions)),
       );
+      const rows = keys.map((key) => [key]);
+      await sql.insert('erasing', ['key'], rows, 'ON CONFLICT DO NOTHING');
       effects.push(() => {
         head.erase(keys, revisions);
         for (const key of keys) erasedKeys.add(key);
       });
     },
 
-    async wipe() {
-      await upkeep.wipe(erasedKeys);
-      erasedKeys.clear();
-    },
+    wipe,
 
-    expire: upkeep.expire,
+    async expire() {
+      const expiry = await upkeep.expire();
+      // A crash or a failed write has cut an erasure short.
+      if (erasedKeys.size > 0) await wipe();
+      return expiry;
+    },
 
     async close() {
       if (!settings.temporary) await inTurn(() => headFiles.publish()).catch(() => {});
