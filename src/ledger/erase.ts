@@ -116,11 +116,7 @@ export function createEraser(context: Context, head: Head, forgets: readonly For
       if (chunk.content) await store.content.erase(sql, chunk.content);
     const revisions = [...new Set(traces.flatMap(({ revision }) => revision ?? []))];
     const sessionIds = sessionsIn(traces.flatMap(observationsOf));
-    await store.erase(
-      sql,
-      traces.map(({ key }) => key),
-      revisions,
-    );
+    await store.erase(sql, traces);
     const rows = [...marks].map(([id, subject]) => [id, subject, Math.ceil(now())]);
     await sql.insert('erased', ['trace_id', 'subject', 'erased_at'], rows, 'ON CONFLICT DO NOTHING');
     await saveMoves(sql, { sessionIds, revisions }, [], storage.final_steps);

@@ -3,6 +3,7 @@
 import type { ActionRow, RunRow, StoredRow } from './columns.js';
 import type { ContentStore } from './content/store.js';
 import type { Call } from './head/duplicate-calls.js';
+import type { StoredTrace } from './head/stored-trace.js';
 import type { Database, Sql, SqlParameter } from './sql.js';
 
 /**
@@ -107,8 +108,8 @@ export interface Store {
 
   /** Whole chunks, among them all that hold one of these texts. */
   scan(texts: readonly string[]): AsyncIterable<Buffer>;
-  /** Takes out the chunks of these traces, and the rows of these revisions. */
-  erase(sql: Sql, keys: readonly string[], revisions: readonly number[]): Promise<void>;
+  /** Takes out the chunks and the rows of these traces. */
+  erase(sql: Sql, traces: readonly Pick<StoredTrace, 'key' | 'revision'>[]): Promise<void>;
   /** After the transactions that erased, leaves no copy in any file, as far as that is up to this process. */
   wipe(): Promise<void>;
   /** Applies retention and the disk cap, and does what else is left for a quiet moment. */

@@ -214,3 +214,12 @@ test('an erasure that is cut short is finished after the next start', async () =
   await restarted.ledger.close();
   expect(await (await startLedger({ storage: { directory }, clock })).ledger.run(runs[1].id)).toBeUndefined();
 });
+
+test('erasure marks each trace only in its own blocks', async () => {
+  const { ledger, directory } = await fillDays(3, (time) => smallRun({ time, user: 'ann' }));
+  ledger.onForget(async ({ traceIds }, sql) => {
+    if (traceIds.length > 0) expect(await sql.all('SELECT COUNT(*) AS marks FROM superseded')).toEqual([{ marks: 18 }]);
+  });
+  expect(await ledger.erase({ users: ['ann'] })).toMatchObject({ runs: 18 });
+  expect(readdirSync(join(directory, 'blocks/actions'))).toEqual([]);
+});

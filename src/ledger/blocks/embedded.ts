@@ -212,10 +212,11 @@ async function openIn(directory: string, database: Database, settings: StoreSett
       }
     },
 
-    async erase(sql, keys, revisions) {
+    async erase(sql, traces) {
+      const [keys, revisions] = [traces.map(({ key }) => key), traces.flatMap(({ revision }) => revision ?? [])];
       await supersede(
         sql,
-        keys.flatMap((key) => blocks.holding(key, revisions)),
+        traces.flatMap(({ key, revision }) => (revision === undefined ? [] : blocks.holding(key, [revision]))),
       );
       const rows = keys.map((key) => [key]);
       await sql.insert('erasing', ['key'], rows, 'ON CONFLICT DO NOTHING');

@@ -54,7 +54,8 @@ export async function openSharedOn(database: Postgres, settings: StoreSettings):
     lastSeq: () => lastSeq(database),
 
     scan: (texts) => scanChunks(database, texts),
-    async erase(sql, keys, revisions) {
+    async erase(sql, traces) {
+      const [keys, revisions] = [traces.map(({ key }) => key), traces.flatMap(({ revision }) => revision ?? [])];
       await deleteRows(sql, keys, revisions);
       await deleteTraces(sql, keys);
     },
