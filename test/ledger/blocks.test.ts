@@ -223,3 +223,22 @@ test('erasure marks each trace only in its own blocks', async () => {
   expect(await ledger.erase({ users: ['ann'] })).toMatchObject({ runs: 18 });
   expect(readdirSync(join(directory, 'blocks/actions'))).toEqual([]);
 });
+
+test('a block that cannot be written or rewritten leaves no files', async () => {
+  const { ledger, send, directory, clock } = await startLedger();
+  const obstructed = async (name, work) => {
+    const path = join(directory, 'blocks/actions', name);
+    mkdirSync(join(path, 'obstacle'), { recursive: true });
+    await expect(work()).rejects.toThrow();
+    rmSync(path, { recursive: true });
+  };
+  await send([...smallRun({ user: 'ann' }), ...smallRun({ user: 'bob' })]);
+  clock.now += DAY;
+  await obstructed('00000001-1.parquet', () => ledger.expire());
+  expect([blocksIn(directory), readdirSync(join(directory, 'blocks/runs'))]).toEqual([[], []]);
+
+  await ledger.expire();
+  await obstructed('00000001-2.parquet', () => ledger.erase({ users: ['ann'] }));
+  expect(readdirSync(join(directory, 'blocks/runs'))).toEqual(['00000001-1.parquet']);
+  expect((await ledger.runs()).runs).toMatchObject([{ user_id: 'bob' }]);
+});

@@ -1,6 +1,6 @@
 // The blocks on disk. Each is a Parquet file of runs, one of actions, and a file of the chunks that they came from.
 // SQLite lists them, so a file counts only once a transaction has named it.
-import { chmod, open, readFile, stat } from 'node:fs/promises';
+import { chmod, open, readFile, rm, stat } from 'node:fs/promises';
 import { append } from '../../actions/multimap.js';
 import { PRIVATE_FILE, replaceFile, syncDirectory, writeDurably } from '../../queue/files.js';
 import { forEachChunk } from '../head/chunk.js';
@@ -133,10 +133,13 @@ export class Blocks {
       await writeDurably(path, bytes, 'w');
       return bytes.length;
     };
-    const sizes = await Promise.all([
+    const saving = [
       save(this.framesPath(named.number), encodeFrames(cut.frames)),
       ...tables.map((table) => save(this.tablePath(named, table), encodeParquet(cut.rows[table]))),
-    ]);
+    ];
+    // After a failure, no file may appear behind `discardNext`.
+    await Promise.allSettled(saving);
+    const sizes = await Promise.all(saving);
     await Promise.all([...tables, 'observations' as const].map((folder) => syncDirectory(this.files.pathOf(folder))));
     const { receivedAt, indexEntries } = cut;
     const bytes = sizes.reduce((sum, size) => sum + size);
@@ -152,6 +155,17 @@ export class Blocks {
       superseded: [],
       indexEntries,
     };
+  }
+
+  /** Deletes what `write` has left of a block that was not added. */
+  discardNext(): Promise<void> {
+    const next = { number: this.lastNumber + 1, version: 1 };
+    return discard([this.framesPath(next.number), ...TABLES.map((table) => this.tablePath(next, table))]);
+  }
+
+  /** Deletes what `rewriteTables` has left of a version that did not replace the block. */
+  discardRewrite({ number, version }: Block): Promise<void> {
+    return discard(TABLES.map((table) => this.tablePath({ number, version: version + 1 }, table)));
   }
 
   insert(sql: Sql, block: NewBlock): Promise<void> {
@@ -261,6 +275,11 @@ export class Blocks {
   private framesPath(number: number): string {
     return this.files.pathOf('observations', `${String(number).padStart(NUMBER_DIGITS, '0')}.bin`);
   }
+}
+
+/** On a full disk, such files take the room that dropping a block needs. What cannot go now goes at the next start. */
+async function discard(paths: readonly string[]): Promise<void> {
+  await Promise.allSettled(paths.map((path) => rm(path)));
 }
 
 const blockOf = (frame: number): number => Math.floor(frame / FRAMES_PER_BLOCK);

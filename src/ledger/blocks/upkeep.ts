@@ -5,7 +5,7 @@ import type { ContentFiles } from '../content/files.js';
 import { IDLE_MS } from '../head/open-traces.js';
 import type { Database } from '../sql.js';
 import type { Expiry } from '../store.js';
-import type { Block, Blocks } from './blocks.js';
+import type { Block, Blocks, NewBlock } from './blocks.js';
 import type { BlockFiles } from './files.js';
 import type { HeadBlock } from './head-block.js';
 import type { HeadFiles } from './head-files.js';
@@ -52,7 +52,7 @@ export function createUpkeep(parts: Parts) {
   let tidiedAt = now();
 
   /** Keeps only these traces in the head block and its log, and lists the block that has the others. */
-  async function restartHead(staying: ReadonlySet<string>, block?: Awaited<ReturnType<Blocks['write']>>) {
+  async function restartHead(staying: ReadonlySet<string>, block?: NewBlock) {
     const chunks = head.chunksOf(staying);
     const open = [...head.openRuns.keys(), ...head.withoutRows].filter((key) => !staying.has(key));
     const checkpoint = { open, calls: calls.latest(Math.min(CALLS_IN_CHECKPOINT, blockBytes >> 8)) };
@@ -71,7 +71,12 @@ export function createUpkeep(parts: Parts) {
     const isFull = head.actions.length - begun.rows >= BLOCK_ROWS || head.bytes - begun.bytes >= blockBytes;
     if (!isFull && now() - begun.at < blockSpanMs) return;
     const cut = head.cut(now() - Math.min(IDLE_MS, blockSpanMs / 2), blockBytes / 2);
-    await restartHead(cut.staying, cut.frames.length > 0 ? await blocks.write(cut, labels, lastSeq()) : undefined);
+    try {
+      await restartHead(cut.staying, cut.frames.length > 0 ? await blocks.write(cut, labels, lastSeq()) : undefined);
+    } catch (error) {
+      await blocks.discardNext();
+      throw error;
+    }
     begun = { at: now(), rows: head.actions.length, bytes: head.bytes };
   }
 
@@ -82,11 +87,16 @@ export function createUpkeep(parts: Parts) {
   }
 
   async function rewrite(block: Block): Promise<void> {
-    const rewritten = await blocks.rewriteTables(block);
-    await inTurn(async () => {
-      await database.transaction((sql) => blocks.update(sql, rewritten));
-      blocks.replace(rewritten);
-    });
+    try {
+      const rewritten = await blocks.rewriteTables(block);
+      await inTurn(async () => {
+        await database.transaction((sql) => blocks.update(sql, rewritten));
+        blocks.replace(rewritten);
+      });
+    } catch (error) {
+      await blocks.discardRewrite(block);
+      throw error;
+    }
     await deleteFiles(blocks.rowPathsOf(block));
   }
 
