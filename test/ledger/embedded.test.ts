@@ -122,3 +122,13 @@ test('a file that is no ledger is named', async () => {
   writeFileSync(join(directory, 'ledger.db'), 'some other file, long enough to have a header');
   await expect(startLedger({ storage: { directory } })).rejects.toThrow(/ledger\.db: file is not a database/);
 });
+
+test('a call that two traces report counts once, with a restart between them', async () => {
+  const report = (scope) => [[newTrace().model(7, 1, { attributes: { 'gen_ai.response.id': 'one' } })], { scope }];
+  const { ledger, send, directory } = await startLedger();
+  await send(...report('framework'));
+  await ledger.close();
+  const restarted = await startLedger({ storage: { directory } });
+  await restarted.send(...report('client'));
+  expect(await restarted.ledger.summary()).toMatchObject({ model_calls: 1, input_tokens: 7 });
+});

@@ -8,6 +8,7 @@ import { PRIVATE_DIRECTORY } from '../../queue/files.js';
 import { createInTurn } from '../../queue/in-turn.js';
 import { openContentFiles, SEGMENTS_TABLE } from '../content/files.js';
 import { forEachChunk } from '../head/chunk.js';
+import { callsIn } from '../head/duplicate-calls.js';
 import type { StoreSettings } from '../open-store.js';
 import { COMMON_TABLES, checkFormat } from '../schema.js';
 import type { Database, Sql } from '../sql.js';
@@ -72,6 +73,7 @@ async function openIn(directory: string, database: Database, settings: StoreSett
     lastSeq = last_seq;
     for (const key of checkpoint?.open ?? []) head.withoutRows.add(key);
     calls.exchange(checkpoint?.calls ?? []);
+    calls.exchange(callsIn(chunks));
     head.replay(chunks);
   }
   const erasedKeys = new Set((await database.all<{ key: string }>('SELECT key FROM erasing')).map(({ key }) => key));

@@ -3,7 +3,10 @@ import { endOf, reporterOf, SLACK_MS, startOf } from '../../actions/merge.js';
 import { append } from '../../actions/multimap.js';
 import type { Observation } from '../../actions/observation.js';
 import { hashText } from '../../otlp/hash.js';
+import { decodeObservations } from '../observations/decode.js';
 import type { Arrival } from './arrivals.js';
+import { readChunks } from './chunk.js';
+import { traceOf } from './stored-trace.js';
 
 /** A model call that has a response id. */
 export interface Call {
@@ -38,6 +41,14 @@ export function callsOf(arrivals: readonly Pick<Arrival, 'key' | 'observations'>
   }
   return calls;
 }
+
+export const callsIn = (chunks: Buffer): Call[] =>
+  callsOf(
+    readChunks(chunks).map((chunk) => ({
+      key: chunk.key,
+      observations: decodeObservations(chunk, traceOf(chunk.key)),
+    })),
+  );
 
 const mayBeOne = (left: Call, right: Call): boolean =>
   left.key !== right.key &&
