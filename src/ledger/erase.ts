@@ -11,9 +11,9 @@ import { readChunks } from './head/chunk.js';
 import { NO_ADDITIONS, toFamilies } from './head/families.js';
 import type { Head } from './head/open-traces.js';
 import { partsOf } from './head/parts.js';
-import { keyOf, observationsOf, traceOf } from './head/stored-trace.js';
+import { keyOf, observationsOf } from './head/stored-trace.js';
 import type { ErasedIds, Erasure, Forget, Subjects } from './ledger.js';
-import { decodeObservations } from './observations/decode.js';
+import { forEachSubject } from './observations/subjects.js';
 import { ask, clause, sql as text } from './query/conditions.js';
 import type { Sql } from './sql.js';
 import { saveMoves } from './waiting.js';
@@ -40,36 +40,28 @@ interface Names {
 /** Erased traces are listed under this hash of their subject, so that a second request can name them again. */
 const subjectHash = (name: string, isUser: boolean): number => hashText(name, Number(isUser));
 
-function subjectOf(
-  { users, sessions }: Names,
-  user: string | null | undefined,
-  session: string | null | undefined,
-): number | undefined {
-  if (user && users.has(user)) return subjectHash(user, true);
-  return session && sessions.has(session) ? subjectHash(session, false) : undefined;
-}
-
 /** The ids of the traces that name a subject, each with that subject's hash. */
 async function findTraces({ store }: Context, names: Names): Promise<Map<string, number>> {
   const found = new Map<string, number>();
-  const note = (id: string, subject: number | undefined) => subject !== undefined && found.set(traceIdOf(id), subject);
+  function note(id: string, name: string | null, isUser: boolean): void {
+    if (name && (isUser ? names.users : names.sessions).has(name)) found.set(traceIdOf(id), subjectHash(name, isUser));
+  }
   const all = [...names.users, ...names.sessions];
   for await (const bytes of store.scan(all.length > MAX_SEARCHED ? [''] : all.map(searchedFor))) {
-    for (const chunk of readChunks(bytes)) {
-      for (const { user, session, resource } of decodeObservations(chunk, traceOf(chunk.key))) {
-        note(chunk.key, subjectOf(names, user, session) ?? subjectOf(names, resource.user, resource.session));
-      }
-    }
+    for (const chunk of readChunks(bytes)) forEachSubject(chunk, (name, isUser) => note(chunk.key, name, isUser));
   }
   // A run that got a late span outlives the earlier one that named the subject, and its row still has the name.
   const named = clause('user_id IN (?) OR session_id IN (?)', [...names.users], [...names.sessions]);
   const runs = await store.query({ tables: ['runs'] }, async (reader) =>
-    ask<Record<string, string | null>>(
+    ask<{ run_id: string; user_id: string | null; session_id: string | null }>(
       reader,
       text`SELECT run_id, user_id, session_id FROM ${await reader.runs({ names: [all] })} r WHERE ${named}`,
     ),
   );
-  for (const { run_id, user_id, session_id } of runs) note(run_id as string, subjectOf(names, user_id, session_id));
+  for (const { run_id, user_id, session_id } of runs) {
+    note(run_id, session_id, false);
+    note(run_id, user_id, true);
+  }
   return found;
 }
 

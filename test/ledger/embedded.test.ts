@@ -132,3 +132,13 @@ test('a call that two traces report counts once, with a restart between them', a
   await restarted.send(...report('client'));
   expect(await restarted.ledger.summary()).toMatchObject({ model_calls: 1, input_tokens: 7 });
 });
+
+test('erasure finds the second user or session that a span or a resource names', async () => {
+  const { ledger, send } = await startLedger();
+  const attributes = { 'user.id': 'u', 'enduser.id': 'ann', 'gen_ai.conversation.id': 's', 'session.id': 'browser' };
+  for (const subjects of [{ users: ['ann'] }, { sessions: ['browser'] }]) {
+    await send([newTrace().agent('a', { attributes })]);
+    await send([newTrace().agent('a')], { resource: attributes });
+    expect(await ledger.erase(subjects)).toMatchObject({ runs: 2 });
+  }
+});
