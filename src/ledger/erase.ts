@@ -1,6 +1,7 @@
 // Takes out every trace in which a span, a log record or a resource names one of the users or sessions.
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { assemble } from '../actions/assemble.js';
+import { append } from '../actions/multimap.js';
 import type { Observation } from '../actions/observation.js';
 import { hashText } from '../otlp/hash.js';
 import { toName } from '../otlp/name.js';
@@ -40,33 +41,53 @@ interface Names {
 /** Erased traces are listed under this hash of their subject, so that a second request can name them again. */
 const subjectHash = (name: string, isUser: boolean): number => hashText(name, Number(isUser));
 
-/** The ids of the traces that name a subject, each with that subject's hash. */
-async function findTraces({ store }: Context, names: Names): Promise<Map<string, number>> {
-  const found = new Map<string, number>();
-  function note(id: string, name: string | null, isUser: boolean): void {
-    if (name && (isUser ? names.users : names.sessions).has(name)) found.set(traceIdOf(id), subjectHash(name, isUser));
-  }
-  const all = [...names.users, ...names.sessions];
-  for await (const bytes of store.scan(all.length > MAX_SEARCHED ? [''] : all.map(searchedFor))) {
-    for (const chunk of readChunks(bytes)) forEachSubject(chunk, (name, isUser) => note(chunk.key, name, isUser));
-  }
-  // A run that got a late span outlives the earlier one that named the subject, and its row still has the name.
-  const named = clause('user_id IN (?) OR session_id IN (?)', [...names.users], [...names.sessions]);
-  const runs = await store.query({ tables: ['runs'] }, async (reader) =>
-    ask<{ run_id: string; user_id: string | null; session_id: string | null }>(
+interface Found {
+  /** The ids of the traces that name a subject, each with that subject's hash. */
+  readonly subjects: Map<string, number>;
+  /** The sessions that their rows name, by trace id. */
+  readonly sessions: Map<string, string[]>;
+}
+
+interface NamingRow {
+  readonly trace_id: string;
+  readonly user_id: string | null;
+  readonly session_id: string | null;
+  readonly run_session_id: string | null;
+}
+
+/** A late span keeps a run's rows for longer than the spans that named the subject. */
+function rowsNaming({ store }: Context, { users, sessions }: Names): Promise<NamingRow[]> {
+  const named = clause('user_id IN (?) OR session_id IN (?)', [...users], [...sessions]);
+  const scope = { names: [[...users, ...sessions]] };
+  return store.query({ tables: ['runs', 'actions'] }, async (reader) =>
+    ask<NamingRow>(
       reader,
-      text`SELECT run_id, user_id, session_id FROM ${await reader.runs({ names: [all] })} r WHERE ${named}`,
+      text`SELECT trace_id, user_id, session_id, run_session_id FROM ${await reader.actions(scope)} a WHERE ${named}
+      UNION SELECT substr(run_id, 1, 32), user_id, session_id, NULL FROM ${await reader.runs(scope)} r WHERE ${named}`,
     ),
   );
-  for (const { run_id, user_id, session_id } of runs) {
-    note(run_id, session_id, false);
-    note(run_id, user_id, true);
+}
+
+async function findTraces(context: Context, names: Names): Promise<Found> {
+  const found: Found = { subjects: new Map(), sessions: new Map() };
+  function note(id: string, name: string | null, isUser: boolean): void {
+    if (name && (isUser ? names.users : names.sessions).has(name)) found.subjects.set(id, subjectHash(name, isUser));
+  }
+  const all = [...names.users, ...names.sessions];
+  for await (const bytes of context.store.scan(all.length > MAX_SEARCHED ? [''] : all.map(searchedFor))) {
+    for (const chunk of readChunks(bytes))
+      forEachSubject(chunk, (name, isUser) => note(traceIdOf(chunk.key), name, isUser));
+  }
+  for (const { trace_id, user_id, session_id, run_session_id } of await rowsNaming(context, names)) {
+    note(trace_id, session_id, false);
+    note(trace_id, user_id, true);
+    for (const session of [session_id, run_session_id]) if (session !== null) append(found.sessions, trace_id, session);
   }
   return found;
 }
 
 function sessionsIn(observations: readonly Observation[]): string[] {
-  return [...new Set(observations.flatMap(({ session, resource }) => [session ?? [], resource.session ?? []].flat()))];
+  return observations.flatMap(({ session, resource }) => [session ?? [], resource.session ?? []].flat());
 }
 
 export function createEraser(context: Context, head: Head, forgets: readonly Forget[]) {
@@ -87,7 +108,7 @@ export function createEraser(context: Context, head: Head, forgets: readonly For
   }
 
   /** Erases the first of the traces, and as many more as one transaction may read. Returns all the keys that it read. */
-  async function eraseSome(sql: Sql, keys: readonly string[], subjects: Map<string, number>, names: Names) {
+  async function eraseSome(sql: Sql, keys: readonly string[], { subjects, sessions }: Found, names: Names) {
     const read = async (wanted: readonly string[], maxBytes = Number.POSITIVE_INFINITY) => {
       await store.lock(sql, wanted);
       return store.read(sql, wanted, maxBytes);
@@ -107,7 +128,8 @@ export function createEraser(context: Context, head: Head, forgets: readonly For
     for (const { chunk } of traces.flatMap(({ chunks }) => chunks))
       if (chunk.content) await store.content.erase(sql, chunk.content);
     const revisions = [...new Set(traces.flatMap(({ revision }) => revision ?? []))];
-    const sessionIds = sessionsIn(traces.flatMap(observationsOf));
+    const ofRows = [...marks.keys()].flatMap((id) => sessions.get(id) ?? []);
+    const sessionIds = [...new Set(sessionsIn(traces.flatMap(observationsOf)).concat(ofRows))];
     await store.erase(sql, traces);
     const rows = [...marks].map(([id, subject]) => [id, subject, Math.ceil(now())]);
     await sql.insert('erased', ['trace_id', 'subject', 'erased_at'], rows, 'ON CONFLICT DO NOTHING');
@@ -121,7 +143,7 @@ export function createEraser(context: Context, head: Head, forgets: readonly For
     const names = { users: new Set(subjects.users?.map(toName)), sessions: new Set(subjects.sessions?.map(toName)) };
     const found = await findTraces(context, names);
     const erasure = { runs: 0, actions: 0 };
-    const left = (await partsOf(store.database, [...found.keys()])).map(keyOf);
+    const left = (await partsOf(store.database, [...found.subjects.keys()])).map(keyOf);
     while (left.length > 0) {
       const some = left.splice(-TRACES_AT_ONCE);
       const { runs, actions, keys } = await transaction((sql) => eraseSome(sql, some, found, names));

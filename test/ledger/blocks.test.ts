@@ -242,3 +242,20 @@ test('a block that cannot be written or rewritten leaves no files', async () => 
   expect(readdirSync(join(directory, 'blocks/runs'))).toEqual(['00000001-1.parquet']);
   expect((await ledger.runs()).runs).toMatchObject([{ user_id: 'bob' }]);
 });
+
+test('erasure goes by the rows where a late span has kept them for longer than the spans that name the user', async () => {
+  const { ledger, send, clock } = await startLedger({ storage: { retention: { actions: '1h' } } });
+  const run = smallRun({ user: 'ann', session: 'hire' });
+  const { trace, root } = run;
+  const step = trace.action('state_change', { 'agentcol.state.tracked.current_step': 'X' }, { parent: root });
+  await send([...run, step, trace.tool('ask', { parent: root, attributes: { 'user.id': 'bob' } })]);
+  clock.now += 50 * MINUTE;
+  await send([trace.tool('late', { parent: root })]);
+  clock.now += 20 * MINUTE;
+  await ledger.expire();
+  expect(await ledger.waitingSessions()).toHaveLength(1);
+  await ledger.erase({ users: ['bob'] });
+  expect((await ledger.runs()).runs).toEqual([]);
+  expect(await ledger.waitingSessions()).toEqual([]);
+  expect(await ledger.database.all('SELECT * FROM session_moves')).toEqual([]);
+});
