@@ -125,8 +125,8 @@ export function createEraser(context: Context, head: Head, forgets: readonly For
         counts.actions += actions.length;
       }
     }
-    for (const { chunk } of traces.flatMap(({ chunks }) => chunks))
-      if (chunk.content) await store.content.erase(sql, chunk.content);
+    const blobs = traces.flatMap(({ chunks }) => chunks).flatMap(({ chunk }) => chunk.content ?? []);
+    await store.content.erase(sql, blobs);
     const revisions = [...new Set(traces.flatMap(({ revision }) => revision ?? []))];
     const ofRows = [...marks.keys()].flatMap((id) => sessions.get(id) ?? []);
     const sessionIds = [...new Set(sessionsIn(traces.flatMap(observationsOf)).concat(ofRows))];

@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { errorCode, PRIVATE_DIRECTORY, PRIVATE_FILE } from '../../queue/files.js';
 import type { Sql } from '../sql.js';
-import type { ContentRef, ContentStore } from './store.js';
+import { bySegment, type ContentRef, type ContentStore } from './store.js';
 
 export const SEGMENTS_TABLE =
   'CREATE TABLE IF NOT EXISTS content_segments (segment BIGINT PRIMARY KEY, ends_at BIGINT NOT NULL, size BIGINT NOT NULL)';
@@ -39,11 +39,17 @@ export async function openContentFiles(directory: string, maxSegmentBytes: numbe
   const segments = (sql: Sql) => sql.all<Segment>('SELECT * FROM content_segments ORDER BY ends_at, segment');
 
   /** Only the disk is waited for: under load, each turn of the event loop that a commit takes sets the ledger back. */
-  async function write(segment: number, at: number, bytes: Buffer, flags: number): Promise<void> {
+  async function write(
+    segment: number,
+    pieces: readonly (readonly [at: number, bytes: Buffer])[],
+    flags: number,
+  ): Promise<void> {
     const file = openSync(pathOf(segment), constants.O_WRONLY | flags, PRIVATE_FILE);
     try {
-      if (writeSync(file, bytes, 0, bytes.length, at) < bytes.length)
-        throw new Error(`no room for content in ${directory}`);
+      for (const [at, bytes] of pieces) {
+        if (writeSync(file, bytes, 0, bytes.length, at) < bytes.length)
+          throw new Error(`no room for content in ${directory}`);
+      }
       await syncData(file);
     } finally {
       closeSync(file);
@@ -63,7 +69,7 @@ export async function openContentFiles(directory: string, maxSegmentBytes: numbe
         endsAt,
         maxSegmentBytes,
       ]);
-      await write(segment, start, bytes, constants.O_CREAT);
+      await write(segment, [[start, bytes]], constants.O_CREAT);
       await sql.insert(
         'content_segments',
         ['segment', 'ends_at', 'size'],
@@ -77,7 +83,13 @@ export async function openContentFiles(directory: string, maxSegmentBytes: numbe
       });
     },
     read: (_sql, ref) => read(ref).catch(unlessGone),
-    erase: (_sql, { segment, at, size }) => write(segment, at, Buffer.alloc(size), 0).catch(unlessGone),
+    async erase(_sql, refs) {
+      const zeros = Buffer.alloc(refs.reduce((most, { size }) => Math.max(most, size), 0));
+      for (const [segment, own] of bySegment(refs)) {
+        const pieces = own.map(({ at, size }) => [at, zeros.subarray(0, size)] as const);
+        await write(segment, pieces, 0).catch(unlessGone);
+      }
+    },
     segments,
     async drop(sql, segment) {
       await rm(pathOf(segment), { force: true });

@@ -1,4 +1,5 @@
 // Content lies apart from the actions, in segments: one for each few minutes of arrival, dropped whole when it expires.
+import { append } from '../../actions/multimap.js';
 import type { Sql } from '../sql.js';
 
 /** Where a content blob lies. */
@@ -23,7 +24,13 @@ export interface ContentStore {
   put(sql: Sql, blobs: Blobs): Promise<ContentRef[]>;
   /** Undefined when it is gone. */
   read(sql: Sql, ref: ContentRef): Promise<Buffer | undefined>;
-  erase(sql: Sql, ref: ContentRef): Promise<void>;
+  erase(sql: Sql, refs: readonly ContentRef[]): Promise<void>;
+}
+
+export function bySegment(refs: readonly ContentRef[]): Map<number, ContentRef[]> {
+  const segments = new Map<number, ContentRef[]>();
+  for (const ref of refs) append(segments, ref.segment, ref);
+  return segments;
 }
 
 const MAX_SEGMENT_MS = 300_000;

@@ -1,6 +1,6 @@
 // Each content segment is a table, named after its end. As partitions of one table, dropping one would lock them all.
 import { errorCode } from '../../queue/files.js';
-import type { ContentStore } from '../content/store.js';
+import { bySegment, type ContentStore } from '../content/store.js';
 import type { Sql } from '../sql.js';
 import { reserve } from './seqs.js';
 
@@ -40,8 +40,11 @@ export const contentTables = (database: Sql): ContentStore => ({
     return row?.bytes;
   },
 
-  async erase(sql, { segment, at }) {
-    if (await exists(sql, segment)) await sql.run(`DELETE FROM ${tableOf(segment)} WHERE at = ?`, [at]);
+  async erase(sql, refs) {
+    for (const [segment, own] of bySegment(refs)) {
+      if (await exists(sql, segment))
+        await sql.run(`DELETE FROM ${tableOf(segment)} WHERE at IN (?)`, [own.map(({ at }) => at)]);
+    }
   },
 });
 
