@@ -33,8 +33,11 @@ export class Head {
     return this.closing.has(key);
   }
 
-  markDue(key: string): void {
-    if (!this.isDue(key)) (this.isAffordable(key) ? this.urgent : this.deferred).add(key);
+  /** `links` are the traces that would be assembled with it. */
+  markDue(key: string, links: readonly string[] = []): void {
+    if (this.isDue(key)) return;
+    const isAffordable = this.isAffordable(key) && links.every((link) => this.isAffordable(link));
+    (isAffordable ? this.urgent : this.deferred).add(key);
   }
 
   markExtended(key: string): void {
@@ -48,10 +51,10 @@ export class Head {
   }
 
   /** For a trace that was stored without being counted, or whose transaction failed. */
-  forget(key: string): void {
+  forget(key: string, links?: readonly string[]): void {
     const open = this.open.get(key);
     if (open) open.isCurrent = false;
-    this.markDue(key);
+    this.markDue(key, links);
   }
 
   /** After the trace was assembled whole. */

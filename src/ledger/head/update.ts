@@ -90,7 +90,7 @@ export class Update {
   hold(arrival: Arrival, links: readonly string[]): void {
     this.stored += arrival.observations.length;
     this.enter(arrival.key, arrival, { ...NOT_COUNTED, links }, 'due');
-    this.head.forget(arrival.key);
+    this.head.forget(arrival.key, links);
   }
 
   /** Counts the observations that can be counted alone, and holds the rest. */
