@@ -1,6 +1,6 @@
 // Writes a small data directory as this build leaves it, and what the API answered: `npx tsx test/stored/make-fixture.ts DIR`.
 // Run it once for each new format version. A directory that a release could have written is never changed again.
-import { writeFile } from 'node:fs/promises';
+import { readdir, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { startCollector } from '../../src/collector.js';
@@ -11,10 +11,12 @@ import { RETRIED_EVENT, storedSettings } from './settings.js';
 
 const ANY_PORT = { endpoint: '127.0.0.1:0' };
 const UNREACHABLE = 'http://127.0.0.1:1';
+const HOUR = 3_600_000;
 const [directory] = process.argv.slice(2);
 if (!directory) throw new Error('name the directory to make');
 
 const settings = storedSettings(join(directory, 'data'), UNREACHABLE);
+let hoursAgo = 25;
 const collector = await startCollector(
   configSchema.parse({
     ...settings,
@@ -22,6 +24,7 @@ const collector = await startCollector(
     exporters: { ...settings.exporters, prometheus: ANY_PORT },
     ui: ANY_PORT,
   }),
+  { now: () => Date.now() - hoursAgo * HOUR },
 );
 const { http, ui } = collector.addresses;
 
@@ -41,11 +44,17 @@ const waiting = traces([
     },
   },
 ]);
+// A block spans a day, so the event finds the others in a block and is alone in the head. Their content has not expired.
+await post('/v1/traces', waiting, 'application/x-protobuf');
+await sleep(1000);
+hoursAgo = 2;
 for (const { signal, bytes } of loadCapture('vercel-ai-7').requests)
   await post(`/v1/${signal}`, bytes, 'application/x-protobuf');
-await post('/v1/traces', waiting, 'application/x-protobuf');
+await sleep(1000);
+hoursAgo = 0;
 await post('/events', JSON.stringify(RETRIED_EVENT), 'application/json');
 await sleep(2000);
+if ((await readdir(join(directory, 'data/blocks/observations'))).length === 0) throw new Error('no block was written');
 
 const answers = {};
 for (const path of ['summary', 'runs', 'sessions', 'alerts', 'budgets']) answers[path] = await get(path);

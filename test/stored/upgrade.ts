@@ -64,6 +64,13 @@ const tablesOf = async ({ database }) =>
     .flat()
     .sort();
 
+/** The daily runs arrived 60 to 21 days before `now`, and are kept for 90. */
+async function expectRetentionFromArrival({ ledger, clock }) {
+  clock.now = now + 50.5 * DAY;
+  await ledger.expire();
+  expect((await ledger.summary({ agent: 'daily' })).runs).toBe(19);
+}
+
 /** `oldStorage` and `newStorage` give the block `storage` of a ledger of format 1, and of an empty one. */
 export function upgradeSuite(oldStorage, newStorage) {
   test('answers as before the upgrade, and goes on as that release did', async () => {
@@ -87,10 +94,7 @@ export function upgradeSuite(oldStorage, newStorage) {
     expect(foundOnDisk(directory, ['user-kept', 'user-colliding', 'CANARY_', 'format1_'])).toEqual([]);
     expect((await ledger.erase({ users: ['user-erased'] })).traceIds).toHaveLength(1);
 
-    // The daily runs arrived 60 to 21 days before, and are kept for 90.
-    clock.now += 50.5 * DAY;
-    await ledger.expire();
-    expect((await ledger.summary({ agent: 'daily' })).runs).toBe(19);
+    await expectRetentionFromArrival({ ledger, clock });
   });
 
   test('loses and doubles nothing when it is killed again and again', async () => {
@@ -99,7 +103,7 @@ export function upgradeSuite(oldStorage, newStorage) {
     const listeners = { receivers: { otlp: { protocols: { http: ANY_PORT, grpc: ANY_PORT } } }, ui: ANY_PORT };
     writeFileSync(config, JSON.stringify({ ...settings, ...listeners, exporters: { prometheus: ANY_PORT }, storage }));
     const shares = [];
-    // Each start logs its first transaction, so each kill but the first comes later in the ledger.
+    // Each start logs its progress after its first transaction.
     for (const [line, delayMs] of [
       [/from format 1/, 0],
       [/(\d+) of \d+ trace/, 0],
@@ -115,6 +119,9 @@ export function upgradeSuite(oldStorage, newStorage) {
       shares.push(Number(line.exec(output())[1]));
     }
     expect(shares[2]).toBeGreaterThan(shares[1]);
-    await expectAnswersOfFormat1(await startOn(storage));
+    const collector = await startOn(storage);
+    await expectAnswersOfFormat1(collector);
+    await collector.close();
+    await expectRetentionFromArrival(await startLedger({ storage: { ...storage, retention: {} }, clock: { now } }));
   }, 300_000);
 }
