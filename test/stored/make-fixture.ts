@@ -11,20 +11,19 @@ import { RETRIED_EVENT, storedSettings } from './settings.js';
 
 const ANY_PORT = { endpoint: '127.0.0.1:0' };
 const UNREACHABLE = 'http://127.0.0.1:1';
-const HOUR = 3_600_000;
 const [directory] = process.argv.slice(2);
 if (!directory) throw new Error('name the directory to make');
 
 const settings = storedSettings(join(directory, 'data'), UNREACHABLE);
-let hoursAgo = 25;
 const collector = await startCollector(
   configSchema.parse({
     ...settings,
     receivers: { otlp: { protocols: { http: ANY_PORT, grpc: ANY_PORT } } },
     exporters: { ...settings.exporters, prometheus: ANY_PORT },
     ui: ANY_PORT,
+    // A block spans a sixteenth of the retention: five seconds.
+    storage: { ...settings.storage, retention: { actions: '80s' } },
   }),
-  { now: () => Date.now() - hoursAgo * HOUR },
 );
 const { http, ui } = collector.addresses;
 
@@ -44,22 +43,19 @@ const waiting = traces([
     },
   },
 ]);
-// A block spans a day, so the event finds the others in a block and is alone in the head. Their content has not expired.
-await post('/v1/traces', waiting, 'application/x-protobuf');
-await sleep(1000);
-hoursAgo = 2;
 for (const { signal, bytes } of loadCapture('vercel-ai-7').requests)
   await post(`/v1/${signal}`, bytes, 'application/x-protobuf');
-await sleep(1000);
-hoursAgo = 0;
+await post('/v1/traces', waiting, 'application/x-protobuf');
+// So those go into a block, and the event stays in the head.
+await sleep(6000);
 await post('/events', JSON.stringify(RETRIED_EVENT), 'application/json');
 await sleep(2000);
-if ((await readdir(join(directory, 'data/blocks/observations'))).length === 0) throw new Error('no block was written');
 
 const answers = {};
 for (const path of ['summary', 'runs', 'sessions', 'alerts', 'budgets']) answers[path] = await get(path);
 for (const { id } of answers.runs.runs) answers[`runs/${id}`] = await get(`runs/${id}`);
 await collector.close();
+if ((await readdir(join(directory, 'data/blocks/observations'))).length === 0) throw new Error('no block was written');
 // Links name the port that the page happened to have.
 const text = JSON.stringify(
   { madeAt: Date.now(), answers },

@@ -18,6 +18,8 @@ import { familiesIn, hashOfTrace } from './pieces.js';
 import { dropAll, needsUpgrade, setAside } from './tables.js';
 
 const PROGRESS_INTERVAL_MS = 5000;
+/** So that the old file shrinks while the blocks grow. */
+const SHRINK_EVERY_BATCHES = 32;
 /** The traces of one transaction arrived within this time and this part of the retention, so they expire together. */
 const [MAX_BATCH_SPAN_MS, BATCHES_IN_RETENTION] = [3_600_000, 256];
 
@@ -84,6 +86,7 @@ async function copyTraces(store: Store, settings: StoreSettings, state: State, c
   await restoreRows(context, settings);
   const partEnds = await readPartEnds(database);
   const spanMs = Math.min(MAX_BATCH_SPAN_MS, storage.retention.actions / BATCHES_IN_RETENTION);
+  let batches = 0;
   for await (const { groups, receivedAt } of batchesOf(database, spanMs)) {
     clock.now = Math.max(clock.now, receivedAt);
     const seqs = groups.flat().map(([seq]) => seq);
@@ -98,6 +101,7 @@ async function copyTraces(store: Store, settings: StoreSettings, state: State, c
       await saveParts(sql, families.flat(), partEnds, receivedAt);
     });
     done += seqs.length;
+    if (++batches % SHRINK_EVERY_BATCHES === 0) await database.shrink();
     if (performance.now() >= reportAt && done < total) report();
     await nextTurn();
   }
