@@ -142,3 +142,10 @@ test('erasure finds the second user or session that a span or a resource names',
     expect(await ledger.erase(subjects)).toMatchObject({ runs: 2 });
   }
 });
+
+test('a time or a cursor beyond 64 bits is answered', async () => {
+  const { ledger, send } = await startLedger();
+  await send(smallRun());
+  expect((await ledger.runs({ until: 1e20, cursor: '1e300_YQ' })).runs).toHaveLength(1);
+  expect((await ledger.summary({ since: 1e20 })).runs).toBe(0);
+});

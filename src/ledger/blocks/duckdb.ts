@@ -3,7 +3,7 @@ import { createRequire } from 'node:module';
 import { availableParallelism } from 'node:os';
 import type { DuckDBInstance, DuckDBValue } from '@duckdb/node-api';
 import { createInTurn } from '../../queue/in-turn.js';
-import type { SqlParameter } from '../sql.js';
+import type { SqlParameter, SqlValue } from '../sql.js';
 
 const MAX_THREADS = 4;
 /** Each waits on one of Node's four threads for files, and acknowledgements need the others. */
@@ -38,6 +38,12 @@ async function start(scratch: string): Promise<DuckDBInstance> {
   return instance;
 }
 
+/** The driver binds a whole number in 64 bits, and refuses a larger one. No stored value comes near this. */
+const MAX_NUMBER = 2 ** 62;
+
+const toBindable = (value: SqlValue): SqlValue =>
+  typeof value === 'number' ? Math.max(-MAX_NUMBER, Math.min(MAX_NUMBER, value)) : value;
+
 /** Gives each item of a list a parameter of its own, so that DuckDB can test it while it reads a file. */
 function spread(text: string, parameters: readonly SqlParameter[]): [string, DuckDBValue[]] {
   let next = 0;
@@ -46,7 +52,7 @@ function spread(text: string, parameters: readonly SqlParameter[]): [string, Duc
     const value = found === '?' ? parameters[next++] : undefined;
     return Array.isArray(value) ? value.map(() => '?').join() || 'NULL' : found;
   });
-  return [spreadText, parameters.flat() as DuckDBValue[]];
+  return [spreadText, parameters.flat().map(toBindable) as DuckDBValue[]];
 }
 
 const toPlain = (value: DuckDBValue): unknown => (typeof value === 'bigint' ? Number(value) : value);
