@@ -3,11 +3,9 @@ import { mkdir, mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { setImmediate as nextTurn } from 'node:timers/promises';
-import { append } from '../../actions/multimap.js';
 import { PRIVATE_DIRECTORY } from '../../queue/files.js';
 import { createInTurn } from '../../queue/in-turn.js';
 import { openContentFiles, SEGMENTS_TABLE } from '../content/files.js';
-import { forEachChunk } from '../head/chunk.js';
 import { callsIn } from '../head/duplicate-calls.js';
 import type { StoreSettings } from '../open-store.js';
 import { COMMON_TABLES, checkFormat } from '../schema.js';
@@ -20,6 +18,7 @@ import { BlockFiles } from './files.js';
 import { HeadBlock } from './head-block.js';
 import { HeadFiles } from './head-files.js';
 import { appendToLog, HEAD_LOG_TABLE, readLog } from './head-log.js';
+import { readTraces } from './read-traces.js';
 import { createReader } from './reader.js';
 import { RecentCalls } from './recent-calls.js';
 import { RollUps } from './roll-ups.js';
@@ -32,25 +31,7 @@ export const BLOCKS_DIRECTORY = 'blocks';
 /** The erased traces whose chunks may still be in the log or in a block. */
 const ERASING_TABLE = 'CREATE TABLE IF NOT EXISTS erasing (key TEXT PRIMARY KEY)';
 
-/** How many frames are decompressed side by side. */
-const FRAMES_AT_ONCE = 32;
 const [OF_AGENT, PLAIN]: [TraceStatus, TraceStatus] = [{ isPlain: false }, { isPlain: true }];
-
-/** The chunks of these traces, from the blocks and the head block as they are when it is called. */
-async function readTraces(
-  head: HeadBlock,
-  blocks: Blocks,
-  frames: ReadonlyMap<string, readonly number[]>,
-): Promise<Map<string, Buffer>> {
-  const inHead = [...frames.keys()].map((key) => [key, head.chunksOf([key])] as const);
-  const numbers = [...new Set([...frames.values()].flat())].sort((left, right) => left - right);
-  if (numbers.length === 0) return new Map(inHead);
-  const found = new Map<string, Buffer[]>();
-  for (const frame of await Promise.all(numbers.map((number) => blocks.readFrame(number)))) {
-    forEachChunk(frame, (key, start, end) => frames.has(key) && append(found, key, frame.subarray(start, end)));
-  }
-  return new Map(inHead.map(([key, newest]) => [key, Buffer.concat([...(found.get(key) ?? []), newest])]));
-}
 
 async function openIn(directory: string, database: Database, settings: StoreSettings): Promise<Store> {
   const { storage, labels, now } = settings;
@@ -146,24 +127,7 @@ async function openIn(directory: string, database: Database, settings: StoreSett
       return statuses;
     },
 
-    async read(_sql, keys, maxBytes) {
-      const traces = new Map<string, Buffer>();
-      for (let next = 0, bytes = 0; next < keys.length && bytes < maxBytes; ) {
-        const frames = new Map<string, readonly number[]>();
-        for (let count = 0, inHead = bytes; next < keys.length && count < FRAMES_AT_ONCE && inHead < maxBytes; next++) {
-          const key = keys[next] as string;
-          frames.set(key, erasedKeys.has(key) ? [] : blocks.framesOf(key));
-          count += frames.get(key)?.length ?? 0;
-          inHead += head.traces.get(key)?.size ?? 0;
-        }
-        for (const [key, chunks] of await readTraces(head, blocks, frames)) {
-          if (bytes >= maxBytes) break;
-          traces.set(key, chunks);
-          bytes += chunks.length;
-        }
-      }
-      return traces;
-    },
+    read: (_sql, keys, maxBytes) => readTraces({ head, blocks, erasedKeys }, keys, maxBytes),
 
     async reserve(_sql, count) {
       reserved += count;
