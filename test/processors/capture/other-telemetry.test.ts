@@ -151,6 +151,15 @@ describe('statements', () => {
     ['postgresql', 'select o.id from orders o join items i on i.id = o.id where o.n in (%s, %(n)s, :n)', undefined],
     ['mssql', "SELECT TOP 5 [a] FROM t WHERE b = N'rash' AND c = @c", 'SELECT TOP ? [a] FROM t WHERE b = ? AND c = @c'],
     [undefined, "DELETE FROM t WHERE a LIKE '%rash%'", 'DELETE FROM t WHERE a LIKE ?'],
+    ['postgresql', "select now() - interval '1' day from t", 'select now() - interval ? day from t'],
+    ['sqlite', 'select a from t order by instr("q", "rash")', 'select a from t order by instr("q", ?)'],
+    ['sqlite', 'insert into t("a", "b") values (?, ?)', undefined],
+    [
+      'postgresql',
+      'select "a" from t where "b" = "rash" and "c" = "t"."d"',
+      'select "a" from t where "b" = ? and "c" = "t"."d"',
+    ],
+    ['postgresql', 'COPY t FROM stdin;\nGreta\trash', 'COPY t FROM …'],
     // Odd SQL.
     ['sqlite', "insert into t values ('my rash", 'insert into t values ( …'],
     ['sqlite', "insert into t values ('I don't know Greta's rash')", 'insert into t values (? …'],
@@ -161,6 +170,7 @@ describe('statements', () => {
     ['sqlite', 'select a from t where b = Greta Zorblatt Smith', 'select a from t where b = …'],
     ['sqlite', 'update my address to Elm Road', 'update …'],
     // Other databases.
+    ['qdrant', 'delete account for Greta Zorblatt', 'delete'],
     ['redis', 'SET last_question rash', 'SET'],
     ['redis', 'hgetall greta', 'hgetall'],
     [undefined, 'SET last_question rash', 'SET'],

@@ -17,13 +17,15 @@ const KEYWORDS: ReadonlySet<string> = new Set(
   nowait null nulls of offset on only or order outer output over partition pragma preceding precision primary range read
   recursive references regexp release repeatable replace returning right rollback row rows savepoint select serial session
   set share show similar skip start table temporary text then time timestamp to top transaction true truncate unbounded
-  union unique unsigned update upsert use using value values varchar varying view when where window with without zone`.split(
-    /\s+/,
-  ),
+  union unique unsigned update upsert use using value values varchar varying view when where window with without zone
+  year month week day hour minute second`.split(/\s+/),
 );
 /** After these keywords, and until the next one, a text in double quotes is a name in every dialect that has such names. */
 const BEFORE_NAMES = /^(?:select|distinct|from|join|into|update|table|exists|index|references|as|by|returning)$/;
 const BEFORE_ONE_NAME = /^(?:where|and|or|on|set)$/;
+/** After these, a bracket opens a list of columns, and not a function's arguments. */
+const BEFORE_COLUMNS = /^(?:into|table|exists|index|references)$/;
+const COMPARES = /^(?:=|i?like)$/i;
 const STRING_PREFIX = /^(?:[nexbr]|_utf8\w*|_binary)$/i;
 const NAME = /^[a-z_][\w$]{0,63}$/i;
 
@@ -58,6 +60,8 @@ export function sanitiseSql(statement: string, doubleQuotes: DoubleQuotes): stri
   let lengthBeforeNames = 0;
   let namesInARow = 0;
   let followsString = false;
+  let keyword = '';
+  let previous = '';
   let expectsName: 'one' | 'many' | undefined;
   const cut = (): string => `${shape.slice(0, trustedLength ?? lengthBeforeNames).trimEnd()} ${ELLIPSIS}`;
 
@@ -80,6 +84,9 @@ export function sanitiseSql(statement: string, doubleQuotes: DoubleQuotes): stri
       // `i` is a common alias, and before or after a dot any word is a name.
       if (word.length > 1 && isSentenceWord(word) && sql[at] !== '.' && sql[start - 1] !== '.') return cut();
       shape += word;
+      previous = word;
+      // The rows of a `COPY` follow, unquoted.
+      if (/^stdin$/i.test(word) && sql.includes('\n', at)) return cut();
     } else {
       let text = number === undefined ? match[0] : '?';
       followsString = false;
@@ -87,17 +94,23 @@ export function sanitiseSql(statement: string, doubleQuotes: DoubleQuotes): stri
         at = quotedEnd(sql, at, quote);
         if (at < 0) return cut();
         const isQualified = sql[start - 1] === '.' || sql[at] === '.';
-        const mayBeName = doubleQuotes === 'name' || isQualified || (doubleQuotes === 'either' && expectsName);
+        // A value in the wrong quotes fails in PostgreSQL, but its span is sent all the same.
+        const mayBeName =
+          isQualified ||
+          (doubleQuotes === 'name' ? !COMPARES.test(previous) : doubleQuotes === 'either' && expectsName);
         const isName = (quote === '`' || (quote === '"' && mayBeName)) && NAME.test(sql.slice(start + 1, at - 1));
         text = isName ? sql.slice(start, at) : '?';
         followsString = !isName;
         if (followsString) trustedLength ??= shape.length + 1;
       }
       if (word !== undefined) {
-        const keyword = word.toLowerCase();
+        keyword = word.toLowerCase();
         expectsName = BEFORE_NAMES.test(keyword) ? 'many' : BEFORE_ONE_NAME.test(keyword) ? 'one' : undefined;
-      } else if (text !== '(' && (expectsName === 'one' || /^[=<>|+]$/.test(text))) expectsName = undefined;
+      } else if (text === '(') {
+        if (namesInARow > 0 && expectsName && !BEFORE_COLUMNS.test(keyword)) expectsName = 'one';
+      } else if (expectsName === 'one' || /^[=<>|+]$/.test(text)) expectsName = undefined;
       shape += text;
+      previous = text;
       namesInARow = 0;
       lengthBeforeNames = shape.length;
     }

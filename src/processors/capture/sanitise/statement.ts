@@ -1,8 +1,12 @@
 // What stays of a database's statement: the shape of SQL, and the command of anything else.
 import { type DoubleQuotes, sanitiseSql } from './sql.js';
 
-const NO_SQL = /redis|valkey|memcached|mongo|couchdb|elasticsearch|opensearch|neo4j|hbase|etcd/;
-const SPEAKS_SQL = /sql|oracle|maria|db2|cockroach|clickhouse|redshift|snowflake|duckdb|trino|cassandra/;
+/** Any other system's query may be a question, as a vector database's is, and `delete my account` is no SQL. */
+const SPEAKS_SQL = new RegExp(
+  `sql postgres oracle maria db2 cockroach clickhouse redshift snowflake duckdb trino presto athena cassandra scylla
+  bigquery spanner hive spark databricks h2 derby hana maxdb teradata firebird informix ingres interbase sybase vertica
+  netezza tidb cosmos dynamodb couchbase influx intersystems turso d1 odbc jdbc`.replace(/\s+/g, '|'),
+);
 const QUOTES_NAMES = /postgres|cockroach|redshift|oracle|db2|snowflake|duckdb|trino|cassandra|clickhouse/;
 const QUOTES_STRINGS = /mysql|maria|bigquery|spanner|hive|spark/;
 
@@ -35,7 +39,9 @@ function doubleQuotesIn(system: string): DoubleQuotes {
 /** `system` and `operation` are what the span says of itself, or empty. */
 export function sanitiseStatement(statement: string, system: string, operation: string): string {
   const word = FIRST_WORD.exec(statement.slice(0, MAX_LEAD_LENGTH))?.[1] ?? '';
-  const isSql = SURELY_SQL.test(word) ? !NO_SQL.test(system) : ALSO_SQL.test(word) && SPEAKS_SQL.test(system);
+  const isSql = SPEAKS_SQL.test(system)
+    ? SURELY_SQL.test(word) || ALSO_SQL.test(word)
+    : system === '' && SURELY_SQL.test(word);
   if (isSql) return sanitiseSql(statement, doubleQuotesIn(system));
   return COMMAND.test(word) || word.toLowerCase() === operation.toLowerCase() ? word : '';
 }
