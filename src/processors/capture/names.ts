@@ -28,6 +28,8 @@ const TARGETS = new Map([
   ['tool_call', KEY.tool],
   ['agent', KEY.agent],
 ]);
+/** Some of their clients name a span after the command and its key. */
+const KEY_VALUE_STORE = /redis|valkey|memcached/;
 
 /** The attribute's text, if that stays in every mode. */
 function metadataOf(part: Part | undefined): string | undefined {
@@ -67,6 +69,10 @@ export function nameOnAgentTelemetry(record: TelemetryRecord, message: Message):
 export function nameOnOtherTelemetry(record: TelemetryRecord, message: Message): string {
   const { text } = message.name;
   if (text === '' || isFilledTemplate(text, message)) return text;
+  const hasKey =
+    isSpan(record, message) && KEY_VALUE_STORE.test(record.derived(databaseOf) ?? '') && / \S*[a-z]/.test(text);
+  const command = hasKey ? sanitise('statement', text, record) : '';
+  if (command !== '') return command;
   const route = record.derived(routeOf);
   const name = sanitiseName(text, (token) => token === route || isStated(message, token), route);
   if (name !== undefined) return name;

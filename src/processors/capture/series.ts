@@ -6,6 +6,8 @@ import type { Value } from '../../otlp/values.js';
 import { decode } from '../index/attribute.js';
 import type { Part } from '../index/part.js';
 import type { KeyEntry } from '../recognise/catalogue.js';
+import { hasSlug } from './prose.js';
+import { sanitiseUrl } from './sanitise/url.js';
 import { isOperational } from './sanitise/vocabulary.js';
 import type { Strictness } from './service-rules.js';
 import { isStandIn } from './stand-in.js';
@@ -15,11 +17,13 @@ const SUGGESTS_CONTENT =
 const MAX_PHRASE_LENGTH = 64;
 
 export const suggestsContent = (key: string, { isInput, role }: KeyEntry): boolean =>
-  isInput || role !== undefined || SUGGESTS_CONTENT.test(key);
+  isInput || role !== undefined || SUGGESTS_CONTENT.test(key.replace(/(?<=[a-z])(?=[A-Z])/g, '_'));
 
 function isPlain(value: Value): boolean {
   if (typeof value !== 'string') return typeof value !== 'object';
-  return value === '' || isWord(value) || (value.length <= MAX_PHRASE_LENGTH && value.split(' ').every(isOperational));
+  if (value.startsWith('/')) return sanitiseUrl(value) === value;
+  if (isWord(value)) return !hasSlug(value);
+  return value === '' || (value.length <= MAX_PHRASE_LENGTH && value.split(' ').every(isOperational));
 }
 
 export function staysOnSeries(attribute: Part, strictness: Strictness): boolean {

@@ -3,7 +3,7 @@ import { countSlots, declaredKey, type Key, NO_SLOT } from '../../dialects/keys.
 import { ByteTable } from '../../otlp/byte-memo.js';
 import { ANY_VALUE, KEY_VALUE, LIST } from '../../otlp/fields.js';
 import { type Snippet, snippetOf, Writer } from '../../otlp/wire.js';
-import { isId } from '../capture/prose.js';
+import { hasSlug, isId } from '../capture/prose.js';
 import { isOperational } from '../capture/sanitise/vocabulary.js';
 import { createGlobSet } from '../glob.js';
 import { describeKey, isIdentity, type KeyEntry, SHAPE } from '../recognise/catalogue.js';
@@ -60,6 +60,8 @@ const REMEMBERED_KEYS = 4096;
 const MAX_REMEMBERED_KEY_BYTES = 256;
 const SERIAL_MASK = 0xff_ffff;
 const PART_TYPE = /^(.*\.\d+\.(?:\w+\.)?)(?:type|role)$/;
+/** Programmers write keys in these scripts. In many others a whole question looks like one word. */
+const OTHER_SCRIPT = /[^\P{L}\p{sc=Latin}\p{sc=Cyrillic}\p{sc=Greek}]/u;
 const REPLACEMENT_CHARACTER = '\ufffd';
 const MARKS: ReadonlySet<string> = new Set([ATTR.contentKept, ATTR.contentRemoved, ATTR.credentialsMasked]);
 const NAME_LISTS: ReadonlySet<string> = new Set([ATTR.argumentTypes, ATTR.stateKeys]);
@@ -84,7 +86,10 @@ export function withWord(key: KeyRule, word: string, encode: (key: KeyRule, word
 }
 
 const isProseKey = (key: string): boolean =>
-  !isId(key) || (/\s/.test(key) && !key.trim().split(/\s+/).every(isOperational));
+  !isId(key) ||
+  hasSlug(key) ||
+  OTHER_SCRIPT.test(key) ||
+  (/\s/.test(key) && !key.trim().split(/\s+/).every(isOperational));
 
 function keyFieldOf(key: string): Snippet {
   const out = new Writer(key.length + 16);

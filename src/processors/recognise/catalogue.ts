@@ -4,6 +4,7 @@ import { DIALECTS } from '../../dialects/all.js';
 import { type DeclaredRole, type Dialect, isWord, type Syntax } from '../../dialects/dialect.js';
 import { genai } from '../../dialects/genai.js';
 import { declaredKey, type Key } from '../../dialects/keys.js';
+import { hasSlug } from '../capture/prose.js';
 import { createGlobMap, createGlobSet } from '../glob.js';
 import { createTextMemo } from '../text-memo.js';
 
@@ -106,7 +107,12 @@ function isPlainName(name: string): boolean {
 }
 
 export const describeName = createTextMemo(
-  (text): NameEntry => ({ text, isPlain: isPlainName(text), dialects: namedBy(text), role: eventRoles.get(text) }),
+  (text): NameEntry => ({
+    text,
+    isPlain: isPlainName(text) && !hasSlug(text),
+    dialects: namedBy(text),
+    role: eventRoles.get(text),
+  }),
 );
 
 const scopedBy = dialectsListing((dialect) => dialect.scopes);

@@ -73,6 +73,21 @@ describe('attributes', () => {
     });
   });
 
+  it.each(['why_is_my_rash_red', 'hits.divorce-lawyer-near-me', '离婚律师', 'クラミジア', 'ผื่นคัน', 'طفح'])(
+    'takes the key %s for prose',
+    (key) => {
+      const names = { is_first_time_buyer: true, my_cool_counter: 1, größe: 2 };
+      expect(passSpan({ attributes: { [key]: 1, ...names } }).attributes).toEqual({ ...names, [REMOVED]: ['[text]'] });
+    },
+  );
+
+  it.each(['クラミジアの検査はどこですか', '離婚弁護士を探す', '皮疹会传染吗', 'عندي طفح جلدي', 'ผื่นติดต่อไหม'])(
+    'hashes the id %s',
+    (id) => {
+      expect(left('session.id', id)).toMatch(/^\[REMOVED:/);
+    },
+  );
+
   it.each([
     ['curl/8.5.0', 'curl/8.5.0'],
     ['Mozilla/5.0 (X11; Linux x86_64) AppleWebKit/537.36 (KHTML, like Gecko) Chrome/120.0.0.0', undefined],
@@ -82,7 +97,7 @@ describe('attributes', () => {
   });
 
   it('keeps the numbers of a trace state, and a severity that is a level', () => {
-    expect(passSpan({ traceState: 'ot=th:8;rv:9b8233f7e3a151,who=Greta' }).traceState).toBe(
+    expect(passSpan({ traceState: 'ot=th:8;rv:9b8233f7e3a151,who=Greta,q=hiv' }).traceState).toBe(
       'ot=th:8;rv:9b8233f7e3a151',
     );
     expect(['WARN', 'Information', 'Oslo'].map((severityText) => passLog({ severityText }).severityText)).toEqual([
@@ -107,12 +122,32 @@ describe('URLs', () => {
     ['https://shop.example/n/我想找律师', 'https://shop.example/n/*'],
     ['https://shop.example/n/aXMgbXkgcmFzaCBjb250YWdpb3Vz', 'https://shop.example/n/*'],
     ['http://[::1]:80/', undefined],
+    ['http://kb/a/divorce-lawyer-cost/hiv_rash.pdf/gretaZorblatt', 'http://kb/a/*/*/*'],
+    ['http://kb/users/greta1985/people/greta-42/_doc/greta', 'http://kb/users/*/people/*/_doc/*'],
+    ['http://kb/search/all/chlamydia/91000', 'http://kb/search/all/*/*'],
+    ['http://kb/?q=a&why_is_my_rash_red=1', 'http://kb/?q='],
+    ['http://kb/.well-known/agent.json', undefined],
+    ['http://kb/2.5/orders/ord_42/jquery.js', undefined],
+    ['http://kb/helloworld.Greeter/SayHello', undefined],
+    ['http://llm/model/anthropic.claude-3-5-sonnet-20240620-v1:0/converse', undefined],
   ])('%s', (sent, expected) => {
     for (const key of ['url.full', 'http.url']) expect(left(key, sent)).toBe(expected ?? sent);
   });
 
   it.each(['data:text/plain,rash', 'mailto:greta', QUESTION, 'https://is my rash/x'])('removes %s', (sent) => {
     expect(left('url.full', sent)).toBeUndefined();
+  });
+
+  it.each([
+    ['/kb/why-is-my-rash-red', '/kb/*'],
+    ['/wiki/Greta_Zorblatt', '/wiki/*'],
+    ['/kb?chlamydia', '/kb'],
+    ['GET /ask/{id}', '/ask/{id}'],
+    ['/my-wish-list/:id', undefined],
+    ['^users/(?P<id>[0-9]+)/$', undefined],
+    ['{controller=Home}/{action=Index}/{id?}', undefined],
+  ])('tells whether the route %s is a pattern or a requested path', (sent, expected) => {
+    expect(left('http.route', sent)).toBe(expected ?? sent);
   });
 
   it("gives a server's path its route, but not a client's", () => {
@@ -229,6 +264,34 @@ describe('messages', () => {
     expect(formatted.body).toBe('Shopper %s wondered %s');
   });
 
+  it.each([
+    'Greta asked about chlamydia {id=42}',
+    'Greta asked about chlamydia {id:42}',
+    'handled {id:chlamydia}',
+    'asked is chlamydia contagious? as {id}',
+    'asked can i cure chlamydia as {id}',
+    '{id} 我有 chlamydia',
+  ])('does not take %s for a template', (body) => {
+    expect(JSON.stringify(passLog({ body, attributes: { id: 42 } }))).not.toContain('chlamydia');
+  });
+
+  it('keeps a template with formats', () => {
+    const body = 'Shopper {@Who} was slow when paying: {Ms:0.0000} {Ms,5:N2} {Ms:.2f} {Ms=} {At:yyyy-MM-dd}';
+    expect(passLog({ body, attributes: { Who: 1, Ms: 2, At: 3 } }).body).toBe(body);
+  });
+
+  it.each([
+    ['   at Shop.Ask.Run(String q)'],
+    ['   at Shop.Ask.<Go>d__1.MoveNext() in C:\\My Code\\Ask.cs:line 4'],
+    ['\tat shop.Ask.run(Ask.java:1) ~[shop.jar:1.0]'],
+    ['\tat shop.Ask$$SpringCGLIB$$0.run(<generated>)'],
+    ["\tfrom app/views/ask.html.erb:4:in `block in render'"],
+    ["app/ask.rb:3:in 'Shop#ask': it's a 'rash' (RuntimeError)", "app/ask.rb:3:in 'Shop#ask'"],
+    ['main.(*Shop).ask(0xc00001, {0x16378?, 0x2})', 'main.(*Shop).ask(...)'],
+  ])('keeps the frame %s', (frame, expected = frame) => {
+    expect(left('exception.stacktrace', `${QUESTION}\n  at home(Greta)\n${frame}`)).toBe(expected);
+  });
+
   it('keeps the frames of a stack trace', () => {
     const frame = '    at ask (/app/shop.js:12:9)';
     expect(left('exception.stacktrace', `Error: ${QUESTION}\n${frame}\n    at http://shop/?q=rash:1:2`)).toBe(frame);
@@ -251,6 +314,12 @@ describe('names', () => {
     'UsersController#show',
     'Load user profile',
     'calculate shipping cost',
+    '/helloworld.Greeter/SayHello',
+    'GET api/orders/{id}',
+    'RSC GET /ask',
+    'build component tree',
+    'security filterchain before',
+    'call_my_custom_llm',
   ])('keeps %s', (name) => {
     expect(passSpan({ name }).name).toBe(name);
   });
@@ -261,6 +330,13 @@ describe('names', () => {
     ['search:chlamydia', {}, 'span'],
     ['Greta logged in', {}, 'span'],
     ['why-is-my-rash-red', {}, 'span'],
+    ['cache:divorce_lawyer_near_me', {}, 'span'],
+    ['почему_у_меня_сыпь', {}, 'span'],
+    ['chat why_is_my_rash_red', { 'gen_ai.operation.name': 'chat' }, 'chat'],
+    ['ask(chlamydia)', {}, 'span'],
+    ['cache/search/chlamydia', {}, 'span'],
+    ['GET wiki/Greta_Zorblatt', {}, 'GET wiki/*'],
+    ['GET answers:chlamydia', { 'db.system': 'redis' }, 'GET'],
     ['GET /notes/divorce lawyer', { 'http.route': '/notes/:q', 'http.request.method': 'GET' }, 'GET /notes/:q'],
     ["SELECT a FROM t WHERE b = 'rash'", { 'db.system': 'sqlite' }, 'SELECT a FROM t WHERE b = ?'],
   ])('replaces %s', (name, attributes, expected) => {
@@ -275,12 +351,21 @@ describe('names', () => {
 
 describe('resources and metrics', () => {
   it('keeps the words and descriptions of a resource, but no prose and no command line', () => {
-    const stay = { team: 'payments', 'os.description': 'Debian GNU/Linux 12 (bookworm)', 'host.ip': ['10.0.0.1'] };
+    const stay = {
+      team: 'payments',
+      handler: '/users/{id}',
+      zone: 'prod-eu-west-blue',
+      'os.description': 'Debian GNU/Linux 12 (bookworm)',
+      'host.ip': ['10.0.0.1'],
+    };
     const go = {
       'process.command_args': ['ask', 'rash'],
       'process.command_line': 'ask',
       note: QUESTION,
       query: 'rash',
+      searchTerm: 'rash',
+      topic: 'why_is_my_rash_red',
+      uri: '/wiki/Greta_Zorblatt',
     };
     for (const scope of ['app', 'gen_ai']) {
       const resource = { ...stay, ...go, 'agentcol.capture.mode': 'SPAN_AND_EVENT' };

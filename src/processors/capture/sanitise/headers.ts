@@ -20,6 +20,8 @@ export function sanitiseUserAgent(userAgent: string): string {
 export const sanitiseClientAddress = (address: string): string => (isIP(address) === 0 ? '' : address);
 
 const STATE_MEMBER = /^[a-z\d][\w*/@-]{0,40}=([\w.:;~-]{1,256})$/;
+/** Three letters are a word too, unless they are a key or its value, as in `t.tid:1;o:rum`. */
+const STATE_WORD = /[a-z]{4}|(?<!:)[a-z]{3}(?!:)/i;
 const HEXADECIMAL = /[\da-f]{8,}/gi;
 
 /** The members that hold numbers, ids and flags, as those of samplers do, and no word. */
@@ -29,6 +31,6 @@ export const sanitiseTraceState = (state: string): string =>
     .split(',')
     .filter((member) => {
       const value = STATE_MEMBER.exec(member.trim())?.[1];
-      return value !== undefined && !/[a-z]{4}/i.test(value.replace(HEXADECIMAL, '0'));
+      return value !== undefined && !STATE_WORD.test(value.replace(HEXADECIMAL, '0'));
     })
     .join(',');

@@ -1,6 +1,6 @@
 // The name of a span or event that is not an agent's. Instrumentations build theirs from operational words, identifiers
 // and routes: `GET /ask http send`, `middleware - jsonParser`, `SELECT shop`.
-import { isSentenceWord } from '../prose.js';
+import { hasSlug, isSentenceWord } from '../prose.js';
 import { ELLIPSIS, isHttpMethod } from './message.js';
 import { sanitiseUrl } from './url.js';
 import { INTRODUCES_INPUT, isOperational } from './vocabulary.js';
@@ -16,9 +16,10 @@ const LOCATION = /^(?:\/|[a-z]+:\/\/)/;
 const FILLER = /^(?:\d{1,3}|[-:|>*]{1,2})$/;
 
 function isCode(token: string): boolean {
-  if (!CODE.test(token)) return false;
-  const colon = token.indexOf(':');
-  if (colon > 0 && INTRODUCES_INPUT.test(token.slice(0, colon))) return false;
+  if (!CODE.test(token) || hasSlug(token)) return false;
+  // `search:rash`, `cache/search/rash` or `ask(rash)`.
+  const parts = token.split(/[:/([\])]+/).filter((part) => part !== '');
+  if (parts.some((part, index) => INTRODUCES_INPUT.test(parts[index - 1] ?? '') && !isOperational(part))) return false;
   // A slug, such as `why-is-my-order-late`.
   const words = token.split('-');
   return words.length < 3 || !words.some(isSentenceWord);
@@ -43,6 +44,10 @@ export function sanitiseName(name: string, isStated: (text: string) => boolean, 
     } else if (LOCATION.test(token)) {
       tokens[index] = sanitiseUrl(token, route);
       // A path may have spaces in it.
+      isInput = true;
+    } else if (isHttpMethod(tokens[index - 1] ?? '') && token.includes('/')) {
+      // Django and ASP.NET leave out the first slash.
+      tokens[index] = sanitiseUrl(`/${token}`, route).slice(1);
       isInput = true;
     } else if (!isCode(token)) {
       return undefined;

@@ -6,20 +6,28 @@ const FRAMES = [
   // Python.
   /^[\s|]+File "[^"]+", line \d+(?:, in \S+)?$/,
   // Java and Kotlin.
-  /^\s+at [\w$./<>@-]+\((?:[\w$]+\.\w+:\d+|Native Method|Unknown Source)\)$/,
-  // .NET.
-  /^\s+at [\w.<>`+|[\],]+\([\w\s.,`[\]&<>]*\) in \S+:line \d+$/,
+  /^\s+at [\w$./<>@-]+\((?:[\w$]+\.\w+:\d+|Native Method|Unknown Source|<generated>)\)(?: ~?\[[\w.:!/?-]+\])?$/,
+  // .NET, which has files only for code with symbols.
+  /^\s+at (?=\w+\.)[\w.<>$`+|[\],]+\([\w\s.,`[\]&<>]*\)(?: in (?:\S+|[A-Z]:\\[^:]+):line \d+)?$/,
   // Ruby.
-  /^\s*(?:from )?\S+\.rb:\d+:in [`'](?:block (?:\(\d levels\) )?in )?[^\s']+'$/,
+  /^\s*(?:from )?\S+\.(?:e?rb|rake):\d+:in [`'](?:block (?:\(\d levels\) )?in )?[^\s']+'$/,
   // Go.
   /^\t\S+\.go:\d+(?: \+0x[\da-f]+)?$/,
+  /^[a-z][\w/-]*\.[\w./()*[\]-]+\(\.\.\.\)$/,
 ];
 const MAX_FRAME_LENGTH = 400;
+/** Ruby puts the message after its first frame, and Go the arguments after each function. */
+const RUBY_MESSAGE = /^(\S+:\d+:in [`'][^']+'): .*/;
+const GO_ARGUMENTS = /\((?:0x[\da-f]+\b|[{}?_,. ])*\)$/;
+
+const withoutValues = (line: string): string =>
+  /^\s/.test(line) ? line : line.replace(RUBY_MESSAGE, '$1').replace(GO_ARGUMENTS, '(...)');
 
 /** A stack trace without its messages. */
 export function sanitiseStackTrace(stack: string): string {
   return stack
     .split(/\r?\n/)
+    .map((line) => withoutValues(line.slice(0, MAX_FRAME_LENGTH + 1)))
     .filter((line) => line.length <= MAX_FRAME_LENGTH && FRAMES.some((frame) => frame.test(line)))
     .join('\n');
 }

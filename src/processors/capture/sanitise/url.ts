@@ -1,37 +1,47 @@
-import { isSentenceWord } from '../prose.js';
+import { hasSlug } from '../prose.js';
 import { INTRODUCES_INPUT, isOperational } from './vocabulary.js';
 
 const MAX_URL_LENGTH = 4096;
 const REMOVED_SEGMENT = '*';
 const ABSOLUTE = /^([a-z][a-z\d+.-]{0,15}:\/\/)(?:[^/?#]*@)?([^/?#]*)/i;
 const HOST = /^(?:[\w.-]{0,253}|\[[\w:.]{2,64}\])(?::\d{1,5})?$/;
-/** A route's parameter, an earlier pass's replacement, a number, a version, or an id in hexadecimal. */
-const NOT_A_WORD = /^(?:|\*\w*|:\w+|\{[\w:*]+\}|<[\w:]+>|\[[\w:.]+\]|v?[\d.]{1,20}|[\da-f-]{16,64})$/;
+/** A route's parameter, an earlier pass's replacement, a version, or an id in hexadecimal. */
+const NOT_A_WORD = /^(?:|\*\w*|:\w+|\{[\w:*]+\}|<[\w:]+>|\[[\w:.]+\]|v[\d.]{1,20}|[\da-f-]{16,64}|\.well-known)$/;
 const SEGMENT = /^[\w.:$-]{1,64}$/;
 /** The segment after a collection names one of its members, as in `/users/greta`. */
-const COLLECTION = /^(?:[a-z-]{2,}[^s]s|people|user|profile)$/i;
-const MAX_SEGMENT_WORDS = 3;
+const COLLECTION = /^(?:[a-z-]{2,}[^s]s|people|person|user|profile|author|_doc)$/i;
+const MODELS = /^(?:models?|deployments|engines)$/;
+const RPC_METHOD = /^\/(?:[a-z]\w{0,31}\.){1,8}[A-Z]\w{0,63}\/[A-Z]\w{0,63}$/;
+/** Letters, which a year or a counter may follow. File types say nothing. */
+const WORD = /^(?!(?:[cm]?js|css|html|php|aspx|xml|txt|ico|png|svg|pdf)$)[a-z]+(?=\d*$)/i;
 const MAX_WORD_LENGTH = 24;
 const PARAMETER_NAME = /^[\w.$[\]-]{1,40}=/;
 
-function isConstant(segment: string, previous: string): boolean {
+function isConstant(segment: string, previous: string, followsPrompt: boolean): boolean {
   if (NOT_A_WORD.test(segment) || isOperational(segment)) return true;
-  if (!SEGMENT.test(segment) || INTRODUCES_INPUT.test(previous)) return false;
-  if (COLLECTION.test(previous) && !/\d/.test(segment)) return false;
+  if (!SEGMENT.test(segment) || followsPrompt) return false;
   const parts = segment.split(/[_.:-]/);
-  const words = parts.filter((part) => /^[a-z]+$/i.test(part));
-  // A capital suggests a proper noun, and a long run of letters and digits encoded text.
-  if (words.some((word) => /^[A-Z]/.test(word) && !isOperational(word))) return false;
-  if (parts.some((part) => part.length > MAX_WORD_LENGTH)) return false;
+  // A long run of letters and digits suggests encoded text.
+  if (parts.some((part) => part.length > MAX_WORD_LENGTH) || hasSlug(segment)) return false;
+  if (MODELS.test(previous) && /\d/.test(segment)) return true;
+  const words = parts.flatMap((part) => WORD.exec(part)?.[0].split(/(?<=[a-z])(?=[A-Z])/) ?? []);
   const uncommon = words.filter((word) => !isOperational(word));
-  return uncommon.length <= MAX_SEGMENT_WORDS && (words.length < 3 || !words.some(isSentenceWord));
+  // An id may have a short prefix, as in `/orders/ord_42`.
+  if (COLLECTION.test(previous) && (!/\d/.test(segment) || uncommon.some((word) => word.length > 3))) return false;
+  // Two unknown words are a slug or a person's name, and a capital suggests a proper noun.
+  return uncommon.length <= 1 && !uncommon.some((word) => /^[A-Z]/.test(word));
 }
 
-const withoutProse = (path: string): string =>
-  path
-    .split('/')
-    .map((segment, index, all) => (isConstant(segment, all[index - 1] ?? '') ? segment : REMOVED_SEGMENT))
+function withoutProse(path: string): string {
+  if (RPC_METHOD.test(path)) return path;
+  const segments = path.split('/');
+  const prompt = segments.findIndex((segment) => INTRODUCES_INPUT.test(segment));
+  return segments
+    .map((segment, index) =>
+      isConstant(segment, segments[index - 1] ?? '', prompt >= 0 && index > prompt) ? segment : REMOVED_SEGMENT,
+    )
     .join('/');
+}
 
 /** `q=shoes&page=2` becomes `q=&page=`. */
 export const sanitiseQuery = (query: string): string =>
@@ -40,6 +50,7 @@ export const sanitiseQuery = (query: string): string =>
     .slice(Number(query.startsWith('?')), MAX_URL_LENGTH)
     .split('&')
     .flatMap((pair) => PARAMETER_NAME.exec(pair) ?? [])
+    .filter((name) => !hasSlug(name))
     .join('&');
 
 /** A URL or a path without credentials, query values, fragment and prose. A `route` takes the place of its path. */
@@ -55,8 +66,13 @@ export function sanitiseUrl(url: string, route?: string): string {
 }
 
 const ROUTE = /^[!-~]{1,256}$/;
-const SIGN_OF_RAW_URL = /%[\da-f]{2}|[?&]\w+=[^}]|[a-z]\+[a-z]|:\/\//i;
+const SIGN_OF_RAW_URL = /%[\da-f]{2}|[?&]\w+=[^}]|[a-z]\+[a-z]|:\/\/|\w\?\w/i;
+const PROPER_NAME = /[A-Z][a-z]+[_-][A-Z][a-z]/;
 
 /** A route is the programmer's pattern, but some instrumentations give the requested path when none matched. */
-export const sanitiseRoute = (route: string): string =>
-  ROUTE.test(route) && !SIGN_OF_RAW_URL.test(route) ? route : sanitiseUrl(route);
+export function sanitiseRoute(pattern: string): string {
+  // Go's patterns start with their method.
+  const route = pattern.replace(/^[A-Z]{3,7} (?=\/)/, '');
+  const isPattern = ROUTE.test(route) && !SIGN_OF_RAW_URL.test(route) && !PROPER_NAME.test(route) && !hasSlug(route);
+  return isPattern ? route : sanitiseUrl(route);
+}

@@ -15,14 +15,14 @@ const STEMS = setOf(`abort accept access account ack acquire action active add a
   available backend background backoff bad basket batch begin bind block body boot bootstrap breaker broken broker bucket
   buffer build built busy byte cache calculate call callback cancel cancelled canceled capacity cart catalog caught
   certificate change channel charge chat check checkout chunk circuit class clean cleanup clear cli client close cluster
-  code collect collection column command commit compile complete completion compute config configuration configure
+  code collect collection column command commit compile complete completion component compute config configuration configure
   conflict connect connection constraint consume consumer container content context continue controller convert copy
   corrupt count crash create credential critical cron current cursor customer data database db deadline deadlock debug
   decline decode default degrade delay delete deliver delivery deny dependency deploy deprecate deserialize destroy detect
   dial directory disable discard disconnect disk dispatch division dns document domain done down download drain drop
   duplicate duration elapse email embed emit empty enable encode end endpoint enqueue enter entity entry environment eof
   error establish evaluate event evict exceed exception exec execute execution exhaust exist exit expect expire export
-  external fail failure fallback fatal feature fetch field file filter find finish flag flush forbidden foreign format
+  external fail failure fallback fatal feature fetch field file filter filterchain find finish flag flush forbidden foreign format
   forward found function gateway generate generation get graceful gracefully graphql grpc handle handler handshake hang
   head header health healthy heartbeat hit hook host http https id idle ignore illegal import inbound incoming incomplete
   index info init initialise initialize input insert install instance insufficient integer internal interrupt invalid
@@ -36,12 +36,12 @@ const STEMS = setOf(`abort accept access account ack acquire action active add a
   question queue quota raise range rate reach read ready receive reconnect record recover redirect refresh refund refuse
   register reject relation release reload remote remove render reply report request require reserve reset resolve
   resolver resource respond response restart restore result resume retrieval retrieve retry return role rollback route
-  router row rpc rule run save scan schedule scheduler schema search select send sent serialize serve server service
+  router row rpc rsc rule run save scan schedule scheduler schema search security segment select send sent serialize serve server service
   session set settle setup ship shut shutdown sign signal signature size skip slow socket something span sql ssl stack
   stale start startup state statement status step stop storage store stream string submit subscribe subscription succeed
   success successful successfully support sync syntax system table task tcp template temporarily temporary tenant
   terminate thread threshold throttle thrown ticket time timeout tls token tool topic total trace transaction transform
-  trigger truncate try type unable unauthenticated unauthorized unavailable uncaught undefined unexpected unexpectedly
+  tree trigger truncate try type unable unauthenticated unauthorized unavailable uncaught undefined unexpected unexpectedly
   unhandled unhealthy unique unknown unprocessable unreachable unsupported update upgrade upload upstream url usage use
   user valid validate validation value verification verify version view violate violation wait warn warning webhook
   websocket went worker workflow write written wrong zero`);
