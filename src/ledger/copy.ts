@@ -12,7 +12,7 @@ const BYTES_AT_ONCE = 1 << 20;
 /** What only the embedded store has, and what importing the traces makes anew. */
 // biome-ignore format: a list of names
 const NOT_COPIED = [
-  'format', 'blocks', 'superseded', 'head_log', 'content_segments', 'session_moves', 'waiting_sessions',
+  'format', 'blocks', 'superseded', 'head_log', 'erasing', 'content_segments', 'session_moves', 'waiting_sessions',
 ];
 
 export async function isUnfinishedCopy(postgres: Sql): Promise<boolean> {
@@ -55,7 +55,8 @@ async function begin(from: Store, to: Store): Promise<void> {
 async function* keysIn(store: Store): AsyncGenerator<[keys: string[], newestAt: number]> {
   const keys = new Set<string>();
   let [size, newestAt] = [0, 0];
-  for await (const bytes of store.scan([])) {
+  // Every chunk holds the empty text.
+  for await (const bytes of store.scan([''])) {
     for (const { key, receivedAt, start, end } of readChunks(bytes)) {
       keys.add(key);
       newestAt = Math.max(newestAt, receivedAt);
