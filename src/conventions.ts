@@ -92,6 +92,8 @@ export const ATTR = {
   /** With outcome `pending`: `long_running`, `authentication` or `confirmation`. */
   waitsFor: 'agentcol.action.waits_for',
   invocationId: 'agentcol.invocation.id',
+  /** True on a log record whose invocation reaches over several traces. It is stored by invocation id, not by trace. */
+  spansTraces: 'agentcol.invocation.spans_traces',
   session: 'gen_ai.conversation.id' satisfies Incubating,
   user: 'user.id' satisfies Incubating,
   /** The author. A record without one takes that of its nearest ancestor. */
@@ -106,6 +108,8 @@ export const ATTR = {
   requestModel: 'gen_ai.request.model' satisfies Incubating,
   responseModel: 'gen_ai.response.model' satisfies Incubating,
   responseId: 'gen_ai.response.id' satisfies Incubating,
+  /** A second id of a model call, which another report of it gives as its `responseId`. */
+  requestId: 'agentcol.request.id',
   /** Seconds. */
   timeToFirstChunk: 'gen_ai.response.time_to_first_chunk' satisfies Incubating,
   inputTokens: 'gen_ai.usage.input_tokens' satisfies Incubating,

@@ -4,6 +4,14 @@ import { requestType } from '../../src/otlp/schema.js';
 import { idMark, timeMark } from './template.js';
 
 const CAPTURES = new URL('../../test/fixtures/captures/', import.meta.url);
+/** A fixed list, so that results stay comparable when recordings are added. */
+const RECORDINGS = `adk-js-customer-service adk-js-customer-service-json adk-js-customer-service-nocontent
+  adk-js-edge-cases adk-js-onboarding-nocontent adk-py-event adk-py-legacy-event
+  adk-py-legacy-experimental adk-py-legacy-nocontent adk-py-legacy-span
+  adk-py-legacy-span-and-event adk-py-nocontent adk-py-span adk-py-span-and-event adk-py-stable
+  langfuse-python mastra openai-agents-openinference openai-agents-otel
+  openinference-langgraph-anthropic openllmetry-anthropic otel-openai-chat pydantic-ai
+  pydantic-ai-format-2 strands vercel-ai-7 vercel-ai-7-legacy`.split(/\s+/);
 const RECORD_ID = /"(traceId|spanId|parentSpanId)":"([^"]+)"/g;
 const TIME = /(?<=UnixNano":")\d+/g;
 const ID_ATTRIBUTE =
@@ -45,10 +53,7 @@ function withMarks(groups: ResourceSpans[], markFor: (original: string) => strin
 
 export function recordedSpans(): { resourceSpans: ResourceSpans[]; spans: number } {
   const numbers = new Map<string, number>();
-  const names = readdirSync(CAPTURES, { withFileTypes: true }).flatMap((entry) =>
-    entry.isDirectory() ? entry.name : [],
-  );
-  const resourceSpans = names.flatMap((name) =>
+  const resourceSpans = RECORDINGS.flatMap((name) =>
     withMarks(readRecording(name), (original) => {
       const key = `${name} ${original}`;
       if (!numbers.has(key)) numbers.set(key, numbers.size);

@@ -134,15 +134,14 @@ export function sharedIdOf(observation: Observation): string | undefined {
 
 const firsts = new HashChains();
 
-/** The first node with this one's response or call id, unless that is this one. */
-function firstWithSameId(nodes: readonly Node[], node: Node): Node | undefined {
-  const id = sharedIdOf(node.observation);
+/** The first node with this id. If there is none, and `node` is given, that becomes the first. */
+function firstWithId(nodes: readonly Node[], id: string | undefined, node?: Node): Node | undefined {
   if (id === undefined) return undefined;
   const hash = hashText(id, PROCESS_SEED) | 0;
   for (let index = firsts.first(hash); index !== NONE; index = firsts.next(index)) {
     if (sharedIdOf((nodes[index] as Node).observation) === id) return nodes[index];
   }
-  firsts.add(hash, node.index);
+  if (node) firsts.add(hash, node.index);
   return undefined;
 }
 
@@ -156,8 +155,14 @@ export function mergeObservations(nodes: readonly Node[]): void {
     const { kind, bracket } = node.observation;
     if (kind === 'agent' && bracket !== undefined) brackets.push(node);
     else if (kind === node.above?.observation.kind && NESTING_KINDS.has(kind)) nested.push(node);
-    const first = firstWithSameId(nodes, node);
+    const first = firstWithId(nodes, sharedIdOf(node.observation), node);
     if (!first) continue;
+    sameId ??= new Map();
+    append(sameId, first, node);
+  }
+  for (const node of nodes) {
+    const first = firstWithId(nodes, node.observation.rare?.requestId);
+    if (!first || first === node) continue;
     sameId ??= new Map();
     append(sameId, first, node);
   }

@@ -58,6 +58,7 @@ export interface Facts {
 }
 
 export interface RareFacts {
+  requestId?: string;
   target?: string;
   policy?: string;
   reason?: string;

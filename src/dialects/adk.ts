@@ -1,8 +1,9 @@
 import { ATTR, CONTENT, type RecordKind } from '../conventions.js';
 import type { Value } from '../otlp/values.js';
-import { type Dialect, pick, pickCount, type RecordView, wordOf } from './dialect.js';
+import { type Dialect, pick, type RecordView, wordOf } from './dialect.js';
 import { targetOf } from './genai.js';
 import { KEY, keysNamed } from './keys.js';
+import { completeUsage } from './usage/response.js';
 
 const G = 'gcp.vertex.agent';
 const TRANSFER_TOOL = 'transfer_to_agent';
@@ -12,24 +13,6 @@ const OWN = keysNamed({
   arguments: `${G}.tool_call_args`,
   standardArguments: CONTENT.arguments,
 });
-
-/** ADK JS has cached and thought tokens only inside the response, and leaves thoughts out of its output count. */
-function readUsage(record: RecordView): void {
-  const response = record.json(OWN.response);
-  const usage = pick(response, 'usageMetadata') ?? pick(response, 'usage_metadata');
-  const count = (camel: string, snake: string): number | undefined =>
-    pickCount(usage, camel) ?? pickCount(usage, snake);
-  const prompt = count('promptTokenCount', 'prompt_token_count');
-  const answer = count('candidatesTokenCount', 'candidates_token_count') ?? 0;
-  const thoughts = count('thoughtsTokenCount', 'thoughts_token_count');
-  record.add(KEY.cacheReadTokens, count('cachedContentTokenCount', 'cached_content_token_count'));
-  record.add(KEY.reasoningTokens, thoughts);
-  // Models other than Gemini count thoughts as part of the answer, which their total shows.
-  const includesThoughts = count('totalTokenCount', 'total_token_count') === (prompt ?? 0) + answer;
-  if (thoughts && !includesThoughts && answer + thoughts > (record.count(KEY.outputTokens) ?? 0)) {
-    record.add(KEY.correctedOutputTokens, answer + thoughts);
-  }
-}
 
 function readTool(record: RecordView): RecordKind {
   if (record.name.endsWith('(merged)') || record.text(KEY.tool)?.startsWith('(merged')) return 'step';
@@ -76,7 +59,8 @@ export const adk: Dialect = {
     // ADK JS describes a call only once the model has answered. One that a callback refused looks like one that failed.
     if (!record.has(KEY.requestModel) && !record.has(KEY.inputTokens) && !record.has(KEY.kind))
       record.add(KEY.outcome, 'error');
-    readUsage(record);
+    // ADK JS has cached and thought tokens only inside the response, and leaves thoughts out of its output count.
+    completeUsage(record, OWN.response);
     record.add(KEY.operation, 'generate_content');
     return 'model_call';
   },

@@ -1,16 +1,27 @@
 import { adk } from './adk.js';
 import { anthropic } from './anthropic.js';
+import { braintrust } from './braintrust.js';
 import { claudeCode } from './claude-code.js';
-import { codex, geminiCli } from './coding-agents.js';
+import { codex } from './codex.js';
+import { crewai } from './crewai.js';
 import type { Dialect } from './dialect.js';
+import { geminiCli } from './gemini-cli.js';
 import { genai } from './genai.js';
+import { genkit } from './genkit.js';
+import { haystack } from './haystack.js';
 import { hooks } from './hooks.js';
 import { langfuse } from './langfuse.js';
+import { langsmith } from './langsmith.js';
+import { litellm } from './litellm.js';
+import { livekit } from './livekit.js';
+import { llamaIndex } from './llamaindex.js';
 import { mastra } from './mastra.js';
 import { mcp } from './mcp.js';
+import { mlflow } from './mlflow.js';
 import { openInference } from './openinference.js';
 import { openLlmetry } from './openllmetry.js';
 import { pydantic } from './pydantic.js';
+import { spring } from './spring.js';
 import { standard } from './standard.js';
 import { strands } from './strands.js';
 import { vercel } from './vercel.js';
@@ -22,6 +33,15 @@ export const DIALECTS: readonly Dialect[] = [
   claudeCode,
   codex,
   geminiCli,
+  crewai,
+  llamaIndex,
+  genkit,
+  haystack,
+  livekit,
+  spring,
+  langsmith,
+  litellm,
+  mlflow,
   vercel,
   langfuse,
   openLlmetry,
@@ -31,6 +51,7 @@ export const DIALECTS: readonly Dialect[] = [
   mastra,
   anthropic,
   mcp,
+  braintrust,
   genai,
   standard,
 ];

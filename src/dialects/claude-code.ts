@@ -1,34 +1,37 @@
 import type { RecordKind } from '../conventions.js';
 import { type Dialect, type RecordView, secondsOf, wordOf } from './dialect.js';
 import { KEY, keysNamed } from './keys.js';
+import { addFailure, addOutcomeAndDuration, BARE, COMMON_WORDS } from './log-events.js';
 
 const PREFIX = 'claude_code.';
 
 const OWN = keysNamed({
-  model: 'model',
   requestId: 'request_id',
   inputTokens: 'input_tokens',
   outputTokens: 'output_tokens',
   cacheReadTokens: 'cache_read_tokens',
   cacheWriteTokens: 'cache_creation_tokens',
   firstTokenMs: 'ttft_ms',
-  durationMs: 'duration_ms',
+  cacheWrite1hTokens: 'cache_creation_1h_tokens',
+  cost: 'cost_usd',
   tool: 'tool_name',
   toolCallId: 'tool_use_id',
-  decision: 'decision',
   decisionType: 'decision_type',
   promptId: 'prompt.id',
-  success: 'success',
-  errorType: 'error_type',
 });
 
 function readModelCall(record: RecordView): RecordKind {
-  record.add(KEY.requestModel, wordOf(record.text(OWN.model)));
-  record.add(KEY.responseId, wordOf(record.text(OWN.requestId)));
+  record.add(KEY.requestModel, wordOf(record.text(BARE.model)));
+  // The span has the response's id too, but the log record of the same call has only the request's.
+  const request = wordOf(record.text(OWN.requestId));
+  record.add(KEY.responseId, request);
+  if (request !== record.text(KEY.responseId)) record.add(KEY.requestId, request);
   record.add(KEY.inputTokens, record.count(OWN.inputTokens));
   record.add(KEY.outputTokens, record.count(OWN.outputTokens));
   record.add(KEY.cacheReadTokens, record.count(OWN.cacheReadTokens));
   record.add(KEY.cacheWriteTokens, record.count(OWN.cacheWriteTokens));
+  record.add(KEY.cacheWrite1hTokens, record.count(OWN.cacheWrite1hTokens) || undefined);
+  record.add(KEY.statedCost, record.count(OWN.cost) || undefined);
   record.add(KEY.timeToFirstChunk, secondsOf(record.count(OWN.firstTokenMs)));
   return 'model_call';
 }
@@ -40,14 +43,14 @@ function readToolCall(record: RecordView): RecordKind {
 }
 
 const isRefused = (record: RecordView): boolean =>
-  (record.text(OWN.decision) ?? record.text(OWN.decisionType)) === 'reject';
+  (record.text(BARE.decision) ?? record.text(OWN.decisionType)) === 'reject';
 
 function kindOf(record: RecordView, event: string): RecordKind | undefined {
   switch (event) {
     case 'interaction':
       return 'agent';
     case 'api_error':
-      record.add(KEY.outcome, 'error');
+      addFailure(record, BARE.status);
       return readModelCall(record);
     case 'llm_request':
     case 'api_request':
@@ -78,9 +81,7 @@ function read(record: RecordView): RecordKind | undefined {
   if (kind === undefined) return undefined;
   record.add(KEY.agent, 'claude-code');
   record.add(KEY.invocationId, wordOf(record.text(OWN.promptId)));
-  if (record.text(OWN.success) === 'false') record.add(KEY.outcome, 'error');
-  record.add(KEY.errorType, wordOf(record.text(OWN.errorType)));
-  if (!record.isSpan) record.add(KEY.duration, secondsOf(record.count(OWN.durationMs)));
+  addOutcomeAndDuration(record);
   return kind;
 }
 
@@ -90,28 +91,19 @@ export const claudeCode: Dialect = {
   scopes: ['com.anthropic.claude_code*'],
   markerNames: [`${PREFIX}*`],
   bareWords: [
+    ...COMMON_WORDS,
     'span.type',
-    'event.timestamp',
     'event.sequence',
     'prompt.id',
     'organization.id',
     'user.account_uuid',
-    'terminal.type',
-    'app.version',
-    'model',
     'request_id',
     'stop_reason',
-    'status_code',
-    'attempt',
-    'success',
-    'decision',
     'decision_type',
     'decision_source',
     'source',
-    'tool_name',
     'tool_use_id',
     'cost_usd',
-    'error_type',
     'interaction.sequence',
     'agent_id',
     'parent_agent_id',
@@ -119,8 +111,6 @@ export const claudeCode: Dialect = {
     'query_source',
     'hook_event',
     '*_tokens',
-    '*_ms',
-    '*_length',
     '*_size_bytes',
   ],
   content: {

@@ -1,6 +1,6 @@
 import type { ATTR, ContentRole, RecordKind } from '../conventions.js';
 import type { Value } from '../otlp/values.js';
-import type { Key } from './keys.js';
+import { KEY, type Key } from './keys.js';
 
 /** A span or log record as a dialect sees it, before any content is removed. */
 export interface RecordView {
@@ -18,6 +18,8 @@ export interface RecordView {
   count(key: Key): number | undefined;
   /** A structured value, also when it was sent as JSON text. */
   json(key: Key): Value | undefined;
+  /** Whether the value's bytes hold one of these words, which is much cheaper to learn than its structure. */
+  mentions(key: Key, words: readonly Buffer[]): boolean;
   /** Adds a canonical attribute. The sender's own value is never overwritten. */
   add(key: Key, value: Value | undefined): void;
 }
@@ -80,16 +82,25 @@ export interface Dialect {
   /** The role of the body and the `message` content of events with these names. */
   readonly events?: Readonly<Record<string, DeclaredRole>>;
 
-  /** Says what the record stands for, if the dialect knows, and adds the facts that no alias gives. */
-  read?(record: RecordView): RecordKind | undefined;
-  /** Whether a model call's input count leaves the cached tokens out. */
-  countsCacheApart?(record: RecordView): boolean;
+  /**
+   * Says what the record stands for, if the dialect knows, and adds the facts that no alias gives. `known` is what an
+   * earlier dialect has said, which holds.
+   */
+  read?(record: RecordView, known: RecordKind | undefined): RecordKind | undefined;
+  /** Whether a model call's input count leaves the cached tokens out. `addsUp`: its total is input plus output. */
+  countsCacheApart?(record: RecordView, addsUp: boolean): boolean;
   /** For reasoning that is sent without a marker: the keys of such message lists, and an assistant's message without it. */
   readonly unmarkedReasoning?: {
     keysIn(record: RecordView): readonly string[];
     removeFrom(message: Record<string, Value>): Value;
   };
 }
+
+export const isMap = (value: Value | undefined): value is Record<string, Value> =>
+  typeof value === 'object' && value !== null && !Array.isArray(value);
+
+export const stringOf = (value: Value | undefined): string | undefined =>
+  typeof value === 'string' && value !== '' ? value : undefined;
 
 /** Follows a path into a decoded value. */
 export function pick(value: Value | undefined, ...path: (string | number)[]): Value | undefined {
@@ -126,8 +137,23 @@ const JOB_TITLE = /^(?:[\p{L}\d-]{1,24} ){1,3}(?:agent|assistant|bot|tool)$/iu;
 /** Whether a few words read as a name rather than as prose: `Travel Planner`, `billing agent`. */
 export const isTitle = (text: string): boolean => TITLE.test(text) || JOB_TITLE.test(text);
 
+/** What instrumentations put after a name: the method that was called, or the kind of span. */
+const METHOD = /\.(?:_?a?(?:run|call|forward|invoke|execute|kickoff)(?:_async|_sync|_stream)?|__a?call__|agent|tool)$/;
+/** An instance's id in a name would make a new series for each. */
+const INSTANCE_ID = /[_-][\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}$/;
+
 /** The name of an agent or a tool whose span is named after it. */
-export const ownName = ({ name }: RecordView): string | undefined => (isWord(name) || isTitle(name) ? name : undefined);
+export function ownName(record: RecordView): string | undefined {
+  const name = record.name.replace(METHOD, '').replace(INSTANCE_ID, '');
+  return isWord(name) || isTitle(name) ? name : undefined;
+}
+
+/** Names an agent or a tool after its span, and gives the kind. An agent without a name only wraps the run. */
+export function nameAfterSpan(record: RecordView, kind: RecordKind): RecordKind {
+  const key = kind === 'agent' ? KEY.agent : kind === 'tool_call' ? KEY.tool : undefined;
+  if (key !== undefined && !record.has(key)) record.add(key, ownName(record));
+  return kind === 'agent' && !record.has(KEY.agent) ? 'run' : kind;
+}
 
 export const secondsOf = (milliseconds: number | undefined): number | undefined =>
   milliseconds === undefined ? undefined : milliseconds / 1000;

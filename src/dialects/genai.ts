@@ -2,6 +2,8 @@ import { ATTR, CONTENT, CONTENT_EVENT, EVALUATION_EVENT, type RecordKind } from 
 import type { Value } from '../otlp/values.js';
 import { type Dialect, pickCount, type RecordView, wordOf } from './dialect.js';
 import { KEY, keyNamed } from './keys.js';
+import { hasUsage } from './usage/response.js';
+import { USAGE_ALIASES } from './usage/spellings.js';
 
 const KINDS = new Map<string, RecordKind>([
   ['chat', 'model_call'],
@@ -11,18 +13,33 @@ const KINDS = new Map<string, RecordKind>([
   ['realtime_inference', 'model_call'],
   ['execute_tool', 'tool_call'],
   ['invoke_agent', 'agent'],
+  ['retrieval', 'retrieval'],
+  ...['create', 'update', 'upsert', 'search', 'delete'].map((verb) => [`${verb}_memory`, 'memory'] as const),
+  ['create_memory_store', 'memory'],
+  ['delete_memory_store', 'memory'],
 ]);
 
-const hasUsage = (record: RecordView): boolean => record.has(KEY.inputTokens) || record.has(KEY.outputTokens);
+/** What Semantic Kernel, LiteLLM, OpenLIT and others call these operations instead. */
+const OTHER_OPERATIONS: readonly (readonly [RegExp, RecordKind])[] = [
+  [/^(?:(?:chat|text)[._])?(?:streaming_)?a?(?:completions?|embedding|responses)$|^llm(?:_call)?$/, 'model_call'],
+  [/^(?:tool(?:_call)?|call_tool)$/, 'tool_call'],
+  [/^(?:(?:run|execute)_)?agent$/, 'agent'],
+  [/^invoke_(?!model)|^workflow$/, 'run'],
+  [/^retrieve$/, 'retrieval'],
+  [/^memory(?:[._](?:add|get|search|update|delete))?$/, 'memory'],
+];
+/** Operations that may repeat the usage of calls which other spans report. */
+const NO_INFERENCE = /fetch|agent|step|chain|task|turn|session|loop|cycle|plan|framework|flow|eval|^model_|batch/;
+const EXCEPTION_EVENT = /^gen_ai\.(?:client\.)?(\w+)\.exception$/;
+const EXCEPTION_TYPE = keyNamed('exception.type');
+const DATABASE_OPERATION = keyNamed('db.operation.name');
 
-/** What Semantic Kernel, LiteLLM and others call a model call instead: `chat.completions`, `acompletion`. */
-const OTHER_INFERENCE = /^(?:(?:chat|text)[._])?(?:streaming_)?a?(?:completions?|embedding|responses)$/;
-
-function kindOfOperation(operation: string): RecordKind {
-  const kind = KINDS.get(operation);
+function kindOfOperation(record: RecordView, operation: string): RecordKind {
+  const kind = KINDS.get(operation) ?? OTHER_OPERATIONS.find(([pattern]) => pattern.test(operation))?.[1];
   if (kind !== undefined) return kind;
-  if (OTHER_INFERENCE.test(operation)) return 'model_call';
-  return operation.startsWith('invoke_') ? 'run' : 'step';
+  if (operation === 'vectordb')
+    return /query|search/i.test(record.text(DATABASE_OPERATION) ?? '') ? 'retrieval' : 'step';
+  return hasUsage(record) && record.has(KEY.requestModel) && !NO_INFERENCE.test(operation) ? 'model_call' : 'step';
 }
 
 /** Instrumentations from before the operation name was required show it in the span's name, or not at all. */
@@ -30,15 +47,17 @@ function kindWithoutOperation(record: RecordView): RecordKind {
   const { name } = record;
   const space = name.indexOf(' ');
   const operation = space < 0 ? name : name.slice(0, space);
-  if (KINDS.has(operation)) return kindOfOperation(operation);
+  if (KINDS.has(operation)) return kindOfOperation(record, operation);
   if (record.has(KEY.tool)) return 'tool_call';
   return hasUsage(record) || record.has(KEY.requestModel) ? 'model_call' : 'step';
 }
 
 function readSpan(record: RecordView): RecordKind {
   const operation = record.text(KEY.operation);
-  const kind = operation === undefined ? kindWithoutOperation(record) : kindOfOperation(operation);
+  const kind = operation === undefined ? kindWithoutOperation(record) : kindOfOperation(record, operation);
   if (kind === 'tool_call' && !record.has(KEY.tool)) record.add(KEY.tool, targetOf(record.name, 'execute_tool'));
+  if (kind === 'agent' && !record.has(KEY.agent) && !record.has(KEY.requestModel))
+    record.add(KEY.agent, targetOf(record.name, 'invoke_agent'));
   return kind;
 }
 
@@ -47,11 +66,25 @@ export function targetOf(name: string, operation: string): string | undefined {
   return name.startsWith(`${operation} `) ? wordOf(name.slice(operation.length + 1)) : undefined;
 }
 
-/** A log record with usage is a report of a model call, which may be the only one. */
+/** The event of a call that failed. It is merged with the call's span, if there is one. */
+function readException(record: RecordView, failed: string): RecordKind {
+  const operation = failed === 'operation' || failed === 'inference' ? (record.text(KEY.operation) ?? 'chat') : failed;
+  const kind = kindOfOperation(record, operation);
+  if (kind !== 'model_call' && kind !== 'tool_call') return 'step';
+  record.add(KEY.outcome, 'error');
+  record.add(KEY.errorType, wordOf(record.text(EXCEPTION_TYPE)));
+  return kind;
+}
+
+/** A log record with usage or a failure is a report of a call, which may be the only one. */
 function readLog(record: RecordView): RecordKind {
   if (record.name === EVALUATION_EVENT) return 'evaluation';
-  const operation = record.text(KEY.operation) ?? 'chat';
-  return hasUsage(record) && kindOfOperation(operation) === 'model_call' ? 'model_call' : 'step';
+  const failed = EXCEPTION_EVENT.exec(record.name)?.[1];
+  if (failed !== undefined) return readException(record, failed);
+  const isReport = hasUsage(record) || (record.name === CONTENT_EVENT && record.has(KEY.errorType));
+  return isReport && kindOfOperation(record, record.text(KEY.operation) ?? 'chat') === 'model_call'
+    ? 'model_call'
+    : 'step';
 }
 
 /** The OpenTelemetry GenAI conventions, current and deprecated. It has the last word on every record. */
@@ -66,12 +99,8 @@ export const genai: Dialect = {
     '*bedrock*',
     '*langchain*',
     '*langgraph*',
-    '*llama_index*',
-    '*llamaindex*',
-    '*litellm*',
     '*ollama*',
     '*mistralai*',
-    '*crewai*',
     '*autogen_*',
     '*semantic_kernel*',
     '*semantickernel*',
@@ -79,10 +108,7 @@ export const genai: Dialect = {
     'agent_framework*',
     'openlit*',
     '*smolagents*',
-    'haystack*',
-    'genkit*',
     'dspy*',
-    'langsmith*',
   ],
   markers: ['gen_ai.*'],
   markerNames: ['gen_ai.*'],
@@ -95,7 +121,7 @@ export const genai: Dialect = {
     'gen_ai.user.*',
     'gen_ai.session.*',
   ],
-  operations: [...KINDS.keys(), 'invoke_workflow', 'create_agent', 'retrieval', 'plan', 'fetch_response'],
+  operations: [...KINDS.keys(), 'invoke_workflow', 'create_agent', 'plan', 'fetch_response'],
   ids: [
     ATTR.provider,
     ATTR.requestModel,
@@ -135,12 +161,11 @@ export const genai: Dialect = {
     'gen_ai.token.modality',
     'gen_ai.transfer.mode',
     'gen_ai.realtime_session.id',
-    'gen_ai.memory.store.id',
     'gen_ai.skill.id',
     'gen_ai.skill.version',
     'gen_ai.request.reasoning.level',
     'gen_ai.request.reasoning_effort',
-    'gen_ai.request.service_tier',
+    'gen_ai.*.service_tier',
     'gen_ai.response.*_reason',
     'gen_ai.request.previous_response.id',
     'gen_ai.request.stream_cursor',
@@ -153,6 +178,7 @@ export const genai: Dialect = {
   ],
   numbers: [
     'gen_ai.usage.*',
+    'gen_ai.cost.*',
     'gen_ai.request.*',
     'gen_ai.response.time_to_first_chunk',
     'gen_ai.conversation.compacted',
@@ -164,15 +190,9 @@ export const genai: Dialect = {
     [ATTR.provider]: ['gen_ai.system'],
     [ATTR.session]: ['gen_ai.session.id'],
     [ATTR.user]: ['gen_ai.user.id'],
-    [ATTR.inputTokens]: ['gen_ai.usage.prompt_tokens'],
-    [ATTR.outputTokens]: ['gen_ai.usage.completion_tokens'],
-    [ATTR.cacheReadTokens]: ['gen_ai.usage.cache_read_input_tokens', 'gen_ai.usage.cached_tokens'],
-    [ATTR.cacheWriteTokens]: [
-      'gen_ai.usage.cache_creation.input_tokens',
-      'gen_ai.usage.cache_creation_input_tokens',
-      'gen_ai.usage.cache_write_input_tokens',
-    ],
-    [ATTR.reasoningTokens]: ['gen_ai.usage.reasoning_tokens'],
+    [ATTR.toolCallId]: ['gen_ai.tool.call_id'],
+    [ATTR.dataSource]: ['gen_ai.memory.store.id'],
+    ...USAGE_ALIASES,
   },
   content: {
     system: [CONTENT.system],
@@ -189,7 +209,10 @@ export const genai: Dialect = {
     'gen_ai.choice': 'response',
     [CONTENT_EVENT]: 'other',
   },
-  read: (record) => (record.isSpan ? readSpan(record) : readLog(record)),
+  read(record, known) {
+    if (record.isSpan) return known === 'step' || known === 'run' ? known : readSpan(record);
+    return known ?? readLog(record);
+  },
 };
 
 const SETTINGS = ['temperature', 'top_p', 'top_k', 'max_tokens', 'frequency_penalty', 'presence_penalty', 'seed'].map(

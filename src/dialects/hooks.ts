@@ -21,7 +21,9 @@ export const hooks: Dialect = {
     ATTR.argumentFingerprint,
     ATTR.reasonCode,
     ATTR.messageRole,
+    ATTR.serviceTier,
+    ATTR.requestId,
   ],
-  numbers: ['agentcol.usage.*', ATTR.duration, ATTR.skipSummarization, ATTR.handsOff],
+  numbers: ['agentcol.usage.*', ATTR.duration, ATTR.skipSummarization, ATTR.handsOff, ATTR.spansTraces],
   content: { state: [CONTENT.stateDelta] },
 };

@@ -1,8 +1,10 @@
 import { ATTR, type RecordKind } from '../conventions.js';
 import type { Value } from '../otlp/values.js';
-import { type Dialect, ownName, pick, pickCount, type RecordView } from './dialect.js';
+import { type Dialect, isMap, ownName, pickCount, type RecordView } from './dialect.js';
 import { addSettings } from './genai.js';
 import { KEY, keysNamed } from './keys.js';
+import { addUsage } from './usage/response.js';
+import { usageOf } from './usage/shapes.js';
 
 const OBSERVATION = 'langfuse.observation';
 
@@ -10,6 +12,7 @@ const OWN = keysNamed({
   type: `${OBSERVATION}.type`,
   level: `${OBSERVATION}.level`,
   usage: `${OBSERVATION}.usage_details`,
+  cost: `${OBSERVATION}.cost_details`,
   parameters: `${OBSERVATION}.model.parameters`,
 });
 
@@ -29,21 +32,16 @@ function readBuckets(record: RecordView, usage: Value | undefined): void {
   record.add(KEY.cacheReadTokens, sum(/cache_read|cached/));
   record.add(KEY.cacheWriteTokens, sum(/cache_creation|cache_write/));
   record.add(KEY.reasoningTokens, sum(/reasoning/));
-}
-
-/** OpenAI's form, which Langfuse's wrapper passes on: totals, with their parts in nested details. */
-function readTotals(record: RecordView, usage: Value | undefined, input: string, output: string): void {
-  record.add(KEY.inputTokens, pickCount(usage, input));
-  record.add(KEY.outputTokens, pickCount(usage, output));
-  record.add(KEY.cacheReadTokens, pickCount(usage, `${input}_details`, 'cached_tokens'));
-  record.add(KEY.reasoningTokens, pickCount(usage, `${output}_details`, 'reasoning_tokens'));
+  record.add(KEY.audioInputTokens, sum(/^input_audio/) || undefined);
+  record.add(KEY.audioOutputTokens, sum(/^output_audio/) || undefined);
 }
 
 function readModelCall(record: RecordView): RecordKind {
   const usage = record.json(OWN.usage);
-  if (pick(usage, 'prompt_tokens_details')) readTotals(record, usage, 'prompt_tokens', 'completion_tokens');
-  else if (pick(usage, 'input_tokens_details')) readTotals(record, usage, 'input_tokens', 'output_tokens');
+  // Langfuse's wrappers pass on a provider's own form, which has its parts in nested details.
+  if (isMap(usage) && Object.values(usage).some(isMap)) addUsage(record, usageOf(usage));
   else readBuckets(record, usage);
+  record.add(KEY.statedCost, pickCount(record.json(OWN.cost), 'total') || undefined);
   addSettings(record, record.json(OWN.parameters));
   return 'model_call';
 }
@@ -56,6 +54,8 @@ function read(record: RecordView): RecordKind | undefined {
       return readModelCall(record);
     case 'generation':
       return readModelCall(record);
+    case 'retriever':
+      return 'retrieval';
     case 'tool':
       record.add(KEY.tool, ownName(record));
       return 'tool_call';

@@ -1,7 +1,9 @@
 import { ATTR, type RecordKind } from '../conventions.js';
-import { type Dialect, ownName, pick, pickCount, type RecordView, wordOf } from './dialect.js';
+import { type Dialect, nameAfterSpan, pick, type RecordView, wordOf } from './dialect.js';
 import { addSettings } from './genai.js';
 import { KEY, keysNamed } from './keys.js';
+import { addGraphContext, type Metadata, readChain } from './langgraph.js';
+import { addResponse } from './usage/response.js';
 
 const AGENTS_SDK = /openai[_-]agents/;
 
@@ -10,41 +12,34 @@ const OWN = keysNamed({
   metadata: 'metadata',
   output: 'output.value',
   parameters: 'llm.invocation_parameters',
+  model: 'llm.model_name',
   nodeId: 'graph.node.id',
   nodeName: 'graph.node.name',
 });
 
-/** The response id and LangChain's cache writes are only inside the output. */
+/** The response id, and often the usage or its parts, are only inside the output. */
 function readModelCall(record: RecordView): RecordKind {
   const output = record.json(OWN.output);
-  const reply = pick(output, 'generations', 0, 0, 'message', 'kwargs');
-  const usage = pick(reply, 'usage_metadata');
-  const id =
-    pick(reply, 'response_metadata', 'id') ?? pick(output, 'llmOutput', 'id') ?? pick(output, 'llm_output', 'id');
-  record.add(KEY.responseId, wordOf(id ?? pick(reply, 'id') ?? pick(output, 'id')));
-  record.add(KEY.cacheReadTokens, pickCount(usage, 'input_token_details', 'cache_read'));
-  record.add(KEY.cacheWriteTokens, pickCount(usage, 'input_token_details', 'cache_creation'));
-  record.add(KEY.reasoningTokens, pickCount(usage, 'output_token_details', 'reasoning'));
-  addSettings(record, record.json(OWN.parameters));
+  const parameters = record.json(OWN.parameters);
+  const model = record.text(OWN.model);
+  // Its one key for the model has the response's with some providers, and nothing when the call failed.
+  record.add(KEY.requestModel, wordOf(pick(parameters, 'model')) ?? model);
+  record.add(KEY.responseId, wordOf(pick(output, 'generations', 0, 0, 'message', 'kwargs', 'response_metadata', 'id')));
+  addResponse(record, output);
+  if (model !== record.text(KEY.requestModel)) record.add(KEY.responseModel, model);
+  addSettings(record, parameters);
   return 'model_call';
 }
 
-/** One without a name only wraps the run, as does the OpenAI Agents SDK's trace, which is no node of its graph. */
+/** The OpenAI Agents SDK's trace is no node of its graph, and only wraps the run. */
 function readAgent(record: RecordView): RecordKind {
   const node = record.text(OWN.nodeId);
   record.add(KEY.agent, node === record.name ? node : record.text(OWN.nodeName));
-  if (node !== undefined || !AGENTS_SDK.test(record.scope)) record.add(KEY.agent, ownName(record));
-  return record.has(KEY.agent) ? 'agent' : 'run';
+  if (node === undefined && AGENTS_SDK.test(record.scope) && !record.has(KEY.agent)) return 'run';
+  return nameAfterSpan(record, 'agent');
 }
 
-function read(record: RecordView): RecordKind | undefined {
-  const kind = record.text(OWN.kind)?.toUpperCase();
-  if (kind === undefined) return undefined;
-  const metadata = record.json(OWN.metadata);
-  const agentName = pick(metadata, 'lc_agent_name');
-  const graphAgent = typeof agentName === 'string' ? agentName : undefined;
-  record.add(KEY.agent, graphAgent);
-  record.add(KEY.user, wordOf(pick(metadata, 'user_id')));
+function kindOf(record: RecordView, kind: string, metadata: Metadata): RecordKind {
   switch (kind) {
     case 'LLM':
       return readModelCall(record);
@@ -52,18 +47,27 @@ function read(record: RecordView): RecordKind | undefined {
       record.add(KEY.operation, 'embeddings');
       return 'model_call';
     case 'TOOL':
-      record.add(KEY.tool, ownName(record));
-      return 'tool_call';
+      return nameAfterSpan(record, 'tool_call');
+    case 'RETRIEVER':
+      return 'retrieval';
     case 'AGENT':
       return readAgent(record);
-    case 'CHAIN': {
-      // LangGraph's agent is the chain around the graph's nodes, also when a request's span lies above it.
-      const isGraph = graphAgent !== undefined && pick(metadata, 'langgraph_node') === undefined;
-      return record.isRoot || isGraph ? readAgent(record) : 'step';
-    }
+    case 'CHAIN':
+      return readChain(record, metadata) === 'agent' ? readAgent(record) : 'step';
     default:
       return 'step';
   }
+}
+
+function read(record: RecordView, known: RecordKind | undefined): RecordKind | undefined {
+  if (known === 'step' || known === 'run') return known;
+  const sent = record.text(OWN.kind)?.toUpperCase();
+  const context = record.json(OWN.metadata);
+  const metadata: Metadata = (name) => pick(context, name);
+  if (sent !== undefined) addGraphContext(record, metadata);
+  const kind = sent === undefined ? undefined : kindOf(record, sent, metadata);
+  record.add(KEY.requestModel, record.text(OWN.model));
+  return kind;
 }
 
 /** Arize's OpenInference, which instruments LangChain, LangGraph, LlamaIndex, the OpenAI Agents SDK and others. */
@@ -81,6 +85,7 @@ export const openInference: Dialect = {
   ],
   fixedNames: ['Agent workflow'],
   names: ['graph.node.id', 'graph.node.parent_id', 'graph.node.name', 'reranker.model_name'],
+  ids: ['llm.model_name'],
   words: [
     'openinference.span.kind',
     'input.mime_type',
@@ -91,7 +96,7 @@ export const openInference: Dialect = {
   numbers: ['llm.token_count.*', 'llm.cost.*', 'reranker.top_k'],
   aliases: {
     [ATTR.provider]: ['llm.provider', 'llm.system'],
-    [ATTR.requestModel]: ['llm.model_name', 'embedding.model_name'],
+    [ATTR.requestModel]: ['embedding.model_name'],
     [ATTR.agent]: ['agent.name'],
     [ATTR.tool]: ['tool.name'],
     [ATTR.toolCallId]: ['tool.id', 'tool_call.id'],
@@ -100,6 +105,10 @@ export const openInference: Dialect = {
     [ATTR.cacheReadTokens]: ['llm.token_count.prompt_details.cache_read'],
     [ATTR.cacheWriteTokens]: ['llm.token_count.prompt_details.cache_write'],
     [ATTR.reasoningTokens]: ['llm.token_count.completion_details.reasoning'],
+    [ATTR.audioInputTokens]: ['llm.token_count.prompt_details.audio'],
+    [ATTR.audioOutputTokens]: ['llm.token_count.completion_details.audio'],
+    [ATTR.imageInputTokens]: ['llm.token_count.prompt_details.image'],
+    [ATTR.imageOutputTokens]: ['llm.token_count.completion_details.image'],
   },
   content: {
     request: ['input.value'],

@@ -23,6 +23,9 @@ function read(record: RecordView): RecordKind | undefined {
     case 'tool':
       record.add(KEY.tool, entity);
       return 'tool_call';
+    // CrewAI's tasks claim to invoke an agent, whose own span follows below.
+    case 'task':
+      return record.text(KEY.operation) === 'invoke_agent' ? 'step' : undefined;
     default:
       return undefined;
   }
@@ -34,7 +37,13 @@ export const openLlmetry: Dialect = {
   scopes: ['@traceloop/*', 'traceloop*'],
   markers: ['traceloop.*', 'llm.request.type', 'mcp.response.value'],
   spreads: ['traceloop.association.*', 'traceloop.workflow.name', 'traceloop.entity.path'],
-  names: ['traceloop.workflow.name', 'traceloop.entity.name', 'traceloop.entity.path', 'traceloop.entity.version'],
+  names: [
+    'traceloop.workflow.name',
+    'traceloop.entity.name',
+    'traceloop.entity.path',
+    'traceloop.entity.version',
+    'traceloop.association.properties.langgraph_node',
+  ],
   words: [
     'traceloop.span.kind',
     'llm.request.type',
@@ -44,9 +53,8 @@ export const openLlmetry: Dialect = {
   ],
   numbers: ['llm.usage.*', 'llm.is_streaming', 'llm.top_k', 'llm.*_penalty'],
   aliases: {
-    [ATTR.session]: ['traceloop.association.properties.session_id'],
+    [ATTR.session]: ['traceloop.association.properties.session_id', 'traceloop.association.properties.thread_id'],
     [ATTR.user]: ['traceloop.association.properties.user_id'],
-    [ATTR.reasoningTokens]: ['llm.usage.reasoning_tokens'],
   },
   content: {
     request: ['traceloop.entity.input'],

@@ -1,12 +1,26 @@
 /** Frameworks that give their own name where the conventions ask for the model's provider. */
-const FRAMEWORKS = new Set(['gcp.vertex.agent', 'strands-agents', 'langchain', 'crewai', 'autogen']);
+const FRAMEWORKS = new Set([
+  'gcp.vertex.agent',
+  'strands-agents',
+  'langchain',
+  'langgraph',
+  'crewai',
+  'autogen',
+  'litellm',
+  'spring_ai',
+  'microsoft.agent_framework',
+  'llamaindex',
+  'haystack',
+  'agno',
+]);
 
 /** Spellings, such as the Vercel AI SDK's `anthropic.messages`, and the conventions' name for each. */
 const SPELLINGS: readonly (readonly [RegExp, string])[] = [
   [/^(openai|anthropic|cohere|groq|deepseek|mistral|perplexity)([._]|$)/, '$1'],
   [/^mistralai$/, 'mistral'],
   [/^(google\.vertex|vertex_?ai)/, 'gcp.vertex_ai'],
-  [/^(google|gemini)(\.|$)/, 'gcp.gemini'],
+  [/^api\.(openai|anthropic|groq|deepseek)\.com$/, '$1'],
+  [/^(google|googleai|google_genai|gemini)(\.|$)/, 'gcp.gemini'],
   [/^(aws$|(amazon-)?bedrock)/, 'aws.bedrock'],
   [/^(az\.ai\.openai|azure$|azure\.(chat|responses|completion|embedding))/, 'azure.ai.openai'],
   [/^xai(\.|$)/, 'x_ai'],

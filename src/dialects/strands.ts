@@ -2,7 +2,9 @@ import type { Dialect } from './dialect.js';
 import { KEY, keysNamed } from './keys.js';
 
 /** Strands passes on each provider's own input count, and these include the cache in theirs. */
-const INCLUDES_CACHE = /^(openai\/|gemini\/)?(gpt|o\d|gemini)/i;
+const INCLUDES_CACHE = /^(openai[./]|gemini\/)?(gpt|o\d|gemini)/i;
+/** Anthropic's API states no total, so Strands adds one up that leaves the cache out too. */
+const ANTHROPIC_API = /^claude/i;
 
 const OWN = keysNamed({ toolStatus: 'gen_ai.tool.status', olderToolStatus: 'tool.status' });
 
@@ -18,5 +20,8 @@ export const strands: Dialect = {
     if ((record.text(OWN.toolStatus) ?? record.text(OWN.olderToolStatus)) === 'error') record.add(KEY.outcome, 'error');
     return undefined;
   },
-  countsCacheApart: (record) => !INCLUDES_CACHE.test(record.text(KEY.requestModel) ?? ''),
+  countsCacheApart(record, addsUp) {
+    const model = record.text(KEY.requestModel) ?? '';
+    return addsUp ? ANTHROPIC_API.test(model) : !INCLUDES_CACHE.test(model);
+  },
 };

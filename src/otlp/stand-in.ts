@@ -5,12 +5,24 @@ import { HASH_BYTES, hashBytes } from './hash.js';
 import { childOf, type Fields } from './wire.js';
 
 const INVOCATION_KEY = Buffer.from(ATTR.invocationId);
+const SPANS_TRACES_KEY = Buffer.from(ATTR.spansTraces);
 
-function isInvocation(attribute: Fields): boolean {
+function hasKey(attribute: Fields, wanted: Buffer): boolean {
   const key = childOf(attribute, KEY_VALUE.key);
   if (!key) return false;
   const { bytes, start, end } = key;
-  return end - start === INVOCATION_KEY.length && INVOCATION_KEY.compare(bytes, start, end) === 0;
+  return end - start === wanted.length && wanted.compare(bytes, start, end) === 0;
+}
+
+/** A quick test of a whole batch, which spares nearly every record `spansTraces`. */
+export const maySpanTraces = (batch: Buffer): boolean => batch.includes(SPANS_TRACES_KEY);
+
+/** Whether the record goes with its invocation, under a stand-in id, even though it has a trace. */
+export function spansTraces(log: Fields): boolean {
+  for (const field = log.inner(); field.next(); ) {
+    if (field.tag === LOG_RECORD.attributes && hasKey(field, SPANS_TRACES_KEY)) return true;
+  }
+  return false;
 }
 
 export const hashResource = (resource: Fields | undefined): number =>
@@ -21,7 +33,7 @@ function standInHash(log: Fields, resourceHash: number): number {
   const { bytes } = log;
   let { start, end } = log;
   for (const field = log.inner(); field.next(); ) {
-    if (field.tag !== LOG_RECORD.attributes || !isInvocation(field)) continue;
+    if (field.tag !== LOG_RECORD.attributes || !hasKey(field, INVOCATION_KEY)) continue;
     for (const pair = field.inner(); pair.next(); ) if (pair.tag === KEY_VALUE.value) ({ start, end } = pair);
   }
   return hashBytes(bytes, start, end, resourceHash);

@@ -5,7 +5,7 @@ import type { QueuedBatch, SafeBatch } from '../otlp/batch.js';
 import { KEY_VALUE, LOG_RECORD, RESOURCE, RESOURCE_GROUP, SPAN } from '../otlp/fields.js';
 import { toName } from '../otlp/name.js';
 import { forEachRecord, regroup, traceIdOf } from '../otlp/regroup.js';
-import { standInTraceId } from '../otlp/stand-in.js';
+import { spansTraces, standInTraceId } from '../otlp/stand-in.js';
 import { readValue } from '../otlp/values.js';
 import { childOf, type Fields } from '../otlp/wire.js';
 import { readIfPresent, replaceFile } from './files.js';
@@ -110,7 +110,8 @@ export class ErasedTraces {
     if (this.ids.size === 0 || batch.signal === 'metrics') return batch;
     return without(batch, (record, resource) => {
       const id = traceIdOf(batch.signal, record);
-      return this.ids.has(batch.signal === 'logs' && !/[^0]/.test(id) ? standInTraceId(record, resource) : id);
+      const hasStandIn = batch.signal === 'logs' && (!/[^0]/.test(id) || spansTraces(record));
+      return this.ids.has(hasStandIn ? standInTraceId(record, resource) : id);
     });
   }
 }

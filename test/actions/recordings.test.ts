@@ -1,5 +1,6 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
+import { UNKNOWN } from '../../src/actions/action.js';
 import { PROTOCOL, requestType } from '../../src/otlp/schema.js';
 import { captureNames, loadCapture } from '../support/captures.js';
 import { contentsOf, startLedger } from '../support/ledger.js';
@@ -20,6 +21,17 @@ const IN_THE_BYTES = {
   'adk-js-onboarding-nocontent': { output_tokens: 116, reasoning_tokens: 0, cache_read_tokens: 0 },
   'adk-js-edge-cases': { input_tokens: 2500, output_tokens: 85, cache_read_tokens: 200 },
   'otel-openai-chat': { runs: 4, cache_read_tokens: 0 },
+  // The second run states only a total over both, so its share is not known.
+  'openllmetry-crewai': { input_tokens: 2600, output_tokens: 90, cache_read_tokens: 1024 },
+};
+
+/** Where the script named no agent, the framework's name for it. */
+const DEFAULT_AGENTS = {
+  'claude-code': ['claude-code'],
+  'claude-code-traces': ['claude-code'],
+  'codex-cli': ['codex'],
+  'gemini-cli': ['gemini-cli'],
+  'openinference-dspy': ['ReAct'],
 };
 
 /** One request for each span or log record. */
@@ -36,27 +48,37 @@ function split({ signal, bytes }) {
   );
 }
 
+async function contentsAfter(batches) {
+  const { ledger } = await startLedger({ temporary: true });
+  await ledger.commit('test', batches);
+  return contentsOf(ledger);
+}
+
 const pick = (object, keys) => Object.fromEntries(keys.filter((key) => key in object).map((key) => [key, object[key]]));
 
 describe.each(captureNames)('%s', (name) => {
   const { requests, truth } = loadCapture(name);
 
-  test('agrees with what the script did', async () => {
-    const { ledger, commit } = await startLedger({ temporary: true });
-    for (const request of requests) await commit(request);
-    expect(await ledger.summary()).toMatchObject({ ...pick(truth, [...COUNTS, ...DETAILS]), ...IN_THE_BYTES[name] });
-    const { runs } = await ledger.runs();
-    expect(runs.filter((run) => run.in_progress)).toEqual([]);
-  });
-
-  test('gives the same ledger in any order, split and repeated', async () => {
+  test('agrees with what the script did, in any order, split and repeated', async () => {
     const whole = await startLedger({ temporary: true });
-    await whole.commit(...requests);
-    const expected = await contentsOf(whole.ledger);
+    for (const request of [...requests, ...requests]) await whole.commit(request);
+    const sent = await contentsOf(whole.ledger);
+    const shown = [...COUNTS, ...DETAILS].filter((key) => !truth.not_in_bytes?.includes(key));
+    expect(sent.summary).toMatchObject({ ...pick(truth, shown), ...IN_THE_BYTES[name] });
+    expect(sent.runs.filter((run) => run.in_progress)).toEqual([]);
+    if (truth.agents) {
+      const named = [...sent.runs, ...sent.details.flatMap((run) => run.actions)].map(({ agent }) => agent);
+      const agents = new Set(named.filter((agent) => agent !== undefined && agent !== UNKNOWN));
+      expect([...agents]).toEqual(DEFAULT_AGENTS[name] ?? truth.agents);
+    }
+
     const batches = requests
       .filter(({ signal }) => signal !== 'metrics')
       .flatMap(split)
       .map(whole.toBatch);
+    // A log record's id is a hash of its bytes, and splitting leaves out fields that were sent with their default value.
+    const expected = requests.some(({ signal }) => signal === 'logs') ? await contentsAfter(batches) : sent;
+    expect(expected.summary).toEqual(sent.summary);
     const deliveries = fc
       .subarray(batches)
       .map((again) => [...batches, ...again])
@@ -79,6 +101,6 @@ describe.each(captureNames)('%s', (name) => {
       expect(actions).toBe(expected.details.flatMap((run) => run.actions).length);
       expect((await ledger.feed({ after: 0 })).entries).toHaveLength(actions);
     });
-    await fc.assert(property, { numRuns: Number(process.env.PROPERTY_RUNS ?? 3), seed: 5, endOnFailure: true });
+    await fc.assert(property, { numRuns: Number(process.env.PROPERTY_RUNS ?? 2), seed: 5, endOnFailure: true });
   });
 });

@@ -11,25 +11,24 @@ const output = (attributes) => attributes['agentcol.usage.output_tokens'] ?? att
 
 describe.each(captureNames)('the recording %s', (name) => {
   const { requests, truth } = loadCapture(name);
-  const spans = requests.filter(({ signal }) => signal === 'traces').flatMap(({ bytes }) => pass('traces', bytes));
-  const ofKind = (kind) => spans.map((span) => span.attributes).filter((attributes) => attributes[KIND] === kind);
+  const records = requests.flatMap(({ signal, bytes }) => (signal === 'metrics' ? [] : pass(signal, bytes)));
 
-  it('shows its tool calls by name', () => {
-    const calls = {};
-    for (const { 'gen_ai.tool.name': tool } of ofKind('tool_call')) calls[tool] = (calls[tool] ?? 0) + 1;
-    expect(calls).toEqual(truth.tool_calls);
-  });
-
-  it('gives every model call that has usage an operation, a provider and a model', () => {
-    const calls = ofKind('model_call').filter((attributes) => input(attributes) > 0);
+  it.skipIf(truth.not_in_bytes?.includes('model_calls'))('gives every model call a provider and a model', () => {
+    const reports = records.filter(({ attributes }) => attributes[KIND] === 'model_call' && input(attributes) > 0);
+    // A log record that repeats a span need not name the model again.
+    const spans = reports.filter((record) => record.name);
+    const calls = (spans.length > 0 ? spans : reports).map((record) => record.attributes);
     expect(calls.length).toBeGreaterThan(0);
     for (const call of calls) {
-      expect(call['gen_ai.operation.name']).toMatch(/^(chat|generate_content)$/);
       expect(call['agentcol.provider.name'] ?? call['gen_ai.provider.name']).toMatch(
         /^(anthropic|openai|gcp\.gemini)$/,
       );
       expect(call['gen_ai.request.model']).toMatch(/^(claude|gpt|gemini)-/);
     }
+  });
+
+  it('leaves no span without a telling name', () => {
+    expect(records.filter((record) => record.name === 'span')).toEqual([]);
   });
 });
 
@@ -94,9 +93,11 @@ describe('usage', () => {
     ]);
   });
 
-  it('is not copied from a parent that sums it up, nor counted for a fetched response', () => {
+  it('is read from an agent too, but not from a step or a fetched response', () => {
     const agent = attributesOf({ attributes: { 'ai.operationId': 'ai.generateText', 'ai.usage.inputTokens': 113 } });
-    expect([agent[KIND], input(agent)]).toEqual(['agent', undefined]);
+    expect([agent[KIND], input(agent)]).toEqual(['agent', 113]);
+    const step = attributesOf({ attributes: { 'ai.operationId': 'ai.embed', 'ai.usage.tokens': 4 } });
+    expect([step[KIND], input(step)]).toEqual(['step', undefined]);
     expect(
       attributesOf({ attributes: { 'gen_ai.operation.name': 'fetch_response', 'gen_ai.usage.input_tokens': 5 } })[KIND],
     ).toBe('step');

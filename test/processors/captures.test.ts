@@ -34,7 +34,7 @@ describe.each(captureNames)('the recording %s', (name) => {
           /^gen_ai\.(usage|request|response|operation|provider|system$|agent\.name|tool\.name|conversation)/.test(key),
         );
         expect(after[index].attributes).toMatchObject(Object.fromEntries(metadata));
-        expect(after[index].resource).toEqual(record.resource);
+        expect(after[index].resource).toEqual({ ...record.resource, 'process.command_args': undefined });
       });
     }
   });

@@ -163,6 +163,7 @@ export const ATTRIBUTES: readonly Attribute[] = [
   own(LABEL, label, (facts, labels) => (facts.labels = overlay(facts.labels, labels))),
   shared(OTHER_USER, key, (facts, user) => (facts.user ??= user)),
   shared(OTHER_SESSION, key, (facts, session) => (facts.session ??= session)),
+  own(ATTR.requestId, id, (facts, request) => (rare(facts).requestId = request)),
 ];
 
 export const numberOf = (key: string): number => ATTRIBUTES.findIndex((attribute) => attribute.key === key);

@@ -6,7 +6,7 @@ import type { QueuedBatch } from '../../otlp/batch.js';
 import { LOG_RECORD, REQUEST, RESOURCE_GROUP, SCOPE, SCOPE_GROUP, SPAN, TRACE_ID_BYTES } from '../../otlp/fields.js';
 import { hashBytes, hashWords } from '../../otlp/hash.js';
 import { sourceOf } from '../../otlp/source.js';
-import { hashResource, standInId } from '../../otlp/stand-in.js';
+import { hashResource, maySpanTraces, spansTraces, standInId } from '../../otlp/stand-in.js';
 import { childOf, Fields } from '../../otlp/wire.js';
 import { areEqual } from './writer.js';
 
@@ -18,6 +18,7 @@ export interface Sender {
   readonly scopeHash: number;
   /** For log records only. */
   readonly resourceHash: number;
+  readonly maySpanTraces: boolean;
 }
 
 /** Records of one trace that follow each other. */
@@ -56,6 +57,7 @@ class Sorter {
       let at = -1;
       while (at < 0 && field.next())
         if (field.tag === idTag && field.end - field.start === TRACE_ID_BYTES) at = field.start;
+      if (sender.maySpanTraces && spansTraces(record)) at = -1;
       if (areLogs && (at < 0 || areEqual(view, at, NO_TRACE, 0, TRACE_ID_BYTES))) {
         const id = standInId(record, resourceHash);
         this.add(new DataView(id.buffer), id.byteOffset, record, sender);
@@ -89,7 +91,15 @@ class Sorter {
 function senderOf(batch: QueuedBatch, view: DataView, resource: Fields | undefined, scopeGroup: Fields): Sender {
   const name = childOf(childOf(scopeGroup, SCOPE_GROUP.scope), SCOPE.name);
   const scopeHash = name ? hashBytes(batch.bytes, name.start, name.end) % SCOPE_HASH_RANGE : 0;
-  return { batch, view, resource, scopeHash, resourceHash: batch.signal === 'logs' ? hashResource(resource) : 0 };
+  const areLogs = batch.signal === 'logs';
+  return {
+    batch,
+    view,
+    resource,
+    scopeHash,
+    resourceHash: areLogs ? hashResource(resource) : 0,
+    maySpanTraces: areLogs && maySpanTraces(batch.bytes.subarray(scopeGroup.start, scopeGroup.end)),
+  };
 }
 
 /** In the order of their first records. */

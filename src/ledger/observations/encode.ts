@@ -6,6 +6,7 @@ import { ATTR } from '../../conventions.js';
 import type { QueuedBatch } from '../../otlp/batch.js';
 import { EVENT, LOG_RECORD, RESOURCE, SPAN, SPAN_ID_BYTES, STATUS, STATUS_CODE_ERROR } from '../../otlp/fields.js';
 import { HASH_BYTES, hashBytes } from '../../otlp/hash.js';
+import { spansTraces } from '../../otlp/stand-in.js';
 import { childOf, Fields } from '../../otlp/wire.js';
 import { EXCEPTION_TYPE, LABEL, numberOf, OTHER_SESSION, OTHER_USER } from './attributes.js';
 import { type Sender, sortByTrace, type TraceRecords } from './by-trace.js';
@@ -195,6 +196,8 @@ export class Encoder {
     if (!notes.hasKind) return;
     this.isPlain = false;
     if (!this.isTime(time)) time = observed;
+    // Its span lies in another trace than the one that it is stored under.
+    if (this.sender.maySpanTraces && spansTraces(log)) span = ABSENT;
     const header = this.write(SOURCE.log, log, span, time, time);
     this.putId(header, hashBytes(log.bytes, log.start, log.end, this.sender.resourceHash));
   }

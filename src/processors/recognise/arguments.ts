@@ -1,4 +1,5 @@
 import { hash } from 'node:crypto';
+import { isMap } from '../../dialects/dialect.js';
 import { KEY } from '../../dialects/keys.js';
 import { MAX_VALUE_DEPTH, readValue, type Value } from '../../otlp/values.js';
 import { compareText, sortShort } from '../../sort.js';
@@ -10,9 +11,6 @@ import type { TelemetryRecord } from './record.js';
 
 const MAX_LISTED_ARGUMENTS = 64;
 const FINGERPRINT_LENGTH = 16;
-
-const isMap = (value: Value | undefined): value is Record<string, Value> =>
-  typeof value === 'object' && value !== null && !Array.isArray(value);
 
 function findArguments(record: TelemetryRecord, message: Message): Part | undefined {
   for (let part = message.first; part !== undefined; part = part.next) {
@@ -26,10 +24,10 @@ function findArguments(record: TelemetryRecord, message: Message): Part | undefi
   return undefined;
 }
 
-/** Decorators record a call as `{args, kwargs}`. */
+/** Decorators record a call as `{args, kwargs}`, or as `{kwargs}` alone. */
 function unwrap(value: Value): Value {
   if (!isMap(value)) return value;
-  const { args: positional, kwargs: named } = value;
+  const { args: positional = Object.keys(value).length === 1 ? [] : null, kwargs: named } = value;
   if (!Array.isArray(positional) || !isMap(named)) return value;
   if (positional.length === 1 && isMap(positional[0])) return { ...positional[0], ...named };
   return { ...Object.fromEntries(positional.entries()), ...named };

@@ -42,6 +42,8 @@ export interface ScopeEntry {
   readonly dialects: number;
 }
 
+if (DIALECTS.length > 32) throw new Error('a set of dialects has only 32 bits');
+
 type List = (dialect: Dialect) => readonly string[] | undefined;
 
 const listed = (list: List): string[] => DIALECTS.flatMap((dialect) => list(dialect) ?? []);
@@ -100,8 +102,11 @@ const fixedNames = new Set(listed((dialect) => dialect.fixedNames));
 const operations = new Set(listed((dialect) => dialect.operations));
 const eventRoles = new Map(DIALECTS.flatMap((dialect) => Object.entries(dialect.events ?? {})));
 
+/** A loop's numbered pass, and a method of a class that has a parameter: `Step 1`, `Predict(Signature).forward`. */
+const GENERATED_NAME = /^(?:(?:step|turn|iteration|round|cycle|attempt) #?\d{1,4}|\w{1,64}\(\w{1,64}\)\.\w{1,32})$/i;
+
 function isPlainName(name: string): boolean {
-  if (name === '' || isWord(name) || fixedNames.has(name)) return true;
+  if (name === '' || isWord(name) || fixedNames.has(name) || GENERATED_NAME.test(name)) return true;
   const space = name.indexOf(' ');
   return space > 0 && operations.has(name.slice(0, space)) && isWord(name.slice(space + 1));
 }

@@ -107,6 +107,12 @@ export class TelemetryRecord implements RecordView {
     return attribute && structureOf(decode(attribute));
   }
 
+  mentions(key: Key, words: readonly Buffer[]): boolean {
+    const attribute = this.find(key);
+    const bytes = attribute?.bytes.subarray(attribute.start, attribute.end);
+    return bytes !== undefined && words.some((word) => bytes.includes(word));
+  }
+
   add(key: Key, value: Value | undefined): void {
     if (value !== undefined && !this.has(key)) this.indexer.setValue(this.append(key, PROVENANCE.derived), value);
   }

@@ -1,0 +1,61 @@
+import type { RecordKind } from '../conventions.js';
+import type { Value } from '../otlp/values.js';
+import { type Dialect, pick, pickCount, type RecordView, stringOf, wordOf } from './dialect.js';
+import { KEY, keysNamed } from './keys.js';
+import { parsePythonRepr } from './usage/python-repr.js';
+import { addUsage } from './usage/response.js';
+import { usageOf } from './usage/shapes.js';
+
+const OWN = keysNamed({
+  node: 'graph.node.id',
+  input: 'input.value',
+  usage: 'crewai.crew.usage_metrics',
+  agents: 'crewai.crew.agents',
+  outputs: 'crewai.crew.tasks_output',
+});
+
+const KICKOFF = /^(?!Agent\.).*\.a?kickoff(?:_async)?$/;
+
+const listOf = (value: Value | undefined): Value[] => (Array.isArray(value) ? value : []);
+
+/**
+ * A crew's totals run on over the life of its agents. They are this run's alone if they count no more requests than its
+ * tasks show answers, and else this run's share is not known.
+ */
+function readCrewUsage(record: RecordView): void {
+  const totals = parsePythonRepr(record.text(OWN.usage) ?? '');
+  const tasks = listOf(parsePythonRepr(record.text(OWN.outputs) ?? ''));
+  const messages = tasks.flatMap((task) => listOf(pick(task, 'messages')));
+  const answers = messages.filter((message) => pick(message, 'role') === 'assistant').length;
+  if ((pickCount(totals, 'successful_requests') ?? Number.POSITIVE_INFINITY) > answers) return;
+  addUsage(record, usageOf(totals));
+  const models = new Set(listOf(record.json(OWN.agents)).map((agent) => wordOf(pick(agent, 'llm'))));
+  if (models.size === 1) record.add(KEY.requestModel, [...models][0]);
+}
+
+function read(record: RecordView): RecordKind | undefined {
+  if (!record.isSpan) return undefined;
+  const { name } = record;
+  if (name === 'crewai.workflow') {
+    readCrewUsage(record);
+    return 'run';
+  }
+  // A crew without a name is called `Crew_UUID`, and is no agent in any case.
+  if (KICKOFF.test(name) && !record.has(KEY.agent) && !record.has(OWN.node)) return 'run';
+  if (!name.endsWith('._execute_core')) return undefined;
+  const role = record.text(OWN.node) ?? stringOf(pick(record.json(OWN.input), 'agent', 'role'));
+  // A role that was written as a YAML block ends in a line break.
+  record.add(KEY.agent, role?.trim());
+  return 'agent';
+}
+
+/** CrewAI, as OpenInference and OpenLLMetry instrument it. An agent is known by its role. */
+export const crewai: Dialect = {
+  name: 'CrewAI',
+  scopes: ['*crewai*'],
+  markers: ['crewai.*'],
+  names: ['crewai.agent.role', 'crewai.task.agent', 'crewai.crew.name'],
+  words: ['crewai.agent.id', 'crewai.task.id', 'crewai.crew.id', 'crewai.crew.process', 'crewai.agent.llm'],
+  bareWords: ['crew_id', 'crew_key', 'task_id', 'task_key'],
+  read,
+};
