@@ -28,13 +28,15 @@ describe.each(captureNames)('the recording %s', (name) => {
       const before = recordsOf(request.signal, request.bytes);
       const after = recordsOf(request.signal, boundaries.NO_CONTENT.process(request).batch.bytes);
       expect(after.map((record) => record.spanId)).toEqual(before.map((record) => record.spanId));
+      // A command line may hold the prompt, and goes in every mode.
+      for (const { resource } of before) delete resource['process.command_args'];
       if (request.signal === 'metrics') expect(after).toEqual(before);
       before.forEach((record, index) => {
         const metadata = Object.entries(record.attributes).filter(([key]) =>
           /^gen_ai\.(usage|request|response|operation|provider|system$|agent\.name|tool\.name|conversation)/.test(key),
         );
         expect(after[index].attributes).toMatchObject(Object.fromEntries(metadata));
-        expect(after[index].resource).toEqual({ ...record.resource, 'process.command_args': undefined });
+        expect(after[index].resource).toEqual(record.resource);
       });
     }
   });
