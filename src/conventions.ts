@@ -170,6 +170,9 @@ export const ATTR = {
   credentialsMasked: 'agentcol.credentials.masked',
 } as const;
 
+/** The `reasonCode` of an agent that goes on after an interrupt. It ends its session's earlier waits for a confirmation. */
+export const RESUME_REASON = 'resume';
+
 /** Followed by a state key: a value that the agent declared safe. A scalar or an array of scalars; metadata. */
 export const TRACKED_STATE_PREFIX = 'agentcol.state.tracked.';
 

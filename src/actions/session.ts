@@ -1,6 +1,6 @@
 // Where a session stands, and what it waits for.
-import type { Run, Session, Wait, Waiting } from './action.js';
-import { answers } from './summarise.js';
+import type { Run, Session, ToolMark, Wait, Waiting } from './action.js';
+import { answers, isResume } from './summarise.js';
 
 /** What a run did to its session's progress. */
 export type Move = Pick<
@@ -16,14 +16,22 @@ export const movesSession = (run: Run): boolean =>
 
 const oldestFirst = (left: Move, right: Move): number => left.time - right.time || (left.id < right.id ? -1 : 1);
 
+/** Those of the `open` places in `waits` that the result ends. */
+function answeredBy(result: ToolMark, open: readonly number[], waits: readonly Wait[]): number[] {
+  const isConfirmed = ({ waits_for, time }: Wait): boolean => waits_for === 'confirmation' && time < result.time;
+  if (isResume(result)) return open.filter((index) => isConfirmed(waits[index] as Wait));
+  const first = open.find((index) => answers(result, waits[index] as Wait));
+  return first === undefined ? [] : [first];
+}
+
 function pairWaits(runs: readonly Move[]): Wait[] {
   const waits: Wait[] = [];
   const open: number[] = [];
   for (const run of runs) {
     for (const call of run.pending_tools) open.push(waits.push({ ...call, run_id: run.id }) - 1);
     for (const result of run.tool_results) {
-      const position = open.findIndex((index) => answers(result, waits[index] as Wait));
-      for (const index of position < 0 ? [] : open.splice(position, 1)) {
+      for (const index of answeredBy(result, open, waits)) {
+        open.splice(open.indexOf(index), 1);
         waits[index] = { ...(waits[index] as Wait), answered_at: result.time, answered_in_run: run.id };
       }
     }

@@ -1,4 +1,4 @@
-import type { Outcome } from '../conventions.js';
+import { type Outcome, RESUME_REASON } from '../conventions.js';
 import {
   type Action,
   type Labels,
@@ -53,6 +53,9 @@ function addsLabel(labels: Labels | undefined, known: Labels | undefined): boole
   for (const name in labels) if (!known || !Object.hasOwn(known, name)) return true;
   return false;
 }
+
+/** Whether the mark stands for an agent that was resumed, which answers every confirmation asked for before it. */
+export const isResume = (result: ToolMark): boolean => result.waits_for === RESUME_REASON;
 
 /** Whether the late result is that of the pending call. */
 export const answers = (result: ToolMark, call: ToolMark): boolean =>
@@ -137,6 +140,8 @@ function addActions(run: GrowingRun, actions: readonly Action[]): void {
       run.tool_errors += Number(outcome === 'error');
       if (outcome === 'pending') run.pending_tools.push(markOf(action));
     } else if (kind === 'tool_result') run.tool_results.push(markOf(action));
+    else if (kind === 'agent' && action.reason === RESUME_REASON)
+      run.tool_results.push({ ...markOf(action), waits_for: RESUME_REASON });
     else if (kind === 'handoff') run.handoffs++;
     else if (kind === 'escalation') {
       run.escalations++;

@@ -9,6 +9,7 @@ const META = 'langsmith.metadata';
 const OWN = keysNamed({
   kind: 'langsmith.span.kind',
   usage: `${META}.usage_metadata`,
+  prompt: 'gen_ai.prompt',
   completion: 'gen_ai.completion',
 });
 const METADATA = new Map(METADATA_NAMES.map((name) => [name, keyNamed(`${META}.${name}`)]));
@@ -34,7 +35,7 @@ function read(record: RecordView): RecordKind | undefined {
     case 'retriever':
       return 'retrieval';
     case 'chain':
-      return nameAfterSpan(record, readChain(record, metadata));
+      return nameAfterSpan(record, readChain(record, metadata, OWN.prompt));
     // Its operation name calls a prompt template `chat`.
     default:
       return 'step';

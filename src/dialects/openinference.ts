@@ -10,6 +10,7 @@ const AGENTS_SDK = /openai[_-]agents/;
 const OWN = keysNamed({
   kind: 'openinference.span.kind',
   metadata: 'metadata',
+  input: 'input.value',
   output: 'output.value',
   parameters: 'llm.invocation_parameters',
   model: 'llm.model_name',
@@ -53,7 +54,7 @@ function kindOf(record: RecordView, kind: string, metadata: Metadata): RecordKin
     case 'AGENT':
       return readAgent(record);
     case 'CHAIN':
-      return readChain(record, metadata) === 'agent' ? readAgent(record) : 'step';
+      return readChain(record, metadata, OWN.input) === 'agent' ? readAgent(record) : 'step';
     default:
       return 'step';
   }

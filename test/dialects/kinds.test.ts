@@ -87,6 +87,27 @@ describe('an exception that steers the run', () => {
   });
 });
 
+it.each([
+  "Command(resume='yes')",
+  json({ lg_name: 'Command', resume: true }),
+  json({ input: { resume: 0, goto: [] } }),
+])('ends a thread’s waits when it goes on with %s', async (command) => {
+  const { ledger, send } = await startLedger({ temporary: true });
+  const turn = (at, input, interrupts = 0) => {
+    const trace = newTrace(NOON + at);
+    const attributes = { [OI]: 'CHAIN', 'session.id': 't-1', 'input.value': input };
+    const graph = trace.agent('helper', { attributes });
+    const waiting = { parent: graph, at: 1, attributes: { 'error.type': 'GraphInterrupt' } };
+    return send([graph, ...Array.from({ length: interrupts }, () => trace.tool('ask', waiting))]);
+  };
+  const waitsFor = async () => (await ledger.sessions({})).sessions[0].waiting?.for;
+  await turn(0, 'hello', 2);
+  await turn(2000, json({ resume: 'a document' }));
+  expect(await waitsFor()).toBe('confirmation');
+  await turn(4000, command);
+  expect(await waitsFor()).toBeUndefined();
+});
+
 describe('a call that only a log record tells of', () => {
   const failure = { [KIND]: 'model_call', [OUTCOME]: 'error', 'gen_ai.request.model': 'm', 'error.type': '429' };
   const codex = (name, more) =>
