@@ -9,6 +9,10 @@ const boundaries = Object.fromEntries(
 );
 const found = (batches, texts) => texts.filter((text) => batches.some(({ bytes }) => bytes.includes(text)));
 
+/** Gemini CLI puts a sentence on a data point, which becomes a hash. */
+const withoutProse = (metrics) =>
+  JSON.stringify(metrics).replace(/"(?:Routing bypassed[^"]*|\[REMOVED:\w+\])"/g, 'prose');
+
 describe.each(captureNames)('the recording %s', (name) => {
   const { requests, truth } = loadCapture(name);
   const processed = (mode) => requests.map((request) => boundaries[mode].process(request).batch);
@@ -29,8 +33,9 @@ describe.each(captureNames)('the recording %s', (name) => {
       const after = recordsOf(request.signal, boundaries.NO_CONTENT.process(request).batch.bytes);
       expect(after.map((record) => record.spanId)).toEqual(before.map((record) => record.spanId));
       // A command line may hold the prompt, and goes in every mode.
-      for (const { resource } of before) delete resource['process.command_args'];
-      if (request.signal === 'metrics') expect(after).toEqual(before);
+      for (const { resource } of before)
+        for (const key of ['command', 'command_args']) delete resource[`process.${key}`];
+      if (request.signal === 'metrics') expect(withoutProse(after)).toEqual(withoutProse(before));
       before.forEach((record, index) => {
         const metadata = Object.entries(record.attributes).filter(([key]) =>
           /^gen_ai\.(usage|request|response|operation|provider|system$|agent\.name|tool\.name|conversation)/.test(key),
