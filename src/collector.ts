@@ -101,7 +101,7 @@ async function countHere(config: Config, parts: CountingParts, common: Common, o
       ...common,
       ledger,
       labels: config.labels,
-      price: createPricer(config.prices),
+      price: createPricer(config.prices, config.price_table),
       reached: (position, timeoutMs) => follower.reached(position, timeoutMs),
       links: () => ({ page: config.ui.public_url ?? pageUrl(), jaeger: jaegerPage(config) }),
       exporterHealth: exporters.health,
@@ -117,7 +117,7 @@ async function countHere(config: Config, parts: CountingParts, common: Common, o
 
 async function countOnCores(config: Config, edge: EdgeSettings, common: Common, own: Own): Promise<Counting> {
   const { createRemoteGuard } = await import('./budgets/remote-guard.js');
-  const guard = own(createRemoteGuard(edge, { ...common, price: createPricer(config.prices) }));
+  const guard = own(createRemoteGuard(edge, { ...common, price: createPricer(config.prices, config.price_table) }));
   const ledger = { onCommit: () => () => {}, waitingByStep: async () => [] };
   const metrics = own(await startMetrics(config, { ...common, ledger }));
   return { ...guard, metrics, forApi: {}, reportCredentials() {}, async reload() {} };

@@ -63,6 +63,9 @@ export type RecordKind = (typeof RECORD_KINDS)[number];
 
 export const OUTCOMES = ['ok', 'error', 'blocked', 'pending'] as const;
 export type Outcome = (typeof OUTCOMES)[number];
+/** A `partial` run is known only from the log records of spans that never came, so how it ended is not known. */
+export const RUN_OUTCOMES = [...OUTCOMES, 'partial'] as const;
+export type RunOutcome = (typeof RUN_OUTCOMES)[number];
 
 /** What a piece of kept content is to its action. */
 export const CONTENT_ROLES = ['system', 'input', 'output', 'arguments', 'result', 'state', 'error', 'other'] as const;

@@ -1,11 +1,16 @@
 // The record as the API, the rules and the page see it. Times are milliseconds since the epoch, by the sender's
 // clock. What is not known is undefined, and so absent from JSON. The page imports this file: no Node here.
-import type { ActionKind, CaptureMode, ContentRole, Outcome } from '../conventions.js';
+import type { ActionKind, CaptureMode, ContentRole, Outcome, RunOutcome } from '../conventions.js';
+import type { FinishReason } from './model-call.js';
 
 export type Scalar = string | number | boolean;
 /** By the label's name. */
 export type Labels = Readonly<Record<string, string>>;
 export type TrackedState = Readonly<Record<string, Scalar | readonly Scalar[]>>;
+
+/** The user's own prices, the cost that the sender stated, or the price table. Stored by position: add at the end. */
+export const COST_SOURCES = ['own', 'stated', 'table'] as const;
+export type CostSource = (typeof COST_SOURCES)[number];
 
 /** One thing an agent did, merged from every report of it. */
 export interface Action {
@@ -42,8 +47,13 @@ export interface Action {
   readonly reason?: string;
 
   readonly provider?: string;
-  /** The model that answered, else the one asked for. */
+  /** The model asked for, unless another answered that is no dated release of it. */
   readonly model?: string;
+  /** The release that answered, where that is not `model`. */
+  readonly response_model?: string;
+  readonly finish_reason?: FinishReason;
+  /** Absent for the standard tier. */
+  readonly service_tier?: string;
   /** Includes cache reads and writes. Only model calls have tokens and cost. */
   readonly input_tokens?: number;
   /** Includes reasoning. */
@@ -52,8 +62,13 @@ export interface Action {
   readonly cache_write_tokens?: number;
   readonly reasoning_tokens?: number;
   readonly cost_usd?: number;
+  readonly cost_source?: CostSource;
   /** True when tokens were used and no price is known. There is no `cost_usd` then. */
   readonly unpriced?: true;
+  /** True when the call succeeded and reported neither tokens nor a cost. */
+  readonly no_usage?: true;
+  /** True when the usage is that of all its agent's calls, which only the agent's span reported. */
+  readonly aggregate_usage?: true;
   readonly time_to_first_chunk_ms?: number;
 
   readonly tool?: string;
@@ -67,6 +82,8 @@ export interface Action {
   /** On tool calls and results, whose text is third-party and untrusted: `tool:NAME`. */
   readonly untrusted_source?: string;
 
+  /** What a retrieval searched, or the store of a memory operation. */
+  readonly data_source?: string;
   /** A handoff's target. */
   readonly to?: string;
   readonly state_keys?: readonly string[];
@@ -103,6 +120,8 @@ export interface Totals {
   /** Of the priced calls only. */
   readonly cost_usd: number;
   readonly unpriced_calls: number;
+  /** Calls that succeeded and whose tokens and cost are in no total. */
+  readonly calls_without_usage: number;
   /** By the tool's name. */
   readonly tool_calls: Readonly<Record<string, number>>;
   readonly tool_errors: number;
@@ -140,7 +159,7 @@ export interface Run extends Totals {
   /** The outermost agent. */
   readonly agent?: string;
   /** `pending` while in progress, and when it ended with a tool call still open. A failed tool fails no run. */
-  readonly outcome: Outcome;
+  readonly outcome: RunOutcome;
   /** True until the outermost span has arrived. */
   readonly in_progress: boolean;
   readonly time: number;
@@ -153,7 +172,7 @@ export interface Run extends Totals {
   readonly error_types: readonly string[];
   readonly escalation_reasons: readonly string[];
   readonly steps: readonly StepChange[];
-  /** The last value that it gave `pending_signals`. */
+  /** The last value that it gave `pending_signals`, and since when. */
   readonly pending_signals?: { readonly names: readonly string[]; readonly time: number };
   readonly pending_tools: readonly ToolMark[];
   readonly tool_results: readonly ToolMark[];
@@ -243,6 +262,8 @@ export interface WaitingSession extends Waiting {
 export interface Summary extends Totals {
   readonly runs: number;
   readonly run_errors: number;
+  /** Among `runs`. A rate of success or of errors leaves them out. */
+  readonly partial_runs: number;
   readonly escalated_runs: number;
   /** Of the runs that have ended. The p95 is within 6%. */
   readonly avg_duration_ms?: number;
@@ -256,7 +277,7 @@ export interface Summary extends Totals {
 
 export type ModelTotals = Pick<
   Totals,
-  'model_calls' | 'model_errors' | 'input_tokens' | 'output_tokens' | 'cost_usd' | 'unpriced_calls'
+  'model_calls' | 'model_errors' | 'input_tokens' | 'output_tokens' | 'cost_usd' | 'unpriced_calls' | 'calls_without_usage'
 >;
 
 /** A line of the report. Here the durations and rates are of the agent's invocations, nested ones too. */
@@ -264,9 +285,9 @@ export interface AgentReport extends Summary {
   readonly service: string;
   readonly agent: string;
   readonly invocations: number;
-  /** From 0 to 1. */
-  readonly error_rate: number;
-  readonly escalation_rate: number;
+  /** Shares of the invocations, from 0 to 1. Absent when only partial runs are known. */
+  readonly error_rate?: number;
+  readonly escalation_rate?: number;
 }
 
 /** One step of a time series. Steps in which nothing happened are left out. */
@@ -279,6 +300,7 @@ export interface Point extends Summary {
 export const MEASURES = [
   'runs',
   'run_errors',
+  'partial_runs',
   'model_calls',
   'model_errors',
   'input_tokens',
@@ -288,6 +310,7 @@ export const MEASURES = [
   'reasoning_tokens',
   'cost_usd',
   'unpriced_calls',
+  'calls_without_usage',
   'tool_calls',
   'tool_errors',
   'blocked',

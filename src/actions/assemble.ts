@@ -2,9 +2,11 @@
 import type { ActionKind } from '../conventions.js';
 import { compareText, sortShort } from '../sort.js';
 import { type Action, UNKNOWN } from './action.js';
+import { placeAgentUsage } from './agent-usage.js';
 import { endOf, mergeFacts, mergeObservations, outcomeOf, startOf } from './merge.js';
+import { countedModel } from './model-call.js';
 import { type Facts, type Observation, type RareFacts, SOURCE } from './observation.js';
-import type { Call } from './price.js';
+import type { Call, Cost } from './price.js';
 import { endOfAgent, groupRuns, isOpen, type Members, outermost } from './runs.js';
 import { type GrowingRun, type RunFrame, summariseRun, toMicroseconds } from './summarise.js';
 import { buildTree, isOrphan, type Node, overlay } from './tree.js';
@@ -17,12 +19,12 @@ export interface AssembledRun {
   readonly nodes: readonly Node[];
 }
 
-/** What a model call cost. Undefined when that is not known. */
-export type PriceOf = (call: Call, requestedModel: string | undefined, primary: Node) => number | undefined;
+export type PriceOf = (call: Call, facts: Facts, primary: Node) => Cost;
 
 type Draft = { -readonly [Key in keyof Action]: Action[Key] };
 
 const NO_RARE_FACTS: RareFacts = {};
+const TIMED_BY_SPAN = new Set(['agent', 'tool_call', 'retrieval', 'memory']);
 
 function isPrimary(node: Node): boolean {
   const { kind, source } = node.observation;
@@ -45,7 +47,7 @@ function durationOf(node: Node, facts: Facts): number | undefined {
   if (observation.source !== SOURCE.span) return undefined;
   // A call that is reported as an instant, as an AgentEvent is, did take time: it is just not known.
   if (observation.kind !== 'agent' && observation.end <= observation.start) return undefined;
-  if (observation.kind === 'agent' || observation.kind === 'tool_call') return endOf(observation) - observation.start;
+  if (TIMED_BY_SPAN.has(observation.kind)) return endOf(observation) - observation.start;
   if (observation.kind !== 'model_call') return undefined;
   // Some frameworks leave the model call's span open while the tools that it asked for run.
   return (
@@ -59,7 +61,9 @@ function addUsage(action: Draft, facts: Facts, node: Node, priceOf: PriceOf): vo
   const input = facts.correctedInput ?? facts.input;
   const output = facts.correctedOutput ?? facts.output;
   action.provider = facts.correctedProvider ?? facts.provider;
-  action.model = facts.responseModel ?? facts.requestModel;
+  action.model = countedModel(facts.requestModel, facts.responseModel);
+  if (facts.responseModel !== action.model) action.response_model = facts.responseModel;
+  action.finish_reason = facts.finishReason;
   // A whole that is smaller than its part can only have left that part out.
   action.input_tokens = cached > (input ?? 0) ? cached + (input ?? 0) : input;
   action.output_tokens = (facts.reasoning ?? 0) > (output ?? 0) ? (facts.reasoning ?? 0) + (output ?? 0) : output;
@@ -69,9 +73,14 @@ function addUsage(action: Draft, facts: Facts, node: Node, priceOf: PriceOf): vo
   if (facts.secondsToFirstChunk !== undefined) {
     action.time_to_first_chunk_ms = toMicroseconds(facts.secondsToFirstChunk * 1000);
   }
-  if (!action.input_tokens && !action.output_tokens) return;
-  action.cost_usd = priceOf(action, facts.requestModel, node);
-  if (action.cost_usd === undefined) action.unpriced = true;
+  if (!action.input_tokens && !action.output_tokens && !facts.rare?.statedCost) {
+    if (action.outcome === 'ok' && !node.isInAggregate) action.no_usage = true;
+    return;
+  }
+  const { usd, source } = priceOf(action, facts, node);
+  action.cost_usd = usd;
+  action.cost_source = source;
+  if (usd === undefined) action.unpriced = true;
 }
 
 function addRareFacts(action: Draft, rare: RareFacts): void {
@@ -82,6 +91,9 @@ function addRareFacts(action: Draft, rare: RareFacts): void {
   action.artifacts = rare.artifactNames?.map((name, index) => ({ name, version: rare.artifactVersions?.[index] }));
   action.role = rare.role;
   action.credentials_masked = rare.credentials;
+  action.data_source = rare.dataSource;
+  action.aggregate_usage = rare.isAggregate;
+  if (action.kind === 'model_call') action.service_tier = rare.serviceTier;
   if (action.kind === 'handoff') action.to = rare.target;
   if (action.kind === 'evaluation') {
     action.evaluation = { name: rare.evaluationName, score: rare.evaluationScore, label: rare.evaluationLabel };
@@ -123,13 +135,19 @@ function toAction(node: Node, frame: RunFrame, priceOf: PriceOf): Draft {
     reason: undefined,
     provider: undefined,
     model: undefined,
+    response_model: undefined,
+    finish_reason: undefined,
+    service_tier: undefined,
     input_tokens: undefined,
     output_tokens: undefined,
     cache_read_tokens: undefined,
     cache_write_tokens: undefined,
     reasoning_tokens: undefined,
     cost_usd: undefined,
+    cost_source: undefined,
     unpriced: undefined,
+    no_usage: undefined,
+    aggregate_usage: undefined,
     time_to_first_chunk_ms: undefined,
     tool: facts.tool,
     tool_call_id: facts.callId,
@@ -137,6 +155,7 @@ function toAction(node: Node, frame: RunFrame, priceOf: PriceOf): Draft {
     argument_fingerprint: facts.fingerprint,
     waits_for: facts.waitsFor,
     untrusted_source: isTool ? `tool:${facts.tool ?? UNKNOWN}` : undefined,
+    data_source: undefined,
     to: undefined,
     state_keys: undefined,
     state: undefined,
@@ -167,7 +186,17 @@ const inReadingOrder = (left: Node, right: Node): number =>
   (left.parent === right.parent ? left.observation.end - right.observation.end : left.depth - right.depth) ||
   compareText(left.observation.id, right.observation.id);
 
-function frameOf({ nodes, roots, invocation }: Members, first: Node, taken: string[]): RunFrame {
+/** Log records name their span, so if none has come, a sampler dropped the trace or it is sent elsewhere. */
+const isPartial = (nodes: readonly Node[]): boolean =>
+  nodes.every(({ observation }) => observation.source === SOURCE.log) &&
+  nodes.some(({ observation }) => observation.parentId !== '' && observation.kind !== 'evaluation');
+
+function outcomeOfRoots(roots: readonly Node[], nodes: readonly Node[]): RunFrame['outcome'] {
+  if (roots.length === 0) return isPartial(nodes) ? 'partial' : 'ok';
+  return roots.map(rootOutcome).find((outcome) => outcome === 'error' || outcome === 'blocked') ?? 'ok';
+}
+
+function frameOf({ nodes, roots, invocation, awaitsRoot }: Members, first: Node, taken: string[]): RunFrame {
   const { trace, resource } = (roots[0] ?? first).observation;
   const id =
     trace.part > 0 || taken.includes(trace.id) ? `${trace.id}-${(roots[0] ?? first).observation.id}` : trace.id;
@@ -201,8 +230,8 @@ function frameOf({ nodes, roots, invocation }: Members, first: Node, taken: stri
     agent:
       outermost(nodes, (node) => (node.observation.kind === 'agent' ? node.agent : undefined)) ??
       outermost(nodes, (node) => node.agent),
-    outcome: roots.map(rootOutcome).find((outcome) => outcome === 'error' || outcome === 'blocked') ?? 'ok',
-    in_progress: orphansStart > rootsEnd || roots.some(isOpen),
+    outcome: outcomeOfRoots(roots, nodes),
+    in_progress: awaitsRoot || orphansStart > rootsEnd || roots.some(isOpen),
     time: toMicroseconds(start),
     duration_ms: toMicroseconds(end - start),
   };
@@ -214,6 +243,7 @@ const rootOutcome = (root: Node) => (root.group ? mergeFacts(root.group).outcome
 export function assemble(observations: readonly Observation[], priceOf: PriceOf): AssembledRun[] {
   const nodes = buildTree(observations);
   mergeObservations(nodes);
+  placeAgentUsage(nodes);
   const taken: string[] = [];
   const runs: AssembledRun[] = [];
   for (const members of groupRuns(nodes)) {

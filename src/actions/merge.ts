@@ -35,7 +35,7 @@ const byAuthority = (left: Node, right: Node): number =>
   (left.observation.kind === 'agent' ? left.depth - right.depth : right.depth - left.depth) ||
   byTime(left.observation, right.observation);
 
-function join(left: Node, right: Node): void {
+export function join(left: Node, right: Node): void {
   const group = left.group ?? [left];
   if (group === right.group) return;
   left.group = group;
@@ -61,8 +61,8 @@ function repeats(outer: Observation, inner: Observation): boolean {
   // The clocks of two services cannot be compared.
   if (isOneService && inner.source === SOURCE.span && overlap(outer, inner) < -SLACK_MS) return false;
   if (inner.kind === 'agent') return inner.agent !== undefined && inner.agent === outer.agent;
-  if (inner.kind === 'model_call') return isOneService && !isOtherCall(outer, inner);
-  // The client and the server of one tool call are different services.
+  // A client and its gateway, like the client and the server of a tool, are different services.
+  if (inner.kind === 'model_call') return !isOtherCall(outer, inner);
   return outer.callId !== undefined && inner.callId !== undefined
     ? outer.callId === inner.callId
     : !differ(outer.tool, inner.tool);
@@ -83,12 +83,26 @@ function mergeNested(nested: readonly Node[]): void {
   }
 }
 
+const lengthOf = (observation: Observation): number => Math.round((endOf(observation) - startOf(observation)) * 1000);
+
+/** Mock servers and Ollama repeat ids, so across services the usage must agree too. */
+function mayBeClientAndGateway(left: Observation, right: Observation): boolean {
+  const agree = (count: (facts: Facts) => number | undefined) => !differ(count(left) || undefined, count(right) || undefined);
+  // A gateway takes less time than its client. One recording that is sent for two services does not.
+  if (reporterOf(left) === reporterOf(right) && lengthOf(left) === lengthOf(right)) return false;
+  return (
+    (agree(({ input }) => input) || agree((facts) => facts.correctedInput ?? facts.input)) &&
+    (agree(({ output }) => output) || agree((facts) => facts.correctedOutput ?? facts.output))
+  );
+}
+
 /** How well two observations with one id fit, or minus infinity when they are of different actions. */
 function fit(left: Observation, right: Observation): number {
   const shared = overlap(left, right);
   const { kind } = left;
   if (kind !== right.kind || differ(left.tool, right.tool)) return Number.NEGATIVE_INFINITY;
-  if (kind === 'model_call' && left.resource.service !== right.resource.service) return Number.NEGATIVE_INFINITY;
+  if (kind === 'model_call' && left.resource.service !== right.resource.service)
+    return shared >= -SLACK_MS && mayBeClientAndGateway(left, right) ? shared : Number.NEGATIVE_INFINITY;
   let least = kind === 'handoff' ? Number.NEGATIVE_INFINITY : -SLACK_MS;
   if (reporterOf(left) === reporterOf(right)) {
     if (kind !== 'model_call' || differ(left.input, right.input)) return Number.NEGATIVE_INFINITY;
@@ -145,6 +159,21 @@ function firstWithId(nodes: readonly Node[], id: string | undefined, node?: Node
   return undefined;
 }
 
+/** Puts the primary observation first. A call through a gateway belongs to the client, which waits longest for it. */
+function sortGroup(group: Node[]): void {
+  group.sort(byAuthority);
+  const { kind, resource } = (group[0] as Node).observation;
+  if (kind !== 'model_call' || group.every((node) => node.observation.resource.service === resource.service)) return;
+  const [client] = group.toSorted(
+    (left, right) =>
+      Number(left.root === undefined) - Number(right.root === undefined) ||
+      lengthOf(right.observation) - lengthOf(left.observation) ||
+      left.depth - right.depth,
+  );
+  const isGateway = (node: Node) => Number(node.observation.resource.service !== client?.observation.resource.service);
+  group.sort((left, right) => isGateway(left) - isGateway(right));
+}
+
 /** Sets `group` and `wraps` on the nodes, which are in order of time. */
 export function mergeObservations(nodes: readonly Node[]): void {
   const nested: Node[] = [];
@@ -172,7 +201,7 @@ export function mergeObservations(nodes: readonly Node[]): void {
   const isWrapper = (node: Node): boolean => (node.group ?? [node]).some((member) => member.wraps);
   for (const node of nodes) node.wraps = node.observation.kind === 'model_call' && isWrapper(node);
   for (const [first, others] of sameId ?? []) mergeSameId([first, ...others].filter((node) => !node.wraps));
-  for (const group of new Set(nodes.map((node) => node.group))) group?.sort(byAuthority);
+  for (const group of new Set(nodes.map((node) => node.group))) if (group) sortGroup(group);
 }
 
 const SEVERITY: readonly Outcome[] = ['ok', 'pending', 'error', 'blocked'];

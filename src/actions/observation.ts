@@ -2,10 +2,17 @@
 import type { CaptureMode, Outcome, RecordKind } from '../conventions.js';
 import type { Value } from '../otlp/values.js';
 import type { Labels, Scalar } from './action.js';
+import type { FinishReason } from './model-call.js';
 
 export const isScalar = (value: Value): value is Scalar => value !== null && typeof value !== 'object';
 
 export const SOURCE = { span: 0, event: 1, log: 2, handoff: 3 } as const;
+
+/**
+ * What a span says of its parent: that it is in the same process, nothing, or that it is in another. A span that is no
+ * agent telemetry and says nothing counts as `remote`, since no run waits for what lies above it.
+ */
+export const PARENT = { remote: 0, unstated: 1, local: 2 } as const;
 
 export interface Trace {
   readonly id: string;
@@ -41,6 +48,7 @@ export interface Facts {
   requestModel?: string;
   responseModel?: string;
   responseId?: string;
+  finishReason?: FinishReason;
   secondsToFirstChunk?: number;
   input?: number;
   output?: number;
@@ -57,8 +65,22 @@ export interface Facts {
   rare?: RareFacts;
 }
 
-export interface RareFacts {
+/** What bears on the cost of few model calls. Each count is a part of its total. */
+export interface BillingFacts {
+  statedCost?: number;
+  serviceTier?: string;
+  cacheWrite1h?: number;
+  audioInput?: number;
+  audioOutput?: number;
+  imageInput?: number;
+  imageOutput?: number;
+  /** The usage on an agent's or a workflow's span, as a model call below that span. */
+  isAggregate?: true;
+}
+
+export interface RareFacts extends BillingFacts {
   requestId?: string;
+  dataSource?: string;
   target?: string;
   policy?: string;
   reason?: string;
@@ -81,7 +103,9 @@ export interface Observation extends Facts {
   readonly id: string;
   /** A span's parent, the span of the others, or empty. */
   readonly parentId: string;
-  /** Small hashes of those two, for `HashChains`. */
+  /** One of `PARENT`. */
+  readonly parentPlace: number;
+  /** Small hashes of the two ids, for `HashChains`. */
   readonly idHash: number;
   readonly parentHash: number;
   readonly start: number;

@@ -1,12 +1,16 @@
-import { createRequire } from 'node:module';
-import type { ModelInfo, ModelPrice } from '@pydantic/genai-prices';
+// What a model call cost: by the user's own prices, else as its sender states, else by the price table.
+import type { ModelPrice } from '@pydantic/genai-prices';
+import type { PriceTableSettings } from '../config/price-table.js';
 import type { PriceSettings } from '../config/prices.js';
-import type { Action } from './action.js';
+import type { Action, CostSource } from './action.js';
+import type { BillingFacts } from './observation.js';
+import { listedTariff, loadPriceTable, type Offer, type PriceTable, type Tariff } from './price-table.js';
 
 export type Call = Pick<
   Action,
   | 'provider'
   | 'model'
+  | 'response_model'
   | 'time'
   | 'input_tokens'
   | 'output_tokens'
@@ -15,123 +19,143 @@ export type Call = Pick<
   | 'reasoning_tokens'
 >;
 
-/** USD, or undefined when the model's price is not known. */
-export type Pricer = (call: Call) => number | undefined;
-
-/** The rates that hold at a time. */
-type Tariff = (time: number) => ModelPrice | undefined;
-type Catalogue = typeof import('@pydantic/genai-prices');
-
-const MAX_TARIFFS = 4096;
-const MINUTE_MS = 60_000;
-/** The conventions' names that the catalogue does not know, or takes for another provider's. */
-const PROVIDERS = new Map([
-  ['x_ai', 'x-ai'],
-  ['gcp.gen_ai', 'google'],
-  ['azure.ai.openai', 'azure'],
-  ['azure.ai.inference', 'azure'],
-]);
-/** Their models run on the user's own machines, so a maker's list price would be a guess. */
-const SELF_HOSTED = /ollama|vllm|llama[._-]?cpp|lm[._-]?studio|local/i;
-
-let catalogue: Catalogue | undefined;
-
-/** The catalogue that ships with the library. It is large, so it is loaded with the first call; it is never updated. */
-function loadCatalogue(): Catalogue {
-  catalogue ??= createRequire(import.meta.url)('@pydantic/genai-prices') as Catalogue;
-  return catalogue;
+export interface Cost {
+  /** Undefined when the model's price is not known. */
+  readonly usd: number | undefined;
+  readonly source: CostSource | undefined;
 }
 
-function listedTariff(provider: string | undefined, model: string): Tariff | undefined {
-  if (provider !== undefined && SELF_HOSTED.test(provider)) return undefined;
-  const { calcPrice } = loadCatalogue();
-  const slash = model.lastIndexOf('/');
-  const named = provider === undefined ? undefined : (PROVIDERS.get(provider) ?? provider);
-  // Gateways write `openai/gpt-4o`, and a client for one provider's protocol often talks to another provider.
-  const candidates: [string | undefined, string][] = [
-    [named, model],
-    [named, model.slice(slash + 1)],
-    ...(slash > 0 ? [[model.slice(0, slash), model.slice(slash + 1)] as [string, string]] : []),
-    [undefined, model.slice(slash + 1)],
-  ];
-  for (const [providerId, name] of candidates) {
-    const found = calcPrice({}, name, { providerId });
-    if (!found) continue;
-    const { prices }: ModelInfo = found.model;
-    if (!Array.isArray(prices)) return () => prices;
-    let minute = Number.NaN;
-    let rates: ModelPrice | undefined;
-    return (time) => {
-      if (minute !== Math.floor(time / MINUTE_MS)) {
-        minute = Math.floor(time / MINUTE_MS);
-        rates = calcPrice({}, name, { providerId, timestamp: new Date(minute * MINUTE_MS) })?.model_price;
-      }
-      return rates;
-    };
-  }
-  return undefined;
+export type Pricer = (call: Call, requestedModel?: string, billing?: BillingFacts) => Cost;
+
+/** Where the rates of one provider, model and tier come from. */
+interface Listing {
+  readonly provider: string | undefined;
+  readonly requestedModel: string | undefined;
+  readonly tier: string | undefined;
+  readonly own: ModelPrice | undefined;
+  readonly tariff: Tariff | undefined;
 }
 
-function ownTariff(prices: PriceSettings, provider: string | undefined, model: string): Tariff | undefined {
-  const name = model.toLowerCase();
-  const own = prices.find((price) => {
-    const pattern = price.model.toLowerCase();
-    if (price.provider !== undefined && price.provider.toLowerCase() !== provider?.toLowerCase()) return false;
-    if (pattern.endsWith('*')) return name.startsWith(pattern.slice(0, -1));
-    // The model that answers is often a dated release of the one that was asked for.
-    return name.startsWith(pattern) && /^([-@]\d{4}-?\d\d-?\d\d)?$/.test(name.slice(pattern.length));
-  });
-  if (!own) return undefined;
-  const rates = {
-    input_mtok: own.input,
-    output_mtok: own.output,
-    cache_read_mtok: own.cache_read,
-    cache_write_mtok: own.cache_write,
-  };
-  return () => rates;
+const MAX_LISTINGS = 4096;
+const MAX_LISTINGS_OF_A_MODEL = 64;
+export const UNPRICED: Cost = { usd: undefined, source: undefined };
+const USUAL: BillingFacts = {};
+
+function isNamed(pattern: string, model: string): boolean {
+  if (pattern.endsWith('*')) return model.startsWith(pattern.slice(0, -1));
+  // The model that answers is often a dated release of the one that was asked for.
+  return model.startsWith(pattern) && /^([-@]\d{4}-?\d\d-?\d\d)?$/.test(model.slice(pattern.length));
+}
+
+function ownRates(prices: PriceSettings, { provider, models, tier = 'default' }: Offer): ModelPrice | undefined {
+  const fits = (wanted: string | undefined, given: string | undefined) => !wanted || wanted.toLowerCase() === given;
+  const offered = prices.filter((price) => fits(price.provider, provider) && fits(price.service_tier, tier));
+  const [own] = models.flatMap((model) => offered.find((price) => isNamed(price.model.toLowerCase(), model)) ?? []);
+  return (
+    own && {
+      input_mtok: own.input,
+      output_mtok: own.output,
+      cache_read_mtok: own.cache_read,
+      cache_write_mtok: own.cache_write,
+      cache_write_1h_mtok: own.cache_write_1h,
+      input_audio_mtok: own.input_audio,
+      output_audio_mtok: own.output_audio,
+      input_image_mtok: own.input_image,
+      output_image_mtok: own.output_image,
+    }
+  );
 }
 
 /** A long context raises the rate of all of a call's tokens. */
-function rateFor(rate: ModelPrice[string], inputTokens: number): number | undefined {
+function rateFor(rate: ModelPrice[string], contextTokens: number): number | undefined {
   if (typeof rate !== 'object') return rate;
   let price = rate.base;
-  for (const tier of rate.tiers) if (inputTokens > tier.start) ({ price } = tier);
+  for (const tier of rate.tiers) if (contextTokens > tier.start) ({ price } = tier);
   return price;
 }
 
+/** What the tokens with rates of their own cost beyond the rate of their total, in millionths of a dollar. */
+function surcharge(rates: ModelPrice, call: Call, billing: BillingFacts, context: number): number {
+  const { input_tokens: input = 0, output_tokens: output = 0 } = call;
+  const { cache_read_tokens: read = 0, cache_write_tokens: written = 0 } = call;
+  const { cacheWrite1h = 0, audioInput = 0, audioOutput = 0, imageInput = 0, imageOutput = 0 } = billing;
+  const left = { uncached: Math.max(0, input - read - written), read, written, output };
+  let microUsd = 0;
+  /** Returns how many of the tokens the total had no room for. */
+  function add(tokens: number, total: keyof typeof left, own: ModelPrice[string], usual: ModelPrice[string]): number {
+    const taken = Math.min(tokens, left[total]);
+    left[total] -= taken;
+    if (own !== undefined) microUsd += taken * ((rateFor(own, context) ?? 0) - (rateFor(usual, context) ?? 0));
+    return tokens - taken;
+  }
+  const readRate = rates.cache_read_mtok ?? rates.input_mtok;
+  add(cacheWrite1h, 'written', rates.cache_write_1h_mtok, rates.cache_write_mtok ?? rates.input_mtok);
+  // Senders do not say how much of the cache was audio or images, so it is as little as the counts allow.
+  const cachedAudio = add(audioInput, 'uncached', rates.input_audio_mtok, rates.input_mtok);
+  const cachedImages = add(imageInput, 'uncached', rates.input_image_mtok, rates.input_mtok);
+  add(cachedAudio, 'read', rates.cache_audio_read_mtok, readRate);
+  add(cachedImages, 'read', rates.cache_image_read_mtok, readRate);
+  add(audioOutput, 'output', rates.output_audio_mtok, rates.output_mtok);
+  add(imageOutput, 'output', rates.output_image_mtok, rates.output_mtok);
+  return microUsd;
+}
+
 /** The library's own sum takes 30 microseconds, several times what a whole span may cost. */
-function charge(rates: ModelPrice, call: Call): number | undefined {
+function charge(rates: ModelPrice, call: Call, billing: BillingFacts): number | undefined {
   const { input_tokens: input = 0, output_tokens: output = 0, reasoning_tokens: reasoning = 0 } = call;
   const { cache_read_tokens: read = 0, cache_write_tokens: written = 0 } = call;
+  if (input + output === 0) return undefined;
   // A model that is sold by the hour or the page has no price in tokens. One without any rate is free.
   if (rates.input_mtok === undefined && rates.output_mtok === undefined && rates.requests_kcount === undefined) {
     return Object.keys(rates).length === 0 ? 0 : undefined;
   }
-  const inputRate = rateFor(rates.input_mtok, input) ?? 0;
-  const outputRate = rateFor(rates.output_mtok, input) ?? 0;
+  // The sum of an agent's calls does not tell how long any one context was.
+  const context = billing.isAggregate ? 0 : input;
+  const inputRate = rateFor(rates.input_mtok, context) ?? 0;
+  const outputRate = rateFor(rates.output_mtok, context) ?? 0;
   const microUsd =
     Math.max(0, input - read - written) * inputRate +
-    read * (rateFor(rates.cache_read_mtok, input) ?? inputRate) +
-    written * (rateFor(rates.cache_write_mtok, input) ?? inputRate) +
+    read * (rateFor(rates.cache_read_mtok, context) ?? inputRate) +
+    written * (rateFor(rates.cache_write_mtok, context) ?? inputRate) +
     Math.max(0, output - reasoning) * outputRate +
-    reasoning * (rateFor(rates.output_reasoning_mtok, input) ?? outputRate) +
-    1000 * (rateFor(rates.requests_kcount, input) ?? 0);
+    reasoning * (rateFor(rates.output_reasoning_mtok, context) ?? outputRate) +
+    1000 * (rateFor(rates.requests_kcount, context) ?? 0) +
+    (billing === USUAL ? 0 : surcharge(rates, call, billing, context));
   return Math.round(microUsd * 1e6) / 1e12;
 }
 
-export function createPricer(prices: PriceSettings): Pricer {
-  const tariffs = new Map<string | undefined, Map<string, Tariff | undefined>>();
+/** `newerTable` is asked before the one that ships with the library. */
+export function createPricer(prices: PriceSettings, newerTable?: PriceTableSettings): Pricer {
+  const listings = new Map<string, Listing[]>();
+  /** They are large, so they are loaded with the first call. */
+  let tables: PriceTable[] | undefined;
   let count = 0;
-  return (call) => {
-    const { provider, model } = call;
-    if (model === undefined) return undefined;
-    let tariff = tariffs.get(provider)?.get(model);
-    if (!tariff && !tariffs.get(provider)?.has(model)) {
-      if (++count % MAX_TARIFFS === 0) tariffs.clear();
-      tariff = ownTariff(prices, provider, model) ?? listedTariff(provider, model);
-      tariffs.set(provider, (tariffs.get(provider) ?? new Map()).set(model, tariff));
-    }
-    const rates = tariff?.(call.time);
-    return rates && charge(rates, call);
+
+  function listingOf(model: string, provider?: string, requestedModel?: string, tier?: string): Listing {
+    const known = listings.get(model) ?? [];
+    for (const listing of known)
+      if (listing.provider === provider && listing.requestedModel === requestedModel && listing.tier === tier)
+        return listing;
+    if (++count % MAX_LISTINGS === 0) listings.clear();
+    tables ??= [...(newerTable ? [loadPriceTable(newerTable)] : []), loadPriceTable()];
+    const models = [...new Set([model, requestedModel ?? model])].map((name) => name.toLowerCase());
+    const offer = { provider: provider?.toLowerCase(), models, tier };
+    const own = ownRates(prices, offer);
+    const listing = { provider, requestedModel, tier, own, tariff: own ? undefined : listedTariff(tables, offer) };
+    listings.set(model, [listing, ...known.slice(0, MAX_LISTINGS_OF_A_MODEL)]);
+    return listing;
+  }
+
+  return (call, requestedModel, billing = USUAL) => {
+    const { statedCost, serviceTier } = billing;
+    const model = call.response_model ?? call.model;
+    const listing = model === undefined ? undefined : listingOf(model, call.provider, requestedModel, serviceTier);
+    const own = listing?.own && charge(listing.own, call, billing);
+    if (own !== undefined) return { usd: own, source: 'own' };
+    // Gateways state zero for a model whose price they do not know, so zero is believed only of a listed model.
+    if (statedCost || (statedCost === 0 && listing?.tariff)) return { usd: statedCost, source: 'stated' };
+    const rates = listing?.tariff?.(call.time);
+    const usd = rates && charge(rates, call, billing);
+    return usd === undefined ? UNPRICED : { usd, source: 'table' };
   };
 }

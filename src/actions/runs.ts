@@ -1,7 +1,7 @@
 // Decides which run each observation belongs to.
 
 import { endOf, SLACK_MS } from './merge.js';
-import { SOURCE } from './observation.js';
+import { PARENT, SOURCE } from './observation.js';
 import { isOrphan, type Node } from './tree.js';
 
 /** A run's observations, and what they say of it as a whole. */
@@ -11,6 +11,8 @@ export interface Members {
   /** The outermost agents and wrappers. */
   readonly roots: Node[];
   invocation: string | undefined;
+  /** Whether its roots are stages below a span that has not arrived. */
+  awaitsRoot: boolean;
 }
 
 const primaryOf = (node: Node): Node => node.group?.[0] ?? node;
@@ -52,6 +54,19 @@ function rootAround(roots: readonly Node[], node: Node): Node | undefined {
   );
 }
 
+/**
+ * Whether a span above the root is still to come from the same process. A wrapper around an invocation is taken for the
+ * outermost span unless it says otherwise.
+ */
+function isStage(root: Node): boolean {
+  if (!isOrphan(root.top)) return false;
+  for (let node: Node | undefined = root; node; node = node.parent) {
+    const { parentPlace, kind } = node.observation;
+    if (parentPlace === PARENT.remote || (parentPlace === PARENT.unstated && kind === 'run')) return false;
+  }
+  return true;
+}
+
 /** The nodes that have one anchor. */
 interface Subtree {
   readonly anchor: Node;
@@ -78,29 +93,67 @@ function findSubtrees(nodes: readonly Node[], byAnchor: Subtree[]): Subtree[] {
 }
 
 function startRun(runs: Members[], invocation?: string): Members {
-  const run = { nodes: [], roots: [], invocation };
+  const run = { nodes: [], roots: [], invocation, awaitsRoot: false };
   runs.push(run);
   return run;
+}
+
+/** The stages of a trace are one run, unless they name different invocations. */
+function placeStages(stages: readonly Subtree[], runs: Members[]): void {
+  const ended = runs.flatMap((run) => run.roots.map((root) => ({ run, root })));
+  const byInvocation = new Map(runs.map((run) => [run.invocation, run]));
+  const latest = new Map<string, Members>();
+  for (const stage of stages) {
+    const { start, trace, resource } = stage.anchor.observation;
+    const invocation = stage.naming?.observation.invocation;
+    const named = invocation === undefined ? undefined : byInvocation.get(invocation);
+    // The span between a stage and a root that has ended around it was lost, and is not waited for.
+    const around = ended.findLast(
+      ({ root }) =>
+        root.observation.resource.service === resource.service &&
+        root.observation.start <= start &&
+        start <= endOfAgent(root),
+    );
+    stage.run = named ?? around?.run;
+    if (around) continue;
+    const last = latest.get(trace.id);
+    stage.run ??= last && (invocation === undefined || last.invocation === undefined) ? last : startRun(runs);
+    stage.run.invocation ??= invocation;
+    stage.run.awaitsRoot = true;
+    stage.run.roots.push(stage.anchor);
+    byInvocation.set(stage.run.invocation, stage.run);
+    latest.set(trace.id, stage.run);
+  }
+  // A run has the trace's id if it is the first, whether or not it has ended.
+  const startOfRun = ({ roots }: Members): number => roots[0]?.index ?? Number.MAX_SAFE_INTEGER;
+  runs.sort((left, right) => startOfRun(left) - startOfRun(right));
 }
 
 /** Gives a run to each subtree that has an agent at its top or names an invocation. */
 function claimRuns(subtrees: readonly Subtree[]): Members[] {
   const runs: Members[] = [];
   const byInvocation = subtrees.length > 1 ? new Map<string, Members>() : undefined;
+  let stages: Subtree[] | undefined;
   for (const subtree of subtrees) {
     const { anchor, naming } = subtree;
     const invocation = naming?.observation.invocation;
     if (invocation === undefined && !anchor.root) continue;
+    if (anchor.root && isStage(anchor)) {
+      stages ??= [];
+      stages.push(subtree);
+      continue;
+    }
     subtree.run = (invocation !== undefined && byInvocation?.get(invocation)) || startRun(runs, invocation);
     if (invocation !== undefined) byInvocation?.set(invocation, subtree.run);
     if (anchor.root) subtree.run.roots.push(anchor);
   }
+  if (stages) placeStages(stages, runs);
   return runs;
 }
 
 function placeUnclaimed(subtrees: readonly Subtree[], byAnchor: readonly Subtree[], runs: Members[]): void {
   const roots = subtrees.filter(({ anchor }) => anchor.root).map(({ anchor }) => anchor);
-  const unfinished = runs.findLast((run) => run.roots.length === 0);
+  const unfinished = runs.findLast((run) => run.roots.length === 0 || run.awaitsRoot);
   const outside = new Map<string, Members>();
   for (const subtree of subtrees) {
     if (subtree.run) continue;

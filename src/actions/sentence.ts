@@ -96,10 +96,16 @@ function toolPhrase(action: Action): string {
   }
 }
 
+function attempt(action: Action, verb: string, past: string, object: string): string {
+  if (action.outcome === 'blocked') return `tried to ${verb} ${object} but was blocked${byPolicy(action)}`;
+  return action.outcome === 'error' ? `tried to ${verb} ${object} but it failed${withError(action)}` : `${past} ${object}`;
+}
+
 function modelPhrase(action: Action): string {
   const model = action.model ? `the model ${action.model}` : 'the model';
   if (action.outcome === 'blocked') return `was stopped from asking ${model}${byPolicy(action)}`;
-  return action.outcome === 'error' ? `asked ${model} but it failed${withError(action)}` : `asked ${model}`;
+  if (action.outcome === 'error') return `asked ${model} but it failed${withError(action)}`;
+  return action.finish_reason === 'length' ? `asked ${model}, whose answer was cut off at its limit` : `asked ${model}`;
 }
 
 function statePhrase({ state, state_keys: keys = [] }: Action): string {
@@ -137,9 +143,9 @@ function phraseOf(action: Action): string {
     case 'error':
       return `ran into an error${withError(action)}`;
     case 'retrieval':
-      return 'searched for documents';
+      return attempt(action, 'search', 'searched', action.data_source ? toWords(action.data_source) : 'for documents');
     case 'memory':
-      return 'used its memory';
+      return attempt(action, 'use', 'used', `its memory${action.data_source ? ` (${toWords(action.data_source)})` : ''}`);
   }
 }
 
@@ -155,7 +161,7 @@ function isNews(action: Action, handoffCalls: ReadonlySet<string | undefined>): 
   if (action.outcome === 'blocked' || action.outcome === 'error') return true;
   if (action.kind === 'tool_call') return !handoffCalls.has(action.id) && !handoffCalls.has(action.tool_call_id);
   if (action.kind === 'state_change') return action.state?.[STEP_KEY] !== undefined;
-  return ['tool_result', 'artifact', 'handoff', 'escalation', 'error'].includes(action.kind);
+  return ['tool_result', 'artifact', 'handoff', 'escalation', 'error', 'retrieval', 'memory'].includes(action.kind);
 }
 
 /** Such as "Checked order status → processed refund → escalated to a person (high value refund)". */

@@ -1,6 +1,6 @@
 // Where a session stands, and what it waits for.
 import type { Run, Session, ToolMark, Wait, Waiting } from './action.js';
-import { answers, isResume } from './summarise.js';
+import { answers, areSameSignals, isResume } from './summarise.js';
 
 /** What a run did to its session's progress. */
 export type Move = Pick<
@@ -51,7 +51,10 @@ export function progressOf(moves: readonly Move[], finalSteps: readonly string[]
   // A final step also ends the waits before it that were never answered.
   const finished = last && finalSteps.some((step) => step.toLowerCase() === last.step.toLowerCase());
   const open = waits.find((wait) => wait.answered_at === undefined && !(finished && wait.time <= last.time));
-  const asked = runs.flatMap((run) => (run.pending_signals ? [{ ...run.pending_signals, run_id: run.id }] : [])).at(-1);
+  // A reminder that restates the signals does not begin the wait again.
+  const asked = runs
+    .flatMap((run) => (run.pending_signals ? [{ ...run.pending_signals, run_id: run.id }] : []))
+    .findLast(({ names }, index, all) => !areSameSignals(names, all[index - 1]?.names));
   const signals = asked?.names.length && !finished ? asked : undefined;
   const cause = open ?? signals ?? (finished ? undefined : last);
   const waiting: Waiting | undefined = cause && {

@@ -63,6 +63,9 @@ export const answers = (result: ToolMark, call: ToolMark): boolean =>
     ? result.tool_call_id === call.tool_call_id && result.time >= call.time
     : result.tool === call.tool && result.time >= call.time;
 
+export const areSameSignals = (left: readonly string[], right: readonly string[] | undefined): boolean =>
+  right !== undefined && JSON.stringify(left.toSorted()) === JSON.stringify(right.toSorted());
+
 /** A run that more actions can be added to. */
 export type GrowingRun = ReturnType<typeof startRun>;
 
@@ -90,6 +93,7 @@ function startRun(frame: RunFrame) {
     reasoning_tokens: 0,
     cost_usd: 0,
     unpriced_calls: 0,
+    calls_without_usage: 0,
     // No prototype, since a tool may be named `constructor`.
     tool_calls: Object.create(null) as Record<string, number>,
     tool_errors: 0,
@@ -113,7 +117,10 @@ function addActions(run: GrowingRun, actions: readonly Action[]): void {
     const { kind, outcome } = action;
     const step = action.state?.[STEP_KEY];
     const signals = action.state?.[SIGNALS_KEY];
-    if (signals !== undefined) run.pending_signals = { names: [signals].flat().map(String), time: action.time };
+    if (signals !== undefined) {
+      const names = [signals].flat().map(String);
+      if (!areSameSignals(names, run.pending_signals?.names)) run.pending_signals = { names, time: action.time };
+    }
     if (action.labels !== run.labels && addsLabel(action.labels, run.labels))
       run.labels = { ...action.labels, ...run.labels };
     note(run.agents, action.agent);
@@ -132,6 +139,7 @@ function addActions(run: GrowingRun, actions: readonly Action[]): void {
       run.reasoning_tokens += action.reasoning_tokens ?? 0;
       run.cost_usd += action.cost_usd ?? 0;
       run.unpriced_calls += Number(action.unpriced === true);
+      run.calls_without_usage += Number(action.no_usage === true);
     }
     if (outcome === 'blocked') run.blocked++;
     else if (kind === 'tool_call') {
@@ -151,12 +159,16 @@ function addActions(run: GrowingRun, actions: readonly Action[]): void {
   run.cost_usd = roundUsd(run.cost_usd);
 }
 
+/** An agent's usage that stands alone tells nothing of how its calls ended. */
+const isReportedCall = ({ kind, aggregate_usage, duration_ms }: Action): boolean =>
+  kind === 'model_call' && (!aggregate_usage || duration_ms !== undefined);
+
 /** For a run whose outermost span reports no trouble. */
 function outcomeOfActions(run: Run, actions: readonly Action[]): Outcome {
   if (actions.some(({ kind, outcome }) => kind === 'error' && outcome !== 'blocked')) return 'error';
   if (run.in_progress) return 'pending';
   // Many frameworks end the agent's span as if all were well when its last model call failed or was refused.
-  const ending = actions.findLast(({ kind }) => kind === 'model_call')?.outcome;
+  const ending = actions.findLast(isReportedCall)?.outcome;
   if (ending === 'error' || ending === 'blocked') return ending;
   return run.pending_tools.some((call) => !run.tool_results.some((result) => answers(result, call))) ? 'pending' : 'ok';
 }

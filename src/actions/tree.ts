@@ -25,6 +25,8 @@ export interface Node {
   group: Node[] | undefined;
   /** A model call around several others, whose usage it only repeats. */
   wraps: boolean;
+  /** A model call without usage of its own, below an agent whose usage counts. */
+  isInAggregate: boolean;
   /** The first tool or agent below it. */
   firstChild: Observation | undefined;
 }
@@ -87,6 +89,7 @@ const toNode = (observation: Observation, index: number): Node => ({
   labels: undefined,
   group: undefined,
   wraps: false,
+  isInAggregate: false,
   firstChild: undefined,
 });
 

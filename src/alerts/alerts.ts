@@ -24,6 +24,7 @@ import type { Backlog } from './rules/conditions.js';
 import { createOpenRuns, type RunUpdate } from './rules/open-runs.js';
 import { applyRule, compileRules, type Rule, type RuleProblem } from './rules/rules.js';
 import { findIllegalTransitions } from './rules/transitions.js';
+import { findUnpricedSpend } from './rules/unpriced.js';
 import { type AlertQuery, createAlertTables, eraseAlerts, resolveKeys } from './tables.js';
 import { createTelemetry } from './telemetry.js';
 
@@ -115,7 +116,8 @@ export async function startAlerts(settings: AlertSettings, dependencies: AlertDe
     const moves = await findIllegalTransitions(builtin.IllegalTransition, changes, (sessionId, time) =>
       stepBefore(sql, sessionId, time),
     );
-    const raised = await onLevels(sql, await chargeBudgets(sql, budgets, changes, now()), findings.concat(moves));
+    const found = findings.concat(moves, findUnpricedSpend(builtin.BudgetUnpriced, budgets, changes));
+    const raised = await onLevels(sql, await chargeBudgets(sql, budgets, changes, now()), found);
     uncommitted.set(changes[0], { raised, problems, updates });
   }
 

@@ -67,7 +67,7 @@ export async function dryRun(config: Config, files: readonly string[]): Promise<
       ...observability,
       ledger,
       labels,
-      price: createPricer(config.prices),
+      price: createPricer(config.prices, config.price_table),
       reached: async () => true,
       links: () => ({ page: '' }),
       exporterHealth: () => [],

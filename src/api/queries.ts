@@ -2,7 +2,7 @@
 import { z } from 'zod';
 import type { Labels } from '../actions/action.js';
 import { parseDuration } from '../config/scalars.js';
-import { ACTION_KINDS, labelOfScope, OUTCOMES } from '../conventions.js';
+import { ACTION_KINDS, labelOfScope, RUN_OUTCOMES } from '../conventions.js';
 
 const TIME_REMEDY =
   'write a time such as 2027-01-31T09:00:00Z or 2027-01-31, an age such as 24h, or epoch milliseconds';
@@ -39,7 +39,7 @@ export const filter = {
   user: text('A user id.'),
   tool: text("A tool's name."),
   model: text("A model's name."),
-  outcome: lowerCase(OUTCOMES).optional().describe('How it ended.'),
+  outcome: lowerCase(RUN_OUTCOMES).optional().describe('How it ended.'),
   error_type: text("An error's type."),
   escalated: z.stringbool().optional().describe('Runs with an escalation.'),
   search: text('A whole run, invocation, trace, session or user id.'),

@@ -1,9 +1,10 @@
 // The answers' shapes, for the OpenAPI description. The compiler holds each to its type, field for field.
 import { z } from 'zod';
 import type * as record from '../actions/action.js';
-import { MEASURES } from '../actions/action.js';
+import { COST_SOURCES, MEASURES } from '../actions/action.js';
+import { FINISH_REASONS } from '../actions/model-call.js';
 import { ROLES } from '../config/roles.js';
-import { ACTION_KINDS, CAPTURE_MODES, CONTENT_ROLES, OUTCOMES } from '../conventions.js';
+import { ACTION_KINDS, CAPTURE_MODES, CONTENT_ROLES, OUTCOMES, RUN_OUTCOMES } from '../conventions.js';
 import type { ActionsPage, EraseAnswer, RunAnswer, Status } from './answers.js';
 
 type Fields<Type> = { [Key in keyof Required<Type>]: z.ZodType<Type[Key]> };
@@ -47,13 +48,19 @@ const actionFields: Fields<record.Action> = {
   policy: maybeText,
   reason: maybeText,
   provider: maybeText,
-  model: maybeText,
+  model: maybeText.describe('The model asked for, unless another answered that is no dated release of it.'),
+  response_model: maybeText.describe('The release that answered, where that is not `model`.'),
+  finish_reason: z.enum(FINISH_REASONS).optional(),
+  service_tier: maybeText.describe('Absent for the standard tier.'),
   input_tokens: maybeNumber.describe('Includes cache reads and writes.'),
   output_tokens: maybeNumber.describe('Includes reasoning.'),
   cache_read_tokens: maybeNumber,
   cache_write_tokens: maybeNumber,
   reasoning_tokens: maybeNumber,
   cost_usd: maybeNumber,
+  cost_source: z.enum(COST_SOURCES).optional().describe('Your own prices, the sender, or the price table.'),
+  no_usage: flag.describe('The call succeeded and reported neither tokens nor a cost.'),
+  aggregate_usage: flag.describe("The usage is that of all its agent's calls."),
   unpriced: flag.describe('Tokens were used and no price is known.'),
   time_to_first_chunk_ms: maybeNumber,
   tool: maybeText,
@@ -62,6 +69,7 @@ const actionFields: Fields<record.Action> = {
   argument_fingerprint: maybeText,
   waits_for: maybeText,
   untrusted_source: maybeText.describe("Where this action's third-party text came from."),
+  data_source: maybeText,
   to: maybeText,
   state_keys: texts.optional(),
   state: scalars,
@@ -96,6 +104,7 @@ const modelTotals: Fields<record.ModelTotals> = {
   output_tokens: number,
   cost_usd: number.describe('Of the priced calls only.'),
   unpriced_calls: number,
+  calls_without_usage: number.describe('Calls that succeeded and whose tokens and cost are in no total.'),
 };
 const totals: Fields<record.Totals> = {
   ...modelTotals,
@@ -127,7 +136,7 @@ const runFields: Fields<record.Run> = {
   labels,
   service: text,
   agent: maybeText,
-  outcome,
+  outcome: z.enum(RUN_OUTCOMES),
   in_progress: z.boolean(),
   time,
   duration_ms: number,
@@ -175,6 +184,7 @@ const sessionFields: Fields<record.Session> = {
 const summaryFields: Fields<record.Summary> = {
   runs: number,
   run_errors: number,
+  partial_runs: number.describe('Among `runs`: known only from log records. Leave them out of a success rate.'),
   escalated_runs: number,
   avg_duration_ms: maybeNumber,
   avg_model_duration_ms: maybeNumber,
@@ -203,8 +213,8 @@ export const SHAPES = {
         service: text,
         agent: text,
         invocations: number,
-        error_rate: number,
-        escalation_rate: number,
+        error_rate: maybeNumber.describe('Absent when only partial runs are known.'),
+        escalation_rate: maybeNumber,
         ...summaryFields,
       }),
     ),

@@ -12,7 +12,7 @@ export function priceEvents(events: readonly EventSpend[], price: Pricer, time: 
   const priced = events.map((event): PricedEvent => {
     const { model, inputTokens = 0, outputTokens = 0 } = event.call ?? {};
     const tokens = inputTokens + outputTokens;
-    const usd = tokens === 0 ? 0 : price({ model, time, input_tokens: inputTokens, output_tokens: outputTokens });
+    const usd = tokens === 0 ? 0 : price({ model, time, input_tokens: inputTokens, output_tokens: outputTokens }).usd;
     return { ...event, usd, tokens };
   });
   const cost = roundUsd(priced.reduce((total, { usd = 0 }) => total + usd, 0));

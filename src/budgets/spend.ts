@@ -30,11 +30,11 @@ export const tokensOf = (action: Action): number | undefined =>
   action.input_tokens === undefined ? action.output_tokens : action.input_tokens + (action.output_tokens ?? 0);
 
 /** Until its agent is known, which may be never, a call is charged to the name of its service. */
-const agentOf = (action: Action): string => action.agent ?? action.service;
+export const agentOf = (action: Action): string => action.agent ?? action.service;
 
 const endOf = (action: Action): number => action.time + (action.duration_ms ?? 0);
 
-function subjectReader(scope: Scope): (action: Action) => string | undefined {
+export function subjectReader(scope: Scope): (action: Action) => string | undefined {
   const label = labelOfScope(scope);
   if (label !== undefined) return (action) => action.labels?.[label];
   if (scope === 'session') return (action) => action.run_session_id ?? action.session_id;
@@ -71,9 +71,9 @@ function sliceWindow(changes: readonly RunChange[], window: Window, now: number,
   }
 
   function add(action: Action, sign: 1 | -1, run: Run): void {
-    const tokens = tokensOf(action);
-    const slice = tokens ? sliceFor(action) : undefined;
-    if (!tokens || !slice) return;
+    const tokens = tokensOf(action) ?? 0;
+    const slice = tokens || action.cost_usd ? sliceFor(action) : undefined;
+    if (!slice) return;
     slice.usd += sign * (action.cost_usd ?? 0);
     slice.tokens += sign * tokens;
     if (sign > 0) slice.cause = { action, run };

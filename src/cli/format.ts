@@ -16,12 +16,14 @@ export function formatDuration(ms: number | undefined): string | undefined {
 /** In UTC, to the second. */
 export const formatTime = (ms: number): string => new Date(ms).toISOString().replace(/\.\d+/, '');
 
-const formatUsd = (usd: number): string => `$${usd.toFixed(usd >= 1 || usd === 0 ? 2 : usd >= 0.001 ? 4 : 6)}`;
+export const formatUsd = (usd: number): string => `$${usd.toFixed(usd >= 1 || usd === 0 ? 2 : usd >= 0.001 ? 4 : 6)}`;
 
-/** Calls without a price are never shown as free. */
-export function formatCost({ cost_usd, unpriced_calls }: Pick<Totals, 'cost_usd' | 'unpriced_calls'>): string {
-  if (unpriced_calls === 0) return formatUsd(cost_usd);
-  return cost_usd === 0 ? 'unpriced' : `${formatUsd(cost_usd)} + ${unpriced_calls} unpriced`;
+/** Calls without a price or without usage are never shown as free. */
+export function formatCost(totals: Pick<Totals, 'cost_usd' | 'unpriced_calls' | 'calls_without_usage'>): string {
+  const { cost_usd: usd, unpriced_calls: unpriced, calls_without_usage: unknown } = totals;
+  if (usd === 0 && unpriced > 0 && !unknown) return 'unpriced';
+  const missing = [unpriced > 0 && `${unpriced} unpriced`, unknown > 0 && `${unknown} without usage`].filter(Boolean);
+  return (usd === 0 && missing.length > 0 ? missing : [formatUsd(usd), ...missing]).join(' + ');
 }
 
 export const plural = (count: number, noun: string): string => `${count} ${noun}${count === 1 ? '' : 's'}`;
@@ -46,9 +48,16 @@ export function formatFacts(action: Action): string {
   const { evaluation, cost_usd } = action;
   return [
     action.tool && `${action.tool}${action.argument_types ? `(${action.argument_types.join(', ')})` : ''}`,
-    action.model,
+    action.response_model ?? action.model,
+    action.data_source,
     action.input_tokens !== undefined && `${action.input_tokens} in, ${action.output_tokens ?? 0} out`,
     action.unpriced ? 'unpriced' : cost_usd !== undefined && formatUsd(cost_usd),
+    action.cost_source === 'stated' && 'as stated',
+    action.cost_source === 'own' && 'at own prices',
+    action.no_usage && 'no usage reported',
+    action.aggregate_usage && "for all the agent's calls",
+    action.service_tier && `tier ${action.service_tier}`,
+    action.finish_reason === 'length' && 'cut off at its limit',
     action.to && `to ${action.to}`,
     formatState(action),
     action.artifacts?.map(({ name, version }) => (version === undefined ? name : `${name} v${version}`)).join(', '),

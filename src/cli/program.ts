@@ -1,7 +1,7 @@
 // The commands and their options. Each command's code loads only when it runs, so that all of them start quickly.
 import { Command, InvalidArgumentError, Option } from 'commander';
 import { MEASURES } from '../actions/action.js';
-import { ACTION_KINDS, OUTCOMES } from '../conventions.js';
+import { ACTION_KINDS, RUN_OUTCOMES } from '../conventions.js';
 import { VERSION } from '../version.js';
 
 function count(text: string): number {
@@ -38,7 +38,7 @@ const filtered = (command: Command): Command =>
     .option('--user <id>', 'only this user')
     .option('--tool <name>', 'only with this tool')
     .option('--model <name>', 'only with this model')
-    .option('--outcome <outcome>', `only with this outcome: ${OUTCOMES.join(', ')}`)
+    .option('--outcome <outcome>', `only with this outcome: ${RUN_OUTCOMES.join(', ')}`)
     .option('--error-type <type>', 'only with this type of error')
     .option('--label <name=value>', 'only with this value of a label, such as tenant=acme; repeatable', collectLabel)
     .option(

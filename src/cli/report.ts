@@ -4,7 +4,8 @@ import { formatCost, formatDuration, sumOf } from './format.js';
 import { type Columns, tableOf } from './lists.js';
 import { type Cell, print, printJson, printTable } from './output.js';
 
-const percent = (share: number): string => `${Number((share * 100).toPrecision(3))}%`;
+const percent = (share: number | undefined): string | undefined =>
+  share === undefined ? undefined : `${Number((share * 100).toPrecision(3))}%`;
 
 const COLUMNS: Columns<AgentReport> = {
   AGENT: (line) => line.agent,

@@ -2,7 +2,7 @@ import type { ActionDetail, ContentAbsence, SessionDetail, Totals } from '../act
 import { describeAction, describeRun, toWords } from '../actions/sentence.js';
 import type { RunAnswer } from '../api/answers.js';
 import { ApiError, connect, type RemoteOptions } from './client.js';
-import { formatCost, formatDuration, formatFacts, formatLabels, formatTime, plural } from './format.js';
+import { formatUsd, formatDuration, formatFacts, formatLabels, formatTime, plural } from './format.js';
 import { formatWaiting, RUN_COLUMNS, tableOf } from './lists.js';
 import { type Cell, print, printJson, printTable } from './output.js';
 
@@ -68,18 +68,20 @@ function printTimeline(run: RunAnswer): void {
   if (note) print('', note);
 }
 
-function costSentence({ cost_usd, unpriced_calls }: Totals): string {
-  const known = formatCost({ cost_usd, unpriced_calls: 0 });
-  if (unpriced_calls === 0) return `It cost ${known}.`;
-  return cost_usd === 0
-    ? 'Its cost is not known.'
-    : `It cost ${known}, and more for ${plural(unpriced_calls, 'call')} without a known price.`;
+function costSentence({ cost_usd, unpriced_calls, calls_without_usage }: Totals): string {
+  const missing = [
+    unpriced_calls > 0 && `${plural(unpriced_calls, 'call')} without a known price`,
+    calls_without_usage > 0 && `${plural(calls_without_usage, 'call')} that reported no usage`,
+  ].filter(Boolean);
+  if (missing.length === 0) return `It cost ${formatUsd(cost_usd)}.`;
+  return cost_usd === 0 ? 'Its cost is not known.' : `It cost ${formatUsd(cost_usd)}, and more for ${missing.join(' and ')}.`;
 }
 
 function printStory(run: RunAnswer): void {
   print(`${describeRun(run.actions)}.`, '');
   for (const [index, action] of run.actions.entries()) print(`${index + 1}. ${describeAction(action)}`);
-  const ending = run.in_progress ? 'has not ended' : `took ${formatDuration(run.duration_ms)}`;
+  const took = run.outcome === 'partial' ? 'is known only in part' : `took ${formatDuration(run.duration_ms)}`;
+  const ending = run.in_progress ? 'has not ended' : took;
   print('', `It began at ${formatTime(run.time)} and ${ending}. ${costSentence(run)}`);
 }
 

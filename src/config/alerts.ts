@@ -90,6 +90,7 @@ const builtins = z.strictObject({
   }),
   BudgetWarning: builtin("Spend has reached a budget's `warn_at`.", 'warning', {}),
   BudgetExceeded: builtin('Spend has reached a budget. The pause holds even with this alert off.', 'critical', {}),
+  BudgetUnpriced: builtin('A budget in dollars cannot count a call, since its model has no price.', 'warning', {}),
 });
 
 export const DESTINATION_KINDS = ['webhook', 'slack', 'alertmanager'] as const;

@@ -4,6 +4,7 @@ import { alertsSchema } from './alerts.js';
 import { exportersSchema } from './exporters.js';
 import { checkEdge, edgeSchema, kafkaReceiverSchema } from './kafka.js';
 import { labelsSchema } from './labels.js';
+import { priceTableSchema } from './price-table.js';
 import { pricesSchema } from './prices.js';
 import { processorsSchema, workersSchema } from './processors.js';
 import { otlpReceiverSchema } from './receivers.js';
@@ -27,6 +28,7 @@ export const configSchema = z
     edge: edgeSchema.optional(),
     alerts: alertsSchema.prefault({}),
     prices: pricesSchema,
+    price_table: priceTableSchema,
     storage: storageSchema,
     ui: uiSchema,
     access: accessSchema,

@@ -33,6 +33,8 @@ export interface ActionRow {
   readonly seq: number;
   readonly receivedAt: number;
   readonly of: RunRow;
+  /** True for an agent's invocation that escalated, however often. */
+  readonly isEscalated?: boolean;
 }
 
 /** A row as a query gives it. */
@@ -64,10 +66,14 @@ const labelColumns = <Row>(labels: readonly string[], labelsOf: (row: Row) => La
 /** What few actions have, as JSON. */
 function detailsOfAction(action: Action): string | undefined {
   const { policy, waits_for, to, state_keys, state, artifacts, role, evaluation, credentials_masked } = action;
-  if (!(policy ?? waits_for ?? to ?? state_keys ?? state ?? artifacts ?? role ?? evaluation ?? credentials_masked)) {
-    return undefined;
-  }
-  return JSON.stringify({ policy, waits_for, to, state_keys, state, artifacts, role, evaluation, credentials_masked });
+  const { service_tier, aggregate_usage, data_source } = action;
+  const any = policy ?? waits_for ?? to ?? state_keys ?? state ?? artifacts ?? role ?? evaluation ?? credentials_masked;
+  if (!(any ?? service_tier ?? aggregate_usage ?? data_source)) return undefined;
+  // biome-ignore format: a list of names
+  return JSON.stringify({
+    policy, waits_for, to, state_keys, state, artifacts, role, evaluation, credentials_masked,
+    service_tier, aggregate_usage, data_source,
+  });
 }
 
 function detailsOfRun({ escalation_reasons, steps, pending_signals, pending_tools, tool_results }: Run) {
@@ -98,6 +104,7 @@ export const actionColumns = (labels: readonly string[]): Column<ActionRow>[] =>
   integer('is_sub_agent', ({ action, of }) =>
     action.kind === 'agent' && action.agent !== of.run.agent ? 1 : undefined,
   ),
+  integer('is_escalated', (row) => (row.isEscalated ? 1 : undefined)),
   name('run_id', ({ action }) => (action.run_id === action.trace_id ? undefined : action.run_id)),
   name('trace_id', ({ action }) => action.trace_id),
   text('span_id', ({ action }) => action.span_id),
@@ -110,12 +117,16 @@ export const actionColumns = (labels: readonly string[]): Column<ActionRow>[] =>
   name('user_id', ({ action }) => action.user_id),
   name('provider', ({ action }) => action.provider),
   name('model', ({ action }) => action.model),
+  name('response_model', ({ action }) => action.response_model),
+  name('finish_reason', ({ action }) => action.finish_reason),
   integer('input_tokens', ({ action }) => action.input_tokens),
   integer('output_tokens', ({ action }) => action.output_tokens),
   integer('cache_read_tokens', ({ action }) => action.cache_read_tokens),
   integer('cache_write_tokens', ({ action }) => action.cache_write_tokens),
   integer('reasoning_tokens', ({ action }) => action.reasoning_tokens),
   real('cost_usd', ({ action }) => action.cost_usd),
+  name('cost_source', ({ action }) => action.cost_source),
+  integer('no_usage', ({ action }) => (action.no_usage ? 1 : undefined)),
   integer('unpriced', ({ action }) => (action.unpriced ? 1 : undefined)),
   real('time_to_first_chunk_ms', ({ action }) => action.time_to_first_chunk_ms),
   name('tool', ({ action }) => action.tool),
@@ -152,6 +163,7 @@ export const runColumns = (labels: readonly string[]): Column<RunRow>[] => [
   integer('reasoning_tokens', ({ run }) => run.reasoning_tokens),
   real('cost_usd', ({ run }) => run.cost_usd),
   integer('unpriced_calls', ({ run }) => run.unpriced_calls),
+  integer('calls_without_usage', ({ run }) => run.calls_without_usage),
   integer('tool_calls', ({ run }) => countToolCalls(run)),
   integer('tool_errors', ({ run }) => run.tool_errors),
   integer('blocked', ({ run }) => run.blocked),
@@ -179,7 +191,7 @@ function fieldsOf(row: StoredRow): Record<string, unknown> {
 }
 
 export function toAction(row: StoredRow): Action {
-  const { seq, run_key, revision, received_at, is_sub_agent, action_id, argument_types, ...fields } = fieldsOf(row);
+  const { seq, run_key, revision, received_at, is_sub_agent, is_escalated, action_id, argument_types, ...fields } = fieldsOf(row);
   const isTool = fields.kind === 'tool_call' || fields.kind === 'tool_result';
   return {
     id: action_id ?? fields.span_id,
@@ -188,6 +200,7 @@ export function toAction(row: StoredRow): Action {
     author: fields.role === 'user' ? 'user' : (fields.agent ?? UNKNOWN),
     awaits_parent: fields.awaits_parent ? true : undefined,
     unpriced: fields.unpriced ? true : undefined,
+    no_usage: fields.no_usage ? true : undefined,
     argument_types: argument_types === undefined ? undefined : fromList(argument_types as string),
     untrusted_source: isTool ? `tool:${fields.tool ?? UNKNOWN}` : undefined,
   } as Action;

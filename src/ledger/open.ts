@@ -3,6 +3,7 @@ import { Counter, Gauge } from 'prom-client';
 import type { RunChange } from '../actions/change.js';
 import { createPricer } from '../actions/price.js';
 import { type LabelSettings, labelAttributes } from '../config/labels.js';
+import type { PriceTableSettings } from '../config/price-table.js';
 import type { PriceSettings } from '../config/prices.js';
 import type { StorageSettings } from '../config/storage.js';
 import type { Observability } from '../observability.js';
@@ -27,6 +28,7 @@ import { waitingQueries } from './waiting.js';
 export interface LedgerSettings {
   readonly storage: StorageSettings;
   readonly prices: PriceSettings;
+  readonly price_table?: PriceTableSettings;
   readonly labels: LabelSettings;
 }
 
@@ -82,7 +84,7 @@ export async function openLedger(settings: LedgerSettings, dependencies: LedgerD
   const { log, now = Date.now, temporary = false } = dependencies;
   const labelKeys = labelAttributes(settings.labels);
   const labels = Object.keys(labelKeys);
-  const price = createPricer(settings.prices);
+  const price = createPricer(settings.prices, settings.price_table);
   const store = await openStore({ storage, labels, price, now, log, temporary });
   const { database } = store;
   const context: Context = { storage, labels, store, price, now };

@@ -30,6 +30,7 @@ export const measuresAlike = (left: Action, right: Action): boolean =>
   left.reasoning_tokens === right.reasoning_tokens &&
   left.cost_usd === right.cost_usd &&
   left.unpriced === right.unpriced &&
+  left.no_usage === right.no_usage &&
   left.time_to_first_chunk_ms === right.time_to_first_chunk_ms &&
   left.tool === right.tool &&
   left.to === right.to &&
@@ -97,6 +98,8 @@ function modelCalls({ counter, counterBy, histogram }: Instruments): KindMetrics
   const reasoning = counter('agent_reasoning_tokens_total', 'The output tokens that were spent on reasoning.');
   const cost = counter('agent_cost_usd_total', 'Cost of the model calls with a known price, in US dollars.');
   const unpriced = counter('agent_unpriced_calls_total', 'Model calls that used tokens and have no known price.');
+  const noUsageHelp = 'Model calls that succeeded and reported no usage, so their tokens and cost are not counted.';
+  const noUsage = counter('agent_calls_without_usage_total', noUsageHelp);
   const duration = histogram('agent_model_duration_seconds', 'How long model calls took.', CALL_SECONDS);
   const firstChunkHelp = 'How long streamed answers took to start.';
   const firstChunk = histogram('agent_model_time_to_first_chunk_seconds', firstChunkHelp, CALL_SECONDS);
@@ -119,6 +122,7 @@ function modelCalls({ counter, counterBy, histogram }: Instruments): KindMetrics
       if (action.reasoning_tokens) reasoning.add(target, sign * action.reasoning_tokens);
       if (action.cost_usd !== undefined) cost.add(target, sign * action.cost_usd);
       if (action.unpriced) unpriced.add(target, sign);
+      if (action.no_usage) noUsage.add(target, sign);
     },
   };
 }

@@ -37,9 +37,11 @@ export const count = (amount: number, one: string, many = `${one}s`): string =>
 export const dollars = (usd: number): string => (usd > 0 && usd < 0.1 ? fractions(usd) : cents(usd));
 
 /** Never passes off the priced part as the whole. */
-export function cost({ cost_usd, unpriced_calls }: { cost_usd: number; unpriced_calls: number }): string {
-  if (unpriced_calls === 0) return dollars(cost_usd);
-  return cost_usd === 0 ? 'unpriced' : `${dollars(cost_usd)} + unpriced`;
+export function cost(totals: { cost_usd: number; unpriced_calls: number; calls_without_usage: number }): string {
+  const { cost_usd: usd, unpriced_calls: unpriced, calls_without_usage: unknown } = totals;
+  const missing = unknown > 0 ? 'unknown' : unpriced > 0 && 'unpriced';
+  if (!missing) return dollars(usd);
+  return usd === 0 ? missing : `${dollars(usd)} + ${missing}`;
 }
 
 export function duration(ms: number | undefined): string {

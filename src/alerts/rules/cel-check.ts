@@ -1,5 +1,7 @@
 // Finds at start-up the mistakes that would otherwise make a rule fail, or never fire, on every action.
 import { type CelEnv, isCelError, type parse, run } from '@bufbuild/cel';
+import { COST_SOURCES } from '../../actions/action.js';
+import { FINISH_REASONS } from '../../actions/model-call.js';
 import { ACTION_KINDS, OUTCOMES } from '../../conventions.js';
 import { ACTION_FIELDS, EVALUATION_FIELDS } from './action-fields.js';
 
@@ -28,6 +30,8 @@ const OPERATOR = /^[_@!-]/;
 const ENUMERATIONS = new Map<string | undefined, readonly string[]>([
   ['kind', ACTION_KINDS],
   ['outcome', OUTCOMES],
+  ['finish_reason', FINISH_REASONS],
+  ['cost_source', COST_SOURCES],
 ]);
 
 function textOf(node: Expr | undefined): string | undefined {

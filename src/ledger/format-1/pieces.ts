@@ -58,7 +58,7 @@ function pricesIn(rows: readonly PieceRow[]): Map<number, Price> {
     const numbers = doublesIn(bytes, PRICES_AT, endOfPrices(bytes));
     for (let at = 0; at < numbers.length; at += 3) {
       const [seq = 0, usage = 0, usd] = numbers.slice(at, at + 3);
-      prices.set(seq, { seq, usage, usd: Number.isNaN(usd) ? undefined : usd });
+      prices.set(seq, { seq, usage, usd: Number.isNaN(usd) ? undefined : usd, source: undefined });
     }
   }
   return prices;

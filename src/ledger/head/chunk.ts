@@ -1,5 +1,6 @@
 // A chunk is what one commit added to one trace. Chunks never change, and all else in the ledger is derived from them.
 // They are protobuf fields, so a log entry, a frame of a block and a whole trace are each just chunks in a row.
+import { COST_SOURCES, type CostSource } from '../../actions/action.js';
 import { DELIMITED, FIXED64, Fields, tagOf, VARINT, type Writer } from '../../otlp/wire.js';
 import type { ContentRef } from '../content/store.js';
 import type { Encoded } from '../observations/decode.js';
@@ -22,6 +23,8 @@ const FIELD = {
   observations: tagOf(13, DELIMITED),
   isPlain: tagOf(14, VARINT),
   addedTo: tagOf(15, VARINT),
+  /** Absent for the price table. Else 1 more than its place in `COST_SOURCES`, or 0 if it is not known. */
+  priceSource: tagOf(16, VARINT),
 } as const;
 
 /** The price that a call was given. */
@@ -31,6 +34,8 @@ export interface Price {
   /** Changes when a further observation of the call may change its price. */
   readonly usage: number;
   usd: number | undefined;
+  /** Format 1 did not record it. */
+  source: CostSource | undefined;
 }
 
 export interface Chunk extends Encoded {
@@ -55,11 +60,13 @@ export interface Chunk extends Encoded {
 }
 
 function writePrices(out: Writer, { prices, seq: first }: Chunk): void {
-  for (const { seq, usage, usd } of prices) {
+  for (const { seq, usage, usd, source } of prices) {
     // As a signed distance in zigzag form, which is short and so compresses well.
     out.number(FIELD.priceSeq, seq >= first ? 2 * (seq - first) : 2 * (first - seq) - 1);
     out.number(FIELD.priceUsage, usage);
-    if (usd !== undefined) out.double(FIELD.priceUsd, usd);
+    if (usd === undefined) continue;
+    out.double(FIELD.priceUsd, usd);
+    if (source !== 'table') out.number(FIELD.priceSource, source ? COST_SOURCES.indexOf(source) + 1 : 0);
   }
 }
 
@@ -112,8 +119,13 @@ function readChunk(field: Fields): Chunk {
     else if (tag === FIELD.runId) chunk.runId = field.text();
     else if (tag === FIELD.link) chunk.links.push(field.text());
     else if (tag === FIELD.priceSeq) priceSeq = chunk.seq + fromZigzag(field.number());
-    else if (tag === FIELD.priceUsage) chunk.prices.push({ seq: priceSeq, usage: field.number(), usd: undefined });
-    else if (tag === FIELD.priceUsd) (chunk.prices.at(-1) as Price).usd = field.double();
+    else if (tag === FIELD.priceUsage) chunk.prices.push({ seq: priceSeq, usage: field.number(), usd: undefined, source: undefined });
+    else if (tag === FIELD.priceUsd) {
+ const price = chunk.prices.at(-1) as Price;
+ price.usd = field.double();
+ price.source = 'table';
+ }
+    else if (tag === FIELD.priceSource) (chunk.prices.at(-1) as Price).source = COST_SOURCES[field.number() - 1];
     else if (tag === FIELD.contentSegment) segment = field.number();
     else if (tag === FIELD.contentAt) at = field.number();
     else if (tag === FIELD.contentSize) chunk.content = { segment, at, size: field.number() };

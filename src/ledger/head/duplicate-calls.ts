@@ -1,4 +1,5 @@
-// Two instrumentations can report one model call in different traces. Such traces are assembled together.
+// Two instrumentations, or a client and its gateway, can report one model call in different traces.
+// Such traces are assembled together.
 import { endOf, reporterOf, SLACK_MS, startOf } from '../../actions/merge.js';
 import { append } from '../../actions/multimap.js';
 import type { Observation } from '../../actions/observation.js';
@@ -10,10 +11,11 @@ import { traceOf } from './stored-trace.js';
 
 /** A model call that has a response id. */
 export interface Call {
-  /** Of the service and the response id: a whole number below 2^47. */
+  /** Of the response id: a whole number below 2^47. */
   readonly hash: number;
   /** That of its trace. */
   readonly key: string;
+  /** Tells services and instrumentations apart: a whole number below 2^31. */
   readonly reporter: number;
   readonly start: number;
   readonly end: number;
@@ -23,6 +25,8 @@ export interface Call {
 export const MAX_CALLS_WITH_ONE_ID = 16;
 /** An id that more traces share at one time is such a constant too. */
 const MAX_LINKS_OF_A_CALL = 3;
+
+const MAX_REPORTER = 2 ** 31 - 1;
 
 const hasResponseId = ({ kind, responseId }: Observation): boolean => kind === 'model_call' && responseId !== undefined;
 
@@ -35,8 +39,8 @@ export function callsOf(arrivals: readonly Pick<Arrival, 'key' | 'observations'>
       if (!hasResponseId(call)) continue;
       if (call.resource.service !== service)
         [service, seed] = [call.resource.service, hashText(call.resource.service) | 0];
-      const hash = hashText(call.responseId as string, seed);
-      calls.push({ hash, key, reporter: reporterOf(call), start: startOf(call), end: endOf(call) });
+      const hash = hashText(call.responseId as string);
+      calls.push({ hash, key, reporter: (reporterOf(call) ^ seed) & MAX_REPORTER, start: startOf(call), end: endOf(call) });
     }
   }
   return calls;
@@ -69,6 +73,6 @@ export function findCandidates(calls: readonly Call[], known: readonly Call[]): 
   return candidates;
 }
 
-/** Each call's service and response id in full. Hashes only find candidates, and these decide. */
+/** Each call's response id in full. Hashes only find candidates, and these decide. */
 export const responseIdsOf = (observations: readonly Observation[]): Set<string> =>
-  new Set(observations.filter(hasResponseId).map(({ resource, responseId }) => `${resource.service}\0${responseId}`));
+  new Set(observations.filter(hasResponseId).map(({ responseId }) => responseId as string));

@@ -60,7 +60,7 @@ export class OpenTrace {
     const { spans } = this;
     const { kind, idHash, parentHash } = observation;
     const sort = sortOf(observation);
-    if (kind === 'agent' || kind === 'run' || this.has(idHash)) return 'overlap';
+    if (kind === 'agent' || kind === 'run' || observation.rare?.isAggregate || this.has(idHash)) return 'overlap';
     if (kind !== 'step' && this.runs.length === 0) return 'overlap';
     const call = callHashOf(observation);
     if (call !== undefined && this.calls.includes(call)) return 'overlap';

@@ -18,15 +18,32 @@ export function toRunRow({ run, actions, primaries, nodes }: AssembledRun, revis
     receivedAt,
     sentence: describeRun(actions),
     isCounted: actions.length === 0 || !actions.every(isEvaluation),
-    isTimed: !run.in_progress && (run.duration_ms > 0 || actions.some((action) => action.duration_ms === 0)),
+    isTimed: !run.in_progress && run.outcome !== 'partial' && (run.duration_ms > 0 || actions.some((action) => action.duration_ms === 0)),
   };
 }
 
-export function addActionRows(rows: ActionRow[], { actions, primaries }: AssembledRun, of: RunRow): void {
+/** An escalation is that of its agent's invocation above it, or else of the latest before it. */
+function findEscalated(actions: readonly Action[]): Set<Action | undefined> {
+  const invocations = new Map<string | undefined, Action | undefined>();
+  const latest = new Map<string | undefined, Action>();
+  const escalated = new Set<Action | undefined>();
+  for (const action of actions) {
+    if (action.kind === 'agent') latest.set(action.agent, action);
+    const above = invocations.get(action.parent_id);
+    const own = action.kind !== 'agent' && above && above.agent === action.agent ? above : latest.get(action.agent);
+    invocations.set(action.id, own);
+    if (action.kind === 'escalation' && action.outcome !== 'blocked') escalated.add(own);
+  }
+  return escalated;
+}
+
+export function addActionRows(rows: ActionRow[], { run, actions, primaries }: AssembledRun, of: RunRow): void {
+  const escalated = run.escalations > 0 ? findEscalated(actions) : undefined;
   for (let index = 0; index < actions.length; index++) {
     const { observation, group } = primaries[index] as Node;
     let first = observation;
     if (group) for (const member of group) if (member.observation.seq < first.seq) first = member.observation;
-    rows.push({ action: actions[index] as Action, seq: first.seq, receivedAt: first.receivedAt, of });
+    const action = actions[index] as Action;
+    rows.push({ action, seq: first.seq, receivedAt: first.receivedAt, of, isEscalated: escalated?.has(action) });
   }
 }

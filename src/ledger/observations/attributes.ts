@@ -1,6 +1,7 @@
 // The attributes that the ledger keeps, and what each says of an observation.
 
 import type { Labels, Scalar } from '../../actions/action.js';
+import { toFinishReason, toServiceTier } from '../../actions/model-call.js';
 import { type Facts, isScalar, type RareFacts } from '../../actions/observation.js';
 import { overlay } from '../../actions/tree.js';
 import { ATTR, OUTCOMES, RECORD_KINDS, TRACKED_STATE_PREFIX } from '../../conventions.js';
@@ -34,6 +35,8 @@ const name = createByteMemo(text);
 const names = createByteMemo((...value) => listOf(readValue(...value)).flatMap((item) => textOf(item) ?? []));
 const oneOf = <Word extends string>(words: readonly Word[]): Read<Word | undefined> =>
   createByteMemo((...value) => words.find((word) => word === text(...value)), 64);
+const finishReason = createByteMemo((...value) => toFinishReason(names(...value)));
+const serviceTier = createByteMemo((...value) => toServiceTier(text(...value) ?? ''));
 const scalars: Read<Scalar[]> = (...value) => listOf(readValue(...value)).filter(isScalar);
 
 function id(bytes: Buffer, start: number, end: number): string | undefined {
@@ -102,6 +105,12 @@ const shared = attribute(true);
 const own = attribute(false);
 const shown = (key: string): Attribute => shared(key, undefined, () => {});
 
+/** Many senders give these counts as zero on every call. */
+const part = (key: string, fact: 'cacheWrite1h' | `${'audio' | 'image'}${'Input' | 'Output'}`): Attribute =>
+  own(key, count, (facts, tokens) => tokens && (rare(facts)[fact] = tokens));
+
+/** Marks the observation that holds the usage of an agent's span. It has no value. */
+export const AGGREGATE = '@aggregate';
 /** Stands for every declared label. */
 export const LABEL = '@label';
 /** The general conventions' keys, which the processors copy to the canonical ones on agent telemetry only. */
@@ -158,12 +167,29 @@ export const ATTRIBUTES: readonly Attribute[] = [
   shared(ATTR.credentialsMasked, names, (facts, detectors) => {
     rare(facts).credentials = [...new Set(detectors.concat(facts.rare?.credentials ?? []))];
   }),
-  ...[ATTR.service, ATTR.captureMode, ATTR.contentRemoved, 'gen_ai.response.finish_reasons'].map(shown),
+  ...[ATTR.service, ATTR.captureMode, ATTR.contentRemoved].map(shown),
+  shared(ATTR.finishReasons, finishReason, (facts, reason) => (facts.finishReason = reason)),
   ...SETTINGS.map((setting) => shown(`gen_ai.request.${setting}`)),
   own(LABEL, label, (facts, labels) => (facts.labels = overlay(facts.labels, labels))),
   shared(OTHER_USER, key, (facts, user) => (facts.user ??= user)),
   shared(OTHER_SESSION, key, (facts, session) => (facts.session ??= session)),
   own(ATTR.requestId, id, (facts, request) => (rare(facts).requestId = request)),
+  own(ATTR.statedCost, amount, (facts, usd) => usd !== undefined && (rare(facts).statedCost = usd)),
+  shared(ATTR.serviceTier, serviceTier, (facts, tier) => tier && (rare(facts).serviceTier = tier)),
+  part(ATTR.cacheWrite1hTokens, 'cacheWrite1h'),
+  part(ATTR.audioInputTokens, 'audioInput'),
+  part(ATTR.audioOutputTokens, 'audioOutput'),
+  part(ATTR.imageInputTokens, 'imageInput'),
+  part(ATTR.imageOutputTokens, 'imageOutput'),
+  shared(ATTR.dataSource, name, (facts, source) => (rare(facts).dataSource = source)),
+  own(
+    AGGREGATE,
+    () => true,
+    (facts) => {
+      facts.kind = 'model_call';
+      rare(facts).isAggregate = true;
+    },
+  ),
 ];
 
 export const numberOf = (key: string): number => ATTRIBUTES.findIndex((attribute) => attribute.key === key);

@@ -8,7 +8,7 @@ import { hashWords } from '../../otlp/hash.js';
 import { viewOf } from '../../otlp/source.js';
 import { readValue, type Value } from '../../otlp/values.js';
 import { ATTRIBUTES, type Attribute, LABEL, textOf } from './attributes.js';
-import { CODE, Entries, FLAG, HEADER, SCOPE_HASH_BYTES } from './format.js';
+import { CODE, Entries, FLAG, HEADER, PARENT_SHIFT, SCOPE_HASH_BYTES } from './format.js';
 import { parentIdAt, spanIdAt } from './ids.js';
 
 function millisecondsAt(view: DataView, at: number): number {
@@ -48,6 +48,7 @@ function readHeader(view: DataView, header: number, trace: Trace, resource: Reso
     source,
     id: spanIdAt(view, header + HEADER.id),
     parentId: parentIdAt(view, header + HEADER.parent),
+    parentPlace: flags >> PARENT_SHIFT,
     idHash: hashWords(view, header + HEADER.id, SPAN_ID_BYTES),
     parentHash: hashWords(view, header + HEADER.parent, SPAN_ID_BYTES),
     start: millisecondsAt(view, header + HEADER.start),
@@ -75,6 +76,7 @@ function readHeader(view: DataView, header: number, trace: Trace, resource: Reso
     requestModel: undefined,
     responseModel: undefined,
     responseId: undefined,
+    finishReason: undefined,
     secondsToFirstChunk: undefined,
     input: undefined,
     output: undefined,

@@ -1,6 +1,6 @@
 // From OTLP records to the stored form of observations: one walk that copies the values that matter.
 
-import { SOURCE } from '../../actions/observation.js';
+import { PARENT, SOURCE } from '../../actions/observation.js';
 import type { LabelSettings } from '../../config/labels.js';
 import { ATTR } from '../../conventions.js';
 import type { QueuedBatch } from '../../otlp/batch.js';
@@ -8,9 +8,9 @@ import { EVENT, LOG_RECORD, RESOURCE, SPAN, SPAN_ID_BYTES, STATUS, STATUS_CODE_E
 import { HASH_BYTES, hashBytes } from '../../otlp/hash.js';
 import { spansTraces } from '../../otlp/stand-in.js';
 import { childOf, Fields } from '../../otlp/wire.js';
-import { EXCEPTION_TYPE, LABEL, numberOf, OTHER_SESSION, OTHER_USER } from './attributes.js';
+import { AGGREGATE, EXCEPTION_TYPE, LABEL, numberOf, OTHER_SESSION, OTHER_USER } from './attributes.js';
 import { type Sender, sortByTrace, type TraceRecords } from './by-trace.js';
-import { CODE, FLAG, HEADER } from './format.js';
+import { CODE, FLAG, HEADER, PARENT_SHIFT } from './format.js';
 import { traceIdAt } from './ids.js';
 import { Notes } from './notes.js';
 import { areEqual, ObservationWriter } from './writer.js';
@@ -23,6 +23,20 @@ const ON_RESOURCE = new Set([ATTR.service, ATTR.captureMode, ...INHERITED].map(n
 /** What an event that is no action tells of its span. */
 const ON_EVENT = new Set([ATTR.contentRemoved, ATTR.credentialsMasked, EXCEPTION_TYPE].map(numberOf));
 const ON_HANDOFF = new Set([ATTR.agent, ATTR.toolCallId, ATTR.handoffTarget].map(numberOf));
+// biome-ignore format: a list of names
+const USAGE = new Set([
+  ATTR.inputTokens, ATTR.outputTokens, ATTR.correctedInputTokens, ATTR.correctedOutputTokens, ATTR.statedCost,
+].map(numberOf));
+// biome-ignore format: a list of names
+const ON_AGGREGATE = new Set([...USAGE, ...[
+  ATTR.provider, ATTR.correctedProvider, ATTR.requestModel, ATTR.responseModel, ATTR.serviceTier,
+  ATTR.cacheReadTokens, ATTR.cacheWriteTokens, ATTR.cacheWrite1hTokens, ATTR.reasoningTokens,
+  ATTR.audioInputTokens, ATTR.audioOutputTokens, ATTR.imageInputTokens, ATTR.imageOutputTokens,
+].map(numberOf)]);
+const AGGREGATE_MARK = numberOf(AGGREGATE);
+/** In the second byte of a span's flags: whether the sender knows where the parent is, and whether that is remote. */
+const [KNOWS_PARENT, REMOTE_PARENT] = [1, 2];
+const [SERVER_SPAN, CONSUMER_SPAN] = [2, 5];
 const NOTHING = new Set<number>();
 const TIME_BYTES = 8;
 const ABSENT = -1;
@@ -43,6 +57,12 @@ export interface EncodedTrace {
 /** Where the span id or time lies that the cursor stands on. */
 const wordOf = (field: Fields): number => (field.end - field.start === SPAN_ID_BYTES ? field.start : ABSENT);
 const isError = (status: Fields): boolean => childOf(status, STATUS.code)?.number() === STATUS_CODE_ERROR;
+
+function parentPlaceOf(flags: number, spanKind: number, isAgentTelemetry: boolean): number {
+  if (flags & REMOTE_PARENT || spanKind === SERVER_SPAN || spanKind === CONSUMER_SPAN) return PARENT.remote;
+  if (flags & KNOWS_PARENT) return PARENT.local;
+  return isAgentTelemetry ? PARENT.unstated : PARENT.remote;
+}
 
 /** Writes each sender's resource once, for its traces to copy. */
 class Resources {
@@ -133,6 +153,8 @@ export class Encoder {
     let end = ABSENT;
     let failed = false;
     let hasEvents = false;
+    let flags = 0;
+    let spanKind = 0;
     while (field.next()) {
       const { tag } = field;
       if (tag === SPAN.attributes) notes.add(field);
@@ -142,13 +164,17 @@ export class Encoder {
       else if (tag === SPAN.endTime) end = field.start;
       else if (tag === SPAN.status) failed = field.end > field.start && isError(field);
       else if (tag === SPAN.events) hasEvents = true;
+      else if (tag === SPAN.kind) spanKind = field.number();
+      else if (tag === SPAN.flags) flags = span.bytes[field.start + 1] as number;
     }
-    const { hasKind, handsOff } = notes;
+    const { hasKind, handsOff, isInvocation } = notes;
     const actions = hasEvents ? this.readEvents(span) : undefined;
     if (hasKind || actions?.length) this.isPlain = false;
     else notes.keepOnly(ON_PLAIN_SPAN);
-    const header = this.write(SOURCE.span | (failed ? FLAG.failed : 0), span, parent, start, end);
+    const place = parentPlaceOf(flags, spanKind, hasKind) << PARENT_SHIFT;
+    const header = this.write(SOURCE.span | place | (failed ? FLAG.failed : 0), span, parent, start, end);
     this.out.putWord(header + HEADER.id, this.sender.view, id);
+    if (isInvocation && notes.hasAny(USAGE)) this.addAggregate(span, id, end);
     if (hasKind && handsOff) this.addHandoff(span, id, start);
     if (actions) for (const [index, event] of actions.entries()) this.addEvent(event, id, index);
   }
@@ -172,6 +198,13 @@ export class Encoder {
     this.notes.begin(event.bytes, this.sender.view);
     this.notes.addAll(event, EVENT.attributes);
     this.writeMoment(SOURCE.event, event, spanId, index, childOf(event, EVENT.time)?.start ?? ABSENT);
+  }
+
+  /** The usage on an agent's span is a model call of its own, which counts if nothing below repeats it. */
+  private addAggregate(span: Fields, spanId: number, end: number): void {
+    this.notes.keepOnly(ON_AGGREGATE);
+    this.writeMoment(SOURCE.event, span, spanId, -2, end);
+    this.out.attribute(AGGREGATE_MARK, this.sender.view, 0, 0);
   }
 
   /** A tool call that hands off is two actions. */

@@ -10,9 +10,10 @@ export const CODE = { resource: 2, observation: 3, firstAttribute: 4, repeat: 0x
 export const HEADER = { flags: 0, id: 1, parent: 9, start: 17, end: 25, size: 33 } as const;
 /**
  * An observation that is `void` was stored before, and stays only for the values that later ones repeat. One that is
- * `held` is not counted until its trace is next assembled whole.
+ * `held` is not counted until its trace is next assembled whole. The two highest bits are one of `PARENT`.
  */
 export const FLAG = { source: 0b11, failed: 4, hasContent: 8, void: 16, held: 32 } as const;
+export const PARENT_SHIFT = 6;
 
 /** A size is one byte below this, or else this and four more. */
 export const LONG_SIZE = 0xff;

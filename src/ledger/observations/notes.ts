@@ -5,7 +5,7 @@ import { ByteTable } from '../../otlp/byte-memo.js';
 import { KEY_VALUE } from '../../otlp/fields.js';
 import { readValue } from '../../otlp/values.js';
 import { Fields } from '../../otlp/wire.js';
-import { ATTRIBUTES, LABEL, numberOf } from './attributes.js';
+import { AGGREGATE, ATTRIBUTES, LABEL, numberOf } from './attributes.js';
 import type { ObservationWriter } from './writer.js';
 
 const NOTE_NUMBERS = 3;
@@ -14,6 +14,7 @@ const [CONTENT_KEPT, HANDS_OFF] = [ATTRIBUTES.length, ATTRIBUTES.length + 1];
 const KIND = numberOf(ATTR.kind);
 const TRACKED_STATE = numberOf(TRACKED_STATE_PREFIX);
 const LABELS = numberOf(LABEL);
+const [RUN_LETTER, AGENT_LETTER] = Buffer.from('ra');
 const KNOWN_KEYS = 4096;
 const MAX_KEY_BYTES = 256;
 
@@ -34,13 +35,20 @@ function numberOfKey(key: string): number {
   if (key.startsWith(TRACKED_STATE_PREFIX)) return TRACKED_STATE;
   if (key === ATTR.contentKept) return CONTENT_KEPT;
   if (key === ATTR.handsOff) return HANDS_OFF;
-  return key === LABEL ? IGNORED : numberOf(key);
+  return key === LABEL || key === AGGREGATE ? IGNORED : numberOf(key);
 }
+
+/** Tells `run` and `agent` from the other kinds by length and first letter, which follow a tag and a size. */
+const isInvocation = (bytes: Buffer, start: number, end: number): boolean =>
+  (end - start === 2 + 'run'.length && bytes[start + 2] === RUN_LETTER) ||
+  (end - start === 2 + 'agent'.length && bytes[start + 2] === AGENT_LETTER);
 
 export class Notes {
   hasKind = false;
   hasContent = false;
   handsOff = false;
+  /** Whether its kind is `agent` or `run`. */
+  isInvocation = false;
   /** Each attribute's number, and the start and end of its value. */
   private readonly numbers: number[] = [];
   private length = 0;
@@ -58,7 +66,7 @@ export class Notes {
     this.view = view;
     this.length = 0;
     if (this.labels.length > 0) this.labels.length = 0;
-    this.hasKind = this.hasContent = this.handsOff = false;
+    this.hasKind = this.hasContent = this.handsOff = this.isInvocation = false;
   }
 
   addAll(holder: Fields, tag: number, only?: ReadonlySet<number>): void {
@@ -78,8 +86,10 @@ export class Notes {
     }
     const { number } = use;
     if (use.labels && (!only || only.has(LABELS))) for (const label of use.labels) this.addLabel(label, start, end);
-    if (number === KIND) this.hasKind = true;
-    else if (number === CONTENT_KEPT) this.hasContent = true;
+    if (number === KIND) {
+      this.hasKind = true;
+      this.isInvocation = isInvocation(pair.bytes, start, end);
+    } else if (number === CONTENT_KEPT) this.hasContent = true;
     else if (number === HANDS_OFF) this.handsOff = readValue(pair.bytes, start, end) === true;
     else if (number === TRACKED_STATE) ({ from: start, end } = attribute);
     if (number === IGNORED || number >= CONTENT_KEPT || (only && !only.has(number))) return;
@@ -88,6 +98,11 @@ export class Notes {
     numbers[length + 1] = start;
     numbers[length + 2] = end;
     this.length += NOTE_NUMBERS;
+  }
+
+  hasAny(wanted: ReadonlySet<number>): boolean {
+    for (let at = 0; at < this.length; at += NOTE_NUMBERS) if (wanted.has(this.numbers[at] as number)) return true;
+    return false;
   }
 
   /** Forgets the other attributes, and the content. */

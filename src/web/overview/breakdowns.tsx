@@ -14,7 +14,7 @@ const RunsLink = ({ name, filter }: { name: string; filter: Query }) => (
 );
 
 const ofMore = (total: number): string | undefined => (total > SHOWN ? `${SHOWN} of ${whole(total)}` : undefined);
-const orNone = (value: number, format: (value: number) => string): string => (value > 0 ? format(value) : NONE);
+const orNone = (value: number | undefined, format: (value: number) => string): string => (value ? format(value) : NONE);
 
 export function Agents({ agents, filter }: { agents: readonly AgentReport[]; filter: Query }) {
   return (

@@ -25,9 +25,9 @@ const OF_RUNS: readonly Measure[] = [
   },
   {
     name: 'Error rate',
-    of: (totals) => rate(totals.run_errors, totals.runs),
+    of: (totals) => rate(totals.run_errors, totals.runs - totals.partial_runs),
     format: percent,
-    note: (totals) => `${whole(totals.run_errors)} failed`,
+    note: (totals) => `${whole(totals.run_errors)} failed${totals.partial_runs > 0 ? `; ${whole(totals.partial_runs)} partial left out` : ''}`,
     isAmount: false,
     top: 0.1,
   },
@@ -77,7 +77,7 @@ const OF_MODEL_CALLS: readonly Measure[] = [
   },
   {
     name: 'Cost per call',
-    of: (totals) => rate(totals.cost_usd, totals.model_calls - totals.unpriced_calls),
+    of: (totals) => rate(totals.cost_usd, totals.model_calls - totals.unpriced_calls - totals.calls_without_usage),
     format: dollars,
     note: () => 'on average',
     isAmount: false,
@@ -85,12 +85,17 @@ const OF_MODEL_CALLS: readonly Measure[] = [
   },
 ];
 
+const unpriced = ({ unpriced_calls: calls }: Summary): string[] =>
+  calls > 0 ? [`${count(calls, 'call')} without a known price`] : [];
+const withoutUsage = ({ calls_without_usage: calls }: Summary): string[] =>
+  calls > 0 ? [`${count(calls, 'call')} without usage`] : [];
+
 const OF_SPEND: readonly Measure[] = [
   {
     name: 'Tokens',
     of: (totals) => totals.input_tokens + totals.output_tokens,
     format: compact,
-    note: (totals) => `${compact(totals.input_tokens)} in, ${compact(totals.output_tokens)} out`,
+    note: (totals) => [`${compact(totals.input_tokens)} in, ${compact(totals.output_tokens)} out`, ...withoutUsage(totals)].join('; '),
     isAmount: true,
     top: 4,
   },
@@ -99,9 +104,7 @@ const OF_SPEND: readonly Measure[] = [
     of: (totals) => totals.cost_usd,
     format: dollars,
     note: (totals) =>
-      totals.unpriced_calls > 0
-        ? `${count(totals.unpriced_calls, 'call')} without a known price`
-        : count(totals.model_calls, 'model call'),
+      [...unpriced(totals), ...withoutUsage(totals)].join('; ') || count(totals.model_calls, 'model call'),
     isAmount: true,
     top: 0.0004,
   },

@@ -38,6 +38,7 @@ export function marksOf(run: Run): { tone: Tone; word: string }[] {
   const all: [boolean, Tone, string][] = [
     [isGoing(run), 'busy', 'Running'],
     [run.in_progress && !isGoing(run), 'plain', 'Unfinished'],
+    [run.outcome === 'partial', 'plain', 'Partial'],
     [run.outcome === 'error', 'bad', 'Failed'],
     [run.escalations > 0, 'warn', 'Escalated'],
     [run.outcome === 'blocked', 'stop', 'Stopped'],

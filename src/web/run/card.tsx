@@ -1,4 +1,4 @@
-import type { ActionDetail } from '../../actions/action.js';
+import type { ActionDetail, CostSource } from '../../actions/action.js';
 import { describeAction } from '../../actions/sentence.js';
 import { CONTENT_ROLES } from '../../conventions.js';
 import { runPath } from '../address.js';
@@ -52,8 +52,16 @@ function quoteOf(message: ActionDetail, keepsReasoning: boolean): string | undef
   return said && `“${plainText(clip(said.text, QUOTE_LENGTH))}”`;
 }
 
-const costOf = ({ cost_usd, unpriced }: ActionDetail): string | undefined =>
-  unpriced ? 'unpriced' : cost_usd === undefined ? undefined : dollars(cost_usd);
+function costOf({ cost_usd, unpriced, no_usage }: ActionDetail): string | undefined {
+  if (no_usage) return 'no usage reported';
+  return unpriced ? 'unpriced' : cost_usd === undefined ? undefined : dollars(cost_usd);
+}
+
+const SOURCE_WORDS: Record<CostSource, string> = {
+  own: 'Your own prices',
+  stated: 'The sender',
+  table: 'The price table',
+};
 
 /** The line under the sentence: the same action in an engineer's terms. */
 function Particulars({ action }: { action: ActionDetail }) {
@@ -65,6 +73,7 @@ function Particulars({ action }: { action: ActionDetail }) {
     result !== undefined && `returned ${summaryOf(result)}`,
     (input || output) && `${compact(input ?? 0)} tokens in, ${compact(output ?? 0)} out`,
     costOf(action),
+    action.aggregate_usage && "for all the agent's calls",
     action.outcome === 'blocked' && action.reason && `reason: ${action.reason}`,
     action.outcome !== 'blocked' && action.policy && `allowed by ${action.policy}`,
     action.credentials_masked && 'a credential was masked',
@@ -122,8 +131,12 @@ function factsOf(action: ActionDetail): Fact[] {
     ['Artifacts', action.artifacts?.map(({ name }) => name).join(', ')],
     ['Score', evaluation && [evaluation.score, evaluation.label].filter((part) => part !== undefined).join(', ')],
     ['Model', action.model && [action.model, action.provider].filter(Boolean).join(', from ')],
+    ['Release', action.response_model],
+    ['Source', action.data_source],
     ...tokenFacts(action),
     ['Cost', costOf(action)],
+    ['Priced by', action.cost_source && SOURCE_WORDS[action.cost_source]],
+    ['Service tier', action.service_tier],
     ['First chunk', firstChunk !== undefined && `after ${duration(firstChunk)}`],
     ...settingFacts(action).filter(([name]) => name !== 'model'),
     ['Masked', action.credentials_masked?.join(', ')],
@@ -137,7 +150,7 @@ function factsOf(action: ActionDetail): Fact[] {
 function CardBody({ action }: { action: ActionDetail }) {
   const { content_absent: absence, content_removed: removed, kind } = action;
   const jaeger = useJaegerLink(action.trace_id, action.span_id);
-  const couldHaveContent = isTool(action) || kind === 'model_call' || kind === 'message' || removed !== undefined;
+  const couldHaveContent = isTool(action) || ['model_call', 'message', 'retrieval', 'memory'].includes(kind) || removed !== undefined;
   return (
     <div class="card-body">
       {!absence && (

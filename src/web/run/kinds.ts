@@ -31,8 +31,8 @@ export function subjectOf(action: Action): string | undefined {
     escalation: action.reason,
     evaluation: action.evaluation?.name,
     error: action.error_type,
-    retrieval: undefined,
-    memory: undefined,
+    retrieval: action.data_source,
+    memory: action.data_source,
   };
   return subjects[action.kind];
 }

@@ -79,6 +79,7 @@ export function Response({ run }: { run: RunDetail }) {
                 ...tokenFacts(run),
                 ['Cost', cost(run)],
                 ['No price known', run.unpriced_calls > 0 && count(run.unpriced_calls, 'call')],
+                ['No usage reported', run.calls_without_usage > 0 && count(run.calls_without_usage, 'call')],
               ]}
             />
           </div>
