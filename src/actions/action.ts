@@ -277,7 +277,13 @@ export interface Summary extends Totals {
 
 export type ModelTotals = Pick<
   Totals,
-  'model_calls' | 'model_errors' | 'input_tokens' | 'output_tokens' | 'cost_usd' | 'unpriced_calls' | 'calls_without_usage'
+  | 'model_calls'
+  | 'model_errors'
+  | 'input_tokens'
+  | 'output_tokens'
+  | 'cost_usd'
+  | 'unpriced_calls'
+  | 'calls_without_usage'
 >;
 
 /** A line of the report. Here the durations and rates are of the agent's invocations, nested ones too. */

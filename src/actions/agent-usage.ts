@@ -39,7 +39,10 @@ function findCounted(calls: readonly Node[]): Map<Node, Node> {
     // The calls of a later part's agent may lie in an earlier part.
     if (!isAggregate(call) || !span || aboveUsage.has(span) || !hasUsage(observation) || observation.trace.part > 0)
       continue;
-    const start = membersOf(span).reduce((first, each) => Math.min(first, startOf(each.observation)), observation.start);
+    const start = membersOf(span).reduce(
+      (first, each) => Math.min(first, startOf(each.observation)),
+      observation.start,
+    );
     if (!hasTimeBetween(detached, start, endOf(observation) + SLACK_MS)) counted.set(span, call);
   }
   return counted;
@@ -67,7 +70,9 @@ export function placeAgentUsage(nodes: readonly Node[]): void {
   if (counted.size === 0) return;
   for (const [aggregate, below] of callsBelow(nodes, calls, counted)) {
     for (const call of below) call.isInAggregate = true;
-    const answered = below.filter((call) => membersOf(call).every(({ observation }) => outcomeOf(observation) === 'ok'));
+    const answered = below.filter((call) =>
+      membersOf(call).every(({ observation }) => outcomeOf(observation) === 'ok'),
+    );
     const models = new Set(answered.flatMap(({ observation }) => observation.requestModel ?? []));
     // The last call takes the usage, so that the agent has no more calls than it made.
     const last = answered.at(-1);

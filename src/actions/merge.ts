@@ -87,7 +87,8 @@ const lengthOf = (observation: Observation): number => Math.round((endOf(observa
 
 /** Mock servers and Ollama repeat ids, so across services the usage must agree too. */
 function mayBeClientAndGateway(left: Observation, right: Observation): boolean {
-  const agree = (count: (facts: Facts) => number | undefined) => !differ(count(left) || undefined, count(right) || undefined);
+  const agree = (count: (facts: Facts) => number | undefined) =>
+    !differ(count(left) || undefined, count(right) || undefined);
   // A gateway takes less time than its client. One recording that is sent for two services does not.
   if (reporterOf(left) === reporterOf(right) && lengthOf(left) === lengthOf(right)) return false;
   return (

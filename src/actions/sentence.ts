@@ -98,7 +98,9 @@ function toolPhrase(action: Action): string {
 
 function attempt(action: Action, verb: string, past: string, object: string): string {
   if (action.outcome === 'blocked') return `tried to ${verb} ${object} but was blocked${byPolicy(action)}`;
-  return action.outcome === 'error' ? `tried to ${verb} ${object} but it failed${withError(action)}` : `${past} ${object}`;
+  return action.outcome === 'error'
+    ? `tried to ${verb} ${object} but it failed${withError(action)}`
+    : `${past} ${object}`;
 }
 
 function modelPhrase(action: Action): string {
@@ -145,7 +147,12 @@ function phraseOf(action: Action): string {
     case 'retrieval':
       return attempt(action, 'search', 'searched', action.data_source ? toWords(action.data_source) : 'for documents');
     case 'memory':
-      return attempt(action, 'use', 'used', `its memory${action.data_source ? ` (${toWords(action.data_source)})` : ''}`);
+      return attempt(
+        action,
+        'use',
+        'used',
+        `its memory${action.data_source ? ` (${toWords(action.data_source)})` : ''}`,
+      );
   }
 }
 

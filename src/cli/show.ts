@@ -2,7 +2,7 @@ import type { ActionDetail, ContentAbsence, SessionDetail, Totals } from '../act
 import { describeAction, describeRun, toWords } from '../actions/sentence.js';
 import type { RunAnswer } from '../api/answers.js';
 import { ApiError, connect, type RemoteOptions } from './client.js';
-import { formatUsd, formatDuration, formatFacts, formatLabels, formatTime, plural } from './format.js';
+import { formatDuration, formatFacts, formatLabels, formatTime, formatUsd, plural } from './format.js';
 import { formatWaiting, RUN_COLUMNS, tableOf } from './lists.js';
 import { type Cell, print, printJson, printTable } from './output.js';
 
@@ -74,7 +74,9 @@ function costSentence({ cost_usd, unpriced_calls, calls_without_usage }: Totals)
     calls_without_usage > 0 && `${plural(calls_without_usage, 'call')} that reported no usage`,
   ].filter(Boolean);
   if (missing.length === 0) return `It cost ${formatUsd(cost_usd)}.`;
-  return cost_usd === 0 ? 'Its cost is not known.' : `It cost ${formatUsd(cost_usd)}, and more for ${missing.join(' and ')}.`;
+  return cost_usd === 0
+    ? 'Its cost is not known.'
+    : `It cost ${formatUsd(cost_usd)}, and more for ${missing.join(' and ')}.`;
 }
 
 function printStory(run: RunAnswer): void {

@@ -7,7 +7,10 @@ export const pricesSchema = z
     z.strictObject({
       model: z.string().min(1).describe("The model's name. A `*` at its end matches any ending."),
       provider: z.string().optional().describe('Only calls to this provider.'),
-      service_tier: z.string().optional().describe('Only calls at this tier, such as `priority`, `batch` or `default`.'),
+      service_tier: z
+        .string()
+        .optional()
+        .describe('Only calls at this tier, such as `priority`, `batch` or `default`.'),
       input: rate.describe('USD for a million input tokens that were not cached.'),
       output: rate.describe('USD for a million output tokens, reasoning included.'),
       cache_read: rate.optional().describe('USD for a million tokens read from the cache. Else as `input`.'),

@@ -191,7 +191,8 @@ function fieldsOf(row: StoredRow): Record<string, unknown> {
 }
 
 export function toAction(row: StoredRow): Action {
-  const { seq, run_key, revision, received_at, is_sub_agent, is_escalated, action_id, argument_types, ...fields } = fieldsOf(row);
+  const { seq, run_key, revision, received_at, is_sub_agent, is_escalated, action_id, argument_types, ...fields } =
+    fieldsOf(row);
   const isTool = fields.kind === 'tool_call' || fields.kind === 'tool_result';
   return {
     id: action_id ?? fields.span_id,

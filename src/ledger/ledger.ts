@@ -14,7 +14,7 @@ import type {
   WaitingSession,
 } from '../actions/action.js';
 import type { RunChange } from '../actions/change.js';
-import type { ActionKind, Outcome } from '../conventions.js';
+import type { ActionKind, RunOutcome } from '../conventions.js';
 import type { QueuedBatch } from '../otlp/batch.js';
 import type { Database, Sql } from './sql.js';
 
@@ -26,7 +26,7 @@ export interface Filter {
   readonly user?: string;
   readonly tool?: string;
   readonly model?: string;
-  readonly outcome?: Outcome;
+  readonly outcome?: RunOutcome;
   readonly error_type?: string;
   /** A `BadQuery` refuses a name that is not declared. */
   readonly labels?: Labels;

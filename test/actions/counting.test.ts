@@ -1,4 +1,5 @@
 import { describe, expect, test } from 'vitest';
+import { ATTR } from '../../src/conventions.js';
 import { NOON, newTrace, startLedger } from '../support/ledger.js';
 import { traces } from '../support/otlp.js';
 
@@ -330,4 +331,109 @@ test('a call that is reported as an instant pulls no average down', async () => 
     newTrace().model(1, 1, { at: 1, ms: 40 }),
   ]);
   expect(summary).toMatchObject({ runs: 2, model_calls: 2, avg_duration_ms: 40, avg_model_duration_ms: 40 });
+});
+
+describe("usage on an agent's span", () => {
+  const usage = (tokens) => ({ attributes: { 'gen_ai.usage.input_tokens': tokens, 'gen_ai.request.model': 'gpt-4o' } });
+
+  test('counts until a model call below it has some', async () => {
+    const { ledger, send } = await start();
+    const trace = newTrace();
+    const agent = trace.agent('a', usage(1000));
+    await send([agent]);
+    expect(await ledger.summary()).toMatchObject({ input_tokens: 1000, cost_usd: 0.0025 });
+    const [change] = await send([trace.model(400, 0, { parent: agent, model: 'gpt-4o' })]);
+    expect(change.absorbed).toMatchObject([{ input_tokens: 1000, cost_usd: 0.0025, aggregate_usage: true }]);
+    expect(await ledger.summary()).toMatchObject({ model_calls: 1, input_tokens: 400, cost_usd: 0.001 });
+  });
+
+  test('counts for the innermost agents that have some', async () => {
+    const trace = newTrace();
+    const parent = trace.agent('outer', usage(30));
+    const inner = [10, 20].map((tokens) => trace.agent(`a${tokens}`, { parent, at: tokens, ms: 5, ...usage(tokens) }));
+    expect((await inEveryOrder([parent, ...inner])).summary).toMatchObject({ runs: 1, input_tokens: 30 });
+  });
+
+  test('stands for the calls below it that have none', async () => {
+    const trace = newTrace();
+    const parent = trace.agent('a', { attributes: { 'gen_ai.usage.input_tokens': 1000 } });
+    const { summary } = await inEveryOrder([parent, ...[1, 20].map((at) => trace.model(0, 0, { parent, at }))]);
+    expect(summary).toMatchObject({ model_calls: 2, input_tokens: 1000, cost_usd: 0.00015, calls_without_usage: 0 });
+  });
+
+  test('does not count beside a call whose parent was lost', async () => {
+    const trace = newTrace();
+    const spans = [trace.agent('a', usage(50)), trace.model(50, 0, { parent: trace.http(), at: 5 })];
+    expect((await inEveryOrder(spans)).summary).toMatchObject({ model_calls: 1, input_tokens: 50 });
+  });
+});
+
+test.each(['nested', 'in two traces'])("a client and its gateway, %s, count one call as the client's", async (how) => {
+  const trace = newTrace();
+  const agent = trace.agent('a');
+  const id = how === 'nested' ? {} : { 'gen_ai.response.id': 'r' };
+  const client = trace.model(100, 10, { parent: agent, ms: 50, attributes: id });
+  const own = how === 'nested' ? trace : newTrace();
+  const request = own.http({ parent: how === 'nested' ? client : undefined, at: 1, ms: 45 });
+  const served = own.model(100, 10, { parent: request, at: 2, ms: 40, attributes: { ...id, [ATTR.statedCost]: 3 } });
+  const atGateway = [request, served].map((span) => ({ ...span, origin: { service: 'gateway' } }));
+  const { runs, summary } = await inEveryOrder([agent, client, ...atGateway]);
+  expect(summary).toMatchObject({ runs: 1, model_calls: 1, input_tokens: 100, cost_usd: 3 });
+  expect(runs[0].actions[1]).toMatchObject({ service: 'shop', agent: 'a', duration_ms: 50 });
+});
+
+describe("a run's status", () => {
+  const [LOCAL, REMOTE, SERVER] = [{ flags: 0x101 }, { flags: 0x301 }, { kind: 2 }];
+
+  test.each([{}, LOCAL])('is in progress until the outermost span comes, with %o', async (flags) => {
+    const trace = newTrace();
+    const parent = trace.agent('pipeline');
+    const stages = [1, 20, 40].map((at) => trace.agent(`stage${at}`, { parent, at, ms: 10, ...flags }));
+    const call = trace.model(1, 1, { parent: stages[2], at: 41, ms: 2 });
+    const { runs } = await inEveryOrder([...stages.slice(0, 2), call]);
+    expect(runs).toMatchObject([{ id: trace.traceId, in_progress: true, outcome: 'pending', model_calls: 1 }]);
+    const ended = await inEveryOrder([parent, ...stages.slice(0, 2)]);
+    expect(ended.runs).toMatchObject([{ id: trace.traceId, in_progress: false, outcome: 'ok', agent: 'pipeline' }]);
+  });
+
+  test('ends with an agent whose caller is in another process, or is a request', async () => {
+    const called = (options, trace = newTrace()) => trace.agent('a', { parent: trace.http(), ...options });
+    const trace = newTrace();
+    const request = trace.http({ parent: trace.http() });
+    const { ledger, send } = await start();
+    await send([called(REMOTE), called(SERVER), trace.agent('a', { parent: request, ...LOCAL })]);
+    expect((await ledger.runs({ outcome: 'pending' })).runs).toMatchObject([{ id: trace.traceId }]);
+    await send([request]);
+    expect((await ledger.runs()).runs.map((run) => run.outcome)).toEqual(['ok', 'ok', 'ok']);
+  });
+
+  test('is partial while only log records of its spans have come', async () => {
+    const { ledger, send, sendLogs } = await start();
+    const trace = newTrace();
+    const agent = trace.agent('a');
+    const { traceId, spanId, ...call } = trace.model(100, 10, { parent: agent });
+    const attributes = { ...call.attributes, 'gen_ai.agent.name': 'a' };
+    const eventName = 'gen_ai.client.inference.operation.details';
+    await sendLogs([{ traceId, spanId, eventName, time: call.end, attributes }]);
+    expect((await ledger.runs({ outcome: 'partial' })).runs).toHaveLength(1);
+    expect(await ledger.report()).toMatchObject([{ partial_runs: 1, input_tokens: 100, error_rate: undefined }]);
+    await send([newTrace().agent('a', { ms: 30, status: { code: 2 } })]);
+    expect(await ledger.report()).toMatchObject([{ runs: 2, error_rate: 1, avg_duration_ms: 30 }]);
+    for (const by of ['agent', 'model'])
+      expect((await ledger.breakdown({ by: [by] })).groups).toMatchObject([{ partial_runs: 1 }]);
+    await send([agent, { traceId, spanId, ...call }]);
+    expect(await ledger.summary()).toMatchObject({ runs: 2, partial_runs: 0, input_tokens: 100 });
+  });
+});
+
+test('retrieval and memory are actions, with a duration and a sentence', async () => {
+  const trace = newTrace();
+  const parent = trace.agent('a');
+  const { runs } = await inEveryOrder([
+    parent,
+    trace.action('retrieval', { [ATTR.dataSource]: 'help_pages' }, { parent, at: 1, ms: 7 }),
+    trace.action('memory', { 'error.type': 'Timeout' }, { parent, at: 9, ms: 3 }),
+  ]);
+  expect(runs[0].sentence).toBe('Searched help pages → tried to use its memory but it failed (timeout)');
+  expect(runs[0].actions.map((action) => action.duration_ms)).toEqual([1000, 7, 3]);
 });

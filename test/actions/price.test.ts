@@ -6,11 +6,11 @@ import { pricesSchema } from '../../src/config/prices.js';
 const time = Date.UTC(2026, 10, 10);
 const price = createPricer([]);
 const million = (model, provider?, pricer = price) =>
-  pricer({ provider, model, time, input_tokens: 1e5, output_tokens: 0 });
+  pricer({ provider, model, time, input_tokens: 1e5, output_tokens: 0 }).usd;
 
 test('cached tokens are taken out of the input', () => {
   const usage = { input_tokens: 130_213, output_tokens: 0, cache_read_tokens: 128_955, cache_write_tokens: 1253 };
-  expect(price({ provider: 'anthropic', model: 'claude-sonnet-4-5', time, ...usage })).toBe(0.04340025);
+  expect(price({ provider: 'anthropic', model: 'claude-sonnet-4-5', time, ...usage }).usd).toBe(0.04340025);
 });
 
 test("agrees with the library's own sum for all its models, dates and tiers", async () => {
@@ -25,7 +25,7 @@ test("agrees with the library's own sum for all its models, dates and tiers", as
           const options = { providerId, timestamp: new Date(when) };
           const theirs = calcPrice({ ...usage, output_reasoning_tokens: 200 }, model, options);
           if (!theirs?.total_price) continue;
-          const ours = price({ provider: providerId, model, time: when, ...usage, reasoning_tokens: 200 });
+          const ours = price({ provider: providerId, model, time: when, ...usage, reasoning_tokens: 200 }).usd;
           expect(ours, `${providerId} ${model}`).toBeCloseTo(theirs.total_price, 10);
           compared++;
         }

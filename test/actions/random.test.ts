@@ -20,6 +20,9 @@ const attributes = fc.record(
     [ATTR.requestModel]: often('gpt-4o', 'gpt-4o-mini', 'mine'),
     [ATTR.inputTokens]: often(10, 200),
     [ATTR.outputTokens]: often(0, 7),
+    [ATTR.statedCost]: often(0, 0.25),
+    [ATTR.serviceTier]: often('default', 'batch'),
+    [ATTR.finishReasons]: often(['length'], 'stop'),
     [ATTR.duration]: often(0.004),
     [ATTR.tool]: often('t', 'u'),
     [ATTR.toolCallId]: often('c', 'd'),
@@ -35,20 +38,25 @@ const record = fc.record({
   form: pick('span', 'span', 'span', 'log', 'plain'),
   trace: pick('a', 'a', 'a', 'b'),
   scope: pick('one', 'two'),
+  service: pick('shop', 'shop', 'shop', 'gateway'),
+  flags: pick(0, 0x101, 0x301),
   parent: fc.option(fc.nat(9), { nil: undefined }),
   at: fc.nat(30),
   ms: fc.nat(40),
   attributes,
 });
 
-function toRequest({ form, trace, scope, parent, at, ms, attributes }, index) {
+function toRequest({ form, trace, scope, service, flags, parent, at, ms, attributes }, index) {
   const traceId = trace.repeat(32);
   const parentSpanId = parent === undefined ? undefined : spanId(parent);
   if (form === 'log') {
-    return { signal: 'logs', bytes: logs([{ traceId, spanId: parentSpanId, time: NOON + at, attributes }], { scope }) };
+    return {
+      signal: 'logs',
+      bytes: logs([{ traceId, spanId: parentSpanId, time: NOON + at, attributes }], { scope, service }),
+    };
   }
-  const span = { traceId, spanId: spanId(index), parentSpanId, start: NOON + at, end: NOON + at + ms };
-  return { signal: 'traces', bytes: traces([form === 'span' ? { ...span, attributes } : span], { scope }) };
+  const span = { traceId, spanId: spanId(index), parentSpanId, flags, start: NOON + at, end: NOON + at + ms };
+  return { signal: 'traces', bytes: traces([form === 'span' ? { ...span, attributes } : span], { scope, service }) };
 }
 
 const sum = (items, key) => items.reduce((total, item) => total + (item[key] ?? 0), 0);
@@ -78,6 +86,8 @@ test('any reports give one ledger in any order, whose totals are those of its ru
     const onlyScores = ({ actions }) => actions.length > 0 && actions.every(({ kind }) => kind === 'evaluation');
     expect(contents.summary.runs).toBe(contents.details.filter((run) => !onlyScores(run)).length);
     expect(added.length - gone.length).toBe(sum(contents.runs, 'action_count'));
+    expect(contents.summary.calls_without_usage).toBe(sum(contents.runs, 'calls_without_usage'));
+    expect(contents.summary.calls_without_usage).toBe(sum(added, 'no_usage') - sum(gone, 'no_usage'));
     for (const key of ['input_tokens', 'cost_usd']) {
       expect(contents.summary[key]).toBeCloseTo(sum(contents.runs, key), 8);
       expect(contents.summary[key]).toBeCloseTo(sum(added, key) - sum(gone, key), 8);

@@ -97,7 +97,7 @@ function play(plan, index) {
       'gen_ai.provider.name': kind === 'model_call' ? provider : undefined,
     });
     const options = { parent, at, ms: CALL_MS, attributes, status: { code: error_type ? 2 : 0 } };
-    const tokens = outcome === 'blocked' ? [0, 0] : [input, output];
+    const tokens = outcome === 'blocked' || input === 1 ? [0, 0] : [input, output];
     const [span, facts] = {
       model_call: () => [trace.model(...tokens, { model, ...options }), { model, provider, tokens }],
       tool_call: () => [trace.tool(tool, options), { tool }],
@@ -161,6 +161,7 @@ const measuresOf = (runs, actions) => ({
   output_tokens: sum(actions, ({ tokens }) => tokens?.[1]),
   cost_usd: sum(actions, costOf),
   unpriced_calls: sum(actions, ({ model, tokens }) => model === 'unpriced' && tokens[0] > 0),
+  calls_without_usage: sum(actions, ({ outcome, tokens }) => outcome === 'ok' && tokens?.[0] === 0),
   tool_calls: sum(actions, ran('tool_call')),
   tool_errors: sum(actions, failed('tool_call')),
   blocked: sum(actions, ({ outcome }) => outcome === 'blocked'),

@@ -8,8 +8,13 @@ import { RETRIED_EVENT, storedSettings } from './settings.js';
 
 const STORED = join(import.meta.dirname, '../fixtures/stored');
 
+/** The one answer that differs on purpose: a dated release now counts under the name that was asked for. */
+const underRequestedNames = (text) => text.replaceAll('"claude-sonnet-4-5-20250929"', '"claude-sonnet-4-5"');
+
 it.each(readdirSync(STORED))('opens a data directory of %s whole', async (format) => {
-  const { madeAt, answers } = JSON.parse(readFileSync(join(STORED, format, 'expected.json'), 'utf8'));
+  const { madeAt, answers } = JSON.parse(
+    underRequestedNames(readFileSync(join(STORED, format, 'expected.json'), 'utf8')),
+  );
   const directory = temporaryDirectory();
   cpSync(join(STORED, format, 'data'), directory, { recursive: true });
   const backend = await startBackend();

@@ -157,7 +157,9 @@ export function compileCondition(source: string, labelNames: readonly string[]):
     return verdict;
   }
 
-  const trial = evaluate({ action: new Map(names.map((name) => [name, name === 'unpriced' || name === 'no_usage' ? false : 1])) });
+  const trial = evaluate({
+    action: new Map(names.map((name) => [name, name === 'unpriced' || name === 'no_usage' ? false : 1])),
+  });
   if (typeof trial !== 'boolean' && !isCelError(trial)) throw new Error(`${positionIn(source, 0)}: ${NOT_A_CONDITION}`);
   const differs = (left: Action, right: Action): boolean => readers.some((read) => read(left) !== read(right));
   return { stateKeys: reads.stateKeys, test, differs };

@@ -119,13 +119,13 @@ function readChunk(field: Fields): Chunk {
     else if (tag === FIELD.runId) chunk.runId = field.text();
     else if (tag === FIELD.link) chunk.links.push(field.text());
     else if (tag === FIELD.priceSeq) priceSeq = chunk.seq + fromZigzag(field.number());
-    else if (tag === FIELD.priceUsage) chunk.prices.push({ seq: priceSeq, usage: field.number(), usd: undefined, source: undefined });
+    else if (tag === FIELD.priceUsage)
+      chunk.prices.push({ seq: priceSeq, usage: field.number(), usd: undefined, source: undefined });
     else if (tag === FIELD.priceUsd) {
- const price = chunk.prices.at(-1) as Price;
- price.usd = field.double();
- price.source = 'table';
- }
-    else if (tag === FIELD.priceSource) (chunk.prices.at(-1) as Price).source = COST_SOURCES[field.number() - 1];
+      const price = chunk.prices.at(-1) as Price;
+      price.usd = field.double();
+      price.source = 'table';
+    } else if (tag === FIELD.priceSource) (chunk.prices.at(-1) as Price).source = COST_SOURCES[field.number() - 1];
     else if (tag === FIELD.contentSegment) segment = field.number();
     else if (tag === FIELD.contentAt) at = field.number();
     else if (tag === FIELD.contentSize) chunk.content = { segment, at, size: field.number() };

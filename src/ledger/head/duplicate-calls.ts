@@ -40,7 +40,13 @@ export function callsOf(arrivals: readonly Pick<Arrival, 'key' | 'observations'>
       if (call.resource.service !== service)
         [service, seed] = [call.resource.service, hashText(call.resource.service) | 0];
       const hash = hashText(call.responseId as string);
-      calls.push({ hash, key, reporter: (reporterOf(call) ^ seed) & MAX_REPORTER, start: startOf(call), end: endOf(call) });
+      calls.push({
+        hash,
+        key,
+        reporter: (reporterOf(call) ^ seed) & MAX_REPORTER,
+        start: startOf(call),
+        end: endOf(call),
+      });
     }
   }
   return calls;

@@ -18,7 +18,10 @@ export function toRunRow({ run, actions, primaries, nodes }: AssembledRun, revis
     receivedAt,
     sentence: describeRun(actions),
     isCounted: actions.length === 0 || !actions.every(isEvaluation),
-    isTimed: !run.in_progress && run.outcome !== 'partial' && (run.duration_ms > 0 || actions.some((action) => action.duration_ms === 0)),
+    isTimed:
+      !run.in_progress &&
+      run.outcome !== 'partial' &&
+      (run.duration_ms > 0 || actions.some((action) => action.duration_ms === 0)),
   };
 }
 

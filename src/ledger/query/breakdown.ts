@@ -43,6 +43,7 @@ const OF_ACTIONS: Selection = {
   model_calls: ran('model_call'),
   model_errors: failed('model_call'),
   unpriced_calls: 'unpriced',
+  calls_without_usage: 'no_usage',
   tool_calls: ran('tool_call'),
   tool_errors: failed('tool_call'),
   blocked: counting("outcome = 'blocked'"),
@@ -50,7 +51,11 @@ const OF_ACTIONS: Selection = {
   handoffs: ran('handoff'),
 };
 const OF_SUB_AGENTS: Selection = { runs: 'sub_agents', run_errors: "CASE WHEN outcome = 'error' THEN sub_agents END" };
-const OF_RUNS: Selection = { runs: 'is_counted', run_errors: "CASE WHEN outcome = 'error' THEN is_counted END" };
+const OF_RUNS: Selection = {
+  runs: 'is_counted',
+  run_errors: "CASE WHEN outcome = 'error' THEN is_counted END",
+  partial_runs: "CASE WHEN outcome = 'partial' THEN is_counted END",
+};
 
 function columnsOf(by: readonly string[], labels: readonly string[]): string[] {
   if (by.length === 0 || by.length > MAX_DIMENSIONS || new Set(by).size < by.length) {
@@ -97,11 +102,13 @@ async function partsOf(
       part(OF_RUNS, sql`${runs} r WHERE ${conditions.countedRuns}`),
     ];
   }
-  const inRuns = sql`(SELECT ${columns.join()}, COUNT(*) AS runs, COUNT(failed.run_key) AS run_errors
+  const inRuns = sql`(SELECT ${columns.join()}, COUNT(*) AS runs, COUNT(CASE WHEN run_outcome = 'error' THEN 1 END) AS run_errors,
+      COUNT(CASE WHEN run_outcome = 'partial' THEN 1 END) AS partial_runs
     FROM (SELECT DISTINCT ${columns.join()}, run_key FROM ${await reader.actions(conditions.actionScope)} a WHERE ${where}) calls
-    LEFT JOIN (SELECT run_key FROM ${await reader.runs({ since, until })} r WHERE outcome = 'error') failed ON failed.run_key = calls.run_key
+    LEFT JOIN (SELECT run_key, outcome AS run_outcome FROM ${await reader.runs({ since, until })} r
+      WHERE outcome IN ('error', 'partial')) troubled ON troubled.run_key = calls.run_key
     GROUP BY ${columns.join()}) in_runs`;
-  return [part(OF_ACTIONS, byKind), part(itself(['runs', 'run_errors']), inRuns)];
+  return [part(OF_ACTIONS, byKind), part(itself(['runs', 'run_errors', 'partial_runs']), inRuns)];
 }
 
 type Row = Measures & { readonly groups: number; readonly place: number } & Readonly<Record<`key${number}`, string>>;

@@ -18,7 +18,8 @@ const BOTH_TABLES = { tables: ['runs', 'actions'] } as const;
 // biome-ignore format: a list of names
 const SUMS = [
   'model_calls', 'model_errors', 'input_tokens', 'output_tokens', 'cache_read_tokens', 'cache_write_tokens',
-  'reasoning_tokens', 'cost_usd', 'unpriced_calls', 'tool_errors', 'blocked', 'escalations', 'handoffs',
+  'reasoning_tokens', 'cost_usd', 'unpriced_calls', 'calls_without_usage', 'tool_errors', 'blocked', 'escalations',
+  'handoffs',
 ] as const;
 
 type SessionRow = Pick<

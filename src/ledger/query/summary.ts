@@ -2,11 +2,11 @@
 import { type ModelTotals, type Summary, UNKNOWN } from '../../actions/action.js';
 import { append } from '../../actions/multimap.js';
 import { roundUsd, UNSPECIFIED_REASON } from '../../actions/summarise.js';
-import type { ActionKind, Outcome } from '../../conventions.js';
+import type { ActionKind, RunOutcome } from '../../conventions.js';
 
 /** Runs, or an agent's invocations, of one outcome and about one duration. */
 export interface TimedGroup {
-  readonly outcome: Outcome;
+  readonly outcome: RunOutcome;
   readonly count: number;
   /** Null for durations that are not known. */
   readonly bucket: number | null;
@@ -32,6 +32,9 @@ export interface ActionGroup extends TimedGroup {
   readonly reasoning_tokens: number | null;
   readonly cost_usd: number | null;
   readonly unpriced: number | null;
+  readonly no_usage: number | null;
+  /** How many are invocations that escalated. */
+  readonly is_escalated: number | null;
 }
 
 const P95 = 0.95;
@@ -39,7 +42,7 @@ const P95 = 0.95;
 export const sum = <Item>(items: readonly Item[], of: (item: Item) => number | null): number =>
   items.reduce((total, item) => total + (of(item) ?? 0), 0);
 
-export const countOf = (groups: readonly TimedGroup[], outcome?: Outcome): number =>
+export const countOf = (groups: readonly TimedGroup[], outcome?: RunOutcome): number =>
   sum(groups, (group) => (outcome === undefined || group.outcome === outcome ? group.count : 0));
 
 export function groupBy<Item, Key>(items: readonly Item[], keyOf: (item: Item) => Key): [Key, Item[]][] {
@@ -47,6 +50,10 @@ export function groupBy<Item, Key>(items: readonly Item[], keyOf: (item: Item) =
   for (const item of items) append(groups, keyOf(item), item);
   return [...groups].sort(([left], [right]) => (left < right ? -1 : 1));
 }
+
+/** Of runs, or of an agent's invocations. */
+export const escalatedOf = (group: Partial<RunGroup & Pick<ActionGroup, 'is_escalated'>>): number =>
+  group.escalated ?? group.is_escalated ?? 0;
 
 const meanMs = (groups: readonly TimedGroup[], count: number): number | undefined =>
   count > 0 ? Math.round(sum(groups, (group) => group.microseconds) / count) / 1000 : undefined;
@@ -72,6 +79,7 @@ const modelTotals = (calls: readonly ActionGroup[]): ModelTotals => ({
   output_tokens: sum(calls, (group) => group.output_tokens),
   cost_usd: roundUsd(sum(calls, (group) => group.cost_usd)),
   unpriced_calls: sum(calls, (group) => group.unpriced),
+  calls_without_usage: sum(calls, (group) => group.no_usage),
 });
 
 const countsBy = (groups: readonly ActionGroup[], nameOf: (group: ActionGroup) => string): Record<string, number> =>
@@ -87,7 +95,8 @@ export function summaryOf(runs: readonly (TimedGroup & Partial<RunGroup>)[], act
   return {
     runs: countOf(runs),
     run_errors: countOf(runs, 'error'),
-    escalated_runs: sum(runs, (group) => group.escalated ?? 0),
+    partial_runs: countOf(runs, 'partial'),
+    escalated_runs: sum(runs, escalatedOf),
     ...durationsOf(runs),
     ...modelTotals(calls),
     avg_model_duration_ms: meanMs(

@@ -30,7 +30,7 @@ const KEPT = [
   'bucket',
 ];
 /** The columns that a query may add up. */
-export const ADDED = ['count', 'timed', 'microseconds', 'sub_agents', 'unpriced', ...USAGE];
+export const ADDED = ['count', 'timed', 'microseconds', 'sub_agents', 'is_escalated', 'unpriced', 'no_usage', ...USAGE];
 
 const oneByOne = (
   actions: string,

@@ -3,7 +3,16 @@ import { type AgentReport, type Point, UNKNOWN } from '../../actions/action.js';
 import type { Context } from '../context.js';
 import { BadQuery, type Filter, type Ledger } from '../ledger.js';
 import { ask, Conditions, sql } from './conditions.js';
-import { type ActionGroup, countOf, durationsOf, groupBy, type RunGroup, summaryOf } from './summary.js';
+import {
+  type ActionGroup,
+  countOf,
+  durationsOf,
+  escalatedOf,
+  groupBy,
+  type RunGroup,
+  sum,
+  summaryOf,
+} from './summary.js';
 import { ADDED, actionSums, BUCKET, HOUR_MS, MICROSECONDS } from './sums.js';
 
 const MINUTE_MS = 60_000;
@@ -80,15 +89,18 @@ function reportLine(groups: Groups): AgentReport {
   const summary = summarise(groups, false);
   const own = groups.actions.filter(({ kind }) => kind === 'agent');
   // Without agent spans, as with a bare model client, the runs stand in for invocations.
-  const timed = own.length > 0 ? own : groups.runs;
+  const timed = own.length > 0 ? own : groups.runs.filter(({ outcome }) => outcome !== 'partial');
   const invocations = countOf(timed);
-  const rate = (count: number): number => (invocations > 0 ? Math.min(1, count / invocations) : 0);
+  function rate(count: number): number | undefined {
+    if (invocations > 0) return Math.min(1, count / invocations);
+    return summary.partial_runs > 0 ? undefined : 0;
+  }
   return {
     service,
     agent: agent ?? UNKNOWN,
     invocations,
     error_rate: rate(Math.max(countOf(timed, 'error'), summary.run_errors)),
-    escalation_rate: rate(summary.escalations),
+    escalation_rate: rate(sum<RunGroup | ActionGroup>(timed, escalatedOf)),
     ...summary,
     ...durationsOf(timed),
   };

@@ -27,7 +27,8 @@ const OF_RUNS: readonly Measure[] = [
     name: 'Error rate',
     of: (totals) => rate(totals.run_errors, totals.runs - totals.partial_runs),
     format: percent,
-    note: (totals) => `${whole(totals.run_errors)} failed${totals.partial_runs > 0 ? `; ${whole(totals.partial_runs)} partial left out` : ''}`,
+    note: (totals) =>
+      `${whole(totals.run_errors)} failed${totals.partial_runs > 0 ? `; ${whole(totals.partial_runs)} partial left out` : ''}`,
     isAmount: false,
     top: 0.1,
   },
@@ -95,7 +96,8 @@ const OF_SPEND: readonly Measure[] = [
     name: 'Tokens',
     of: (totals) => totals.input_tokens + totals.output_tokens,
     format: compact,
-    note: (totals) => [`${compact(totals.input_tokens)} in, ${compact(totals.output_tokens)} out`, ...withoutUsage(totals)].join('; '),
+    note: (totals) =>
+      [`${compact(totals.input_tokens)} in, ${compact(totals.output_tokens)} out`, ...withoutUsage(totals)].join('; '),
     isAmount: true,
     top: 4,
   },

@@ -150,7 +150,8 @@ function factsOf(action: ActionDetail): Fact[] {
 function CardBody({ action }: { action: ActionDetail }) {
   const { content_absent: absence, content_removed: removed, kind } = action;
   const jaeger = useJaegerLink(action.trace_id, action.span_id);
-  const couldHaveContent = isTool(action) || ['model_call', 'message', 'retrieval', 'memory'].includes(kind) || removed !== undefined;
+  const couldHaveContent =
+    isTool(action) || ['model_call', 'message', 'retrieval', 'memory'].includes(kind) || removed !== undefined;
   return (
     <div class="card-body">
       {!absence && (

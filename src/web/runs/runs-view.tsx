@@ -32,6 +32,7 @@ function Filters() {
           ['escalated', 'Escalated'],
           ['blocked', 'Stopped by a policy'],
           ['pending', 'Running or waiting'],
+          ['partial', 'Partial'],
         ]}
       />
       <NameChoice name="service" names={lines.map((line) => line.service)} />
