@@ -1,6 +1,7 @@
 // Takes out every trace in which a span, a log record or a resource names one of the users or sessions.
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { assemble } from '../actions/assemble.js';
+import { UNPRICED } from '../actions/price.js';
 import { append } from '../actions/multimap.js';
 import type { Observation } from '../actions/observation.js';
 import { hashText } from '../otlp/hash.js';
@@ -120,7 +121,7 @@ export function createEraser(context: Context, head: Head, forgets: readonly For
     for (const family of families) {
       const subject = family.map(({ key }) => subjects.get(traceIdOf(key))).find((hash) => hash !== undefined);
       for (const { key } of family) marks.set(traceIdOf(key), subjects.get(traceIdOf(key)) ?? (subject as number));
-      for (const { actions } of assemble(family.flatMap(observationsOf), () => undefined)) {
+      for (const { actions } of assemble(family.flatMap(observationsOf), () => UNPRICED)) {
         counts.runs++;
         counts.actions += actions.length;
       }
