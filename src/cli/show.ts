@@ -2,7 +2,7 @@ import type { ActionDetail, ContentAbsence, SessionDetail, Totals } from '../act
 import { describeAction, describeRun, toWords } from '../actions/sentence.js';
 import type { RunAnswer } from '../api/answers.js';
 import { ApiError, connect, type RemoteOptions } from './client.js';
-import { formatDuration, formatFacts, formatLabels, formatTime, formatCost, formatUsd, plural } from './format.js';
+import { formatCost, formatDuration, formatFacts, formatLabels, formatTime, formatUsd, plural } from './format.js';
 import { formatWaiting, RUN_COLUMNS, tableOf } from './lists.js';
 import { type Cell, print, printJson, printTable } from './output.js';
 

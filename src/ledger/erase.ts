@@ -1,9 +1,9 @@
 // Takes out every trace in which a span, a log record or a resource names one of the users or sessions.
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { assemble } from '../actions/assemble.js';
-import { UNPRICED } from '../actions/price.js';
 import { append } from '../actions/multimap.js';
 import type { Observation } from '../actions/observation.js';
+import { UNPRICED } from '../actions/price.js';
 import { hashText } from '../otlp/hash.js';
 import { toName } from '../otlp/name.js';
 import { errorCode } from '../queue/files.js';

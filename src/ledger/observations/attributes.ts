@@ -108,8 +108,8 @@ const shown = (key: string): Attribute => shared(key, undefined, () => {});
 /** Many senders give these counts as zero on every call. */
 const part = (key: string, fact: 'cacheWrite1h' | `${'audio' | 'image'}${'Input' | 'Output'}`): Attribute =>
   own(key, count, (facts, tokens) => {
- if (tokens) rare(facts)[fact] = tokens;
-});
+    if (tokens) rare(facts)[fact] = tokens;
+  });
 
 /** Marks the observation that holds the usage of an agent's span. It has no value. */
 export const AGGREGATE = '@aggregate';
@@ -178,8 +178,8 @@ export const ATTRIBUTES: readonly Attribute[] = [
   own(ATTR.requestId, id, (facts, request) => (rare(facts).requestId = request)),
   own(ATTR.statedCost, amount, (facts, usd) => (rare(facts).statedCost = usd)),
   shared(ATTR.serviceTier, serviceTier, (facts, tier) => {
- if (tier) rare(facts).serviceTier = tier;
-}),
+    if (tier) rare(facts).serviceTier = tier;
+  }),
   part(ATTR.cacheWrite1hTokens, 'cacheWrite1h'),
   part(ATTR.audioInputTokens, 'audioInput'),
   part(ATTR.audioOutputTokens, 'audioOutput'),
