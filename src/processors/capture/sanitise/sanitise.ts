@@ -17,6 +17,7 @@ import { sanitiseQuery, sanitiseRoute, sanitiseUrl } from './url.js';
 
 const STANDARD = keysNamed({
   route: semconv.ATTR_HTTP_ROUTE,
+  nextRoute: 'next.route',
   system: semconv.ATTR_DB_SYSTEM_NAME,
   olderSystem: semconv.ATTR_DB_SYSTEM,
   operation: semconv.ATTR_DB_OPERATION_NAME,
@@ -28,7 +29,7 @@ export const SANITISED_ON_AGENTS: ReadonlySet<Syntax> = new Set(['route', 'host'
 
 /** The route that the record's path gives way to. A client's span may carry the route of the request that it serves. */
 export function routeOf(record: TelemetryRecord): string | undefined {
-  const route = record.text(STANDARD.route);
+  const route = record.text(STANDARD.route) ?? record.text(STANDARD.nextRoute);
   return route === undefined || record.isClient ? undefined : sanitiseRoute(route) || undefined;
 }
 

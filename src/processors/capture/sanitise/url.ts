@@ -14,6 +14,7 @@ const MODELS = /^(?:models?|deployments|engines)$/;
 const RPC_METHOD = /^\/(?:[a-z]\w{0,31}\.){1,8}[A-Z]\w{0,63}\/[A-Z]\w{0,63}$/;
 /** Letters, which a year or a counter may follow. File types say nothing. */
 const WORD = /^(?!(?:[cm]?js|css|html|php|aspx|xml|txt|ico|png|svg|pdf)$)[a-z]+(?=\d*$)/i;
+const SPACED = /\s|%20/;
 const MAX_WORD_LENGTH = 24;
 const PARAMETER_NAME = /^[\w.$[\]-]{1,40}=/;
 
@@ -35,7 +36,8 @@ function isConstant(segment: string, previous: string, followsPrompt: boolean): 
 function withoutProse(path: string): string {
   if (RPC_METHOD.test(path)) return path;
   const segments = path.split('/');
-  const prompt = segments.findIndex((segment) => INTRODUCES_INPUT.test(segment));
+  // A text that was not encoded may have slashes of its own.
+  const prompt = segments.findIndex((segment) => INTRODUCES_INPUT.test(segment) || SPACED.test(segment));
   return segments
     .map((segment, index) =>
       isConstant(segment, segments[index - 1] ?? '', prompt >= 0 && index > prompt) ? segment : REMOVED_SEGMENT,

@@ -20,7 +20,7 @@ const STEMS = setOf(`abort accept access account ack acquire action active add a
   corrupt count crash create credential critical cron current cursor customer data database db deadline deadlock debug
   decline decode default degrade delay delete deliver delivery deny dependency deploy deprecate deserialize destroy detect
   dial directory disable discard disconnect disk dispatch division dns document domain done down download drain drop
-  duplicate duration elapse email embed emit empty enable encode end endpoint enqueue enter entity entry environment eof
+  duplicate duration edit elapse email embed emit empty enable encode end endpoint enqueue enter entity entry environment eof
   error establish evaluate event evict exceed exception exec execute execution exhaust exist exit expect expire export
   external fail failure fallback fatal feature fetch field file filter filterchain find finish flag flush forbidden foreign format
   forward found function gateway generate generation get graceful gracefully graphql grpc handle handler handshake hang
