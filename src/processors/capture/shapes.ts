@@ -6,13 +6,20 @@ import { isOneVarint } from '../../otlp/wire.js';
 import { structureOf } from '../index/attribute.js';
 import type { Part } from '../index/part.js';
 import { SHAPE, type Shape } from '../recognise/catalogue.js';
-import { isId, isName } from './prose.js';
+import { hasSlug, isId, isName } from './prose.js';
 
 const NUMBER_TEXT = /^(?:-?\d{1,20}(?:\.\d{1,20})?|true|false)$/i;
 const MAX_COUNTS_DEPTH = 4;
 const MAX_SHAPED_BYTES = 8192;
 const ONE_BYTE_SIZES = 0x80;
-const IS_IDENTIFIER_BYTE = Uint8Array.from({ length: 256 }, (_, byte) => +/[\w.-]/.test(String.fromCharCode(byte)));
+const BYTE = { other: 0, letter: 1, digit: 2, dash: 4 } as const;
+const KIND_OF_BYTE = Uint8Array.from({ length: 256 }, (_, byte) => {
+  const char = String.fromCharCode(byte);
+  return char === '-' ? BYTE.dash : /\d/.test(char) ? BYTE.digit : /[\w.]/.test(char) ? BYTE.letter : BYTE.other;
+});
+
+/** A title made into an id. Words joined by underscores may be a function's name. */
+const isSlug = (value: Value): boolean => typeof value === 'string' && value.includes('-') && hasSlug(value);
 
 const isScalar = (value: Value, fits: (text: string) => boolean): boolean =>
   typeof value === 'string' ? value === '' || fits(value) : value === null || typeof value !== 'object';
@@ -32,12 +39,17 @@ export function isLoneNumber({ bytes, start, end }: Part): boolean {
   return (tag === ANY_VALUE.int || tag === ANY_VALUE.bool) && isOneVarint(bytes, start + 1, end);
 }
 
-/** A lone short string of letters, digits, dots and dashes, as nearly every id and name is. */
+/** A lone short string of letters, digits, dots and dashes, as nearly every id and name is, that cannot be a slug. */
 function isLoneIdentifier({ bytes, start, end }: Part): boolean {
   if (bytes[start] !== ANY_VALUE.string || end - start > ONE_BYTE_SIZES || bytes[start + 1] !== end - start - 2)
     return false;
-  for (let at = start + 2; at < end; at++) if (IS_IDENTIFIER_BYTE[bytes[at] as number] === 0) return false;
-  return true;
+  let seen = 0;
+  for (let at = start + 2; at < end; at++) {
+    const kind = KIND_OF_BYTE[bytes[at] as number] as number;
+    if (kind === BYTE.other) return false;
+    seen |= kind;
+  }
+  return (seen & (BYTE.dash | BYTE.digit)) !== BYTE.dash;
 }
 
 const ISSUED_ID =
@@ -57,6 +69,7 @@ export function hasShape(attribute: Part, shape: Shape): boolean {
   if (end - start > MAX_SHAPED_BYTES) return false;
   const value = readValue(bytes, start, end, 'utf8');
   if (shape === SHAPE.numbers) return isNumbers(structureOf(value), 0);
+  if (shape !== SHAPE.name && isSlug(value)) return false;
   if (shape === SHAPE.word) return isScalar(value, isWord);
   return (Array.isArray(value) ? value : [value]).every((item) => isScalar(item, shape === SHAPE.id ? isId : isName));
 }

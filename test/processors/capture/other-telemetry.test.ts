@@ -26,6 +26,8 @@ describe('attributes', () => {
       'server.address': 'shop.example',
       'client.address': '10.1.2.3',
       'code.function.name': 'main.(*Shop).ask',
+      'code.function': 'what_is_my_balance',
+      'messaging.destination.name': 'my-dead-letter-topic',
       'thread.name': 'Thread-1 (worker)',
       'user.id': 'Ann Lee',
       'enduser.id': 'u1',
@@ -54,6 +56,8 @@ describe('attributes', () => {
     ['client.address', 'Oslo'],
     ['user_agent.original', 'Oslo'],
     ['server.port', 'Oslo'],
+    ['error.type', 'why-is-my-rash-red'],
+    ['messaging.destination.name', '/ask/why-is-my-rash-red'],
     ['http.route', QUESTION],
     ['http.host', QUESTION.replaceAll(' ', '+')],
   ])('removes %s = %j', (key, value) => {
@@ -81,12 +85,16 @@ describe('attributes', () => {
     },
   );
 
-  it.each(['クラミジアの検査はどこですか', '離婚弁護士を探す', '皮疹会传染吗', 'عندي طفح جلدي', 'ผื่นติดต่อไหม'])(
-    'hashes the id %s',
-    (id) => {
-      expect(left('session.id', id)).toMatch(/^\[REMOVED:/);
-    },
-  );
+  it.each([
+    'クラミジアの検査はどこですか',
+    '離婚弁護士を探す',
+    '皮疹会传染吗',
+    'عندي طفح جلدي',
+    'ผื่นติดต่อไหม',
+    'why-is-my-rash-red',
+  ])('hashes the id %s', (id) => {
+    expect(left('session.id', id)).toMatch(/^\[REMOVED:/);
+  });
 
   it.each([
     ['curl/8.5.0', 'curl/8.5.0'],
