@@ -48,6 +48,12 @@ const SAMPLES = {
     '| user | ann |\n| password | «hunter22» |',
     'Password:\n«hunter22»\nThanks',
     'password: «two words»',
+    'password: «{abc}»',
+    'password: «$ecret1»\nDB_PASSWORD=«$UPERMAN»\npassword=«<hunter>»',
+    '{"password": "«{abc}»", "api_key": "«<hunter>»"}',
+    'password = «new york»',
+    'password: «JzL<j@(+DEP#»',
+    'secret = «7{HFRnzE{E}3»',
     'Is it this? "secret": "«abc»"',
     'password: «the quick fox»\npassword: «super secret password»',
     'password: «swordfish»,\nPASSWORD=«Summer(2024)»',
@@ -100,7 +106,7 @@ const SAMPLES = {
     `I tried «${PEM.replaceAll('RSA', 'OPENSSH')}» today`,
   ],
   api_key: [`I tried https://fake.webhook.office.com/webhookb2/«${HEX}@${HEX}/IncomingWebhook/${HEX}» today`],
-  url_password: ['app:«s3cret»@tcp(db:3306)/shop'],
+  url_password: ['app:«s3cret»@tcp(db:3306)/shop', 'postgres://app:«$ecret»@db/shop'],
   email: [
     'to «name@example.c»...',
     'to «name@exam»… and',
@@ -111,6 +117,11 @@ const SAMPLES = {
   card: [
     'カード番号は«４１１１ １１１１ １１１１ １１１１»です',
     '卡号«4242424242424242»到期了',
+    '1 2 3 «4111 1111 1111 1111» 4 5 6 7 8 9 10 11 12 13 14 15',
+    '101 102 103 104 105 106 107 «4111 1111 1111 1111» 108 109 110 111 112 113 114',
+    '1001 1002 1003 «4111 1111 1111 1111» 1004 1005 1006 1007 1008',
+    '«4111 1111 1111 1111» 2041 7730 1289 5512 9034 1276',
+    '1 2 3 «3782 822463 10005» 4 5 6',
     '«٤١١١١١١١١١١١١١١١»',
     '7 12345678\n«4111 1111 1111 1111» 12 28',
     '«4111 1111 1111 1111» «4012 8888 8888 1881» «5555 5555 5555 4444»',
@@ -146,6 +157,8 @@ describe.each(Object.entries(SAMPLES))('%s', (detector, samples) => {
 });
 
 it.each([
+  `password: $DB_PASSWORD\ntoken: $TOKEN\nsecret: \${VAR}\napi_key: {{ var }}\npassword: {password}\ntoken: <your-token>`,
+  '{"password": "{db_password}", "api_key": "<API key>", "url": "postgres://app:$PGPASSWORD@db/shop"}',
   'if let token = observerHandle {',
   'def login(user: str, password: str) -> bool:',
   'interface Opts { apiKey: string; retries: number }',
@@ -172,7 +185,7 @@ it.each([
   'src/db.py:1204:conn:close:1:2 root:x:0:0:root:/root:/bin/bash',
   '--- PASS: TestHTTP2Server/h2c (0.01s)',
   'passport issued 2021-03-04',
-  '4111 1111 1111 1111 2041 7730 1289 5512 9034 1276',
+  '4111 1111 1111 1111 2041 7730 1289 5512 9034 1276 1041 773 1289 5512 9034 1276 1204',
 ])('leaves %s', (sample) => expect(text(sample)).toBe(sample));
 
 it('masks the data of a Kubernetes Secret in JSON', () => {

@@ -36,8 +36,14 @@ const CANDIDATE =
 const GOES_ON = /[a-zA-Z]|(?<! \d+)(?:-\d|\.(?!0(?![\deE]))\d)/y;
 /** A float that holds a card ends in `.0`. */
 const ZERO_FRACTION = /(?:\.0(?!\d))?/y;
-/** Among many numbers in a row, one window in ten passes Luhn. */
-const IN_TABLE = /(?<= \d+)(?: \d{1,5}){5}/y;
+/**
+ * Many four-digit numbers, each after a space, with few shorter ones between. Nothing shows where a card would begin
+ * among them, and one window in ten passes Luhn.
+ */
+export const TABLE = /(?: \d\d\d\d(?: \d\d?\d?){0,2}(?=[ \r\n]|$)(?! \d{6})){15,256}/;
+const IN_TABLE = new RegExp(`\\d{4}${TABLE.source}`, 'y');
+/** Groups that may be a card among other numbers. */
+export const CARD_GROUPS = /[2-6]\d\d\d (?:\d{4} \d{4} |\d{6} )\d{4}/;
 const NEXT_CARD = / ((?:\d{4} ){3}\d{4})/y;
 
 function passesLuhn(digits: string): boolean {
@@ -67,7 +73,7 @@ function isCard(passage: Passage, start: number, written: string): boolean {
   if (isPlain && (hint === 'technical' || matches(AFTER_OTHER_LABEL, text, start))) return false;
   const isGrouped = GROUPED.test(written.replace(/\D{2,}/g, ' '));
   if (isPlain ? ISSUED.test(digits) : isGrouped && (ISSUED.test(digits) || ISSUED_IN_GROUPS.test(digits))) {
-    if (isPlain || !matches(IN_TABLE, text, end)) return true;
+    if (isPlain || !matches(IN_TABLE, text, start)) return true;
     const [, next] = groupsAt(NEXT_CARD, text, end);
     if (next !== undefined && passesLuhn(next.replaceAll(' ', ''))) return true;
   }

@@ -1,6 +1,6 @@
 // Most numbers are amounts, dates and ids. They are told apart here, before any detector looks at their context.
 import { anyOf, matchEnd, matches } from '../chars.js';
-import { findCard } from './card.js';
+import { CARD_GROUPS, findCard, TABLE } from './card.js';
 import { findIpv4 } from './ip.js';
 import { findSsn } from './national-id.js';
 import type { Passage } from './passage.js';
@@ -19,12 +19,17 @@ const LATER_GROUP = /(?<=\d-)/y;
 
 /** A number that is too short for a card, or a timestamp. */
 const LIST_ITEM = /-?(?:\d{1,11}(?:\.\d{1,24})?(?:[eE][+-]?\d{1,3})?|1\d{12,18})(?=[ \t\r\n,;|\]]|$)/;
-/** The first groups of a domestic phone number, or of a card that no long row of numbers follows. */
-const GROUPED_START = /[2-6]\d{3} \d{4,6} \d{4}(?!(?: \d{1,11}){10})|(?<!\d )0\d{1,4} \d\d/;
+/** Numbers in groups, which the detectors must see. */
+const GROUPED_START = anyOf({
+  card: CARD_GROUPS,
+  shortCard: /[2-6]\d{3} \d{4,6} \d{4}(?!(?: \d{1,11}){10})/,
+  domesticPhone: /(?<!\d )0\d{1,4} \d\d/,
+});
 /** After three numbers with spaces between them, more of their kind are a row of a matrix. */
-const REST_OF_ROW = /(?<=\d \d{1,11} \d{1,11})(?: \d{1,11}(?=[ \r\n]|$)){1,256}/;
+const REST_OF_ROW = `(?<=\\d \\d{1,11} \\d{1,11})(?: (?!${CARD_GROUPS.source})\\d{1,11}(?=[ \\r\\n]|$)){1,256}`;
+const GAP = /[ \t\r\n,;|]{1,32}/.source;
 const LIST = new RegExp(
-  `(?:${REST_OF_ROW.source}|[ \\t\\r\\n,;|]{1,32}(?!${GROUPED_START.source})${LIST_ITEM.source}){1,256}`,
+  `(?:(?:${GAP}\\d{4})?${TABLE.source}|${REST_OF_ROW}|${GAP}(?!${GROUPED_START})${LIST_ITEM.source}){1,256}`,
   'y',
 );
 

@@ -1,4 +1,5 @@
 import { groupsAt } from '../chars.js';
+import { SHELL_VARIABLE } from '../keys/references.js';
 import { markerEnd } from '../markers.js';
 import type { Passage } from './passage.js';
 
@@ -8,7 +9,7 @@ const SCHEME_END = '://'.length;
 /** Passwords are pasted in unescaped, so one may hold `@`, `#` or `/`. Digits before a slash are a port. */
 const USER_AND_PASSWORD = /^([^:/?#[\]',]*:)(?!\d+[/?#,'])([^@]+(?:@[^@/?#,;']*)*)@(?=[\w[.-]|\/|$)/;
 const TOKEN_AS_USER = /^()((?=[\w-]*\d)[\w-]{20,})@/;
-const PLACEHOLDER = /^(?:\*+|redacted|\$\{\w+\}|\{\w+\}|\$[A-Z_]+|%s)$/i;
+const PLACEHOLDER = new RegExp(`^(?:${/\*+|redacted|\$?\{\w+\}|%s/.source}|${SHELL_VARIABLE})$`, 'i');
 
 /** Go's MySQL driver has no scheme: `user:password@tcp(host)/db`. */
 const DSN_PASSWORD = /(?=@(?:tcp|unix)\()(?<=\w:([^\0- "':]{1,128}))/y;

@@ -1,10 +1,12 @@
 // The rules that go by keys. They judge the members of one object, be it JSON, a Python repr or an OTLP map.
+import { anyOf } from '../chars.js';
 import { base64Digits } from '../detectors/blob.js';
 import { isWords } from '../detectors/random-value.js';
 import type { Finding, Use } from '../findings.js';
 import { blobMarker, decodedSize, markerEnd, REASONING_MARKER } from '../markers.js';
 import type { Rules } from '../rules.js';
 import type { Hint, Key } from './names.js';
+import { NAMED_REFERENCE } from './references.js';
 
 export interface Member {
   readonly key: Key;
@@ -50,8 +52,14 @@ const REASONING_SETTING =
 /** Begins a list, as after `Never ask for a "password":`. */
 const BULLET = /^[-+]$/;
 /** Also what code joins the credential to: `"Bearer " + token`, `"Basic %s"`. */
-const PLACEHOLDER =
-  /^(?:(?:bearer|basic|token) )?(?:\*+|[[<_]*(?:redacted|filtered|masked|hidden)[\]>_]*|\$?\{[a-z_][a-z_.]*\}|\$\{\w+\}|\{\d?\}|\$?\{\{ ?[\w.]+ ?\}\}|%s|<[a-z _-]+>|\.\.\.|)$/i;
+const PLACEHOLDER = new RegExp(
+  `^(?:(?:bearer|basic|token) )?${anyOf({
+    masked: /\*+|[[<_]*(?:redacted|filtered|masked|hidden)[\]>_]*|\.\.\./,
+    named: NAMED_REFERENCE,
+    template: /\{\d?\}|\$?\{\{ ?[\w.]+ ?\}\}|%s/,
+  })}?$`,
+  'i',
+);
 /** Types, and the values of `fetch`'s `credentials` option. */
 const KEYWORD = /^(?:str|string|int|integer|number|bool|boolean|array|object|function|include|same-origin|omit)$/i;
 /** A number under `password_length`, `secrets.count` or `max_token` is no secret. */

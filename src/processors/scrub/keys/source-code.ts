@@ -3,8 +3,8 @@
 import { anyOf, charAt, groupsAt, matchEnd, matches, oneOf } from '../chars.js';
 import type { Opening } from '../scan/outline.js';
 import { EVERYDAY_NAME } from './names.js';
+import { CREDENTIAL_WORD, NAMED_REFERENCE, SHELL_VARIABLE } from './references.js';
 
-const CREDENTIAL_WORD = '(?:key|token|secret|password|passwd|passphrase|pass|pwd?|auth|credentials?|cookies?)';
 const HOLDERS = oneOf(
   'self this cls process os req request config settings env args options opts user excluded secrets vars?',
 );
@@ -16,14 +16,16 @@ const REFERENCE = new RegExp(
   `\`?(?:bearer )?${anyOf({
     sqlParameter: /\?|[?$:]\d{1,3}|[@:]p\d{1,3}|%[svqr]|%\(\w{1,40}\)s/,
     variable: `(?:[$:@]|[a-z]\\.)(?:[a-z]{1,12}_){0,4}(?:api|access)?${CREDENTIAL_WORD}(?:_?hash)?|api_?key|access_?token`,
-    template:
-      /[$#]?\{[a-z_][a-z_.]{0,60}\}|\$\{\w{1,60}(?::?[-?])?\}|\$?\{\{[^{}\n]{1,80}\}\}|\$\([a-z][^()\n]{1,120}\)/,
-    placeholder: /<[a-z _-]{1,40}>|\.\.\./,
+    named: NAMED_REFERENCE,
+    template: /\$\{\w{1,60}(?::?[-?])?\}|\$?\{\{[^{}\n]{1,80}\}\}|\$\([a-z][^()\n]{1,120}\)/,
+    ellipsis: /\.\.\./,
     property: `${HOLDERS}(?:\\??\\.[a-z_]{1,40}){1,3}`,
   })}(?=[,;:!)\\]}"'\`]*(?:[\\0- ]|$)|::|[,&]\\w+ ?=|\\\\n)`,
   'iy',
 );
-const INTERPOLATION = /\$[A-Z][A-Z_]{2,63}\b|`(?:[A-Za-z]{1,16} )?\$\{|f["'](?:[A-Za-z]{1,16} )?\{/y;
+const TELLING_VARIABLE = new RegExp(SHELL_VARIABLE, 'iy');
+const IN_CAPITALS = /\$[A-Z][A-Z_]{2,63}\b/y;
+const INTERPOLATION = /`(?:[A-Za-z]{1,16} )?\$\{|f["'](?:[A-Za-z]{1,16} )?\{/y;
 const LITERAL_START = /[bur]?["']/y;
 const OPERAND = /(?<=[=!]= |\bcase )["'][\w-]{1,64}["']:|(?<=\? )["'][\w-]{1,64}["'] :/y;
 const OPENS_BLOCK = /:[ \t]{0,8}(?:\r?\n[\0- ]{0,128}(?:[^\0- "'{[]|""")|#)/y;
@@ -63,6 +65,12 @@ const NAMES_CREDENTIAL = new RegExp(`${CREDENTIAL_WORD}$`, 'i');
 const RANDOM_LETTERS = /[a-z]{18}|(?:[A-Z]{1,4}[a-z]{1,2}){4}[A-Z]/;
 /** `Summer(2024)` */
 const PASSWORD_WITH_BRACKETS = /(?<!= )(?=[\w([{]{0,64}\d)[A-Za-z\d]{1,32}[([{][^\0- ,"']{0,32}(?:[\0- ]|$)/y;
+const FIRST_WORD = /[^\0- "'`]{8,64}/y;
+const READABLE = /[A-Za-z][a-z]{2,}|[A-Z]{3,}/g;
+const MIXED_WITH_SIGNS = /^(?=.*[a-z])(?=.*[A-Z]).*(?:[\d!@#$%^&*+?<>{]|[)\]}]\w)/;
+const MIN_READABLE_SHARE = 0.6;
+/** `new york`, although `new` is a keyword. */
+const PLAIN_WORDS = /[a-z]{1,24}(?: [a-z\d]{1,24}){1,8}(?=[\r\n}]|$)/y;
 const COMPOUND = /[a-z][A-Z_]|^[_&*$]|_[A-Z]/;
 const ENDS_STATEMENT = /!?(?:[,;]|\)[:;,]?| \{)[ \t]{0,8}(?:\r?\n|$|\/\/|#)| (?:[|=?+]|\|\||&&|\?\?|as|[=!]==?) |\[\]/y;
 const ENDS_ARGUMENT = /[,;)]| \}/y;
@@ -99,11 +107,19 @@ function isHarmlessLiteral({ text, key, separator, valueStart }: Written): boole
   return name !== undefined && key.folded.replaceAll('_', '').endsWith(name);
 }
 
+/** A generated password has brackets and signs by chance. Code that has them is still mostly words. */
+function isScrambled(text: string, start: number): boolean {
+  const [word = ''] = groupsAt(FIRST_WORD, text, start);
+  if (!MIXED_WITH_SIGNS.test(word)) return false;
+  return (word.match(READABLE)?.join('').length ?? 0) < word.length * MIN_READABLE_SHARE;
+}
+
 /** Whether a value with a space before it is code by its form alone. */
 function isCodeForm({ text, key, separator, valueStart, closer }: Written): boolean {
   const isAssignment = text.charAt(separator) === '=';
   if (matches(TYPE, text, valueStart) || matches(SMALL_NUMBER, text, valueStart)) return true;
-  if (matches(KEYWORD, text, valueStart)) return isAssignment || closer !== '';
+  if (matches(KEYWORD, text, valueStart))
+    return (isAssignment || closer !== '') && !(key.isPassword && matches(PLAIN_WORDS, text, valueStart));
   if (!key.isPassword && matches(CREDENTIAL_TYPE, text, valueStart)) return true;
   const opener = charAt(text, valueStart);
   // The members of `tokenOptions = {...}` are judged one by one.
@@ -143,6 +159,8 @@ export function isSourceCode(text: string, opening: Opening, separator: number, 
   if (isQuoted && isOperand(pair)) return true;
   if (matches(LITERAL_START, text, valueStart)) return !isQuoted && isHarmlessLiteral(pair);
   if (matches(REFERENCE, text, valueStart) || matches(INTERPOLATION, text, valueStart)) return true;
+  if (matches(IN_CAPITALS, text, valueStart)) return matches(TELLING_VARIABLE, text, valueStart);
+  if (isScrambled(text, valueStart)) return false;
   if (key.isPassword && matches(PASSWORD_WITH_BRACKETS, text, valueStart)) return false;
   if (matches(CALL, text, matchEnd(KEYWORD, text, valueStart))) return !matches(LITERAL_SECRET, text, valueStart);
   const isSpaced = charAt(text, valueStart - 1) === ' ' && text.charAt(separator) !== ' ';
