@@ -61,11 +61,14 @@ const endingIn = (words: string): RegExp => new RegExp(`(?:^|_)${oneOf(words)}(?
 const holding = (words: string): RegExp => new RegExp(`(?:^|_)${oneOf(words)}(?:_|\\d|$)`);
 
 /** In scripts from Arabic on, a label may run into the words around it. */
-const labels = (kind: LabelKind): string =>
-  labelsOf(kind)
-    .map((label) => escapeRegExp(fold(label)).replace(/^[^\0-\u05ff].*/, '[^_]{0,16}$&'))
-    .map((label) => (kind !== 'password' && /[^\0-\u2fff]/.test(label.at(-1) ?? '') ? `${label}[^_]{0,4}` : label))
-    .join(' ');
+function labels(kind: LabelKind): string {
+  const all = labelsOf(kind)
+    .map((label) => escapeRegExp(fold(label)))
+    .map((label) => (kind !== 'password' && /[^\0-\u2fff]$/.test(label) ? `${label}[^_]{0,4}` : label));
+  const runsOn = (label: string): boolean => /^[^\0-\u05ff]/.test(label);
+  const runningOn = `[^_]{0,16}(?=[^\\0-\\u05ff])(?:${all.filter(runsOn).join('|')})`;
+  return [...all.filter((label) => !runsOn(label)), runningOn].join(' ');
+}
 
 const ENDS_IN_PASSWORD = endingIn(
   `\\w{0,16}(?:passwd|password|passwort|kennwort|wachtwoord) pass_phrase ${labels('password')}`,
@@ -148,6 +151,8 @@ const SCHEMA_WORD = exactly(`type description title format enum default const ex
 /** Of a longer name only the end is read. */
 const MAX_NAME_LENGTH = 256;
 const MAX_CACHED_KEYS = 4096;
+/** Needs no decoding, and V8 makes a slice this short by copying. */
+const SHORT_ASCII = /^[ -~]{0,12}$/;
 
 /** Whether the key's value must not be kept. */
 export const guardsValue = (key: Key): boolean => key.direct || key.role === 'credential';
@@ -209,11 +214,11 @@ export function createKeyReader(customKeys: readonly string[]): KeyReader {
   return (name) => {
     const known = cache.get(name);
     if (known !== undefined) return known;
-    const bytes = Buffer.from(name, BYTES);
-    const key = read(bytes.toString());
+    // Other names are copied, since a slice would keep its whole text alive.
+    const bytes = SHORT_ASCII.test(name) ? undefined : Buffer.from(name, BYTES);
+    const key = read(bytes?.toString() ?? name);
     if (cache.size === MAX_CACHED_KEYS) cache.clear();
-    // A copy, since a slice would keep its whole text alive.
-    if (name.length <= MAX_NAME_LENGTH) cache.set(bytes.toString(BYTES), key);
+    if (name.length <= MAX_NAME_LENGTH) cache.set(bytes?.toString(BYTES) ?? name, key);
     return key;
   };
 }

@@ -1,5 +1,5 @@
 // Takes one layer of escapes off a text, and carries edits of the result back to their place in the original.
-import { BYTES, charAt, matchEnd, matches, toByteString } from '../chars.js';
+import { BYTES, charAt, charSet, isAt, matchEnd, matches, toByteString } from '../chars.js';
 import type { Edit } from './edits.js';
 
 export interface Encoding {
@@ -63,7 +63,13 @@ const SCRIPT_ZEROS = [0x660, 0x6f0, 0x966, 0x9e6, 0xe50];
 const FULL_WIDTH =
   /\xef\xbc[\x88\x89\x8b\x8d\x8e\x90-\x9a\x9d\xa0-\xba\xbf]|\xef\xbd[\x81-\x9a]|\xe3\x80\x80|\xe2\x88\x92|\xe3\x83\xbc(?=\xef\xbc[\x90-\x99])/;
 const WIDE_CHARACTER = new RegExp(`${SCRIPT_DIGITS.source}|${FULL_WIDTH.source}`, 'y');
-const wideMeanings = new Map<string, string>();
+const WIDE_RUN = new RegExp(`(?:${WIDE_CHARACTER.source}){1,256}`, 'y');
+const findWide = finder(new RegExp(`(?=${WIDE_CHARACTER.source})[^]`, 'g'));
+const LEAD_BYTES = charSet(/[\xc0-\xff]/);
+/** By the bytes of a character, read as one number. */
+const wideMeanings = new Map<number, string>();
+
+export const wideRunEnd = (text: string, at: number): number => matchEnd(WIDE_RUN, text, at);
 
 /** A digit in another script, or of a full-width digit, `:`, `=` or `@`. */
 export const WIDE_START = `${SCRIPT_DIGITS.source}|\\xef\\xbc[\\x90-\\x9a\\x9d\\xa0]`;
@@ -77,12 +83,17 @@ function asciiOf(wide: string): string {
 
 /** Characters that have an ASCII twin are read as escapes of it, so that no detector needs to know them. */
 export const WIDE: Encoding = {
-  find: finder(new RegExp(`(?=${WIDE_CHARACTER.source})[^]`, 'g')),
+  // They come in runs, so the next character is worth a try.
+  find: (text, from) => (isAt(LEAD_BYTES, text, from) ? from : findWide(text, from)),
   end: (text, at) => matchEnd(WIDE_CHARACTER, text, at),
   meaning(text, start, end) {
-    const wide = text.slice(start, end);
-    if (!wideMeanings.has(wide)) wideMeanings.set(wide, asciiOf(wide));
-    return wideMeanings.get(wide) as string;
+    let bytes = 0;
+    for (let at = start; at < end; at++) bytes = (bytes << 8) | text.charCodeAt(at);
+    const known = wideMeanings.get(bytes);
+    if (known !== undefined) return known;
+    const ascii = asciiOf(text.slice(start, end));
+    wideMeanings.set(bytes, ascii);
+    return ascii;
   },
   escape: (text) => text,
 };

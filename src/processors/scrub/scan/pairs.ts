@@ -36,6 +36,7 @@ type Style = 'bare' | 'quoted' | 'item';
 export class Pairs {
   private key = PLAIN_KEY;
   private hint: Hint = 'none';
+  private guarded = false;
   private opening: Opening | undefined = undefined;
   /** Where the latest key's value begins, or its bracket if it is a call. */
   private valueAt = NOWHERE;
@@ -59,6 +60,19 @@ export class Pairs {
 
   hintAt(at: number): Hint {
     return at === this.valueAt ? this.hint : this.outline.hint;
+  }
+
+  /** The key of a group that opens at `at`, unless the text around the group has a say in what becomes of it. */
+  ownerAt(at: number): Key | undefined {
+    if (this.covers(at)) return undefined;
+    if (!this.awaits(at)) return PLAIN_KEY;
+    return this.opening === undefined ? this.key : undefined;
+  }
+
+  /** Whether the latest key guards a value that may be code, which is told by the text around it. */
+  guardsCode(): boolean {
+    const { text, valueAt, guarded } = this;
+    return guarded && charAt(text, charAt(text, valueAt) === '{' ? valueAt + 1 : valueAt) !== '"';
   }
 
   /** At an opening bracket. Returns where scanning goes on. */
@@ -161,6 +175,7 @@ export class Pairs {
     const isQuoted = style !== 'bare';
     const valueStart = this.valueStart(key, separator, isQuoted);
     this.key = key;
+    this.guarded = guardsValue(key);
     this.hint = outline.noteKey(key);
     this.valueAt = valueStart;
     this.opening = undefined;

@@ -15,7 +15,7 @@ const MAX_SCANS = 24;
 const SPARE_BYTES = 1 << 16;
 
 export class Reader implements NestedReader {
-  private readonly cache = new ScanCache();
+  readonly cache = new ScanCache();
   private depth = 0;
   private bytesLeft = 0;
 

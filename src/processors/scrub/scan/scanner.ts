@@ -6,7 +6,12 @@ import { charAt, charSet, isAt, LETTERS, skip, skipBack, WHITESPACE } from '../c
 import { findWebhook } from '../detectors/api-key.js';
 import { findDataUrl } from '../detectors/blob.js';
 import { findCommandPassword } from '../detectors/command-password.js';
-import { findKubernetesSecret, findNetrcPasswords, findPgpassPassword } from '../detectors/credential-files.js';
+import {
+  findKubernetesSecret,
+  findNetrcPasswords,
+  findPgpassPassword,
+  MIN_NETRC_BYTES,
+} from '../detectors/credential-files.js';
 import { findEmail } from '../detectors/email.js';
 import { findIpv6 } from '../detectors/ip.js';
 import type { Passage } from '../detectors/passage.js';
@@ -19,9 +24,11 @@ import type { Finding, Use } from '../findings.js';
 import type { Hint } from '../keys/names.js';
 import { markerEnd } from '../markers.js';
 import type { Rules } from '../rules.js';
+import type { ScanCache } from './cache.js';
 import { type Edit, mergeEdits, NO_EDITS, shifted } from './edits.js';
-import { DOUBLE_QUOTED, decode, type Encoding, PERCENT_ENCODED, WIDE } from './escapes.js';
+import { DOUBLE_QUOTED, decode, type Encoding, PERCENT_ENCODED, WIDE, wideRunEnd } from './escapes.js';
 import { closingQuote, closingTripleQuote, encodingOf } from './literals.js';
+import { RepeatedObjects } from './objects.js';
 import { Outline } from './outline.js';
 import { LITERAL_PREFIXES, Pairs } from './pairs.js';
 import { nextStop } from './stops.js';
@@ -34,6 +41,7 @@ const LINE_BYTES = charSet(/[^\n"]/);
 const CONTINUATION_BYTES = charSet(/[\x80-\xbf]/);
 
 export interface NestedReader {
+  readonly cache: ScanCache;
   /** The edits that a literal or an encoded stretch needs, placed as from its start. */
   read(text: string, use: Use, hint: Hint, encoding: Encoding | undefined): readonly Edit[];
 }
@@ -43,6 +51,7 @@ export class Scanner implements Passage {
   readonly done = { word: 0, yaml: 0, reasoning: 0, percent: 0, backslash: 0, wide: 0 };
   private readonly outline: Outline;
   private readonly pairs: Pairs;
+  private readonly objects: RepeatedObjects;
   /** Where the text since the last literal or marker begins. */
   private plainStart = 0;
 
@@ -55,6 +64,7 @@ export class Scanner implements Passage {
   ) {
     this.outline = new Outline(rules, text, use, hint, this.edits);
     this.pairs = new Pairs(rules, text, this.outline);
+    this.objects = new RepeatedObjects(reader.cache, text, use, this.edits);
   }
 
   /** The edits that the text needs, in order. */
@@ -89,20 +99,32 @@ export class Scanner implements Passage {
 
   /** Returns where scanning goes on, or 0 for the next byte. */
   private visit(at: number): number {
-    const { text } = this;
-    const char = text.charAt(at);
+    const char = this.text.charAt(at);
     switch (char) {
       case '"':
-      case "'":
         return this.quote(at, char);
+      case '{':
+        return this.repeatedObject(at) || this.pairs.open(at);
+      case '[':
+        return this.marker(at) || this.pairs.open(at);
       case '}':
       case ']':
+        this.outline.close(at);
+        this.objects.leave(at + 1, this.outline.depth);
+        return 0;
+      default:
+        this.objects.abandon();
+        return this.visitBeyondJson(at, char);
+    }
+  }
+
+  private visitBeyondJson(at: number, char: string): number {
+    switch (char) {
+      case "'":
+        return this.quote(at, char);
       case ')':
         this.outline.close(at);
         return 0;
-      case '[':
-        return this.marker(at) || this.pairs.open(at);
-      case '{':
       case '(':
         return this.pairs.open(at);
       case ':':
@@ -124,6 +146,19 @@ export class Scanner implements Passage {
     }
   }
 
+  /** At a brace. Returns the end of an object that has been read before, or 0. */
+  private repeatedObject(at: number): number {
+    const { pairs, outline } = this;
+    // The user's patterns, and a .netrc in a long stretch of plain text, may run on into the object.
+    const isSetOff = this.rules.custom === undefined && at + 1 - this.plainStart < MIN_NETRC_BYTES;
+    const owner = isSetOff ? pairs.ownerAt(at) : undefined;
+    const end = owner === undefined ? 0 : this.objects.enter(at, outline.depth, owner, pairs.hintAt(at));
+    if (end === 0) return 0;
+    outline.hasOpenedJson = true;
+    this.plainStart = this.text.lastIndexOf('"', end - 1) + 1;
+    return end;
+  }
+
   private hyphen(at: number): number {
     const keyEnd = findPrivateKey(this, at);
     if (keyEnd > 0) return keyEnd;
@@ -143,7 +178,9 @@ export class Scanner implements Passage {
 
   private marker(at: number): number {
     const end = markerEnd(this.text, at);
-    if (end > 0) this.endPlainText(at, end);
+    if (end === 0) return 0;
+    this.objects.abandon();
+    this.endPlainText(at, end);
     return end;
   }
 
@@ -167,10 +204,13 @@ export class Scanner implements Passage {
     for (const edit of this.reader.read(body, this.use, pairs.hintAt(start), encoding))
       this.edits.push(shifted(edit, bodyStart));
     const isKey = encoding !== undefined && charAt(text, skip(WHITESPACE, text, end)) === ':';
-    return pairs.literal(start, bodyStart, close, end, isKey ? decode(encoding, body) : body) || end;
+    const afterKey = pairs.literal(start, bodyStart, close, end, isKey ? decode(encoding, body) : body);
+    if (pairs.guardsCode()) this.objects.abandon();
+    return afterKey || end;
   }
 
   private strayQuote(at: number): number {
+    this.objects.abandon();
     return findQuotedPassword(this, at) || at + 1;
   }
 
@@ -199,7 +239,7 @@ export class Scanner implements Passage {
   /** The line is read again in ASCII, with the one before it, which may hold a label. */
   private wideCharacter(at: number): number {
     const { text, done } = this;
-    if (at < done.wide) return 0;
+    if (at < done.wide) return wideRunEnd(text, at);
     const floor = Math.max(this.plainStart, done.wide);
     const start = skipBack(
       LINE_BYTES,
@@ -210,7 +250,7 @@ export class Scanner implements Passage {
     const end = text.indexOf('\n', at);
     done.wide = end < 0 ? text.length : end;
     this.readAgain(WIDE, start, done.wide);
-    return 0;
+    return wideRunEnd(text, at);
   }
 
   private readAgain(encoding: Encoding, start: number, end: number): void {
