@@ -54,7 +54,7 @@ const BULLET = /^[-+]$/;
 /** Also what code joins the credential to: `"Bearer " + token`, `"Basic %s"`. */
 const PLACEHOLDER = new RegExp(
   `^(?:(?:bearer|basic|token) )?${anyOf({
-    masked: /\*+|[[<_]*(?:redacted|filtered|masked|hidden)[\]>_]*|\.\.\./,
+    masked: /\*+|[[<_]*(?:redacted|filtered|masked|hidden|sanitized)[\]>_]*|\.\.\./,
     named: NAMED_REFERENCE,
     template: /\{\d?\}|\$?\{\{ ?[\w.]+ ?\}\}|%s/,
   })}?$`,

@@ -24,7 +24,7 @@ const REFERENCE = new RegExp(
   'iy',
 );
 const TELLING_VARIABLE = new RegExp(SHELL_VARIABLE, 'iy');
-const IN_CAPITALS = /\$[A-Z][A-Z_]{2,63}\b/y;
+const IN_CAPITALS = /\$[A-Z][A-Z_]{2,63}\b(?!::|->)/y;
 const INTERPOLATION = /`(?:[A-Za-z]{1,16} )?\$\{|f["'](?:[A-Za-z]{1,16} )?\{/y;
 const LITERAL_START = /[bur]?["']/y;
 const OPERAND = /(?<=[=!]= |\bcase )["'][\w-]{1,64}["']:|(?<=\? )["'][\w-]{1,64}["'] :/y;
@@ -110,7 +110,7 @@ function isHarmlessLiteral({ text, key, separator, valueStart }: Written): boole
 /** A generated password has brackets and signs by chance. Code that has them is still mostly words. */
 function isScrambled(text: string, start: number): boolean {
   const [word = ''] = groupsAt(FIRST_WORD, text, start);
-  if (!MIXED_WITH_SIGNS.test(word)) return false;
+  if (!MIXED_WITH_SIGNS.test(word) || matches(CREDENTIAL_TYPE, text, start)) return false;
   return (word.match(READABLE)?.join('').length ?? 0) < word.length * MIN_READABLE_SHARE;
 }
 
