@@ -74,9 +74,13 @@ const providers = z
 
 export type PriceTableSettings = z.output<typeof providers>;
 
+/** A null is an absent field. One for a main rate stays and is refused, since an absent rate would make tokens free. */
+const withoutNull = (key: string, value: unknown): unknown =>
+  value === null && key !== 'input_mtok' && key !== 'output_mtok' ? undefined : value;
+
 function readTable(file: string): PriceTableSettings {
   const source = new TextDecoder('utf-8', { fatal: true }).decode(readFileSync(file));
-  const { data, error } = providers.safeParse(JSON.parse(source, (_key, value) => value ?? undefined));
+  const { data, error } = providers.safeParse(JSON.parse(source, withoutNull));
   if (data) return data;
   const [issue] = error.issues;
   throw new Error([z.core.toDotPath(issue?.path ?? []), issue?.message].filter(Boolean).join(': '));

@@ -1,8 +1,11 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { waitForUpdate } from '@pydantic/genai-prices';
 import { expect, test } from 'vitest';
+import { formatCost } from '../../src/cli/format.js';
 import { parseConfig } from '../../src/config/load.js';
 import { ATTR } from '../../src/conventions.js';
+import { cost } from '../../src/web/format.js';
 import { startTestCollector, temporaryDirectory } from '../support/collector.js';
 import { newTrace, startLedger } from '../support/ledger.js';
 import { traces } from '../support/otlp.js';
@@ -126,10 +129,26 @@ test('a newer table is asked first, and the built-in one for the rest', async ()
   expect(await actionsOf([call('gpt-9')])).toMatchObject([{ unpriced: true }]);
 });
 
+test('the whole built-in table is accepted as a file', async () => {
+  const { config } = parseConfig(`price_table: ${tableFile(JSON.stringify(await waitForUpdate()))}`);
+  expect(config.price_table.map(({ id }) => id)).toContain('groq');
+});
+
 test.each([
   ['{}', 'give a list of providers'],
   ['[', 'JSON'],
+  [tableWith({ input_mtok: null, output_mtok: 3 }), '[0].models[0].prices'],
   [tableWith({ input_mtok: '3' }), '[0].models[0].prices'],
 ])('the table %s is refused', (text, message) => {
   expect(() => parseConfig(`price_table: ${tableFile(text)}`)).toThrow(message);
+});
+
+test('a total says what it leaves out, in the API, the metrics, the command line and the page', async () => {
+  const collector = await startTestCollector();
+  await collector.send({ body: traces([call('gpt-4o'), call('acme'), call('gpt-4o', {}, 0, 0)]) });
+  await expect.poll(() => collector.api('summary')).toMatchObject({ unpriced_calls: 1, calls_without_usage: 1 });
+  const summary = await collector.api('summary');
+  expect(formatCost(summary)).toBe('$0.0035 + 1 unpriced + 1 without usage');
+  expect(cost(summary)).toBe('$0.0035 + unknown');
+  await expect.poll(collector.scrape).toMatch(/^agent_calls_without_usage_total\{.*model="gpt-4o".*\} [01]$/m);
 });
