@@ -4,12 +4,14 @@ import { braintrust } from './braintrust.js';
 import { claudeCode } from './claude-code.js';
 import { codex } from './codex.js';
 import { crewai } from './crewai.js';
+import { agentOps, laminar } from './decorators.js';
 import type { Dialect } from './dialect.js';
 import { geminiCli } from './gemini-cli.js';
 import { genai } from './genai.js';
 import { genkit } from './genkit.js';
 import { haystack } from './haystack.js';
 import { hooks } from './hooks.js';
+import { langchain4j } from './langchain4j.js';
 import { langfuse } from './langfuse.js';
 import { langsmith } from './langsmith.js';
 import { litellm } from './litellm.js';
@@ -52,6 +54,9 @@ export const DIALECTS: readonly Dialect[] = [
   anthropic,
   mcp,
   braintrust,
+  laminar,
+  agentOps,
+  langchain4j,
   genai,
   standard,
 ];

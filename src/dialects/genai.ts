@@ -23,13 +23,13 @@ const KINDS = new Map<string, RecordKind>([
 const OTHER_OPERATIONS: readonly (readonly [RegExp, RecordKind])[] = [
   [/^(?:(?:chat|text)[._])?(?:streaming_)?a?(?:completions?|embedding|responses)$|^llm(?:_call)?$/, 'model_call'],
   [/^(?:tool(?:_call)?|call_tool)$/, 'tool_call'],
-  [/^(?:(?:run|execute)_)?agent$/, 'agent'],
+  [/^(?:(?:run|execute)_)?agent$|^agent_invocation$/, 'agent'],
   [/^invoke_(?!model)|^workflow$/, 'run'],
   [/^retrieve$/, 'retrieval'],
   [/^memory(?:[._](?:add|get|search|update|delete))?$/, 'memory'],
 ];
 /** Operations that may repeat the usage of calls which other spans report. */
-const NO_INFERENCE = /fetch|agent|step|chain|task|turn|session|loop|cycle|plan|framework|flow|eval|^model_|batch/;
+const NO_INFERENCE = /fetch|agent|tool|step|chain|task|turn|session|loop|cycle|plan|framework|flow|eval|^model_|batch/;
 const EXCEPTION_EVENT = /^gen_ai\.(?:client\.)?(\w+)\.exception$/;
 const EXCEPTION_TYPE = keyNamed('exception.type');
 const DATABASE_OPERATION = keyNamed('db.operation.name');

@@ -1,6 +1,6 @@
 import { ATTR, type RecordKind } from '../conventions.js';
 import type { Value } from '../otlp/values.js';
-import { type Dialect, isMap, ownName, pickCount, type RecordView } from './dialect.js';
+import { type Dialect, isMap, nameAfterSpan, ownName, pickCount, type RecordView } from './dialect.js';
 import { addSettings } from './genai.js';
 import { KEY, keysNamed } from './keys.js';
 import { addUsage } from './usage/response.js';
@@ -54,6 +54,8 @@ function read(record: RecordView): RecordKind | undefined {
       return readModelCall(record);
     case 'generation':
       return readModelCall(record);
+    case 'chain':
+      return record.isRoot ? nameAfterSpan(record, 'agent') : undefined;
     case 'retriever':
       return 'retrieval';
     case 'tool':

@@ -12,6 +12,7 @@ const OWN = keysNamed({
   metadata: 'metadata',
   input: 'input.value',
   output: 'output.value',
+  outputType: 'output.mime_type',
   parameters: 'llm.invocation_parameters',
   model: 'llm.model_name',
   nodeId: 'graph.node.id',
@@ -26,7 +27,8 @@ function readModelCall(record: RecordView): RecordKind {
   // Its one key for the model has the response's with some providers, and nothing when the call failed.
   record.add(KEY.requestModel, wordOf(pick(parameters, 'model')) ?? model);
   record.add(KEY.responseId, wordOf(pick(output, 'generations', 0, 0, 'message', 'kwargs', 'response_metadata', 'id')));
-  addResponse(record, output);
+  // JSON that is declared to be plain text is the model's own answer.
+  if (typeof output === 'string' || record.text(OWN.outputType) !== 'text/plain') addResponse(record, output);
   if (model !== record.text(KEY.requestModel)) record.add(KEY.responseModel, model);
   addSettings(record, parameters);
   return 'model_call';

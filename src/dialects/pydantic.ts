@@ -7,6 +7,7 @@ const OWN = keysNamed({
   agent: 'agent_name',
   request: 'request_data',
   response: 'response_data',
+  agentsResponse: 'response',
   spanType: 'logfire.span_type',
   name: 'name',
 });
@@ -36,6 +37,7 @@ function read(record: RecordView): RecordKind | undefined {
     return 'agent';
   }
   if (record.name === 'running tool') return 'tool_call';
+  if (record.name.startsWith('Responses API')) completeUsage(record, OWN.agentsResponse);
   if (!record.has(OWN.request)) return undefined;
   const kind = readLogfireCall(record);
   return record.has(KEY.operation) ? undefined : kind;

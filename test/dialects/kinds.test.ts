@@ -1,7 +1,8 @@
 // What a span or log record stands for, in forms that no recording shows.
 import { describe, expect, it } from 'vitest';
+import { ErasedTraces } from '../../src/queue/erased.js';
 import { makeBoundary } from '../support/boundary.js';
-import { NOON, newTrace, startLedger } from '../support/ledger.js';
+import { NOON, newTrace, scratchDirectory, startLedger } from '../support/ledger.js';
 import { logs, recordsOf, SPAN_ID, traces } from '../support/otlp.js';
 
 const KIND = 'agentcol.action.kind';
@@ -38,6 +39,19 @@ it.each([
 });
 
 describe('names', () => {
+  it.each([
+    ['search', { 'lmnr.span.type': 'TOOL' }, 'tool_call'],
+    ['search.tool', { 'agentops.span.kind': 'tool' }, 'tool_call'],
+    ['search', { 'braintrust.span_attributes': json({ type: 'tool' }) }, 'tool_call'],
+    ['langchain4j.tools.search', {}, 'tool_call'],
+    ['Function: {name}', { name: 'search', 'pydantic_ai.x': 1 }, 'tool_call'],
+    ['langchain4j.aiservices.search.chat', {}, 'agent'],
+    ['search', { 'langfuse.observation.type': 'chain' }, 'agent'],
+  ])('are found for %s with %j', (name, attributes, kind) => {
+    const key = kind === 'agent' ? AGENT : 'gen_ai.tool.name';
+    expect(spanOf({ name, attributes }).attributes).toMatchObject({ [KIND]: kind, [key]: 'search' });
+  });
+
   it.each(['Planner.run', 'Planner.forward', 'Planner.__call__', 'Planner_8efa59c9-3ae7-4821-8677-77572ed69dcf.arun'])(
     'leave the method and the instance out of %s',
     (name) => expect(childOf(name, { [OI]: 'AGENT' }).attributes[AGENT]).toBe('Planner'),
@@ -206,4 +220,17 @@ it('makes one run of each answer of a LiveKit agent, without what was said', asy
   });
   expect((await ledger.runs()).runs.map((run) => run.agent)).toEqual(['helper', 'helper']);
   expect(json(spanOf(spans[1], 'livekit-agents'))).not.toContain('rash');
+});
+
+it('erases from the queue the log records of a run that reaches over several traces', async () => {
+  const { ledger, toBatch } = await startLedger({ temporary: true });
+  const call = { 'event.name': 'gemini_cli.tool_call', function_name: 'read_file', prompt_id: 'p-1' };
+  const records = [newTrace(), newTrace()].map(({ traceId }, at) => ({ traceId, time: NOON + at, attributes: call }));
+  const batch = toBatch({ signal: 'logs', bytes: logs(records) });
+  await ledger.commit('test', [batch]);
+  const { runs } = await ledger.runs();
+  expect(runs).toMatchObject([{ tool_calls: { read_file: 2 } }]);
+  const erased = await ErasedTraces.open(scratchDirectory());
+  erased.add([runs[0].trace_id]);
+  expect(erased.removeFrom(batch).records).toBe(0);
 });

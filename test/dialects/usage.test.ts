@@ -147,6 +147,16 @@ describe.each([
   });
 });
 
+it('reads a provider’s object that a framework printed into its JSON', () => {
+  const raw = repr(
+    { usage: { prompt_tokens: 9, completion_tokens: 2, prompt_tokens_details: { cached_tokens: 4 } } },
+    true,
+  );
+  expect(countsOf(withOutput(json({ raw }), { 'llm.token_count.prompt': 9, 'llm.token_count.completion': 2 }))).toEqual(
+    [9, 2, 4, 0, 0],
+  );
+});
+
 it('takes the parts that have rates of their own, the tier and the cost out of a response', () => {
   const usage = {
     input_tokens: 900,
@@ -174,6 +184,7 @@ describe('what a model says', () => {
   it.each([
     ['an answer in JSON', json(quoted), {}],
     ['an answer that quotes a response', json({ ...quoted, usage }), { 'llm.token_count.prompt': 12 }],
+    ['an answer that is marked as text', json({ ...quoted, usage }), { 'output.mime_type': 'text/plain' }],
     ['a tool’s arguments', json({ message: { tool_calls: [{ args: { ...quoted, usage } }] } }), {}],
     ['text in a repr', repr({ text: repr({ ...quoted, usage }, true) }, true), {}],
   ])('is not taken for a fact: %s', (_, output, more) => {

@@ -101,6 +101,8 @@ function visit(record: RecordView, value: Value | undefined, depth: number): voi
     if (value.length > 1) visit(record, value[0], depth + 1);
   }
   if (!isMap(value)) return;
+  // A provider's own object, which the framework could only print.
+  if (depth === 0 && typeof value.raw === 'string') visit(record, parseResponse(value.raw), 1);
   for (const key in value) if (WRAPPERS.has(key)) visit(record, value[key], depth + 1);
   const key = USAGE_KEYS.find((name) => isMap(value[name]));
   // Ollama's response has its counts beside the message, and an attribute may be the usage alone.
@@ -114,13 +116,15 @@ function visit(record: RecordView, value: Value | undefined, depth: number): voi
 const REPR = /^\s{0,8}(?:[[{]|[\w.]{1,64}[(=])/;
 const NAMES_A_COUNT = /tokens?_?(?:count)?['"]?[:=]|eval_count/i;
 
+const parseResponse = (text: string): Value =>
+  REPR.test(text) && NAMES_A_COUNT.test(text) ? parsePythonRepr(text) : null;
+
 /** `response` is a structure, or text that JSON could not read. */
 export function addResponse(record: RecordView, response: Value | undefined): void {
-  if (typeof response !== 'string') visit(record, response, 0);
-  else if (REPR.test(response) && NAMES_A_COUNT.test(response)) visit(record, parsePythonRepr(response), 0);
+  visit(record, typeof response === 'string' ? parseResponse(response) : response, 0);
 }
 
-const CACHE_WORDS = ['cache'].map((word) => Buffer.from(word));
+const CACHE_WORDS = [Buffer.from('cache')];
 const REASONING_WORDS = ['reasoning', 'thoughts'].map((word) => Buffer.from(word));
 
 /** Reads the response under `key`, unless the attributes have all the counts that it could add. */

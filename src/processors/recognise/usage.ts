@@ -34,11 +34,11 @@ function searchForUsage(record: TelemetryRecord): void {
   const counts: Record<string, Value> = {};
   const responses = [];
   for (let part = record.message.first; part !== undefined; part = part.next) {
-    const { name, role, treatment } = part.key;
+    const { name, treatment } = part.key;
     if (!part.isSent || treatment === 'dropped' || treatment === 'temp') continue;
     const word = name.slice(name.lastIndexOf('.') + 1);
     if (/token|count/i.test(word) && isUsageKey(word)) counts[word] = decode(part);
-    else if (role === 'response' || HOLDS_RESPONSE.test(word)) responses.push(part);
+    else if (HOLDS_RESPONSE.test(word)) responses.push(part);
   }
   addUsage(record, usageOf(counts));
   for (const part of responses) if (!hasUsage(record)) addResponse(record, structureOf(decode(part)));
