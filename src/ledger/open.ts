@@ -173,7 +173,6 @@ export async function openLedger(settings: LedgerSettings, dependencies: LedgerD
       const { changes, ...counts } = await committer.commit(source, batches);
       for (const [result, count] of Object.entries(counts)) metrics.records.inc({ result }, count);
       announce(changes);
-      if (head.isCrowded) head.closeIdle(now());
       settling.wake();
       return changes;
     },

@@ -22,6 +22,7 @@ const CROWDED_MEMORY_MB = 550;
 const OVERLOAD = 10;
 const OVERLOAD_SECONDS = LONG ? 300 : 20;
 const OPEN_TRACES = LONG ? 1_000_000 : 100_000;
+const MEMORY_WITH_QUERIES_MB = 512;
 const TRACES_PER_REQUEST = 1000;
 /** Memory counts as flat if its last quarter stays within this share of its second. */
 const FLAT = 1.15;
@@ -106,11 +107,12 @@ test(`${OPEN_TRACES} traces that never finish keep memory flat`, async () => {
   for (let sent = 0; sent < OPEN_TRACES; sent += TRACES_PER_REQUEST) {
     expect((await post(program, traces(Array.from({ length: TRACES_PER_REQUEST }, orphan)))).status).toBe(200);
   }
-  const counted = async () => (await program.api('summary')).model_calls;
-  await expect.poll(counted, { timeout: 900_000 }).toBe(OPEN_TRACES);
+  await expect.poll(() => program.metric('agentcol_ledger_records_total'), { timeout: 900_000 }).toBe(OPEN_TRACES);
   // They never learn their agent, so the metrics take them after `settle`.
   if (LONG) await expect.poll(() => program.metric('agent_model_calls_total'), { timeout: 900_000 }).toBe(OPEN_TRACES);
   expectFlat(`${OPEN_TRACES} open traces`);
+  expect(await program.api('summary')).toMatchObject({ runs: OPEN_TRACES, model_calls: OPEN_TRACES });
+  expect(peakMegabytes(program.pid())).toBeLessThan(MEMORY_WITH_QUERIES_MB);
 });
 
 function nested(tags: number[], innermost = Buffer.alloc(0)) {

@@ -13,6 +13,7 @@ import { restartLog } from './head-log.js';
 import type { RecentCalls } from './recent-calls.js';
 
 const BLOCK_ROWS = 65_536;
+const BLOCK_TRACES = 16_384;
 const BLOCK_BYTES = 16 << 20;
 const DAY_MS = 86_400_000;
 /** The retention and the disk cap each hold at least so many blocks, since they drop whole ones. */
@@ -46,6 +47,7 @@ export function createUpkeep(parts: Parts) {
   let begun = {
     at: [...head.traces.values()].reduce((first, { receivedAt }) => Math.min(first, receivedAt), now()),
     rows: 0,
+    traces: 0,
     bytes: 0,
   };
   let seenChanges = head.changes;
@@ -68,7 +70,10 @@ export function createUpkeep(parts: Parts) {
   /** Call it in turn. */
   async function flushIfDue(): Promise<void> {
     if (head.traces.size === 0) begun = { ...begun, at: now() };
-    const isFull = head.actions.length - begun.rows >= BLOCK_ROWS || head.bytes - begun.bytes >= blockBytes;
+    const isFull =
+      head.traces.size - begun.traces >= BLOCK_TRACES ||
+      head.actions.length - begun.rows >= BLOCK_ROWS ||
+      head.bytes - begun.bytes >= blockBytes;
     if (!isFull && now() - begun.at < blockSpanMs) return;
     const cut = head.cut(now() - Math.min(IDLE_MS, blockSpanMs / 2), blockBytes / 2);
     try {
@@ -77,7 +82,7 @@ export function createUpkeep(parts: Parts) {
       await blocks.discardNext();
       throw error;
     }
-    begun = { at: now(), rows: head.actions.length, bytes: head.bytes };
+    begun = { at: now(), rows: head.actions.length, traces: head.traces.size, bytes: head.bytes };
   }
 
   /** A file goes only once a loss of power could not bring back the list that names it. */

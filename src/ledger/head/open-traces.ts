@@ -7,7 +7,8 @@ export const SMALL_TRACE = 32;
 const MAX_ASSEMBLIES = 3;
 /** A trace to which nothing was added for this long is closed. */
 export const IDLE_MS = 15 * 60_000;
-const MAX_OPEN_TRACES = 20_000;
+/** Beyond the first number, the idlest are closed. At the second, no further small trace is kept open. */
+const [MAX_OPEN_TRACES, FULL] = [8000, 10_000];
 const MAX_OPEN_OBSERVATIONS = 8_000_000;
 
 export class Head {
@@ -29,11 +30,11 @@ export class Head {
     return this.urgent.has(key) || this.deferred.has(key);
   }
 
-  isClosing(key: string): boolean {
-    return this.closing.has(key);
+  /** A trace that is not kept open is assembled whole with each addition. */
+  mayKeepOpen(key: string, size: number): boolean {
+    return !this.closing.has(key) && (this.open.size < FULL || size > SMALL_TRACE || this.open.has(key));
   }
 
-  /** `links` are the traces that would be assembled with it. */
   markDue(key: string, links: readonly string[] = []): void {
     if (this.isDue(key)) return;
     const isAffordable = this.isAffordable(key) && links.every((link) => this.isAffordable(link));
@@ -75,10 +76,5 @@ export class Head {
       this.deferred.delete(key);
       this.urgent.add(key);
     }
-  }
-
-  /** Far enough past the limit that sorting them all is worth it. */
-  get isCrowded(): boolean {
-    return this.open.size - this.closing.size > 1.1 * MAX_OPEN_TRACES;
   }
 }

@@ -183,7 +183,8 @@ export class Update {
           : isMain
             ? family.flatMap((other) => (other.key === key ? NONE : other.key))
             : [mainKey];
-      const open = isMain && staysOpen(before, after, observations.length) && !this.head.isClosing(key);
+      const open =
+        isMain && staysOpen(before, after, observations.length) && this.head.mayKeepOpen(key, observations.length);
       const receivedAt = arrival?.receivedAt ?? stored?.chunks.at(-1)?.chunk.receivedAt ?? this.now;
       const own = prices.length === 0 || family.length === 1 ? prices : pricesAmong(prices, observations);
       const counted = {
