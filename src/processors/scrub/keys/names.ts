@@ -141,6 +141,14 @@ const HINTS: readonly (readonly [Hint, RegExp])[] = [
   ['phone', holding(`(?:tele|cell|mobile)?phone(?:number|no) contact_number ${labels('phone')}`)],
   ['secret', /^key$|(?:^|_)(?:token|auth)_(?!.*(?:id|name|hash|url)$)/],
 ];
+
+/** Finds the first row that matches a name. Most names match none, which one search shows. */
+function lookUp<Meaning>(rows: readonly (readonly [Meaning, RegExp])[]): (folded: string) => Meaning | undefined {
+  const anyRow = new RegExp(rows.map(([, names]) => names.source).join('|'));
+  return (folded) => (anyRow.test(folded) ? rows.find(([, names]) => names.test(folded))?.[0] : undefined);
+}
+const listedRole = lookUp(ROLES);
+const listedHint = lookUp(HINTS);
 const INHERITS = exactly('numbers? num no values? home work office primary');
 
 const SCHEMA_WORD = exactly(`type description title format enum default const examples? nullable required optional
@@ -189,7 +197,7 @@ export function createKeyReader(customKeys: readonly string[]): KeyReader {
     if (ENDS_IN_CREDENTIAL.test(folded)) return HARMLESS.test(folded) ? 'plain' : 'credential';
     if (AMBIGUOUS.test(folded)) return HARMLESS_KEY.test(folded) && !AZURE_KEY.test(folded) ? 'plain' : 'ambiguous';
     if (SIGNATURE.test(name)) return 'signature';
-    return ROLES.find(([, names]) => names.test(folded))?.[0] ?? 'plain';
+    return listedRole(folded) ?? 'plain';
   }
 
   function read(written: string): Key {
@@ -199,7 +207,7 @@ export function createKeyReader(customKeys: readonly string[]): KeyReader {
     return {
       folded,
       role,
-      hint: HINTS.find(([, names]) => names.test(folded))?.[0] ?? 'none',
+      hint: listedHint(folded) ?? 'none',
       inherits: INHERITS.test(folded),
       direct:
         role === 'credential'
