@@ -7,6 +7,9 @@ import { isOrphan, type Node } from './tree.js';
 const hasUsage = (facts: Facts): boolean =>
   Boolean(facts.input || facts.output || facts.correctedInput || facts.correctedOutput || facts.rare?.statedCost);
 
+/** Senders often put zeros on an agent. A corrected count of zero is ours, and stands for calls whose usage is not known. */
+const tellsOfCalls = (facts: Facts): boolean => hasUsage(facts) || facts.correctedInput === 0;
+
 const membersOf = (node: Node): readonly Node[] => node.group ?? [node];
 const reportsUsage = (node: Node): boolean => membersOf(node).some(({ observation }) => hasUsage(observation));
 const isAggregate = (node: Node): boolean => node.observation.rare?.isAggregate === true;
@@ -37,7 +40,7 @@ function findCounted(calls: readonly Node[]): Map<Node, Node> {
   for (const call of calls) {
     const { parent: span, observation } = call;
     // The calls of a later part's agent may lie in an earlier part.
-    if (!isAggregate(call) || !span || aboveUsage.has(span) || !hasUsage(observation) || observation.trace.part > 0)
+    if (!isAggregate(call) || !span || aboveUsage.has(span) || !tellsOfCalls(observation) || observation.trace.part > 0)
       continue;
     const start = membersOf(span).reduce(
       (first, each) => Math.min(first, startOf(each.observation)),
@@ -69,6 +72,9 @@ export function placeAgentUsage(nodes: readonly Node[]): void {
   for (const call of calls) if (isAggregate(call)) call.wraps = !call.parent || counted.get(call.parent) !== call;
   if (counted.size === 0) return;
   for (const [aggregate, below] of callsBelow(nodes, calls, counted)) {
+    // The calls themselves show that their usage is missing.
+    aggregate.wraps = !hasUsage(aggregate.observation);
+    if (aggregate.wraps) continue;
     for (const call of below) call.isInAggregate = true;
     const answered = below.filter((call) =>
       membersOf(call).every(({ observation }) => outcomeOf(observation) === 'ok'),

@@ -27,8 +27,10 @@ function readCrewUsage(record: RecordView): void {
   const tasks = listOf(parsePythonRepr(record.text(OWN.outputs) ?? ''));
   const messages = tasks.flatMap((task) => listOf(pick(task, 'messages')));
   const answers = messages.filter((message) => pick(message, 'role') === 'assistant').length;
-  if ((pickCount(totals, 'successful_requests') ?? Number.POSITIVE_INFINITY) > answers) return;
-  addUsage(record, usageOf(totals));
+  if ((pickCount(totals, 'successful_requests') ?? Number.POSITIVE_INFINITY) > answers) {
+    // The ledger takes a corrected count of zero for calls whose usage is not known, and says so beside its totals.
+    if (record.has(OWN.usage)) record.add(KEY.correctedInputTokens, 0);
+  } else addUsage(record, usageOf(totals));
   const models = new Set(listOf(record.json(OWN.agents)).map((agent) => wordOf(pick(agent, 'llm'))));
   if (models.size === 1) record.add(KEY.requestModel, [...models][0]);
 }
