@@ -92,6 +92,7 @@ test.each([
   ['/api/runs?since=1767225600', 400, 'since: write a time'],
   ['/api/runs?limit=0', 400, 'limit'],
   ['/api/runs?cursor=nonsense', 400, 'cursor'],
+  ['/api/runs?cursor=1767268800000_4711', 400, 'cursor'],
   ['/api/runs?sort=tokens', 400, 'cost_usd'],
   ['/api/runs?label.tenant=acme', 400, 'label.tenant: no such label; there are version, environment'],
   ['/api/stream?label.tenant=acme', 400, 'no such label'],

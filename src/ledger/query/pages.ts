@@ -11,11 +11,12 @@ export type Position = readonly [value: number, id: string];
 
 export const limitOf = (limit = DEFAULT_LIMIT): number => Math.max(1, Math.min(MAX_LIMIT, Math.floor(limit)));
 
-export const cursorOf = ([value, id]: Position): string => `${value}_${Buffer.from(id).toString('base64url')}`;
+/** Format 1's cursors were two numbers with `_` between. The other separator keeps them from being misread. */
+export const cursorOf = ([value, id]: Position): string => `${value}~${Buffer.from(id).toString('base64url')}`;
 
 export function positionOf(cursor: string | undefined): Position | undefined {
   if (cursor === undefined) return undefined;
-  const [, value, id = ''] = /^(-?[\d.e+-]{1,24})_([\w-]+)$/.exec(cursor) ?? [];
+  const [, value, id = ''] = /^(-?[\d.e+-]{1,24})~([\w-]+)$/.exec(cursor) ?? [];
   if (!Number.isFinite(Number(value))) throw new BadQuery('cursor: pass the `next` of the page before, unchanged');
   return [Number(value), Buffer.from(id, 'base64url').toString()];
 }
