@@ -9,6 +9,7 @@ ledgerSuite(async () => ({}));
 
 const pathsIn = (directory) => readdirSync(directory, { recursive: true }).map((name) => join(directory, name));
 const filesIn = (directory) => pathsIn(directory).filter((path) => statSync(path).isFile());
+const bytesIn = (directory) => filesIn(directory).reduce((sum, path) => sum + statSync(path).size, 0);
 const holding = (directory, text) => filesIn(directory).filter((path) => readFileSync(path).includes(text));
 
 test('expired content is in no file within ten minutes', async () => {
@@ -97,7 +98,23 @@ test('the disk cap drops the oldest content first, and then the oldest actions',
   await ledger.expire();
   expect(await ledger.run(runs[0].id)).toBeUndefined();
   expect(await ledger.run(last[0].id)).toBeDefined();
-  expect(filesIn(directory).reduce((sum, path) => sum + statSync(path).size, 0)).toBeLessThanOrEqual(cap);
+  expect(bytesIn(directory)).toBeLessThanOrEqual(cap);
+});
+
+test("the disk cap counts SQLite's log and the head's files", async () => {
+  const cap = 400_000;
+  const { ledger, send, directory } = await startLedger({ storage: { max_size: cap } });
+  for (let batch = 0; batch < 60; batch++) {
+    const runs = Array.from({ length: 20 }, () => smallRun({ session: randomBytes(20).toString('hex') }));
+    await send(runs.flat());
+    // The second finds the ledger quiet, and writes the head's files.
+    await ledger.expire();
+    await ledger.expire();
+    expect(await ledger.run(runs[0].id)).toBeDefined();
+    expect((await ledger.summary({ session: 'nobody' })).runs).toBe(0);
+    expect(bytesIn(directory)).toBeLessThanOrEqual(cap);
+  }
+  expect((await ledger.summary()).runs).toBeLessThan(60 * 20);
 });
 
 test('a long log is moved into the ledger while it is open', async () => {
@@ -146,6 +163,6 @@ test('erasure finds the second user or session that a span or a resource names',
 test('a time or a cursor beyond 64 bits is answered', async () => {
   const { ledger, send } = await startLedger();
   await send(smallRun());
-  expect((await ledger.runs({ until: 1e20, cursor: '1e300_YQ' })).runs).toHaveLength(1);
+  expect((await ledger.runs({ until: 1e20, cursor: '1e300~YQ' })).runs).toHaveLength(1);
   expect((await ledger.summary({ since: 1e20 })).runs).toBe(0);
 });

@@ -1,4 +1,5 @@
 // What keeps the embedded ledger small: writing the head block out, rewriting blocks, retention and the disk cap.
+import { statSync } from 'node:fs';
 import type { StorageSettings } from '../../config/storage.js';
 import type { InTurn } from '../../queue/in-turn.js';
 import type { ContentFiles } from '../content/files.js';
@@ -18,6 +19,8 @@ const BLOCK_BYTES = 16 << 20;
 const DAY_MS = 86_400_000;
 /** The retention and the disk cap each hold at least so many blocks, since they drop whole ones. */
 export const PARTS_OF_LIMIT = 16;
+/** The head's rows are written out for the user's tools and again for queries, in about its size and the files' footers. */
+const [HEAD_COPIES, FOOTER_BYTES] = [2, 16 << 10];
 const CALLS_IN_CHECKPOINT = 2048;
 /** What waits for a quiet moment is done after this long at the latest, or when a block has so many revisions to skip. */
 const MAX_WAIT_MS = 60_000;
@@ -127,27 +130,33 @@ export function createUpkeep(parts: Parts) {
     return size?.bytes ?? 0;
   }
 
+  async function logBytes(): Promise<number> {
+    const [main] = await database.all<{ file: string }>("SELECT file FROM pragma_database_list WHERE name = 'main'");
+    return main?.file ? (statSync(`${main.file}-wal`, { throwIfNoEntry: false })?.size ?? 0) : 0;
+  }
+
   /** Drops what has expired, and then, while the store is over its cap, the oldest content and the oldest actions. */
   async function dropOldest(): Promise<Expiry> {
-    const { retention, max_size } = storage;
+    const { retention } = storage;
+    const room = storage.max_size - HEAD_COPIES * (head.bytes + FOOTER_BYTES);
     const [segments, stored] = [await content.segments(database), blocks.all];
     const used = async (): Promise<number> =>
       [...segments.map(({ size }) => size), ...stored.map(({ bytes }) => bytes)].reduce(
         (sum, size) => sum + size,
         await databaseBytes(),
       );
-    if ((await used()) > max_size) await database.shrink();
+    if ((await used()) + (await logBytes()) > room) await database.shrink();
     const expiry = { before: 0, bytes: await used(), segmentsOverCap: 0, blocksOverCap: 0 };
     for (const { segment, ends_at, size } of segments) {
       const hasExpired = ends_at + Math.min(retention.content, retention.actions) <= now();
-      if (!hasExpired && expiry.bytes <= max_size) break;
+      if (!hasExpired && expiry.bytes <= room) break;
       await database.transaction((sql) => content.drop(sql, segment));
       expiry.bytes -= size;
       if (!hasExpired) expiry.segmentsOverCap++;
     }
     for (const block of stored) {
       const hasExpired = block.receivedAt + retention.actions <= now();
-      if (!hasExpired && expiry.bytes <= max_size) break;
+      if (!hasExpired && expiry.bytes <= room) break;
       await drop(block);
       expiry.bytes -= block.bytes;
       expiry.before = Math.max(expiry.before, Math.floor(block.receivedAt) + 1);
