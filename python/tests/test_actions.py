@@ -43,7 +43,8 @@ def test_every_name_is_in_the_collectors_vocabulary():
         value for name, value in vars(conventions).items() if re.fullmatch("[A-Z][A-Z_]+", name)
     }
     assert len(names) > 30
-    assert names - set(re.findall(r"'([\w.:]+)'", vocabulary)) == set()
+    # The collector takes this one from the package of semantic conventions.
+    assert names - set(re.findall(r"'([\w.:]+)'", vocabulary)) == {"error.type"}
 
 
 async def test_a_plain_run(telemetry):
