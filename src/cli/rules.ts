@@ -1,6 +1,6 @@
 import { dryRun } from '../alerts/dry-run.js';
-import { loadChecked } from './check.js';
 import { formatTime, plural } from './format.js';
+import { loadChecked } from './load-checked.js';
 import { print, printJson, printTable } from './output.js';
 
 export async function testRules(files: string[], options: { config?: string; json?: boolean }): Promise<void> {

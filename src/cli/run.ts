@@ -4,7 +4,7 @@ import { type Collector, startCollector } from '../collector.js';
 import type { LoadedConfig } from '../config/load.js';
 import type { Config } from '../config/schema.js';
 import { printBanner } from './banner.js';
-import { loadChecked } from './check.js';
+import { loadChecked } from './load-checked.js';
 import { print, printError } from './output.js';
 
 /** Every part bounds its own draining. This is for one that hangs, and comes before Kubernetes' kill at 30 s. */

@@ -1,4 +1,4 @@
-import { loadChecked } from './check.js';
+import { loadChecked } from './load-checked.js';
 import { print } from './output.js';
 
 export async function validate(file: string | undefined): Promise<void> {
