@@ -1,0 +1,119 @@
+// A run's path: its tools and handoffs in order, with repeats folded. Calls that ran side by side are sorted by name, so
+// that two runs that did the same have equal paths whichever call was the quicker.
+import { compareText } from '../sort.js';
+import { type Action, UNKNOWN } from './action.js';
+import { append } from './multimap.js';
+
+/** Stands before the target's name. Any other entry of a path is a tool's name. */
+export const HANDOFF_PREFIX = 'handoff:';
+
+/** The longest stretch whose repeats are folded. */
+const MAX_CYCLE = 8;
+/** Calls that are nested deeper than this are read as if they lay at this depth. */
+const MAX_DEPTH = 32;
+/** Some SDKs cut a span's start to the millisecond, so a call can seem to begin before the last one ended. */
+const WHOLE_MS_SLACK = 1;
+const ROUNDING_SLACK_MS = 0.005;
+
+export type PathAction = Pick<
+  Action,
+  'id' | 'parent_id' | 'kind' | 'outcome' | 'time' | 'duration_ms' | 'tool' | 'tool_call_id' | 'to'
+>;
+
+function endsInRepeat(path: readonly string[], length: number): boolean {
+  for (let index = path.length - length; index < path.length; index++) {
+    if (path[index] !== path[index - length]) return false;
+  }
+  return true;
+}
+
+/** `a a b` becomes `a b`, and `a b a b c` becomes `a b c`. */
+export function foldRepeats(names: readonly string[]): string[] {
+  const path: string[] = [];
+  for (const name of names) {
+    path.push(name);
+    for (let length = 1; length <= MAX_CYCLE && 2 * length <= path.length; length++) {
+      if (!endsInRepeat(path, length)) continue;
+      path.length -= length;
+      break;
+    }
+  }
+  return path;
+}
+
+const endOf = ({ time, duration_ms = 0 }: PathAction): number => time + duration_ms;
+
+/** Whether an action that began at `time` ran beside earlier ones, of which the last began at `start`. */
+const overlaps = (time: number, start: number, end: number): boolean =>
+  time === start || end - time >= (Number.isInteger(time) ? WHOLE_MS_SLACK : ROUNDING_SLACK_MS);
+
+const isStep = ({ kind, outcome }: PathAction): boolean =>
+  (kind === 'tool_call' || kind === 'handoff') && outcome !== 'blocked';
+
+const nameOf = ({ kind, tool, to }: PathAction): string =>
+  kind === 'handoff' ? HANDOFF_PREFIX + (to ?? UNKNOWN) : (tool ?? UNKNOWN);
+
+/** The agents, tool calls and handoffs, under the id of the nearest agent or tool call above each. */
+function nest(actions: readonly PathAction[], steps: ReadonlySet<PathAction>): Map<string | undefined, PathAction[]> {
+  const below = new Map<string | undefined, PathAction[]>();
+  const places = new Map<string | undefined, { readonly id: string; readonly depth: number } | undefined>();
+  for (const action of actions) {
+    const above = places.get(action.parent_id);
+    const depth = (above?.depth ?? 0) + 1;
+    const isListed = action.kind === 'agent' || steps.has(action);
+    if (isListed) append(below, above?.id, action);
+    places.set(action.id, isListed && depth < MAX_DEPTH ? { id: action.id, depth } : above);
+  }
+  return below;
+}
+
+const sortedByName = (branches: string[][]): string[] =>
+  branches.sort((left, right) => compareText(left.join('\n'), right.join('\n'))).flat();
+
+function pathBelow(id: string | undefined, below: ReadonlyMap<string | undefined, PathAction[]>): string[] {
+  const groups: string[][][] = [];
+  let start = Number.NaN;
+  let end = 0;
+  for (const action of below.get(id) ?? []) {
+    const inner = pathBelow(action.id, below);
+    const branch = action.kind === 'agent' ? inner : [nameOf(action), ...inner];
+    if (branch.length === 0) continue;
+    const group = groups.at(-1);
+    // What follows a handoff comes after it, also where the span of the agent that handed off stays open.
+    const follows = action.kind === 'handoff' || group?.at(-1)?.at(-1)?.startsWith(HANDOFF_PREFIX);
+    const isBeside = group && !follows && overlaps(action.time, start, end);
+    if (isBeside) group.push(branch);
+    else groups.push([branch]);
+    start = action.time;
+    end = Math.max(isBeside ? end : 0, endOf(action));
+  }
+  return foldRepeats(groups.flatMap(sortedByName));
+}
+
+/** A tool that only hands off is told by its handoff. */
+function withoutTransferTools(steps: readonly PathAction[]): PathAction[] {
+  const handoffs = steps.filter(({ kind }) => kind === 'handoff');
+  const calls = new Set<string | undefined>(
+    handoffs.flatMap((action) => action.tool_call_id ?? action.parent_id ?? []),
+  );
+  return steps.filter(
+    ({ kind, id, tool_call_id }) => kind === 'handoff' || !(calls.has(id) || calls.has(tool_call_id)),
+  );
+}
+
+/** The actions are those of one run, in order of time. A blocked call never ran, and is left out. */
+export function pathOf(actions: readonly PathAction[]): string[] {
+  const steps: PathAction[] = [];
+  let agents = 0;
+  let isPlain = true;
+  for (const action of actions) {
+    if (action.kind === 'agent') agents++;
+    if (!isStep(action)) continue;
+    const last = steps.at(-1);
+    isPlain &&= action.kind === 'tool_call' && !(last && overlaps(action.time, last.time, endOf(last)));
+    steps.push(action);
+  }
+  // Most runs are one agent that calls one tool after another, and every run that is recorded comes through here.
+  if (isPlain && (agents <= 1 || steps.length <= 1)) return foldRepeats(steps.map(nameOf));
+  return pathBelow(undefined, nest(actions, new Set(withoutTransferTools(steps))));
+}
