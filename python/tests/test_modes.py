@@ -17,6 +17,7 @@ pytestmark = pytest.mark.usefixtures("schema")
 tracer = trace.get_tracer("application")
 VARIABLE = "OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT"
 NEWER_VARIABLE = "OTEL_INSTRUMENTATION_GENAI_CAPTURE_CONTENT"
+RESOURCE = "OTEL_RESOURCE_ATTRIBUTES"
 
 
 def modes_of(telemetry):
@@ -83,6 +84,10 @@ async def test_200_interleaved_runs_in_one_trace_keep_their_own_modes(telemetry)
         ({VARIABLE: "EVENT_ONLY", NEWER_VARIABLE: "everything"}, None, "NO_CONTENT"),
         ({NEWER_VARIABLE: "1"}, None, "EVENT_ONLY"),
         ({NEWER_VARIABLE: "NO_CONTENT"}, "SPAN_ONLY", "SPAN_ONLY"),
+        ({RESOURCE: f"team=a,{MODE}=span_and_event"}, None, "SPAN_AND_EVENT"),
+        ({RESOURCE: f"{MODE}=SPAN_AND_EVENT"}, "NO_CONTENT", "NO_CONTENT"),
+        ({RESOURCE: f"{MODE}=SPAN_AND_EVENT", VARIABLE: "false"}, None, "NO_CONTENT"),
+        ({RESOURCE: f"{MODE}=everything"}, None, "NO_CONTENT"),
         ({"ADK_TELEMETRY_IGNORE_RUN_CONFIG": "1"}, "SPAN_AND_EVENT", "NO_CONTENT"),
     ],
 )

@@ -1,6 +1,6 @@
 import { context } from '@opentelemetry/api';
 import type { Outcome } from '../conventions.js';
-import { warnOfFailure } from './safely.js';
+import { warnOfFailure, warnOnce } from './safely.js';
 import { type Scope, scopeIn, type Verdict } from './scope.js';
 
 /** Whose step it is. */
@@ -31,7 +31,10 @@ export interface Ending {
 
 type OneOrMany<T> = T | readonly T[] | undefined;
 
-/** The first to return a value, other than null, overrides the step. Its function name is the default policy name. */
+/**
+ * The first to return a value, other than null, overrides the step, and one that throws blocks it. Its function name is
+ * the default policy name.
+ */
 export type Before<Info> = OneOrMany<(step: Info) => unknown>;
 
 /** An observer. It is not awaited, and what it returns is ignored. */
@@ -55,6 +58,11 @@ export interface HookOptions extends Callbacks {
   readonly guardBudget?: boolean;
 }
 
+/** The error in the result of a step that was blocked with no value to take its place. */
+export const REFUSAL = 'Blocked by a policy.';
+/** The reason of a step whose before-callback threw. */
+export const GUARDRAIL_ERROR = 'guardrail_error';
+
 function noteOnActiveStep(verdict: Verdict): void {
   const scope = scopeIn(context.active());
   if (scope) scope.verdict = verdict;
@@ -64,7 +72,7 @@ function noteOnActiveStep(verdict: Verdict): void {
 export function block<T>(override: T, verdict: Verdict): T {
   noteOnActiveStep(verdict);
   // Without a value the step would go ahead.
-  return override ?? ({ error: 'Blocked by a policy.' } as T);
+  return override ?? ({ error: REFUSAL } as T);
 }
 
 /** Names the policy that lets the step go ahead. */
@@ -93,14 +101,18 @@ const listOf = <T>(callbacks: OneOrMany<T>): readonly T[] =>
 export async function runBefore<Info>(callbacks: Before<Info>, step: Info, scope: Scope): Promise<unknown> {
   for (const callback of listOf(callbacks)) {
     const allowedBy = takeVerdict(scope);
+    const policy = callback.name || 'before_callback';
     try {
       const override = await callback(step);
       if (override != null) {
-        scope.verdict = { policy: callback.name || 'before_callback', ...scope.verdict };
+        scope.verdict = { policy, ...scope.verdict };
         return override;
       }
-    } catch (error) {
-      warnOfFailure(`The before-callback ${callback.name}`.trim(), error);
+    } catch (thrown) {
+      warnOnce(`The before-callback ${policy} threw, so its step was blocked.`);
+      const error = thrown ?? new Error(REFUSAL);
+      scope.verdict = { policy, ...scope.verdict, reason: GUARDRAIL_ERROR, error };
+      return { error: REFUSAL };
     }
     scope.verdict ??= allowedBy;
   }

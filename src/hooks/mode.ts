@@ -1,5 +1,6 @@
-import { CAPTURE_MODES, CAPTURE_VARIABLES, type CaptureMode, parseCaptureMode } from '../conventions.js';
+import { ATTR, CAPTURE_MODES, CAPTURE_VARIABLES, type CaptureMode, parseCaptureMode } from '../conventions.js';
 import { warnOnce } from './safely.js';
+import { resourceValue } from './sdk/resource.js';
 
 export interface TelemetryConfig {
   /** Where this run's prompts, arguments and results may appear. It beats the environment. */
@@ -21,7 +22,8 @@ export function environmentMode(): CaptureMode {
     const value = process.env[variable]?.trim();
     if (value) return parse(value, variable);
   }
-  return 'NO_CONTENT';
+  const onResource = resourceValue(ATTR.captureMode);
+  return onResource ? parse(onResource, `The resource's ${ATTR.captureMode}`) : 'NO_CONTENT';
 }
 
 const isLocked = (): boolean => /^(true|1)$/i.test(process.env.ADK_TELEMETRY_IGNORE_RUN_CONFIG?.trim() ?? '');

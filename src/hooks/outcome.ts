@@ -52,6 +52,7 @@ export function noteVerdict(scope: Scope, { policy, reason }: Verdict): void {
 }
 
 export function markBlocked(scope: Scope, verdict: Verdict): void {
+  if (verdict.error !== undefined) markFailed(scope, verdict.error);
   scope.span.setAttribute(ATTR.outcome, 'blocked');
   noteVerdict(scope, { policy: verdict.policy, reason: verdict.reason ?? 'overridden' });
 }

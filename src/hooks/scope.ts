@@ -43,6 +43,8 @@ export interface Verdict {
   readonly policy?: string | undefined;
   /** A label such as `over_limit` is always recorded. Prose is content. */
   readonly reason?: string | undefined;
+  /** What kept the policy from deciding. It is recorded like a step's error. */
+  readonly error?: unknown;
 }
 
 /** A span's place in its run. */

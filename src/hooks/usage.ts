@@ -22,11 +22,13 @@ const plus = (base: unknown, ...extras: unknown[]): number | undefined =>
   extras.reduce<number | undefined>((sum, extra) => (count(extra) ? (sum ?? 0) + Number(extra) : sum), count(base));
 
 function geminiUsage(usage: Fields): Usage {
+  // The Live API has its own name for the answer's tokens.
+  const answer = usage.candidatesTokenCount ?? usage.responseTokenCount;
   // Other models behind Gemini's format count thoughts as part of the answer, which their total shows.
-  const includesThoughts = usage.totalTokenCount === plus(usage.promptTokenCount, usage.candidatesTokenCount);
+  const includesThoughts = usage.totalTokenCount === plus(usage.promptTokenCount, answer);
   return {
     inputTokens: plus(usage.promptTokenCount, usage.toolUsePromptTokenCount),
-    outputTokens: plus(usage.candidatesTokenCount, includesThoughts ? 0 : usage.thoughtsTokenCount),
+    outputTokens: plus(answer, includesThoughts ? 0 : usage.thoughtsTokenCount),
     cacheReadTokens: count(usage.cachedContentTokenCount),
     reasoningTokens: count(usage.thoughtsTokenCount),
   };
@@ -58,7 +60,8 @@ function camelCaseUsage(usage: Fields): Usage {
 }
 
 export function readUsage(usage: Fields): Usage {
-  if ('promptTokenCount' in usage || 'candidatesTokenCount' in usage) return geminiUsage(usage);
+  if ('promptTokenCount' in usage || 'candidatesTokenCount' in usage || 'responseTokenCount' in usage)
+    return geminiUsage(usage);
   return 'inputTokens' in usage || 'outputTokens' in usage ? camelCaseUsage(usage) : snakeCaseUsage(usage);
 }
 

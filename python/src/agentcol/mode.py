@@ -4,9 +4,28 @@ import os
 from typing import Self
 
 from google.adk.telemetry import ContentCapturingMode, TelemetryConfig
+from opentelemetry import trace
+from opentelemetry.sdk.resources import OTELResourceDetector, Resource
 
-# ADK itself knows only this variable's older name, ..._CAPTURE_MESSAGE_CONTENT.
-_CAPTURE_VARIABLE = "OTEL_INSTRUMENTATION_GENAI_CAPTURE_CONTENT"
+from agentcol import conventions
+
+# ADK itself knows only the second, and not the resource's attribute.
+_CAPTURE_VARIABLES = (
+    "OTEL_INSTRUMENTATION_GENAI_CAPTURE_CONTENT",
+    "OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT",
+)
+
+
+def _mode_in_environment() -> str:
+    """The first that is set: a capture variable, the resource's variable, the SDK's resource."""
+    for name in _CAPTURE_VARIABLES:
+        if text := os.getenv(name, "").strip():
+            return text
+    own: Resource = getattr(trace.get_tracer_provider(), "resource", Resource.get_empty())
+    for resource in (OTELResourceDetector().detect(), own):
+        if text := str(resource.attributes.get(conventions.CAPTURE_MODE, "")).strip():
+            return text
+    return ""
 
 
 class RunTelemetry(TelemetryConfig):
@@ -18,7 +37,7 @@ class RunTelemetry(TelemetryConfig):
     @classmethod
     def following(cls, config: TelemetryConfig | None) -> Self:
         telemetry = cls(**dict(config or {}))
-        if text := os.getenv(_CAPTURE_VARIABLE, "").strip().upper():
+        if text := _mode_in_environment().upper():
             name = "EVENT_ONLY" if text in ("TRUE", "1") else text
             modes = ContentCapturingMode.__members__
             telemetry._env_content_capturing_mode = modes.get(name, ContentCapturingMode.NO_CONTENT)

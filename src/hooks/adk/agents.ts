@@ -2,16 +2,17 @@
 // plugins. So each agent gets a before-callback of ours, and a wrapper around its implementation. Both do nothing
 // under a Runner without the plugin.
 import { trace } from '@opentelemetry/api';
-import { type Ending, infoOf, runAfter, runBefore, takeVerdict } from '../callbacks.js';
+import { type Ending, infoOf, REFUSAL, runAfter, runBefore, takeVerdict } from '../callbacks.js';
 import { isRecord } from '../content/serialize.js';
 import { noteVerdict } from '../outcome.js';
 import { safely } from '../safely.js';
+import { watchLiveSession } from './live.js';
 import { guessPolicy, type Plugin, pluginOf, putFirst } from './plugins.js';
 import { activeAdkSpan, spanOf } from './runs.js';
 import type { AdkSpan } from './spans.js';
-import type { CallbackContext, InvocationContext, Override, Tool } from './types.js';
+import type { CallbackContext, Event, InvocationContext, Override, Tool } from './types.js';
 
-type Events = AsyncGenerator<unknown, void, void>;
+type Events = AsyncGenerator<Event, void, void>;
 
 interface Agent {
   readonly rootAgent: Agent;
@@ -22,6 +23,7 @@ interface Agent {
 }
 
 const AGENT = Symbol.for('google.adk.baseAgent');
+const LLM_AGENT = Symbol.for('google.adk.llmAgent');
 const AGENT_TOOL = Symbol.for('google.adk.agentTool');
 
 const isAgent = (value: unknown): value is Agent => isRecord(value) && AGENT in value;
@@ -52,10 +54,15 @@ async function enter(agent: Agent, { invocationContext: context }: CallbackConte
 }
 
 /** A text or other scalar is taken as the agent's answer. ADK would let the step go ahead on `false` or `0`. */
-export const asContent = (override: unknown): Override =>
-  override === undefined || isRecord(override)
-    ? (override as Override)
-    : { role: 'model', parts: [{ text: String(override) }] };
+export function asContent(override: unknown): Override {
+  const answer = textOfRefusal(override);
+  if (answer === undefined || isRecord(answer)) return answer as Override;
+  return { role: 'model', parts: [{ text: String(answer) }] };
+}
+
+/** `{ error }` suits only a tool's result. */
+export const textOfRefusal = (override: unknown): unknown =>
+  isRecord(override) && override.error === REFUSAL ? REFUSAL : override;
 
 async function* observe(span: AdkSpan, events: Events): Events {
   // The agent is running, so nothing overrode it.
@@ -88,7 +95,10 @@ function watchTree(agent: Agent): void {
     if (!run) continue;
     agent[method] = (context) => {
       const plugin = pluginOf(context);
-      return plugin ? observe(spanOf(plugin, context), run(context)) : run(context);
+      if (!plugin) return run(context);
+      const span = spanOf(plugin, context);
+      const isLiveModel = method === 'runLiveImpl' && LLM_AGENT in agent;
+      return observe(span, isLiveModel ? watchLiveSession(span, context, run) : run(context));
     };
   }
   for (const child of agent.subAgents) watchTree(child);

@@ -1,13 +1,19 @@
 // The actions that ADK reports only in its events.
 import * as emit from '../actions.js';
+import { AgentPausedError } from '../collector/budget.js';
 import { capturesContent } from '../content/capture.js';
-import type { Scope } from '../scope.js';
+import type { Scope, Verdict } from '../scope.js';
 import { CONFIRMATION_REQUEST, CREDENTIAL_REQUEST, INPUT_REQUEST, spokenParts } from './messages.js';
 import type { AdkRun, AdkSpan } from './spans.js';
-import type { Event, EventActions, FunctionCall, FunctionResponse } from './types.js';
+import type { Event, EventActions, FunctionCall, FunctionResponse, LlmResponse } from './types.js';
 
 /** The `errorCode` of the event with which the plugin itself stops a paused agent. */
-export const AGENT_PAUSED = 'AGENT_PAUSED';
+const AGENT_PAUSED = 'AGENT_PAUSED';
+
+export function pausedResponse(pause: Verdict): LlmResponse {
+  const { message } = new AgentPausedError(pause);
+  return { content: { role: 'model', parts: [{ text: message }] }, errorCode: AGENT_PAUSED, errorMessage: message };
+}
 
 /** By delta, since the events of one streamed model call all share one. */
 const recorded = new WeakMap<object, Map<string, unknown>>();

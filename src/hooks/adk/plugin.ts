@@ -1,13 +1,13 @@
 import { ATTR } from '../../conventions.js';
 import { type HookOptions, infoOf, type ModelInfo, runAfter, runBefore, takeVerdict } from '../callbacks.js';
 import { now } from '../clock.js';
-import { AgentPausedError, findPause } from '../collector/budget.js';
+import { findPause } from '../collector/budget.js';
 import { capturesContent } from '../content/capture.js';
 import { noteVerdict } from '../outcome.js';
 import { safely } from '../safely.js';
 import { joinSdk } from '../sdk/join.js';
-import { asContent, endingOf, watchAgent, watchAgentTool } from './agents.js';
-import { AGENT_PAUSED, recordEvent, recordUserEvent } from './events.js';
+import { asContent, endingOf, textOfRefusal, watchAgent, watchAgentTool } from './agents.js';
+import { pausedResponse, recordEvent, recordUserEvent } from './events.js';
 import { newMessages } from './messages.js';
 import { guessPolicy, PLUGIN_NAME, putFirst } from './plugins.js';
 import { activeAdkSpan, beginRun, rootOf, spanOf } from './runs.js';
@@ -106,7 +106,7 @@ export class AgentcolPlugin {
 
     const info = { ...infoOf(span), model: llmRequest.model, request: llmRequest };
     this.#modelCalls.set(actions, info);
-    const override = await runBefore(beforeModel, info, span);
+    const override = textOfRefusal(await runBefore(beforeModel, info, span));
     const result = override ?? (guardBudget ? await refuseIfPaused(span, callbackContext) : undefined);
     if (result === undefined) return undefined;
     runAfter(afterModel, { ...info, outcome: 'blocked', result });
@@ -181,6 +181,5 @@ async function refuseIfPaused(span: AdkSpan, { actions }: CallbackContext): Prom
   span.blockedBy = pause;
   // Nothing else ends a LoopAgent, which would ask again at once.
   actions.escalate = true;
-  const { message } = new AgentPausedError(pause);
-  return { content: { role: 'model', parts: [{ text: message }] }, errorCode: AGENT_PAUSED, errorMessage: message };
+  return pausedResponse(pause);
 }

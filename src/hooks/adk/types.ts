@@ -52,11 +52,24 @@ export interface Event extends LlmResponse {
   readonly branch?: string;
   readonly actions: EventActions;
   readonly longRunningToolIds?: readonly string[];
+  readonly turnComplete?: boolean;
+  readonly outputTranscription?: object;
 }
 
 export interface LlmRequest {
   readonly model?: string;
   readonly config?: { readonly systemInstruction?: unknown };
+}
+
+/** What the application sends to a live model. */
+export interface LiveRequest {
+  readonly blob?: unknown;
+  readonly close?: boolean;
+}
+
+export interface LiveRequestQueue {
+  get(signal?: AbortSignal): Promise<LiveRequest>;
+  send(request: LiveRequest): void;
 }
 
 export interface InvocationContext {

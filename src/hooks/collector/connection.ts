@@ -1,7 +1,8 @@
 // Where the collector is, and who is speaking to it: from `startTelemetry`'s options, else the standard variables.
 import { basename } from 'node:path';
-import { unescape as percentDecode } from 'node:querystring';
-import { ATTR_SERVICE_NAME } from '@opentelemetry/semantic-conventions';
+import { context, createContextKey, ROOT_CONTEXT } from '@opentelemetry/api';
+import { ATTR } from '../../conventions.js';
+import { pairsIn, variable } from '../variables.js';
 
 export interface ConnectionOptions {
   /** The collector's base URL. Default: `OTEL_EXPORTER_OTLP_ENDPOINT`, else the local collector. */
@@ -20,24 +21,14 @@ export function useConnection(options: ConnectionOptions): void {
   given = options;
 }
 
-export const variable = (name: string): string | undefined => process.env[name]?.trim() || undefined;
-
 export const traceProtocol = (): string =>
   variable('OTEL_EXPORTER_OTLP_TRACES_PROTOCOL') ?? variable('OTEL_EXPORTER_OTLP_PROTOCOL') ?? 'http/protobuf';
-
-/** The `key=value,key=value` form of the OTEL variables, whose values are percent-encoded. */
-function pairsIn(name: string): Record<string, string> {
-  const pairs = (variable(name) ?? '').split(',').map((pair) => /^([^=]+)=(.*)$/.exec(pair));
-  return Object.fromEntries(
-    pairs.flatMap((pair) => (pair ? [pair.slice(1).map((text) => percentDecode(text.trim()))] : [])),
-  );
-}
 
 export function serviceName(): string {
   return (
     given.serviceName ??
     variable('OTEL_SERVICE_NAME') ??
-    pairsIn('OTEL_RESOURCE_ATTRIBUTES')[ATTR_SERVICE_NAME] ??
+    pairsIn('OTEL_RESOURCE_ATTRIBUTES')[ATTR.service] ??
     `unknown_service:${basename(process.argv0)}`
   );
 }
@@ -61,8 +52,11 @@ export interface Call {
   readonly headers?: Readonly<Record<string, string>>;
 }
 
+/** For the hooks' own requests, which an application's HTTP instrumentation would trace. Every SDK knows this key. */
+export const UNTRACED = ROOT_CONTEXT.setValue(createContextKey('OpenTelemetry SDK Context Key SUPPRESS_TRACING'), true);
+
 export function callCollector({ path, timeoutMs, body, headers }: Call): Promise<Response> {
-  return fetch(joinUrl(httpEndpoint(), path), {
+  return context.with(UNTRACED, fetch, undefined, joinUrl(httpEndpoint(), path), {
     method: body === undefined ? 'GET' : 'POST',
     body,
     headers: {

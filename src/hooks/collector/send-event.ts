@@ -7,7 +7,8 @@ import { MAX_CONTENT_LENGTH, serialize } from '../content/serialize.js';
 import { environmentMode } from '../mode.js';
 import { warnOnce } from '../safely.js';
 import { scopeIn } from '../scope.js';
-import { callCollector, variable } from './connection.js';
+import { variable } from '../variables.js';
+import { callCollector } from './connection.js';
 
 export interface AgentEvent {
   readonly agent_id: string;

@@ -106,6 +106,7 @@ function wrapTool<Args, T>(options: HookOptions, call: ToolCall<Args>, work: (ar
   const plan = {
     before: options.beforeTool,
     after: options.afterTool,
+    returnsErrors: true,
     info: (): ToolInfo => ({ ...infoOf(step), name, args: args ?? {}, callId }),
     describe() {
       step.span.setAttribute(ATTR.tool, name);

@@ -1,6 +1,14 @@
 import { type Context, context, type SpanKind, trace } from '@opentelemetry/api';
 import { ATTR, type RecordKind } from '../../conventions.js';
-import { type After, type Before, type Ending, runAfter, runBefore, takeVerdict } from '../callbacks.js';
+import {
+  type After,
+  type Before,
+  type Ending,
+  GUARDRAIL_ERROR,
+  runAfter,
+  runBefore,
+  takeVerdict,
+} from '../callbacks.js';
 import { now, toHrTime } from '../clock.js';
 import { markBlocked, markFailed, noteVerdict } from '../outcome.js';
 import { safely } from '../safely.js';
@@ -32,6 +40,8 @@ export interface Plan<Info> {
   describe?(): void;
   /** Throws to refuse the step. */
   readonly guard?: (() => Promise<void>) | undefined;
+  /** Whether `{ error }` is a result that the caller expects. If not, what a before-callback throws is thrown on. */
+  readonly returnsErrors?: boolean;
   /** Records the result, and may correct the outcome. */
   conclude?(ending: Ending): Ending;
 }
@@ -69,6 +79,7 @@ export async function passGate<Info>(step: Step, plan: Plan<Info>): Promise<unkn
   const verdict = takeVerdict(step);
   if (override !== undefined) {
     blockStep(step, verdict ?? {});
+    if (verdict?.reason === GUARDRAIL_ERROR && !plan.returnsErrors) throw verdict.error;
     return override;
   }
   await plan.guard?.();

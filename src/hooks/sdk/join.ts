@@ -5,10 +5,12 @@ import { logs } from '@opentelemetry/api-logs';
 import { HOOKS_SCOPE } from '../../conventions.js';
 import { safely, warnOnce } from '../safely.js';
 import { AgentcolLogProcessor, AgentcolSpanProcessor } from './processors.js';
+import { type Resource, useResource } from './resource.js';
 
 interface TracerProvider {
   getDelegate?(): TracerProvider;
   getDelegateTracer?(name: string): unknown;
+  readonly _resource?: Resource;
   readonly _activeSpanProcessor?: { readonly _spanProcessors?: unknown[] };
 }
 
@@ -36,6 +38,7 @@ function putFirst(processors: unknown[], Processor: new () => object): void {
 /** Cheap once it has been done, so every run asks: an application may start its SDK late. */
 export function joinSdk(): void {
   safely(() => {
+    useResource(tracerProvider()._resource);
     const spanProcessors = tracerProvider()._activeSpanProcessor?._spanProcessors;
     if (spanProcessors) putFirst(spanProcessors, AgentcolSpanProcessor);
     else if (hasSdk()) {

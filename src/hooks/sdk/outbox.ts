@@ -2,8 +2,9 @@
 // neither requests nor memory in bytes, and keeps a finished script alive while it works through a dead queue.
 import { type Attributes, context, ROOT_CONTEXT, TraceFlags } from '@opentelemetry/api';
 import type { core, tracing } from '@opentelemetry/sdk-node';
-import { variable } from '../collector/connection.js';
+import { UNTRACED } from '../collector/connection.js';
 import { safely, warnOnce } from '../safely.js';
+import { variable } from '../variables.js';
 import { createExporter, type ExporterRecipe } from './exporter.js';
 import { sendFromChild } from './last-send.js';
 
@@ -79,10 +80,7 @@ export class Outbox implements tracing.SpanProcessor {
   private isFailing = false;
   private isShutDown = false;
 
-  constructor(
-    private readonly recipe: ExporterRecipe,
-    private readonly suppressTracing: typeof core.suppressTracing,
-  ) {
+  constructor(private readonly recipe: ExporterRecipe) {
     this.exporter = createExporter(recipe);
     process.on('exit', this.onExit);
   }
@@ -161,7 +159,7 @@ export class Outbox implements tracing.SpanProcessor {
     try {
       await spans[0]?.resource.waitForAsyncAttributes?.();
       const { error } = await new Promise<core.ExportResult>((resolve) => {
-        context.with(this.suppressTracing(ROOT_CONTEXT), () => this.exporter.export(spans, resolve));
+        context.with(UNTRACED, () => this.exporter.export(spans, resolve));
       });
       if (!error) return true;
       const { code } = error as { code?: unknown };

@@ -2,9 +2,10 @@ import { trace } from '@opentelemetry/api';
 import { logs } from '@opentelemetry/api-logs';
 import type * as Sdk from '@opentelemetry/sdk-node';
 import { ATTR } from '../../conventions.js';
-import { type ConnectionOptions, useConnection, variable } from '../collector/connection.js';
+import { type ConnectionOptions, useConnection } from '../collector/connection.js';
 import { environmentMode } from '../mode.js';
 import { warnOnce } from '../safely.js';
+import { variable } from '../variables.js';
 import { exporterRecipe, load } from './exporter.js';
 import { hasSdk, joinSdk } from './join.js';
 import { Outbox } from './outbox.js';
@@ -61,7 +62,7 @@ function variablesOf({ endpoint, headers = {} }: TelemetryOptions): Record<strin
 }
 
 function startSdk(options: TelemetryOptions): Sdk.NodeSDK {
-  const { NodeSDK, core, resources } = load('@opentelemetry/sdk-node') as typeof Sdk;
+  const { NodeSDK, resources } = load('@opentelemetry/sdk-node') as typeof Sdk;
   const own = resources.resourceFromAttributes({ [ATTR.captureMode]: environmentMode() });
   const given = options.sdk?.spanProcessors;
   const sdk = new NodeSDK({
@@ -73,7 +74,7 @@ function startSdk(options: TelemetryOptions): Sdk.NodeSDK {
     ...options.sdk,
     spanProcessors:
       (variable('OTEL_TRACES_EXPORTER') ?? 'otlp') === 'otlp'
-        ? [new AgentcolSpanProcessor(), new Outbox(exporterRecipe(options), core.suppressTracing), ...(given ?? [])]
+        ? [new AgentcolSpanProcessor(), new Outbox(exporterRecipe(options)), ...(given ?? [])]
         : given,
   });
   sdk.start();

@@ -412,7 +412,7 @@ test('awkward values and throwing observers change no event', async () => {
     const events = await send('Hi', withContent);
     return events.map(({ content }) => content.parts[0].text ?? content.parts[0].functionResponse?.response);
   }
-  const hooks = ['Run', 'Agent', 'Model', 'Tool'].flatMap((step) => [`before${step}`, `after${step}`]);
+  const hooks = ['Run', 'Agent', 'Model', 'Tool'].map((step) => `after${step}`);
   const observed = await run([new AgentcolPlugin(Object.fromEntries(hooks.map((hook) => [hook, fail])))]);
 
   const [{ [CONTENT.result]: result }] = await wire.actions('tool_call');

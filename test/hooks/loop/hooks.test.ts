@@ -257,9 +257,25 @@ describe('callbacks', () => {
     ]);
   });
 
-  test.each(Object.keys(steps))('that throw around a %s change neither its result nor its error', async (step) => {
+  test.each(Object.keys(steps))('that throw before a %s block it, with the error recorded', async (step) => {
+    const error = new RangeError('CANARY');
+    const moderation = () => Promise.reject(error);
+    const own = createHooks({ [`before${step}`]: [moderation, () => allow('later')] });
+    const settled = await Promise.allSettled([steps[step](own, () => expect.unreachable())]);
+
+    expect(settled).toMatchObject([step === 'Tool' ? { value: { error: 'Blocked by a policy.' } } : { reason: error }]);
+    expect((await wire.spans())[0].attributes).toMatchObject({
+      [ATTR.outcome]: 'blocked',
+      [ATTR.policy]: 'moderation',
+      [ATTR.reasonCode]: 'guardrail_error',
+      [ATTR.errorType]: 'RangeError',
+    });
+    expect(await wire.text()).not.toContain('CANARY');
+  });
+
+  test.each(Object.keys(steps))('that throw after a %s change neither its result nor its error', async (step) => {
     const broken = [() => JSON.parse('{'), () => Promise.reject(new Error('late'))];
-    const own = createHooks({ [`before${step}`]: broken, [`after${step}`]: broken });
+    const own = createHooks({ [`after${step}`]: broken });
     const result = {};
     const error = Object.freeze(Object.create(null));
 
