@@ -197,6 +197,9 @@ export const CONTENT = {
 export const CONTENT_EVENT = 'gen_ai.client.inference.operation.details' satisfies Incubating;
 export const EVALUATION_EVENT = 'gen_ai.evaluation.result' satisfies Incubating;
 
+/** A score beyond this, either way, is taken for no number, so that sums stay finite. */
+export const MAX_SCORE = 1e15;
+
 /** The instrumentation scope of the hooks and of converted AgentEvents. */
 export const HOOKS_SCOPE = 'agentcol';
 

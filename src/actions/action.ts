@@ -108,6 +108,28 @@ export interface Evaluation {
   readonly label?: string;
 }
 
+/** An evaluation as its run lists it. */
+export interface Score extends Evaluation {
+  readonly name: string;
+  /** The agent that was scored, unless that is the run's. */
+  readonly agent?: string;
+}
+
+/** The scores of one name. */
+export interface ScoreTotals {
+  readonly count: number;
+  /** How many of them have a number. The three figures are of those, and absent without any. */
+  readonly scored: number;
+  readonly avg?: number;
+  readonly min?: number;
+  readonly max?: number;
+  /** How often each label was given. */
+  readonly labels: Readonly<Record<string, number>>;
+}
+
+/** By the scores' name. */
+export type Scores = Readonly<Record<string, ScoreTotals>>;
+
 /** What runs, sessions and summaries add up. Blocked calls count under `blocked` alone, since they never ran. */
 export interface Totals {
   readonly model_calls: number;
@@ -176,6 +198,8 @@ export interface Run extends Totals {
   readonly pending_signals?: { readonly names: readonly string[]; readonly time: number };
   readonly pending_tools: readonly ToolMark[];
   readonly tool_results: readonly ToolMark[];
+  /** Its evaluations, and then the feedback on it, each oldest first. */
+  readonly scores: readonly Score[];
 }
 
 /** A piece of kept content: text as it was recorded, or JSON text where it was structured. Never markup to trust. */
@@ -273,6 +297,8 @@ export interface Summary extends Totals {
   /** An escalation without a reason counts under `unspecified`. */
   readonly escalation_reasons: Readonly<Record<string, number>>;
   readonly models: Readonly<Record<string, ModelTotals>>;
+  /** Those of the runs that match, whenever they were given. */
+  readonly scores: Scores;
 }
 
 export type ModelTotals = Pick<
@@ -328,7 +354,7 @@ export type Measures = Readonly<Record<Measure, number>>;
 
 export interface Breakdown {
   /** Largest first. `key` has a value for each dimension, which is `unknown` where there is none. */
-  readonly groups: readonly (Measures & { readonly key: Readonly<Record<string, string>> })[];
+  readonly groups: readonly (Measures & { readonly key: Readonly<Record<string, string>>; readonly scores: Scores })[];
   /** The sum of the groups past the limit, and how many those are. */
   readonly rest: Measures & { readonly groups: number };
 }

@@ -1,8 +1,9 @@
-import { type Outcome, RESUME_REASON } from '../conventions.js';
+import { MAX_SCORE, type Outcome, RESUME_REASON } from '../conventions.js';
 import {
   type Action,
   type Labels,
   type Run,
+  type Score,
   SIGNALS_KEY,
   STEP_KEY,
   type StepChange,
@@ -108,7 +109,14 @@ function startRun(frame: RunFrame) {
     pending_signals: undefined as Run['pending_signals'],
     pending_tools: [] as ToolMark[],
     tool_results: [] as ToolMark[],
+    scores: [] as Score[],
   };
+}
+
+export function scoreOf({ evaluation = {}, agent }: Action, run: Pick<Run, 'agent'>): Score {
+  const { name = UNKNOWN, score, label } = evaluation;
+  const isNumber = score !== undefined && Math.abs(score) <= MAX_SCORE;
+  return { name, score: isNumber ? score : undefined, label, agent: agent === run.agent ? undefined : agent };
 }
 
 function addActions(run: GrowingRun, actions: readonly Action[]): void {
@@ -151,6 +159,7 @@ function addActions(run: GrowingRun, actions: readonly Action[]): void {
     else if (kind === 'agent' && action.reason === RESUME_REASON)
       run.tool_results.push({ ...markOf(action), waits_for: RESUME_REASON });
     else if (kind === 'handoff') run.handoffs++;
+    else if (kind === 'evaluation') run.scores.push(scoreOf(action, run));
     else if (kind === 'escalation') {
       run.escalations++;
       note(run.escalation_reasons, action.reason ?? UNSPECIFIED_REASON);

@@ -41,6 +41,7 @@ export const filter = {
   model: text("A model's name."),
   outcome: lowerCase(RUN_OUTCOMES).optional().describe('How it ended.'),
   error_type: text("An error's type."),
+  score: text('Runs with such a score: a name alone, or as in `stars<3`, `stars>=4.5` or `thumbs=down`.'),
   escalated: z.stringbool().optional().describe('Runs with an escalation.'),
   search: text('A whole run, invocation, trace, session or user id.'),
   ...timeRange,

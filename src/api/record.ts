@@ -21,7 +21,7 @@ const dimensions = z
   .string({ error: 'name what to group by, as in by=label.version,model' })
   .transform((text) => text.split(',').map((name) => name.trim()))
   .describe(
-    'Up to four, with commas between them, of `label.NAME`, `service`, `agent`, `model`, `provider`, `tool`, `user`, `session`, `outcome` and `error_type`.',
+    'Up to four, with commas between them, of `label.NAME`, `score.NAME`, `service`, `agent`, `model`, `provider`, `tool`, `user`, `session`, `outcome` and `error_type`.',
   );
 
 function withoutContent(run: RunDetail): RunAnswer {

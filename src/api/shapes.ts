@@ -127,6 +127,18 @@ const toolMark: Fields<record.ToolMark> = {
 };
 const toolMarks = z.array(named<record.ToolMark>('ToolMark', toolMark));
 
+const scores = z.record(
+  text,
+  named<record.ScoreTotals>('ScoreTotals', {
+    count: number,
+    scored: number.describe('How many have a number. `avg`, `min` and `max` are of those.'),
+    avg: maybeNumber,
+    min: maybeNumber,
+    max: maybeNumber,
+    labels: counts,
+  }),
+);
+
 const runFields: Fields<record.Run> = {
   id: text,
   trace_id: text,
@@ -150,6 +162,7 @@ const runFields: Fields<record.Run> = {
   pending_signals: z.strictObject({ names: texts, time }).optional(),
   pending_tools: toolMarks,
   tool_results: toolMarks,
+  scores: z.array(named<record.Score>('Score', { name: text, score: maybeNumber, label: maybeText, agent: maybeText })),
   ...totals,
 };
 const run = named<record.Run>('Run', runFields);
@@ -192,6 +205,7 @@ const summaryFields: Fields<record.Summary> = {
   tool_errors_by_name: counts,
   escalation_reasons: counts,
   models: z.record(text, z.strictObject(modelTotals)),
+  scores,
   ...totals,
 };
 
@@ -221,7 +235,11 @@ export const SHAPES = {
   }),
   breakdown: named<record.Breakdown>('Breakdown', {
     groups: z.array(
-      z.strictObject({ key: z.record(text, text).describe('A value for each dimension, or `unknown`.'), ...measures }),
+      z.strictObject({
+        key: z.record(text, text).describe('A value for each dimension, or `unknown`.'),
+        ...measures,
+        scores,
+      }),
     ),
     rest: z.strictObject({ groups: number.describe('How many groups lie past the limit.'), ...measures }),
   }),

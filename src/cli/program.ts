@@ -40,6 +40,7 @@ const filtered = (command: Command): Command =>
     .option('--model <name>', 'only with this model')
     .option('--outcome <outcome>', `only with this outcome: ${RUN_OUTCOMES.join(', ')}`)
     .option('--error-type <type>', 'only with this type of error')
+    .option('--score <condition>', 'only runs with such a score: a name, or as in "stars<3" or thumbs=down')
     .option('--label <name=value>', 'only with this value of a label, such as tenant=acme; repeatable', collectLabel)
     .option(
       '--since <time>',
@@ -116,7 +117,7 @@ export function createProgram(): Command {
   filtered(program.command('breakdown').description('sum up runs, calls, tokens and cost in groups, largest first'))
     .requiredOption(
       '--by <dimensions>',
-      'up to four, with commas between them, of label.NAME, service, agent, model, provider, tool, user, session, outcome, error_type',
+      'up to four, with commas between them, of label.NAME, score.NAME, service, agent, model, provider, tool, user, session, outcome, error_type',
       collect,
     )
     .addOption(new Option('--sort <measure>', 'largest first by this').choices(MEASURES).default('cost_usd'))

@@ -1,5 +1,5 @@
 // The columns of the tables `actions` and `runs`, in Parquet and in PostgreSQL alike. docs/storage.md describes them.
-import type { Action, Labels, Run } from '../actions/action.js';
+import type { Action, Labels, Run, Score } from '../actions/action.js';
 import { UNKNOWN } from '../actions/action.js';
 
 /** `name` is text that repeats from row to row, and `text` is text that does not. */
@@ -43,6 +43,8 @@ export type StoredRow = Readonly<Record<string, string | number | null>>;
 export const LABEL_PREFIX = 'label_';
 /** Stands before, between and behind the names of a list, so that SQL finds a whole name with `strpos`. */
 export const SEPARATOR = '\x1f';
+/** Stands between a run's scores, whose name, number, label and agent have `SEPARATOR` between them. */
+export const SCORE_SEPARATOR = '\x1e';
 
 export const labelColumn = (name: string): string => LABEL_PREFIX + name;
 export const toList = (names: readonly string[]): string | undefined =>
@@ -80,6 +82,14 @@ function detailsOfRun({ escalation_reasons, steps, pending_signals, pending_tool
   const isUsual = escalation_reasons.length + steps.length + pending_tools.length + tool_results.length === 0;
   if (isUsual && !pending_signals) return undefined;
   return JSON.stringify({ escalation_reasons, steps, pending_signals, pending_tools, tool_results });
+}
+
+const scoreText = ({ name, score, label, agent }: Score): string =>
+  [name, score, label, agent].join(SEPARATOR).replaceAll(SCORE_SEPARATOR, '\ufffd');
+
+function toScore(text: string): Score {
+  const [name = '', score, label, agent] = text.split(SEPARATOR);
+  return { name, score: score ? Number(score) : undefined, label: label || undefined, agent: agent || undefined };
 }
 
 function countToolCalls({ tool_calls }: Run): number {
@@ -174,6 +184,7 @@ export const runColumns = (labels: readonly string[]): Column<RunRow>[] => [
   name('error_types', ({ run }) => toList(run.error_types)),
   text('tools', ({ run }) => toList(Object.keys(run.tool_calls))),
   text('calls_by_tool', ({ run }) => Object.values(run.tool_calls).join() || undefined),
+  text('scores', ({ run }) => (run.scores.length > 0 ? run.scores.map(scoreText).join(SCORE_SEPARATOR) : undefined)),
   text('sentence', (row) => row.sentence),
   text('details', ({ run }) => detailsOfRun(run)),
   ...labelColumns<RunRow>(labels, ({ run }) => run.labels),
@@ -222,6 +233,7 @@ export function toRun(row: StoredRow): Run {
     agents: listed(fields.agents),
     models: listed(fields.models),
     error_types: listed(fields.error_types),
+    scores: (fields.scores as string | undefined)?.split(SCORE_SEPARATOR).map(toScore) ?? [],
     tool_calls: Object.fromEntries(listed(tools).map((tool, index) => [tool, Number(calls[index])])),
   } as Run;
 }

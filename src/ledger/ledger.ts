@@ -30,6 +30,8 @@ export interface Filter {
   readonly error_type?: string;
   /** A `BadQuery` refuses a name that is not declared. */
   readonly labels?: Labels;
+  /** Runs with such a score: `stars`, `stars<3`, `stars>=4.5` or `thumbs=down`. */
+  readonly score?: string;
   /** Runs with an escalation. */
   readonly escalated?: boolean;
   /** A whole run, invocation, trace, session or user id. */
@@ -54,7 +56,7 @@ export interface RunQuery extends Filter, Paging {
 }
 
 export interface BreakdownQuery extends Filter {
-  /** Each is `label.NAME`, `service`, `agent`, `model`, `provider`, `tool`, `user`, `session`, `outcome` or `error_type`. */
+  /** Each is `label.NAME`, `score.NAME`, `service`, `agent`, `model`, `provider`, `tool`, `user`, `session`, `outcome` or `error_type`. */
   readonly by: readonly string[];
   /** By `cost_usd` unless given. */
   readonly sort?: Measure;

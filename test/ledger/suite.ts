@@ -9,6 +9,7 @@ import { contentsOf, NOON, newTrace, scratchDirectory, startLedger } from '../su
 import { traces } from '../support/otlp.js';
 import { allPages, answerTests } from './answers.js';
 import { longTraceTests } from './long-traces.js';
+import { scoreTests } from './scores.js';
 
 export const MINUTE = 60_000;
 export const HOUR = 60 * MINUTE;
@@ -57,6 +58,7 @@ export function ledgerSuite(newStorage: () => Promise<object>) {
   }
 
   answerTests(start);
+  scoreTests(start);
 
   describe('commits', () => {
     test('give the recordings the same record as in memory', async () => {

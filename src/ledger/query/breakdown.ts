@@ -4,13 +4,15 @@ import { roundUsd } from '../../actions/summarise.js';
 import type { Context } from '../context.js';
 import { BadQuery, type Ledger } from '../ledger.js';
 import type { Reader } from '../store.js';
-import { allOf, ask, type Clause, Conditions, checkLabel, join, sql } from './conditions.js';
+import { allOf, ask, type Clause, Conditions, checkLabel, clause, join, sql } from './conditions.js';
 import { limitOf } from './pages.js';
-import { sum } from './summary.js';
+import { SCORE_GROUP, type ScoreGroup, scoreRows, scoresOf, withScoreColumn } from './scores.js';
+import { groupBy, sum } from './summary.js';
 import { ADDED, actionSums, USAGE } from './sums.js';
 
 const MAX_DIMENSIONS = 4;
 const LABEL_PREFIX = 'label.';
+const SCORE = /^score\.([^\0]{1,256})$/;
 const COLUMNS = new Map([
   ['service', 'service'],
   ['agent', 'agent'],
@@ -61,11 +63,14 @@ function columnsOf(by: readonly string[], labels: readonly string[]): string[] {
   if (by.length === 0 || by.length > MAX_DIMENSIONS || new Set(by).size < by.length) {
     throw new BadQuery(`by: name from one to ${MAX_DIMENSIONS} different dimensions`);
   }
-  return by.map((dimension) => {
+  return by.map((dimension, index) => {
+    if (SCORE.test(dimension)) return `score${index}`;
     if (dimension.startsWith(LABEL_PREFIX)) return checkLabel(dimension.slice(LABEL_PREFIX.length), labels);
     const column = COLUMNS.get(dimension);
     if (column) return column;
-    throw new BadQuery(`by: ${dimension} is no dimension; write label.NAME, ${[...COLUMNS.keys()].join(', ')}`);
+    throw new BadQuery(
+      `by: ${dimension} is no dimension; write label.NAME, score.NAME, ${[...COLUMNS.keys()].join(', ')}`,
+    );
   });
 }
 
@@ -111,7 +116,37 @@ async function partsOf(
   return [part(OF_ACTIONS, byKind), part(itself(['runs', 'run_errors', 'partial_runs']), inRuns)];
 }
 
-type Row = Measures & { readonly groups: number; readonly place: number } & Readonly<Record<`key${number}`, string>>;
+type Keys = Readonly<Record<`key${number}`, string>>;
+type Row = Measures & { readonly groups: number; readonly place: number } & Keys;
+
+const withScoreColumns = (reader: Reader, by: readonly string[], columns: readonly string[]): Reader =>
+  by.reduce((extended, dimension, index) => {
+    const [, name] = SCORE.exec(dimension) ?? [];
+    return name === undefined ? extended : withScoreColumn(extended, columns[index] as string, name);
+  }, reader);
+
+/** The scores of the listed groups. By a call's dimension they are those of the runs that have such a call. */
+async function scoresIn(reader: Reader, conditions: Conditions, columns: readonly string[], listed: readonly Keys[]) {
+  const ofCalls = columns.flatMap((column) => OF_CALLS.get(column) ?? []);
+  const runKeys = await scoreRows(reader, conditions, ['run_key']);
+  // Without any score, the actions need not be read again.
+  if (ofCalls.length > 0 && (await ask(reader, sql`SELECT 1 FROM ${runKeys} s LIMIT 1`)).length === 0) return [];
+  const from =
+    ofCalls.length === 0
+      ? sql`${await scoreRows(reader, conditions, columns)} s`
+      : sql`(SELECT run_key, score_name, score, score_label FROM ${runKeys} s) s JOIN (
+        SELECT DISTINCT ${columns.join()}, run_key FROM ${await reader.actions(conditions.actionScope)} a
+        WHERE ${allOf(await conditions.countedActions(reader), ...ofCalls)} AND run_key IN (SELECT run_key FROM ${runKeys} s)
+      ) calls USING (run_key)`;
+  const keys = columns.map((column) => `COALESCE(${column}, '${UNKNOWN}')`);
+  const valuesOf = (index: number): string[] => listed.map((row) => row[`key${index}`] as string);
+  return ask<ScoreGroup & Keys>(
+    reader,
+    sql`SELECT ${keys.map((key, index) => `${key} AS key${index}`).join()}, ${SCORE_GROUP} FROM ${from}
+    WHERE ${allOf(...keys.map((key, index) => clause(`${key} IN (?)`, valuesOf(index))))}
+    GROUP BY ${keys.join()}, score_name, score_label`,
+  );
+}
 
 const measuresOf = (of: (measure: Measure) => number): Measures =>
   Object.fromEntries(
@@ -126,9 +161,10 @@ export const breakdown =
     const keys = columns.map((_, index) => `key${index}`).join();
     const sums = MEASURES.map((measure) => `COALESCE(SUM(${measure}), 0) AS ${measure}`).join();
     const order = `ROUND(CAST(${sort} AS DECIMAL(38, 10)), 10) DESC, ${keys}`;
-    const [total, ...top] = await store.query({ tables: ['runs', 'actions'] }, async (reader) => {
+    const { total, top, scores } = await store.query({ tables: ['runs', 'actions'] }, async (stored) => {
+      const reader = withScoreColumns(stored, by, columns);
       const parts = await partsOf(reader, conditions, columns, by.includes('agent') || filter.agent !== undefined);
-      return ask<Row>(
+      const [total, ...top] = await ask<Row>(
         reader,
         sql`WITH sums AS MATERIALIZED (SELECT ${keys}, ${sums} FROM (${join(' UNION ALL ', parts)}) parts GROUP BY ${keys})
         SELECT * FROM (
@@ -136,12 +172,16 @@ export const breakdown =
           UNION ALL (SELECT 1, 1, * FROM sums ORDER BY ${order} LIMIT ${String(limitOf(limit))})
         ) listed ORDER BY place, ${order}`,
       );
+      return { total, top, scores: top.length > 0 ? await scoresIn(reader, conditions, columns, top) : [] };
     });
+    const keyOf = (row: Keys): string => JSON.stringify(columns.map((_, index) => row[`key${index}`]));
+    const scoresByKey = new Map(groupBy(scores, keyOf));
     const rest = (of: Measure | 'groups'): number => (total as Row)[of] - sum(top, (row) => row[of]);
     return {
       groups: top.map((row) => ({
         key: Object.fromEntries(by.map((dimension, index) => [dimension, row[`key${index}`] as string])),
         ...measuresOf((measure) => row[measure]),
+        scores: scoresOf(scoresByKey.get(keyOf(row)) ?? []),
       })),
       rest: { groups: rest('groups'), ...measuresOf((measure) => (rest('groups') > 0 ? rest(measure) : 0)) },
     };

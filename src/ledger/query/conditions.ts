@@ -4,6 +4,7 @@ import { labelColumn, toList, traceIdOf } from '../columns.js';
 import { BadQuery, type Filter } from '../ledger.js';
 import type { SqlParameter } from '../sql.js';
 import type { Reader, Scope } from '../store.js';
+import { hasScore } from './score-filter.js';
 
 /** A piece of SQL with its parameters. */
 export interface Clause {
@@ -130,6 +131,10 @@ export class Conditions {
     return allOf(this.common, named(session, 'session_id'), named(agent, 'agent'), this.ofWholeRun);
   }
 
+  get ofAgent(): Clause {
+    return allOf(named(this.filter.agent, 'agent'));
+  }
+
   /** The actions of a list, each by its own tool, model and outcome. */
   async listedActions(reader: Reader): Promise<Clause> {
     const { tool, model, outcome, error_type, search } = this.filter;
@@ -141,6 +146,7 @@ export class Conditions {
       given(error_type, 'error_type = ?'),
       bearsId(search, 'trace_id'),
       await this.inRuns(reader, escalated(this.filter.escalated), {}),
+      await this.inRuns(reader, hasScore(this.filter.score), {}),
     );
   }
 
@@ -150,6 +156,8 @@ export class Conditions {
     const names = [tool, model, error_type].filter(isName).map((name) => [name]);
     return allOf(
       this.ofAction,
+      // A score counts with its run, and makes no step or group of its own.
+      "(kind <> 'evaluation' OR outcome <> 'ok')",
       given(tool, `(kind <> 'tool_call' OR COALESCE(tool, '${UNKNOWN}') = ?)`),
       given(model, `(kind <> 'model_call' OR COALESCE(model, '${UNKNOWN}') = ?)`),
       await this.inRuns(reader, this.ofWholeRun, { since, until, names }),
@@ -174,6 +182,7 @@ export class Conditions {
       listed(tool, 'tools'),
       listed(model, 'models'),
       listed(error_type, 'error_types'),
+      hasScore(this.filter.score),
       bearsId(search, 'substr(run_id, 1, 32)'),
     ];
     return conditions.some((condition) => condition !== undefined) ? allOf(...conditions) : undefined;

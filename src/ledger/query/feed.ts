@@ -22,7 +22,8 @@ export const feed =
     const conditions = new Conditions(filter, labels);
     const newest = await store.lastSeq();
     if (after >= newest) return { entries: [], next: newest, more: false };
-    const tables = filter.escalated === undefined ? (['actions'] as const) : (['actions', 'runs'] as const);
+    const tables =
+      (filter.escalated ?? filter.score) === undefined ? (['actions'] as const) : (['actions', 'runs'] as const);
     return store.query({ tables, afterSeq: after }, async (reader) => {
       const actions = await reader.actions({ ...conditions.actionScope, afterSeq: after });
       const where = allOf(

@@ -86,7 +86,10 @@ const countsBy = (groups: readonly ActionGroup[], nameOf: (group: ActionGroup) =
   Object.fromEntries(groupBy(groups, nameOf).map(([name, named]) => [name, countOf(named)]));
 
 /** `runs` may have a sub-agent's invocations among them. */
-export function summaryOf(runs: readonly (TimedGroup & Partial<RunGroup>)[], actions: readonly ActionGroup[]): Summary {
+export function summaryOf(
+  runs: readonly (TimedGroup & Partial<RunGroup>)[],
+  actions: readonly ActionGroup[],
+): Omit<Summary, 'scores'> {
   const ran = (kind: ActionKind) => actions.filter((group) => group.kind === kind && group.outcome !== 'blocked');
   const calls = actions.filter(({ kind }) => kind === 'model_call');
   const [models, tools, escalations] = [ran('model_call'), ran('tool_call'), ran('escalation')];

@@ -3,6 +3,7 @@ import { type AgentReport, type Point, UNKNOWN } from '../../actions/action.js';
 import type { Context } from '../context.js';
 import { BadQuery, type Filter, type Ledger } from '../ledger.js';
 import { ask, Conditions, sql } from './conditions.js';
+import { SCORE_GROUP, type ScoreGroup, scoreRows, scoresOf } from './scores.js';
 import {
   type ActionGroup,
   countOf,
@@ -29,6 +30,7 @@ interface Keys {
 interface Groups {
   readonly runs: readonly (RunGroup & Keys)[];
   readonly actions: readonly (ActionGroup & Keys)[];
+  readonly scores: readonly (ScoreGroup & Keys)[];
 }
 
 interface Grouping {
@@ -65,27 +67,41 @@ async function addUp(
       FROM ${await actionSums(reader, conditions, isHourly ? [] : ['time'])} a WHERE ${await conditions.countedActions(reader)}
       GROUP BY ${first(7)} ${limit}`,
     ),
+    scores: await ask<ScoreGroup & Keys>(
+      reader,
+      sql`SELECT ${selected} ${SCORE_GROUP} FROM ${await scoreRows(reader, conditions, ['service', 'time'])} s
+      GROUP BY ${first(2)} ${limit}`,
+    ),
   }));
-  if (Math.max(groups.runs.length, groups.actions.length) < MAX_GROUPS) return groups;
+  if (Math.max(groups.runs.length, groups.actions.length, groups.scores.length) < MAX_GROUPS) return groups;
   throw new BadQuery(
     `this would add up over ${MAX_GROUPS} groups of steps and names; take a shorter time, a longer step or a filter`,
   );
 }
 
 /** For one agent, its invocations below other agents count as its runs. */
-const summarise = ({ runs, actions }: Groups, isOfOneAgent: boolean) =>
-  summaryOf(isOfOneAgent ? [...runs, ...actions.filter(({ is_sub_agent }) => is_sub_agent)] : runs, actions);
+const summarise = ({ runs, actions, scores }: Groups, isOfOneAgent: boolean) => ({
+  ...summaryOf(isOfOneAgent ? [...runs, ...actions.filter(({ is_sub_agent }) => is_sub_agent)] : runs, actions),
+  scores: scoresOf(scores),
+});
 
 /** Sorted by the key. */
-function split<Key>({ runs, actions }: Groups, keyOf: (group: Keys & Partial<ActionGroup>) => Key): [Key, Groups][] {
-  return groupBy([...runs, ...actions], keyOf).map(([key, groups]) => [
+function split<Key>(
+  { runs, actions, scores }: Groups,
+  keyOf: (group: Keys & Partial<ActionGroup>) => Key,
+): [Key, Groups][] {
+  return groupBy([...runs, ...actions, ...scores], keyOf).map(([key, groups]) => [
     key,
-    { runs: groups.filter((group) => 'escalated' in group), actions: groups.filter((group) => 'kind' in group) },
+    {
+      runs: groups.filter((group) => 'escalated' in group),
+      actions: groups.filter((group) => 'kind' in group),
+      scores: groups.filter((group) => 'score_name' in group),
+    },
   ]);
 }
 
 function reportLine(groups: Groups): AgentReport {
-  const { service, agent } = (groups.runs[0] ?? groups.actions[0]) as Keys;
+  const { service, agent } = (groups.runs[0] ?? groups.actions[0] ?? groups.scores[0]) as Keys;
   const summary = summarise(groups, false);
   const own = groups.actions.filter(({ kind }) => kind === 'agent');
   // Without agent spans, as with a bare model client, the runs stand in for invocations.
@@ -134,7 +150,9 @@ export function totalQueries(context: Context): Pick<Ledger, 'summary' | 'series
         if (by === undefined) return [point(groups)];
         // A model's points hold its calls alone.
         const own =
-          by === 'agent' ? groups : { runs: [], actions: groups.actions.filter(({ kind }) => kind === 'model_call') };
+          by === 'agent'
+            ? groups
+            : { runs: [], scores: [], actions: groups.actions.filter(({ kind }) => kind === 'model_call') };
         return split(own, (group) => group[by] ?? UNKNOWN).map(([name, named]) => point(named, name));
       });
     },
