@@ -25,7 +25,7 @@ const SYNC_INTERVAL_MS = 1000;
 const MAX_RETRY_MS = 5000;
 
 /** Each commit has a fixed cost, but a small one leaves the garbage collector little to copy. PostgreSQL's cost more. */
-const COMMIT_RECORDS = { sqlite: 2600, postgres: 5000 } as const;
+const COMMIT_RECORDS = { sqlite: 1100, postgres: 5000 } as const;
 /** A commit with content waits for the disk, and must take in what arrives meanwhile. */
 const MAX_COMMIT_BYTES = 10 << 20;
 /** While the size of the records is not known. */

@@ -1,6 +1,6 @@
 import type { QueuedBatch } from '../otlp/batch.js';
 
-export const MAX_HELD_BYTES = 32 * 1024 * 1024;
+export const MAX_HELD_BYTES = 16 * 1024 * 1024;
 /** What a batch costs in objects, besides its bytes. */
 const OVERHEAD_BYTES = 256;
 

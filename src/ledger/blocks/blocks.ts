@@ -2,6 +2,7 @@
 // SQLite lists them, so a file counts only once a transaction has named it.
 import { chmod, open, readFile, rm, stat } from 'node:fs/promises';
 import { append } from '../../actions/multimap.js';
+import { free } from '../../otlp/free.js';
 import { PRIVATE_FILE, replaceFile, syncDirectory, writeDurably } from '../../queue/files.js';
 import { forEachChunk } from '../head/chunk.js';
 import type { Sql } from '../sql.js';
@@ -130,8 +131,10 @@ export class Blocks {
     const tables = TABLES.filter((table) => cut.rows[table].rows.length > 0);
     const save = async (path: string, encoding: Promise<Buffer>): Promise<number> => {
       const bytes = await encoding;
+      const size = bytes.length;
       await writeDurably(path, bytes, 'w');
-      return bytes.length;
+      free(bytes);
+      return size;
     };
     const saving = [
       save(this.framesPath(named.number), encodeFrames(cut.frames)),
@@ -139,6 +142,7 @@ export class Blocks {
     ];
     // After a failure, no file may appear behind `discardNext`.
     await Promise.allSettled(saving);
+    for (const frame of cut.frames) free(frame);
     const sizes = await Promise.all(saving);
     await Promise.all([...tables, 'observations' as const].map((folder) => syncDirectory(this.files.pathOf(folder))));
     const { receivedAt, indexEntries } = cut;

@@ -1,6 +1,7 @@
 // Writes a table as a Parquet file of one row group: https://parquet.apache.org/docs/file-format/. The numbers that
 // key the structs are the field ids of parquet.thrift. The libraries that were tried take several times as long as a
 // whole span may cost, since they build the dictionaries again that a table already has.
+import { free } from '../../otlp/free.js';
 import { compress } from './compression.js';
 import { type Pages, toPages } from './pages.js';
 import type { Selection } from './table.js';
@@ -15,7 +16,8 @@ const [OPTIONAL, UTF8, ZSTD] = [1, 0, 6];
 const NATURAL_ORDER = { 1: {} };
 
 interface Page {
-  readonly bytes: Buffer;
+  readonly parts: readonly Buffer[];
+  readonly size: number;
   readonly uncompressedSize: number;
 }
 
@@ -29,7 +31,9 @@ interface ColumnChunk {
 async function toPage(type: number, body: Buffer, header: Struct): Promise<Page> {
   const compressed = await compress(body);
   const start = encodeStruct({ 1: type, 2: body.length, 3: compressed.length, ...header });
-  return { bytes: Buffer.concat([start, compressed]), uncompressedSize: start.length + body.length };
+  const uncompressedSize = start.length + body.length;
+  free(body);
+  return { parts: [start, compressed], size: start.length + compressed.length, uncompressedSize };
 }
 
 /** By these, a reader passes over a file that a range of time or `seq` rules out. */
@@ -57,7 +61,7 @@ async function toChunk(column: Vector, rows: Uint32Array): Promise<ColumnChunk> 
 }
 
 function describeChunk({ column, dictionary, data, statistics }: ColumnChunk, start: number, rows: number): Struct {
-  const dictionarySize = dictionary?.bytes.length ?? 0;
+  const dictionarySize = dictionary?.size ?? 0;
   const metadata = {
     1: PHYSICAL_TYPE[column.type],
     2: [ENCODING.plain, ENCODING.rle, ...(dictionary ? [ENCODING.dictionary] : [])],
@@ -65,7 +69,7 @@ function describeChunk({ column, dictionary, data, statistics }: ColumnChunk, st
     4: ZSTD,
     5: BigInt(rows),
     6: BigInt((dictionary?.uncompressedSize ?? 0) + data.uncompressedSize),
-    7: BigInt(dictionarySize + data.bytes.length),
+    7: BigInt(dictionarySize + data.size),
     9: BigInt(start + dictionarySize),
     11: dictionary && BigInt(start),
     12: statistics,
@@ -87,9 +91,9 @@ export async function encodeParquet({ columns, rows }: Selection): Promise<Buffe
   let size = MAGIC.length;
   const described = chunks.map((chunk) => {
     const description = describeChunk(chunk, size, rows.length);
-    for (const { bytes } of chunk.dictionary ? [chunk.dictionary, chunk.data] : [chunk.data]) {
-      parts.push(bytes);
-      size += bytes.length;
+    for (const page of chunk.dictionary ? [chunk.dictionary, chunk.data] : [chunk.data]) {
+      parts.push(...page.parts);
+      size += page.size;
     }
     return description;
   });

@@ -1,6 +1,7 @@
 // What keeps the embedded ledger small: writing the head block out, rewriting blocks, retention and the disk cap.
 import { statSync } from 'node:fs';
 import type { StorageSettings } from '../../config/storage.js';
+import { free } from '../../otlp/free.js';
 import type { InTurn } from '../../queue/in-turn.js';
 import type { ContentFiles } from '../content/files.js';
 import { IDLE_MS } from '../head/open-traces.js';
@@ -67,6 +68,7 @@ export function createUpkeep(parts: Parts) {
     });
     if (block) blocks.add(block);
     head.retain(staying, chunks);
+    free(chunks);
     return headFiles.clear();
   }
 
