@@ -7,7 +7,7 @@ const SOURCE = new URL('../src/', import.meta.url);
 const IMPORT = /(?:^(?:import|export) (type )?[^;']*?\bfrom |^import |\bimport\()'(\.[^']+)'/gm;
 
 /** Every part of the collector may import these. The hooks and the page run elsewhere, and may not. */
-const SHARED = 'conventions observability sort version otlp config';
+const SHARED = 'conventions observability sort stack-trace version otlp config';
 const OUTSIDE_THE_COLLECTOR = ['hooks', 'web'];
 
 /**
@@ -18,6 +18,7 @@ const ALLOWED = {
   conventions: '',
   observability: '',
   sort: '',
+  'stack-trace': '',
   version: '',
   otlp: '',
   config: '',

@@ -93,6 +93,7 @@ export interface RareFacts extends BillingFacts {
   evaluationScore?: number;
   evaluationLabel?: string;
   credentials?: readonly string[];
+  errorFrame?: string;
 }
 
 export interface Observation extends Facts {

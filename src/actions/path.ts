@@ -27,27 +27,30 @@ function endsInRepeat(path: readonly string[], length: number): boolean {
   return true;
 }
 
+/** Adds to a folded path, and keeps it folded. */
+export function addToPath(path: string[], name: string): void {
+  path.push(name);
+  for (let length = 1; length <= MAX_CYCLE && 2 * length <= path.length; length++) {
+    if (!endsInRepeat(path, length)) continue;
+    path.length -= length;
+    return;
+  }
+}
+
 /** `a a b` becomes `a b`, and `a b a b c` becomes `a b c`. */
 export function foldRepeats(names: readonly string[]): string[] {
   const path: string[] = [];
-  for (const name of names) {
-    path.push(name);
-    for (let length = 1; length <= MAX_CYCLE && 2 * length <= path.length; length++) {
-      if (!endsInRepeat(path, length)) continue;
-      path.length -= length;
-      break;
-    }
-  }
+  for (const name of names) addToPath(path, name);
   return path;
 }
 
-const endOf = ({ time, duration_ms = 0 }: PathAction): number => time + duration_ms;
+export const endOf = ({ time, duration_ms = 0 }: PathAction): number => time + duration_ms;
 
 /** Whether an action that began at `time` ran beside earlier ones, of which the last began at `start`. */
-const overlaps = (time: number, start: number, end: number): boolean =>
+export const overlaps = (time: number, start: number, end: number): boolean =>
   time === start || end - time >= (Number.isInteger(time) ? WHOLE_MS_SLACK : ROUNDING_SLACK_MS);
 
-const isStep = ({ kind, outcome }: PathAction): boolean =>
+export const isStep = ({ kind, outcome }: PathAction): boolean =>
   (kind === 'tool_call' || kind === 'handoff') && outcome !== 'blocked';
 
 const nameOf = ({ kind, tool, to }: PathAction): string =>

@@ -1,6 +1,8 @@
 // The columns of the tables `actions` and `runs`, in Parquet and in PostgreSQL alike. docs/storage.md describes them.
 import type { Action, Labels, Run, Score } from '../actions/action.js';
 import { UNKNOWN } from '../actions/action.js';
+import type { RunPattern } from '../actions/pattern.js';
+import { hashText } from '../otlp/hash.js';
 
 /** `name` is text that repeats from row to row, and `text` is text that does not. */
 export type ColumnType = 'name' | 'text' | 'integer' | 'real';
@@ -21,6 +23,7 @@ export interface RunRow {
   /** When the newest of it was acknowledged. */
   receivedAt: number;
   sentence: string | undefined;
+  readonly pattern: RunPattern;
   /** False for an evaluator's scores that name no span: they are listed like a run, but nothing ran. */
   isCounted: boolean;
   /** False while it goes on, and for a lone call that was reported as an instant. */
@@ -45,6 +48,9 @@ export const LABEL_PREFIX = 'label_';
 export const SEPARATOR = '\x1f';
 /** Stands between a run's scores, whose name, number, label and agent have `SEPARATOR` between them. */
 export const SCORE_SEPARATOR = '\x1e';
+
+/** Sessions are dealt into so many groups, which comparisons take as independent of each other. */
+export const SESSION_GROUPS = 64;
 
 export const labelColumn = (name: string): string => LABEL_PREFIX + name;
 export const toList = (names: readonly string[]): string | undefined =>
@@ -97,6 +103,12 @@ function countToolCalls({ tool_calls }: Run): number {
   for (const tool in tool_calls) calls += tool_calls[tool] as number;
   return calls;
 }
+
+const errorsByTool = ({ run, pattern: { toolErrors } }: RunRow): string | undefined =>
+  toolErrors &&
+  Object.keys(run.tool_calls)
+    .map((tool) => toolErrors.get(tool) ?? 0)
+    .join();
 
 export const actionColumns = (labels: readonly string[]): Column<ActionRow>[] => [
   integer('seq', (row) => row.seq),
@@ -185,6 +197,13 @@ export const runColumns = (labels: readonly string[]): Column<RunRow>[] => [
   text('tools', ({ run }) => toList(Object.keys(run.tool_calls))),
   text('calls_by_tool', ({ run }) => Object.values(run.tool_calls).join() || undefined),
   text('scores', ({ run }) => (run.scores.length > 0 ? run.scores.map(scoreText).join(SCORE_SEPARATOR) : undefined)),
+  text('errors_by_tool', errorsByTool),
+  text('path', ({ pattern }) => toList(pattern.path) ?? SEPARATOR),
+  name('error_type', ({ pattern }) => pattern.failure?.type),
+  name('error_frame', ({ pattern }) => pattern.failure?.frame),
+  integer('path_hash', ({ pattern }) => pattern.pathHash),
+  integer('pattern_hash', ({ run, pattern }) => pattern.hash(run.outcome)),
+  integer('session_group', ({ run }) => hashText(run.session_id ?? run.id) % SESSION_GROUPS),
   text('sentence', (row) => row.sentence),
   text('details', ({ run }) => detailsOfRun(run)),
   ...labelColumns<RunRow>(labels, ({ run }) => run.labels),
@@ -218,9 +237,14 @@ export function toAction(row: StoredRow): Action {
   } as Action;
 }
 
+/** The columns that only comparisons and patterns read. */
+// biome-ignore format: a list of names
+const OF_INSIGHTS = ['errors_by_tool', 'path', 'error_type', 'error_frame', 'path_hash', 'pattern_hash', 'session_group'];
+
 export function toRun(row: StoredRow): Run {
   const { run_key, revision, received_at, is_counted, is_timed, run_id, tools, calls_by_tool, ...fields } =
     fieldsOf(row);
+  for (const column of OF_INSIGHTS) delete fields[column];
   const listed = (list: unknown): string[] => fromList(list as string | undefined);
   const calls = String(calls_by_tool).split(',');
   const lists: Partial<Run> = { escalation_reasons: [], steps: [], pending_tools: [], tool_results: [] };

@@ -1,6 +1,7 @@
 // From assembled runs to the rows of the two tables.
 import type { Action } from '../../actions/action.js';
 import type { AssembledRun } from '../../actions/assemble.js';
+import { RunPattern } from '../../actions/pattern.js';
 import { describeRun } from '../../actions/sentence.js';
 import type { Node } from '../../actions/tree.js';
 import type { ActionRow, RunRow } from '../columns.js';
@@ -8,7 +9,8 @@ import type { OpenRun } from './open-trace.js';
 
 const isEvaluation = ({ kind }: Action): boolean => kind === 'evaluation';
 
-export function toRunRow({ run, actions, primaries, nodes }: AssembledRun, revision: number): OpenRun {
+export function toRunRow(assembled: AssembledRun, revision: number): OpenRun {
+  const { run, actions, primaries, nodes } = assembled;
   let receivedAt = 0;
   for (const { observation } of nodes) receivedAt = Math.max(receivedAt, observation.receivedAt);
   return {
@@ -17,6 +19,7 @@ export function toRunRow({ run, actions, primaries, nodes }: AssembledRun, revis
     revision,
     receivedAt,
     sentence: describeRun(actions),
+    pattern: new RunPattern(assembled),
     isCounted: actions.length === 0 || !actions.every(isEvaluation),
     isTimed:
       !run.in_progress &&

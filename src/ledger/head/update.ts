@@ -127,10 +127,12 @@ export class Update {
       this.fullParts.push({ ...traceOf(key), size: open.size, end: open.end, receivedAt });
   }
 
-  private addToRun(row: NonNullable<OpenTrace['run']>, { run, actions }: AssembledRun, receivedAt: number): void {
+  private addToRun(row: NonNullable<OpenTrace['run']>, further: AssembledRun, receivedAt: number): void {
+    const { run, actions } = further;
     extendRun(row.run, run, actions);
     row.receivedAt = receivedAt;
     row.sentence = undefined;
+    row.pattern.extend(further);
     row.isCounted ||= actions.some(({ kind }) => kind !== 'evaluation');
     const revisions = actions.map((action) => ({ action, previous: undefined }));
     this.changes.push({ run: row.run, isWhole: false, actions, revisions, absorbed: NONE, receivedAt });

@@ -118,6 +118,8 @@ export const LABEL = '@label';
 /** The general conventions' keys, which the processors copy to the canonical ones on agent telemetry only. */
 export const [OTHER_USER, OTHER_SESSION] = ['enduser.id', 'session.id'];
 export const EXCEPTION_TYPE = 'exception.type';
+/** Only its top frame is stored. */
+export const STACK_TRACE = 'exception.stacktrace';
 // biome-ignore format: a list of names
 const SETTINGS = [
   'temperature', 'max_tokens', 'top_p', 'top_k', 'frequency_penalty', 'presence_penalty', 'seed', 'stream',
@@ -194,6 +196,7 @@ export const ATTRIBUTES: readonly Attribute[] = [
       rare(facts).isAggregate = true;
     },
   ),
+  shared(STACK_TRACE, name, (facts, frame) => (rare(facts).errorFrame = frame)),
 ];
 
 export const numberOf = (key: string): number => ATTRIBUTES.findIndex((attribute) => attribute.key === key);

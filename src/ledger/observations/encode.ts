@@ -8,7 +8,7 @@ import { EVENT, LOG_RECORD, RESOURCE, SPAN, SPAN_ID_BYTES, STATUS, STATUS_CODE_E
 import { HASH_BYTES, hashBytes } from '../../otlp/hash.js';
 import { spansTraces } from '../../otlp/stand-in.js';
 import { childOf, Fields } from '../../otlp/wire.js';
-import { AGGREGATE, EXCEPTION_TYPE, LABEL, numberOf, OTHER_SESSION, OTHER_USER } from './attributes.js';
+import { AGGREGATE, EXCEPTION_TYPE, LABEL, numberOf, OTHER_SESSION, OTHER_USER, STACK_TRACE } from './attributes.js';
 import { type Sender, sortByTrace, type TraceRecords } from './by-trace.js';
 import { CODE, FLAG, HEADER, PARENT_SHIFT } from './format.js';
 import { traceIdAt } from './ids.js';
@@ -21,7 +21,7 @@ const INHERITED = [ATTR.session, ATTR.user, OTHER_SESSION, OTHER_USER, LABEL];
 const ON_PLAIN_SPAN = new Set(INHERITED.map(numberOf));
 const ON_RESOURCE = new Set([ATTR.service, ATTR.captureMode, ...INHERITED].map(numberOf));
 /** What an event that is no action tells of its span. */
-const ON_EVENT = new Set([ATTR.contentRemoved, ATTR.credentialsMasked, EXCEPTION_TYPE].map(numberOf));
+const ON_EVENT = new Set([ATTR.contentRemoved, ATTR.credentialsMasked, EXCEPTION_TYPE, STACK_TRACE].map(numberOf));
 const ON_HANDOFF = new Set([ATTR.agent, ATTR.toolCallId, ATTR.handoffTarget].map(numberOf));
 // biome-ignore format: a list of names
 const USAGE = new Set([

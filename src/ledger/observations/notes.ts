@@ -2,10 +2,12 @@
 import type { LabelSettings } from '../../config/labels.js';
 import { ATTR, TRACKED_STATE_PREFIX } from '../../conventions.js';
 import { ByteTable } from '../../otlp/byte-memo.js';
-import { KEY_VALUE } from '../../otlp/fields.js';
+import { ANY_VALUE, KEY_VALUE } from '../../otlp/fields.js';
+import { viewOf } from '../../otlp/source.js';
 import { readValue } from '../../otlp/values.js';
-import { Fields } from '../../otlp/wire.js';
-import { AGGREGATE, ATTRIBUTES, LABEL, numberOf } from './attributes.js';
+import { Fields, Writer } from '../../otlp/wire.js';
+import { topFrameOf } from '../../stack-trace.js';
+import { AGGREGATE, ATTRIBUTES, LABEL, numberOf, STACK_TRACE } from './attributes.js';
 import type { ObservationWriter } from './writer.js';
 
 const NOTE_NUMBERS = 3;
@@ -13,6 +15,7 @@ const IGNORED = -1;
 const [CONTENT_KEPT, HANDS_OFF] = [ATTRIBUTES.length, ATTRIBUTES.length + 1];
 const KIND = numberOf(ATTR.kind);
 const TRACKED_STATE = numberOf(TRACKED_STATE_PREFIX);
+const STACK = numberOf(STACK_TRACE);
 const LABELS = numberOf(LABEL);
 const [RUN_LETTER, AGENT_LETTER] = Buffer.from('ra');
 const KNOWN_KEYS = 4096;
@@ -42,6 +45,16 @@ function numberOfKey(key: string): number {
 const isInvocation = (bytes: Buffer, start: number, end: number): boolean =>
   (end - start === 2 + 'run'.length && bytes[start + 2] === RUN_LETTER) ||
   (end - start === 2 + 'agent'.length && bytes[start + 2] === AGENT_LETTER);
+
+/** The rest of a stack trace may be content, which must not outlive its retention. */
+function writeTopFrame(out: Pick<ObservationWriter, 'attribute'>, bytes: Buffer, start: number, end: number): void {
+  const stack = readValue(bytes, start, end);
+  const frame = typeof stack === 'string' ? topFrameOf(stack) : undefined;
+  if (frame === undefined) return;
+  const value = new Writer();
+  value.text(ANY_VALUE.string, frame);
+  out.attribute(STACK, viewOf(value.bytes), 0, value.length);
+}
 
 export class Notes {
   hasKind = false;
@@ -120,7 +133,9 @@ export class Notes {
   writeTo(out: Pick<ObservationWriter, 'attribute' | 'label'>): void {
     const { numbers, view, length } = this;
     for (let at = 0; at < length; at += NOTE_NUMBERS) {
-      out.attribute(numbers[at] as number, view, numbers[at + 1] as number, numbers[at + 2] as number);
+      const number = numbers[at] as number;
+      if (number !== STACK) out.attribute(number, view, numbers[at + 1] as number, numbers[at + 2] as number);
+      else writeTopFrame(out, this.pair.bytes, numbers[at + 1] as number, numbers[at + 2] as number);
     }
     for (const { name, start, end } of this.labels) out.label(name, view, start, end);
   }

@@ -23,11 +23,30 @@ const GO_ARGUMENTS = /\((?:0x[\da-f]+\b|[{}?_,. ])*\)$/;
 const withoutValues = (line: string): string =>
   /^\s/.test(line) ? line : line.replace(RUBY_MESSAGE, '$1').replace(GO_ARGUMENTS, '(...)');
 
+const linesOf = (stack: string): string[] =>
+  stack.split(/\r?\n/).map((line) => withoutValues(line.slice(0, MAX_FRAME_LENGTH + 1)));
+
+const isFrame = (line: string): boolean => line.length <= MAX_FRAME_LENGTH && FRAMES.some((frame) => frame.test(line));
+
 /** A stack trace without its messages. */
-export function sanitiseStackTrace(stack: string): string {
-  return stack
-    .split(/\r?\n/)
-    .map((line) => withoutValues(line.slice(0, MAX_FRAME_LENGTH + 1)))
-    .filter((line) => line.length <= MAX_FRAME_LENGTH && FRAMES.some((frame) => frame.test(line)))
-    .join('\n');
+export const sanitiseStackTrace = (stack: string): string => linesOf(stack).filter(isFrame).join('\n');
+
+const PYTHON_FRAME = /File "(?:[^"]*[\\/])?([^"]+)", line \d+(?:, in (\S+))?$/;
+const WITHOUT_FILE = /\((?:<anonymous>|native|index \d+|Native Method)\)/;
+const OPENING = /^\s*(?:at |from )?(?:async )?/;
+const FOLDERS = /(?<![^\s(])(?:[A-Z]:\\.*\\|[^\s(]*[\\/])/g;
+const POSITION = /:(?:line )?\d+| \+0x[\da-f]+| ~?\[[^\]]*\]$/g;
+
+/**
+ * The frame in which the error was thrown, such as `charge (billing.js)`. It has no folders and no line number, so that
+ * it stays the same from one release and machine to the next.
+ */
+export function topFrameOf(stack: string): string | undefined {
+  const lines = linesOf(stack);
+  const first = lines.find((line) => isFrame(line) && !WITHOUT_FILE.test(line));
+  if (first === undefined) return undefined;
+  if (!PYTHON_FRAME.test(first)) return first.replace(OPENING, '').replace(FOLDERS, '').replace(POSITION, '');
+  // Python prints the innermost frame last.
+  const [, file, name] = PYTHON_FRAME.exec(lines.findLast(isFrame) as string) ?? [];
+  return name === undefined ? file : `${name} (${file})`;
 }
