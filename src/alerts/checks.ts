@@ -9,7 +9,7 @@ import type { Sql } from '../ledger/sql.js';
 import type { Finding } from './alert.js';
 import { digestOf } from './raise.js';
 import { credentialSummary } from './rules/builtins.js';
-import { type Backlog, findBacklogs, findStalledSessions, stallCheckInterval } from './rules/conditions.js';
+import { type Backlog, findBacklogs, findDrops, findStalledSessions, stallCheckInterval } from './rules/conditions.js';
 import { finding } from './rules/findings.js';
 import { confirmWatch, expireAlerts, resolveKeys, unconfirmedKeys, watchedKeys } from './tables.js';
 import type { Telemetry } from './telemetry.js';
@@ -99,7 +99,11 @@ export function createChecks(dependencies: CheckDependencies): Checks {
       const { builtin, budgets } = current();
       const mustExpire = everything || now() - expiredAt >= MINUTE_MS;
       await raiseCredentials();
-      await reconcile(`backlog ${instance}`, findBacklogs(builtin.ExporterBacklog, exporterHealth(), instance, now()));
+      const exporters = exporterHealth();
+      await reconcile(`backlog ${instance}`, [
+        ...findBacklogs(builtin.ExporterBacklog, exporters, instance, now()),
+        ...findDrops(builtin.ExporterDroppedData, exporters, instance, now()),
+      ]);
       if (mustExpire || now() - stallsCheckedAt >= stallCheckInterval(builtin.SessionStalled)) {
         await checkStalls(builtin.SessionStalled);
       }

@@ -66,6 +66,7 @@ const builtins = z.strictObject({
     age: positiveDuration.prefault('5m').describe('The age of the oldest batch that it has not delivered.'),
     queue_share: z.number().positive().max(1).default(0.25).describe("The share of the queue's room that it holds."),
   }),
+  ExporterDroppedData: builtin('An exporter gave up data that its backend would not take.', 'warning', {}),
   SessionStalled: builtin('A session has waited too long for a signal or a long-running tool.', 'warning', {
     after: positiveDuration.prefault('3d').describe('The limit at steps that have none of their own.'),
     steps: z.record(z.string(), positiveDuration).default({}).describe('The limit for each value of `current_step`.'),

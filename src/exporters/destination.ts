@@ -11,8 +11,8 @@ export type Answer =
       /** What the backend does not know. It may also say so of a signal that it lacks. */
       readonly notFound?: 'path' | 'format';
     }
-  /** It never will: for something in it, for its size, or because the backend does not take this signal. */
-  | { readonly kind: 'refused' | 'too_large' | 'unsupported'; readonly problem: string };
+  /** The backend calls it invalid or too large, does not take this signal, or failed on it for a reason of its own. */
+  | { readonly kind: 'refused' | 'too_large' | 'unsupported' | 'error'; readonly problem: string };
 
 export const ACCEPTED: Answer = { kind: 'accepted' };
 
@@ -43,6 +43,8 @@ export interface ExporterHealth {
   /** Since the start. */
   readonly sentRecords: number;
   readonly droppedRecords: number;
+  /** When records were last given up, other than by a partial success, and why. */
+  readonly lastDrop: { readonly at: number; readonly problem: string } | undefined;
 }
 
 export interface Exporter {

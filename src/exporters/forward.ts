@@ -2,7 +2,6 @@ import { setMaxListeners } from 'node:events';
 import type { DeliverySettings } from '../config/delivery.js';
 import { describeError } from '../observability.js';
 import { type QueuedBatch, queuedAt, type Signal } from '../otlp/batch.js';
-import { createInTurn } from '../queue/in-turn.js';
 import type { Narrow, Queue } from '../queue/types.js';
 import type { Destination, Exporter } from './destination.js';
 import { createSender } from './sender.js';
@@ -12,6 +11,10 @@ import type { ExporterTelemetry } from './telemetry.js';
 const TARGET_REQUEST_BYTES = 1024 * 1024;
 /** An exporter waits this long for a request to fill. After a quiet spell the first batch goes at once. */
 const LINGER_MS = 50;
+/** Behind refused requests an exporter reads this far ahead, to learn whether the backend takes other batches. */
+const MAX_UNFINISHED_BYTES = 32 * 1024 * 1024;
+/** What a delivery costs in objects, besides its bytes. */
+const DELIVERY_OVERHEAD_BYTES = 4096;
 
 /** The batches of one read from the queue, while they are being sent. */
 interface Delivery {
@@ -37,14 +40,21 @@ export function forward(settings: DeliverySettings & { readonly name: string }, 
   const [draining, stopped] = [drain.signal, stop.signal];
   setMaxListeners(0, draining, stopped);
   const { refresh } = consumer;
-  const deliver = createSender(settings.retry_on_failure, { destination, telemetry, refresh, draining, stopped });
+  const onAttempted = (): void => onDeliveryEnded();
+  const sender = createSender(settings.retry_on_failure, {
+    destination,
+    telemetry,
+    refresh,
+    draining,
+    stopped,
+    onAttempted,
+  });
   const maxBytes = Math.min(TARGET_REQUEST_BYTES, destination.maxRequestBytes);
-  /** Prometheus refuses a sample that is older than one it has. */
-  const metricsInTurn = createInTurn();
 
   /** In the order of the queue. */
   const unfinished = new Set<Delivery>();
   const underWay = new Set<Promise<void>>();
+  let underWayBytes = 0;
   let readThrough = consumer.cursor();
   let onDeliveryEnded = (): void => {};
 
@@ -69,7 +79,7 @@ export function forward(settings: DeliverySettings & { readonly name: string }, 
       }
     }
     if (ready.length === 0) return true;
-    return signal === 'metrics' ? metricsInTurn(() => deliver(ready)) : deliver(ready);
+    return sender.deliver(signal, ready);
   }
 
   async function send(delivery: Delivery, batches: readonly QueuedBatch[]): Promise<void> {
@@ -90,7 +100,10 @@ export function forward(settings: DeliverySettings & { readonly name: string }, 
     const delivery = { after: readThrough, receivedAt: first.receivedAt };
     readThrough = last.position;
     unfinished.add(delivery);
+    const bytes = batches.reduce((sum, batch) => sum + batch.bytes.length, DELIVERY_OVERHEAD_BYTES);
+    underWayBytes += bytes;
     const sending = send(delivery, batches).finally(() => {
+      underWayBytes -= bytes;
       underWay.delete(sending);
       onDeliveryEnded();
     });
@@ -98,13 +111,17 @@ export function forward(settings: DeliverySettings & { readonly name: string }, 
     return true;
   }
 
+  const hasRoom = (): boolean =>
+    underWay.size < destination.concurrency || (underWayBytes < MAX_UNFINISHED_BYTES && sender.needsOtherBatches());
+
   async function follow(): Promise<void> {
     while (!stopped.aborted && (await sendNext())) {
       await consumer.gather(readThrough, maxBytes, LINGER_MS, draining);
-      if (underWay.size < destination.concurrency) continue;
-      await new Promise<void>((resolve) => {
-        onDeliveryEnded = resolve;
-      });
+      while (!hasRoom()) {
+        await new Promise<void>((resolve) => {
+          onDeliveryEnded = resolve;
+        });
+      }
     }
     await Promise.all(underWay);
   }

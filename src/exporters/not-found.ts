@@ -20,7 +20,7 @@ const ADVICE = {
 };
 
 /** A backend that refuses an empty request has read it. */
-const isServed = ({ kind }: Answer): boolean => kind === 'accepted' || kind === 'refused';
+const isServed = ({ kind }: Answer): boolean => kind === 'accepted' || kind === 'refused' || kind === 'error';
 const isNotFound = (answer: Answer): boolean => answer.kind === 'retry' && answer.notFound !== undefined;
 
 /** The signals that an exporter's backend has taken. Each is an empty file, since deploys restart collectors too. */

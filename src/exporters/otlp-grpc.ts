@@ -61,9 +61,10 @@ function interpret(target: string, error: ServiceError): Answer {
     if (!/compress|encoding/i.test(details)) return { kind: 'retry', problem, notFound: 'path' };
     return { kind: 'retry', problem: `${problem}; set this exporter's compression to none` };
   }
-  if (code !== status.RESOURCE_EXHAUSTED) return { kind: 'refused', problem };
+  if (code !== status.RESOURCE_EXHAUSTED)
+    return { kind: code === status.INVALID_ARGUMENT ? 'refused' : 'error', problem };
   if (afterMs !== undefined) return { kind: 'retry', problem, afterMs };
-  return { kind: TOO_LARGE.test(details) ? 'too_large' : 'refused', problem };
+  return { kind: TOO_LARGE.test(details) ? 'too_large' : 'error', problem };
 }
 
 function credentialsFor(scheme: string | undefined, { tls }: Settings): ChannelCredentials {

@@ -20,6 +20,7 @@ const MAX_PIECES = 32;
 /** The specification's four, and a proxy's timeout, after which nothing was processed. */
 const RETRYABLE = new Set([408, 429, 502, 503, 504]);
 const NOT_FOUND = new Set([404, 405, 410, 501]);
+const INVALID = new Set([400, 422]);
 const CREDENTIALS = new Set([401, 403, 407]);
 
 function urlFor(settings: Settings, signal: Signal): URL {
@@ -46,7 +47,8 @@ function interpret(signal: Signal, url: URL, response: Dispatcher.ResponseData, 
   if (CREDENTIALS.has(statusCode)) return refusedCredentials(problem);
   if (NOT_FOUND.has(statusCode)) return { kind: 'retry', problem, notFound: 'path' };
   if (statusCode === 415) return { kind: 'retry', problem, notFound: 'format' };
-  return { kind: statusCode === 413 ? 'too_large' : 'refused', problem };
+  if (statusCode === 413) return { kind: 'too_large', problem };
+  return { kind: INVALID.has(statusCode) ? 'refused' : 'error', problem };
 }
 
 async function bodyOf(batch: JoinedBatch, { compression, encoding }: Settings): Promise<readonly Buffer[]> {

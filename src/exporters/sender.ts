@@ -1,27 +1,58 @@
-// Delivers batches to a destination: retries with back-off, splits a refused request, and drops only the part at fault.
+// Delivers batches to a destination: sends a failed request again, splits a refused one, and drops only the batch at fault.
 import type { DeliverySettings } from '../config/delivery.js';
 import { describeError } from '../observability.js';
 import { type JoinedBatch, joinBatches, type QueuedBatch, type Signal } from '../otlp/batch.js';
 import { pause } from '../queue/pause.js';
+import { createBlame, type History, type RefusalKind } from './blame.js';
 import type { Answer, Destination } from './destination.js';
+import { createRetries, type Outcome } from './retries.js';
 import { split } from './split.js';
-import type { ExporterTelemetry } from './telemetry.js';
+import type { DropReason, ExporterTelemetry } from './telemetry.js';
 
 /** Requests are not split below this size: a backend that still answers "too large" has another reason. */
 const MIN_SPLIT_BYTES = 16 * 1024;
 const MAX_THROTTLE_MS = 15 * 60_000;
-/** A request that has failed this often while others got through is suspected of holding a bad batch. */
-const SUSPICIOUS_FAILURES = 2;
+/** A request that has failed this often, and not for being invalid, may hold a batch at fault and is halved. */
+const FAILURES_BEFORE_HALVING = 2;
+/** Prometheus refuses a sample that is older than one it has, so later metrics wait this long behind an error. */
+const FAILURES_BEFORE_PASSING_METRICS = 8;
 
 /** Of one signal, in order. */
 type Batches = readonly QueuedBatch[];
-
 type Failure = Exclude<Answer, { kind: 'accepted' }>;
+
+interface Request extends History {
+  readonly signal: Signal;
+  batches: Batches;
+  readonly startedAt: number;
+  failures: number;
+  /** With false if it was stopped before it was done. */
+  readonly finish: (isDone: boolean) => void;
+}
+
+const FINISHED: Outcome<Request> = { waiting: [], isProgress: true };
 
 function halves(batches: Batches): Batches[] {
   const middle = Math.ceil(batches.length / 2);
   return [batches.slice(0, middle), batches.slice(middle)];
 }
+
+/** Requests for the groups, which finish the whole one once they all have. */
+function partsOf(whole: Request, groups: readonly Batches[]): Request[] {
+  let unfinished = groups.length;
+  function finish(isDone: boolean): void {
+    if (!isDone || --unfinished === 0) whole.finish(isDone);
+  }
+  return groups.map((batches) => ({ ...whole, batches, failures: 0, refusal: undefined, finish }));
+}
+
+function refusalOf({ kind }: Failure): RefusalKind | undefined {
+  if (kind === 'refused' || kind === 'too_large') return 'invalid';
+  return kind === 'error' ? kind : undefined;
+}
+
+const mayBePassed = ({ signal, refusal, failures }: Request): boolean =>
+  signal !== 'metrics' || refusal === 'invalid' || (refusal === 'error' && failures >= FAILURES_BEFORE_PASSING_METRICS);
 
 export interface SenderParts {
   readonly destination: Destination;
@@ -31,102 +62,132 @@ export interface SenderParts {
   /** Once this aborts, a failed request is not retried. */
   readonly draining: AbortSignal;
   readonly stopped: AbortSignal;
+  /** Called when an attempt has ended, after which `needsOtherBatches` may have changed. */
+  readonly onAttempted: () => void;
 }
 
-/** Gives the function that delivers batches. It resolves with false if it was stopped before it was done. */
 export function createSender(retry: DeliverySettings['retry_on_failure'], parts: SenderParts) {
-  const { destination, telemetry, refresh, draining, stopped } = parts;
-  const accepted: Record<Signal, number> = { traces: 0, logs: 0, metrics: 0 };
+  const { destination, telemetry, refresh, draining, stopped, onAttempted } = parts;
+  const blame = createBlame();
+  const retriesOf = () => createRetries(retry, { attempt, mayBePassed, abandon, draining });
+  const retries = { traces: retriesOf(), logs: retriesOf(), metrics: retriesOf() };
   /** A backend's Retry-After applies to all of the exporter's requests. */
   let throttledUntil = 0;
+  let unanswered = 0;
 
-  function backoffMs(failures: number): number {
-    const interval = Math.min(retry.initial_interval * retry.multiplier ** failures, retry.max_interval);
-    return interval * (1 + retry.randomization_factor * (2 * Math.random() - 1));
+  function abandon(request: Request): Outcome<Request> {
+    request.finish(false);
+    return FINISHED;
   }
 
-  async function attempt(request: JoinedBatch): Promise<Answer> {
+  function drop({ signal, batches, finish }: Request, reason: DropReason, problem: string): Outcome<Request> {
+    const records = batches.reduce((sum, batch) => sum + batch.records, 0);
+    telemetry.dropped(signal, records, reason, problem);
+    finish(true);
+    return FINISHED;
+  }
+
+  /** Undefined when the request cannot be made smaller. */
+  function shrink(request: Request): Outcome<Request> | undefined {
+    const [first, second] = request.batches as [QueuedBatch, QueuedBatch?];
+    if (second) return { waiting: partsOf(request, halves(request.batches)), isProgress: true };
+    const size = first.bytes.length;
+    if (size <= MIN_SPLIT_BYTES) return undefined;
+    const limit = size > destination.maxRequestBytes ? destination.maxRequestBytes : Math.floor(size / 2);
+    const { parts: pieces, truncated } = split(first, limit);
+    if (pieces.some(({ bytes }) => bytes.length >= size)) return undefined;
+    telemetry.truncated(truncated, limit);
+    const groups = pieces.map((piece) => [piece]);
+    return { waiting: partsOf(request, groups), isProgress: true };
+  }
+
+  async function send(joined: JoinedBatch): Promise<Answer> {
+    unanswered++;
     try {
-      return await destination.send(request, stopped);
+      return await destination.send(joined, stopped);
     } catch (error) {
       return { kind: 'retry', problem: `${destination.address} failed with ${describeError(error)}` };
+    } finally {
+      unanswered--;
+      setImmediate(onAttempted);
     }
   }
 
-  async function inSequence(groups: readonly Batches[]): Promise<boolean> {
-    for (const group of groups) if (!(await deliver(group))) return false;
-    return true;
-  }
-
-  /** Undefined when the batch cannot be made smaller. */
-  function deliverInParts(batch: QueuedBatch, limit: number): Promise<boolean> | undefined {
-    const { parts, truncated } = split(batch, limit);
-    if (parts.some(({ bytes }) => bytes.length >= batch.bytes.length)) return undefined;
-    telemetry.truncated(truncated, limit);
-    return inSequence(parts.map((part) => [part]));
-  }
-
-  /** Tries a request that cannot succeed in smaller ones, so that only the batch at fault is lost. */
-  function salvage(first: QueuedBatch, batches: Batches, answer: Failure): Promise<boolean> | true {
+  function afterFailure(
+    request: Request,
+    answer: Failure,
+    othersTaken: Record<RefusalKind, boolean>,
+  ): Outcome<Request> {
     const { kind, problem } = answer;
-    if (batches.length > 1 && (kind === 'refused' || kind === 'too_large')) return inSequence(halves(batches));
-    const size = first.bytes.length;
-    if (kind === 'too_large' && size > MIN_SPLIT_BYTES) {
-      const { maxRequestBytes } = destination;
-      const delivery = deliverInParts(first, size > maxRequestBytes ? maxRequestBytes : Math.floor(size / 2));
-      if (delivery !== undefined) return delivery;
+    if (kind === 'unsupported') return drop(request, kind, problem);
+    if (stopped.aborted) return abandon(request);
+    const refusal = refusalOf(answer);
+    request.refusal = refusal;
+    request.failedAt = performance.now();
+    request.failures++;
+    const isJoined = request.batches.length > 1;
+    const smaller = kind === 'too_large' || (kind === 'refused' && isJoined) ? shrink(request) : undefined;
+    if (smaller) return smaller;
+
+    const reason = kind === 'too_large' ? kind : 'refused';
+    if (refusal && !isJoined && othersTaken[refusal] && blame.strike(request, refusal)) {
+      return drop(request, reason, `${problem} to one batch while it took others`);
     }
-    const records = batches.reduce((sum, batch) => sum + batch.records, 0);
-    telemetry.dropped(first.signal, records, kind === 'retry' ? 'gave_up' : kind, problem);
-    return true;
+    const isOutOfTime = retry.max_elapsed_time > 0 && request.failedAt - request.startedAt > retry.max_elapsed_time;
+    if (!retry.enabled || isOutOfTime) return drop(request, refusal ? reason : 'gave_up', problem);
+
+    telemetry.failed(problem);
+    if (kind === 'retry' && answer.afterMs) {
+      throttledUntil = performance.now() + Math.min(answer.afterMs, MAX_THROTTLE_MS);
+    }
+    const isSuspect = request.failures >= FAILURES_BEFORE_HALVING && (refusal !== undefined || othersTaken.error);
+    return {
+      waiting: isJoined && isSuspect ? partsOf(request, halves(request.batches)) : [request],
+      // After a long run of invalid batches there may be good ones, so each is offered once without a pause.
+      isProgress: refusal === 'invalid' && request.failures === 1,
+    };
   }
 
-  async function deliver(given: Batches): Promise<boolean> {
-    const startedAt = performance.now();
-    let batches = given;
-    let suspicion = 0;
-    let acceptedAtLastFailure: number | undefined;
-    for (let failures = 0; ; failures++) {
-      while (throttledUntil > performance.now() && !draining.aborted) {
-        await pause(throttledUntil - performance.now(), draining);
-      }
-      if (stopped.aborted || throttledUntil > performance.now()) return false;
-      batches = batches.map(refresh).filter(({ records }) => records > 0);
-      const [first] = batches;
-      if (first === undefined) return true;
-      const { signal } = first;
-
-      const request = joinBatches(signal, batches);
-      const answer: Answer =
-        request.size > destination.maxRequestBytes
-          ? { kind: 'too_large', problem: `a record does not fit in ${destination.maxRequestBytes} bytes` }
-          : await attempt(request);
-      if (answer.kind === 'accepted') {
-        const { records } = request;
-        const rejected = Math.max(0, Math.min(answer.rejected ?? 0, records));
-        accepted[signal]++;
-        telemetry.sent(signal, records - rejected);
-        if (rejected > 0) telemetry.dropped(signal, rejected, 'rejected', `${destination.address} took only a part`);
-        return true;
-      }
-      if (answer.kind !== 'retry') return salvage(first, batches, answer);
-      if (stopped.aborted) return false;
-
-      telemetry.failed(answer.problem);
-      const outOfTime = retry.max_elapsed_time > 0 && performance.now() - startedAt > retry.max_elapsed_time;
-      if (!retry.enabled || outOfTime) return salvage(first, batches, answer);
-      if (answer.afterMs) throttledUntil = performance.now() + Math.min(answer.afterMs, MAX_THROTTLE_MS);
-
-      if (accepted[signal] > (acceptedAtLastFailure ?? Number.POSITIVE_INFINITY)) suspicion++;
-      acceptedAtLastFailure = accepted[signal];
-      // Side by side, since the half with the bad batch may never finish. Metrics must keep their order.
-      if (suspicion >= SUSPICIOUS_FAILURES && batches.length > 1 && signal !== 'metrics') {
-        return (await Promise.all(halves(batches).map(deliver))).every(Boolean);
-      }
-      await pause(backoffMs(failures), draining);
-      if (draining.aborted) return false;
+  async function attempt(request: Request): Promise<Outcome<Request>> {
+    while (throttledUntil > performance.now() && !draining.aborted) {
+      await pause(throttledUntil - performance.now(), draining);
     }
+    if (stopped.aborted || throttledUntil > performance.now()) return abandon(request);
+    const { signal } = request;
+    request.batches = request.batches.map(refresh).filter(({ records }) => records > 0);
+    const joined = joinBatches(signal, request.batches);
+    const { records, size } = joined;
+    if (size > destination.maxRequestBytes) {
+      const problem = `a record does not fit in ${destination.maxRequestBytes} bytes`;
+      return shrink(request) ?? drop(request, 'too_large', problem);
+    }
+    if (records > 0) {
+      const othersTaken = blame.othersTaken(signal, request);
+      const sentAt = performance.now();
+      const answer = await send(joined);
+      if (answer.kind !== 'accepted') return afterFailure(request, answer, othersTaken);
+      const rejected = Math.max(0, Math.min(answer.rejected ?? 0, records));
+      blame.taken(signal, sentAt, request);
+      telemetry.sent(signal, records - rejected);
+      if (rejected > 0) telemetry.dropped(signal, rejected, 'rejected', `${destination.address} took only a part`);
+    }
+    request.finish(true);
+    return FINISHED;
   }
 
-  return deliver;
+  return {
+    /** Resolves with false if it was stopped before it was done. */
+    deliver: (signal: Signal, batches: Batches): Promise<boolean> =>
+      new Promise((finish) => {
+        const history: History = { failedAt: Number.POSITIVE_INFINITY, refusal: undefined, strikes: 0 };
+        const request: Request = { ...history, signal, batches, startedAt: performance.now(), failures: 0, finish };
+        // Metrics keep their order, so even their first attempt waits its turn.
+        if (signal === 'metrics') retries.metrics.add({ waiting: [request], isProgress: true });
+        else attempt(request).then(retries[signal].add);
+      }),
+
+    /** Whether refused requests wait that only the fate of further batches can settle. */
+    needsOtherBatches: (): boolean =>
+      unanswered === 0 && Object.values(retries).some(({ oldest }) => oldest()?.refusal !== undefined),
+  };
 }

@@ -38,7 +38,12 @@ export function createTelemetry({ log, registry }: Observability, health: () => 
 
   return (exporter: string, subjects: readonly Subject[]) => {
     const isDue = createLogLimit();
-    const state = { problem: undefined as string | undefined, sentRecords: 0, droppedRecords: 0 };
+    const state = {
+      problem: undefined as string | undefined,
+      sentRecords: 0,
+      droppedRecords: 0,
+      lastDrop: undefined as ExporterHealth['lastDrop'],
+    };
     let warned = false;
     // A series that starts at zero lets `increase()` see its first step.
     failed.inc({ exporter }, 0);
@@ -66,7 +71,10 @@ export function createTelemetry({ log, registry }: Observability, health: () => 
       dropped(signal: Signal, records: number, reason: DropReason, problem: string): void {
         dropped.inc({ exporter, signal, reason }, records);
         state.droppedRecords += records;
-        if (reason !== 'rejected') state.problem = problem;
+        if (reason !== 'rejected') {
+          state.problem = problem;
+          state.lastDrop = { at: now(), problem };
+        }
         if (isDue(signal + reason)) log.error({ exporter, signal, records, reason }, `Dropped data: ${problem}`);
       },
       truncated(count: number, limitBytes: number): void {

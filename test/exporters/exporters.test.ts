@@ -5,7 +5,9 @@ import { constants, createServer as createHttp2Server } from 'node:http2';
 import { connect } from 'node:net';
 import { join } from 'node:path';
 import { PassThrough } from 'node:stream';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { status } from '@grpc/grpc-js';
+import fc from 'fast-check';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { exportersSchema } from '../../src/config/exporters.js';
 import { exporterConsumers, startExporters } from '../../src/exporters/exporters.js';
@@ -91,6 +93,9 @@ describe.each([
     ['has no such path', NOT_FOUND],
     ['does not allow the method', { status: 405, code: status.UNIMPLEMENTED }],
     ['does not take the encoding', { status: 415, code: status.UNIMPLEMENTED }],
+    ['fails', { status: 500, code: status.INTERNAL }],
+    ['is full', { status: 507, code: status.RESOURCE_EXHAUSTED }],
+    ['calls everything invalid', { status: 400, code: status.INVALID_ARGUMENT }],
     ['resets', { reset: true, code: status.CANCELLED }],
   ])('loses nothing while the backend %s', async (_, reply) => {
     const { backend, append, delivered, health, clock } = await exportTo({ reply: () => reply });
@@ -145,6 +150,53 @@ describe.each([
     await delivered();
     expect(names(backend)).toEqual(['a', 'b', 'c', 'd']);
     expect(await metric('agentcol_exporter_dropped_records_total', { reason: 'refused' })).toBe(1);
+  });
+
+  test('drops a batch that the backend fails on only once it has taken others meanwhile', async () => {
+    const reply = ({ bytes }) => (bytes.includes('bad') ? { status: 500, code: status.INTERNAL } : undefined);
+    const { backend, append, delivered, health } = await exportTo({ reply });
+    await append(named('a'), named('bad'), named('b'));
+    await expect.poll(() => backend.attempts).toBeGreaterThan(20);
+    expect([names(backend).sort(), health().droppedRecords]).toEqual([['a', 'b'], 0]);
+    await expect.poll(() => append(named('more')).then(() => health().droppedRecords)).toBe(1);
+    await delivered();
+    expect(health().lastDrop.problem).toContain('while it took others');
+  });
+
+  test.each([
+    ['traces', (name) => named(name)],
+    ['metrics', (name) => batchOf('metrics', [{ name, gauge: { dataPoints: [{ asInt: 1 }] } }])],
+  ])('more bad batches of %s than it has requests do not block a good one', async (_, make) => {
+    const reply = ({ bytes }) => (bytes.includes('bad') ? { status: 400, code: status.INVALID_ARGUMENT } : undefined);
+    const { backend, append, delivered, health } = await exportTo({ reply });
+    for (let count = 0; count < 8; count++) {
+      await append(make(`bad${count}`));
+      await sleep(60);
+    }
+    await append(make('good'));
+    await delivered();
+    expect([backend.text().includes('good'), health().droppedRecords]).toEqual([true, 8]);
+  });
+
+  test('loses nothing to a backend that fails at random', async () => {
+    const failing = fc.sample(fc.boolean(), { seed: 1, numRuns: 1000 });
+    const { backend, append, delivered } = await exportTo();
+    backend.reply = () => (failing[backend.attempts] ? { status: 500, code: status.INTERNAL } : undefined);
+    for (let count = 0; count < 60; count++) await append(named(`s${count}`)).then(() => sleep(10));
+    await delivered();
+    expect(new Set(names(backend)).size).toBe(60);
+  });
+
+  test('loses nothing to a backend that fills up, or whose store for one signal is unwell', async () => {
+    const { backend, append, delivered, health } = await exportTo();
+    const isFull = ({ signal, bytes }) => signal === 'traces' && backend.text().length + bytes.length > 10_000;
+    backend.reply = (request) => (isFull(request) ? { status: 507, code: status.RESOURCE_EXHAUSTED } : undefined);
+    await append(...Array.from({ length: 40 }, (_, index) => named(`s${index}`, 1000)));
+    await expect.poll(() => append(batchOf('logs', [{}])).then(() => backend.logs().length)).toBeGreaterThan(20);
+    expect(health().droppedRecords).toBe(0);
+    backend.reply = undefined;
+    await delivered();
+    expect(names(backend)).toHaveLength(40);
   });
 
   test('gets around a batch that always fails as retryable, and keeps it', async () => {
@@ -295,8 +347,8 @@ describe('several exporters', () => {
     expect(full.accepted[0].headers['content-encoding']).toBe('gzip');
   });
 
-  test('metrics keep their order through retries', async () => {
-    const backend = await backendFor({ reply: () => (backend.attempts <= 5 ? { status: 503 } : undefined) });
+  test.each([503, 500])('metrics keep their order through retries after %i', async (code) => {
+    const backend = await backendFor({ reply: () => (backend.attempts <= 5 ? { status: code } : undefined) });
     const { append, delivered } = await start({ otlp_http: { endpoint: backend.httpUrl, ...QUICK } });
     for (const name of 'abc') {
       const { attempts } = backend;

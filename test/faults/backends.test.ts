@@ -61,6 +61,35 @@ test('a batch that is refused for good blocks none behind it and takes none with
   for (const sink of sinks) await sink.start();
   for (const sink of sinks) await load.expectDelivered(sink);
   await expect.poll(() => program.metric('agentcol_exporter_dropped_records_total')).toBe(2);
+  const dropAlerts = async () =>
+    (await program.api('alerts')).alerts.filter(({ name }) => name === 'ExporterDroppedData');
+  await expect.poll(dropAlerts).toHaveLength(2);
+});
+
+test('three seconds of errors from a backend that is full or unwell lose none of a backlog', async () => {
+  const troubles = {
+    unwell: { status: 500, code: status.INTERNAL },
+    full: { status: 507, code: status.RESOURCE_EXHAUSTED },
+    confused: { status: 400, code: status.INVALID_ARGUMENT },
+  };
+  const [sinks, exporters] = [[], {}];
+  for (const [name, trouble] of Object.entries(troubles)) {
+    const pair = await startSinks({ reply: () => trouble });
+    sinks.push(...pair);
+    Object.assign(exporters, bothWays(name, pair));
+  }
+  for (const sink of sinks) await sink.close();
+  const program = await startProgram({ exporters });
+  const load = createLoad(['chatty']);
+  for (let request = 0; request < 40; request++) await load.deliver(program);
+  for (const sink of sinks) await sink.start();
+  await expect.poll(() => Math.min(...sinks.map(({ attempts }) => attempts))).toBeGreaterThan(0);
+  await sleep(3000);
+  for (const sink of sinks) sink.reply = undefined;
+
+  for (const sink of sinks) await load.expectDelivered(sink);
+  expect(await program.metric('agentcol_exporter_dropped_records_total')).toBe(0);
+  expect(sinks.map((sink) => sink.repeats())).toEqual(sinks.map(() => 0));
 });
 
 test('wrong credentials lose nothing while they are being mended, and are not logged', async () => {

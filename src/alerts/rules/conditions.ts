@@ -1,4 +1,4 @@
-// The conditions that no action announces, since they arise from time passing: stalled sessions and exporter backlogs.
+// The conditions that no action announces, since they arise from time passing: stalled sessions and exporters in trouble.
 import type { WaitingSession } from '../../actions/action.js';
 import type { BuiltinSettings } from '../../config/alerts.js';
 import type { ExporterHealth } from '../../exporters/destination.js';
@@ -7,10 +7,12 @@ import type { Finding } from '../alert.js';
 import { finding, formatDuration, sentence } from './findings.js';
 
 type StallSettings = BuiltinSettings['SessionStalled'];
-export type Backlog = Pick<ExporterHealth, 'name' | 'queueShare' | 'oldestPendingAt'>;
+export type Backlog = Pick<ExporterHealth, 'name' | 'queueShare' | 'oldestPendingAt' | 'lastDrop'>;
 
 /** The most sessions followed for each step with a limit of its own, and for all other steps together. */
 const MAX_STALLED = 10_000;
+/** An exporter's drops are one alert until there has been none for this long. */
+const DROPS_OVER_MS = 15 * 60_000;
 const CHECKS_PER_LIMIT = 10;
 const LONGEST_CHECK_INTERVAL_MS = 30_000;
 
@@ -66,5 +68,22 @@ export function findBacklogs(
       : sentence`The exporter ${name} is more than ${formatDuration(settings.age)} behind.`;
     const labels = { ...settings.labels, exporter: name };
     return [finding('ExporterBacklog', { ...settings, labels }, summary, { key: `${instance} ${name}`, lasts: true })];
+  });
+}
+
+export function findDrops(
+  settings: BuiltinSettings['ExporterDroppedData'],
+  exporters: readonly Backlog[],
+  instance: string,
+  now: number,
+): Finding[] {
+  if (!settings.enabled) return [];
+  return exporters.flatMap(({ name, lastDrop }) => {
+    if (lastDrop === undefined || now - lastDrop.at >= DROPS_OVER_MS) return [];
+    const summary = `${sentence`The exporter ${name} gave up data`}: ${lastDrop.problem}.`;
+    const labels = { ...settings.labels, exporter: name };
+    return [
+      finding('ExporterDroppedData', { ...settings, labels }, summary, { key: `${instance} ${name}`, lasts: true }),
+    ];
   });
 }
