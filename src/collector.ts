@@ -8,6 +8,7 @@ import { alertRoutes } from './api/alerts.js';
 import { startApi } from './api/api.js';
 import { budgetRoutes } from './api/budgets.js';
 import type { Route } from './api/route.js';
+import { type Captures, startCaptures } from './captures/captures.js';
 import { jaegerPage } from './config/jaeger-page.js';
 import type { EdgeSettings } from './config/kafka.js';
 import { defaultMode } from './config/processors.js';
@@ -76,7 +77,7 @@ async function boundarySettings({ processors, labels, storage }: Config): Promis
 interface Counting extends Pick<Alerts, 'answerEvents' | 'budgetState' | 'reportCredentials' | 'reload'> {
   readonly metrics: MetricsServer;
   readonly forApi:
-    | { ledger: Ledger; follower: Follower; routes: Route[]; catchUp(): Promise<void> }
+    | { ledger: Ledger; follower: Follower; captures: Captures; routes: Route[]; catchUp(): Promise<void> }
     | { ledger?: undefined };
 }
 
@@ -109,10 +110,12 @@ async function countHere(config: Config, parts: CountingParts, common: Common, o
       instance: consumer.queueId,
     }),
   );
+  const captures = await startCaptures(config, { ...common, ledger });
   const follower = own(followQueue(ledger, consumer, common));
   following = follower;
   const routes = [...alertRoutes(alerts), ...budgetRoutes(alerts, config.labels)];
-  return { ...alerts, metrics, forApi: { ledger, follower, routes, catchUp } };
+  const budgetState: Counting['budgetState'] = async (query) => captures.addTo(await alerts.budgetState(query), query);
+  return { ...alerts, budgetState, metrics, forApi: { ledger, follower, captures, routes, catchUp } };
 }
 
 async function countOnCores(config: Config, edge: EdgeSettings, common: Common, own: Own): Promise<Counting> {
@@ -199,6 +202,7 @@ async function wire(config: Config, common: Common, own: Own): Promise<Omit<Coll
       const adoptProcessors = processors.prepareReload(nextBoundary);
       await counting.reload(next.alerts);
       api.reload(next);
+      if (counting.forApi.ledger) counting.forApi.captures.reload(next);
       receivers?.reload(next);
       metrics.reload(next);
       currentNames = createAsRecorded(nextBoundary);

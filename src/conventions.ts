@@ -36,6 +36,10 @@ export function intersectModes(left: CaptureMode, right: CaptureMode): CaptureMo
   return left === 'SPAN_AND_EVENT' ? right : 'NO_CONTENT';
 }
 
+/** Why a run whose mode is NO_CONTENT sent content: it went wrong in one of three ways, or an admin asked. */
+export const CAPTURE_TRIGGERS = ['error', 'escalation', 'blocked', 'demand'] as const;
+export type CaptureTrigger = (typeof CAPTURE_TRIGGERS)[number];
+
 export const ACTION_KINDS = [
   'agent',
   'model_call',
@@ -79,6 +83,8 @@ export const ATTR = {
   service: ATTR_SERVICE_NAME,
   /** On a record, or else on its resource: the mode that the sender asks for. */
   captureMode: 'agentcol.capture.mode',
+  /** A `CaptureTrigger`, on a `step` span that only carries content for the action of its parent span. */
+  captureTrigger: 'agentcol.capture.trigger',
 
   /**
    * A `RecordKind`. After the processors every span of agent telemetry has one, as has every such log record or span

@@ -1,6 +1,6 @@
 // The record as the API, the rules and the page see it. Times are milliseconds since the epoch, by the sender's
 // clock. What is not known is undefined, and so absent from JSON. The page imports this file: no Node here.
-import type { ActionKind, CaptureMode, ContentRole, Outcome, RunOutcome } from '../conventions.js';
+import type { ActionKind, CaptureMode, CaptureTrigger, ContentRole, Outcome, RunOutcome } from '../conventions.js';
 import type { FinishReason } from './model-call.js';
 
 export type Scalar = string | number | boolean;
@@ -221,6 +221,8 @@ export interface ActionDetail extends Action {
   readonly settings?: Readonly<Record<string, Scalar | readonly Scalar[]>>;
   /** The mode that the sender asked for, if it named one. */
   readonly capture_mode?: CaptureMode;
+  /** Why the agent sent content for it although its run's mode is NO_CONTENT. */
+  readonly capture_trigger?: CaptureTrigger;
   readonly content: readonly ContentPart[];
   /** Why `content` is empty. */
   readonly content_absent?: ContentAbsence;

@@ -9,14 +9,17 @@ import type { Node } from './tree.js';
 
 const SETTING = /^gen_ai\.(?:request\.(.+)|response\.(finish_reasons))$/;
 
-/** For each action, the observations that tell of it: its own, and the log records that carry its span's messages. */
+/** A log record with its span's messages, or a span with the content that the hooks sent on failure or on demand. */
+const isCarrier = ({ kind, source, rare }: Observation): boolean =>
+  kind === 'step' && (source === SOURCE.log || rare?.captureTrigger !== undefined);
+
+/** For each action, the observations that tell of it: its own, and those that carry its span's content. */
 export function observationsByAction({ primaries, nodes }: AssembledRun): Observation[][] {
   const carriers = new Map<Node, Observation[]>();
   for (const { observation, parent } of nodes.toSorted(
     (a, b) => a.observation.start - b.observation.start || a.observation.seq - b.observation.seq,
   )) {
-    if (parent && observation.kind === 'step' && observation.source === SOURCE.log)
-      append(carriers, parent, observation);
+    if (parent && isCarrier(observation)) append(carriers, parent, observation);
   }
   return primaries.map((primary) =>
     (primary.group ?? [primary]).flatMap((node) => [node.observation, ...(carriers.get(node) ?? [])]),
@@ -32,7 +35,9 @@ export function detailOf(
   const settings = new Map<string, Scalar | Scalar[]>();
   const removed = new Set<string>();
   let mode = observations[0]?.resource.captureMode;
-  for (const observation of observations.toReversed()) {
+  const carrier = observations.find(({ rare }) => rare?.captureTrigger);
+  // The later ones win. The action's own span says NO_CONTENT where a carrier says how its content was captured.
+  for (const observation of [...observations.toReversed(), ...(carrier ? [carrier] : [])]) {
     for (const [key, value] of attributesOf(observation)) {
       const [, request, response] = SETTING.exec(key) ?? [];
       const setting = request ?? response;
@@ -53,6 +58,7 @@ export function detailOf(
     response_id: observations.find((observation) => observation.responseId !== undefined)?.responseId,
     settings: settings.size > 0 ? Object.fromEntries(settings) : undefined,
     capture_mode: mode,
+    capture_trigger: carrier?.rare?.captureTrigger,
     content,
     content_absent: content.length === 0 ? absence : undefined,
     content_removed: removed.size > 0 ? [...removed] : undefined,

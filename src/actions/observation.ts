@@ -1,5 +1,5 @@
 // An observation is what one span, span event or log record says of an action.
-import type { CaptureMode, Outcome, RecordKind } from '../conventions.js';
+import type { CaptureMode, CaptureTrigger, Outcome, RecordKind } from '../conventions.js';
 import type { Value } from '../otlp/values.js';
 import type { Labels, Scalar } from './action.js';
 import type { FinishReason } from './model-call.js';
@@ -94,6 +94,7 @@ export interface RareFacts extends BillingFacts {
   evaluationLabel?: string;
   credentials?: readonly string[];
   errorFrame?: string;
+  captureTrigger?: CaptureTrigger;
 }
 
 export interface Observation extends Facts {

@@ -1,6 +1,7 @@
 import { labelAttributes } from '../config/labels.js';
 import type { Config } from '../config/schema.js';
 import { listen, urlOf } from '../net/listen.js';
+import { type CaptureDependencies, captureRoutes } from './captures.js';
 import { type EraseDependencies, eraseRoute } from './erase.js';
 import { createGate, loginRoutes } from './gate.js';
 import { openApiRoute } from './openapi.js';
@@ -16,7 +17,9 @@ const GRACE_MS = 1000;
 export type ApiDependencies = ServerDependencies &
   StatusDependencies &
   /** A collector without a ledger serves only its status. */
-  (EraseDependencies | { readonly ledger?: undefined }) & { readonly routes?: readonly Route[] };
+  ((EraseDependencies & CaptureDependencies) | { readonly ledger?: undefined }) & {
+    readonly routes?: readonly Route[];
+  };
 
 export interface Api {
   readonly url: string;
@@ -28,7 +31,7 @@ export interface Api {
 /** Serves the page, /api, /healthz and /readyz. */
 export async function startApi(initial: Config, dependencies: ApiDependencies): Promise<Api> {
   const { log } = dependencies;
-  // Who read content or erased is logged at every level.
+  // Who read content, asked for it or erased is logged at every level.
   const audit = log.child({ audit: true });
   if (log.level !== 'silent') audit.level = 'info';
   let config = initial;
@@ -40,6 +43,7 @@ export async function startApi(initial: Config, dependencies: ApiDependencies): 
     ...(dependencies.ledger
       ? [...recordRoutes(dependencies.ledger, labels, audit), eraseRoute(dependencies, audit)]
       : []),
+    ...(dependencies.ledger ? captureRoutes(dependencies.captures, initial.labels, audit) : []),
     ...(streams ? [streams.route] : []),
     ...(dependencies.routes ?? []),
     ...statusRoutes(() => config, dependencies),

@@ -6,10 +6,10 @@ import { PLAIN_SCOPES } from '../conventions.js';
 import { type Subjects, subjectsOf } from '../net/budget-protocol.js';
 import { type Route, route } from './route.js';
 
-const scope = z.union([z.enum(PLAIN_SCOPES), z.templateLiteral(['label.', z.string()])]);
+export const scope = z.union([z.enum(PLAIN_SCOPES), z.templateLiteral(['label.', z.string()])]);
 const name = z.string().min(1).max(1024).optional();
 
-function targetSchema(labels: LabelSettings): z.ZodType<Subjects> {
+export function targetSchema(labels: LabelSettings) {
   const labelFields = Object.keys(labelAttributes(labels)).map(
     (label) => [`label.${label}`, name.describe('A value of this label.')] as const,
   );
@@ -25,7 +25,7 @@ function targetSchema(labels: LabelSettings): z.ZodType<Subjects> {
     .refine((body) => subjectsOf(body).length === 1, 'give one of agent, session, run, user and label.NAME');
 }
 
-function toTarget(body: Subjects): Target {
+export function toTarget(body: Subjects): Target {
   const [given, id] = subjectsOf(body)[0] ?? ['agent', ''];
   return { scope: given, id, service: body.service };
 }

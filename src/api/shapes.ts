@@ -4,7 +4,14 @@ import type * as record from '../actions/action.js';
 import { COST_SOURCES, MEASURES } from '../actions/action.js';
 import { FINISH_REASONS } from '../actions/model-call.js';
 import { ROLES } from '../config/roles.js';
-import { ACTION_KINDS, CAPTURE_MODES, CONTENT_ROLES, OUTCOMES, RUN_OUTCOMES } from '../conventions.js';
+import {
+  ACTION_KINDS,
+  CAPTURE_MODES,
+  CAPTURE_TRIGGERS,
+  CONTENT_ROLES,
+  OUTCOMES,
+  RUN_OUTCOMES,
+} from '../conventions.js';
 import type { ActionsPage, EraseAnswer, RunAnswer, Status } from './answers.js';
 
 type Fields<Type> = { [Key in keyof Required<Type>]: z.ZodType<Type[Key]> };
@@ -92,6 +99,7 @@ const actionDetail = named<record.ActionDetail>('ActionDetail', {
   response_id: maybeText,
   settings: scalars,
   capture_mode: mode.optional(),
+  capture_trigger: z.enum(CAPTURE_TRIGGERS).optional(),
   content: z.array(contentPart),
   content_absent: z.enum(['not_captured', 'expired', 'not_permitted']).optional(),
   content_removed: texts.optional(),

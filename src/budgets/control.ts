@@ -4,6 +4,7 @@ import type { Sql } from '../ledger/sql.js';
 import type { BudgetReport, Pause, Target } from './budget.js';
 import { forgiveSpend, type LevelChange } from './enforce.js';
 import { addPause, listPauses, MAX_LISTED_PAUSES, removePauses, topSpenders } from './tables.js';
+import { asKnown } from './targets.js';
 import { type Budget, levelOf, usageOf } from './usage.js';
 
 const REPORTED_SUBJECTS = 20;
@@ -40,12 +41,6 @@ async function report(sql: Sql, budget: Budget, now: number): Promise<BudgetRepo
 export function createBudgetControl({ ledger, budgets, onLevels, now }: ControlDependencies): BudgetControl {
   const { database } = ledger;
 
-  /** A person may name a run by any of its ids; its agent knows only one. */
-  async function asKnown(target: Target): Promise<Target> {
-    const run = target.scope === 'run' ? await ledger.run(target.id) : undefined;
-    return run ? { ...target, id: run.invocation_id ?? run.trace_id } : target;
-  }
-
   return {
     budgets: async () => ({
       budgets: await Promise.all(budgets().map((budget) => report(database, budget, now()))),
@@ -53,13 +48,13 @@ export function createBudgetControl({ ledger, budgets, onLevels, now }: ControlD
     }),
 
     async pause(target) {
-      const known = await asKnown(target);
+      const known = await asKnown(ledger, target);
       await database.transaction((sql) => addPause(sql, known, now()));
       await database.sync();
     },
 
     async resume(target) {
-      const known = await asKnown(target);
+      const known = await asKnown(ledger, target);
       const lifted = await database.transaction(async (sql) => {
         const pauses = await removePauses(sql, known.scope, [known.id, target.id], known.service ?? '');
         const levels = await forgiveSpend(sql, budgets(), known, now());

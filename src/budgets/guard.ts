@@ -1,5 +1,4 @@
 // Answers agents on the ingest port: what they have spent, and whether they are paused.
-import { hash } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Pricer } from '../actions/price.js';
 import { roundUsd } from '../actions/summarise.js';
@@ -19,6 +18,7 @@ import type { Pause } from './budget.js';
 import { type PricedEvent, priceEvents } from './event-costs.js';
 import { AGENT_DAY } from './spend.js';
 import { listPauses, MAX_LISTED_PAUSES, pausesNamed, spentBy } from './tables.js';
+import { asListed, holds } from './targets.js';
 import { type Budget, covers, usageOf } from './usage.js';
 
 const LEDGER_WAIT_MS = 1000;
@@ -48,15 +48,7 @@ interface Known {
   readonly total: number;
 }
 
-const toListed = ({ scope, id, reason }: Pause): ListedPause => ({
-  scope,
-  id: scope === 'agent' ? id : hash('sha256', id),
-  reason,
-  redacted: (scope !== 'agent' && id.includes('[HASH:')) || undefined,
-});
-
-const holds = ({ scope, id, service }: Pause, query: Subjects): boolean =>
-  query[scope] === id && (service === undefined || query.service === undefined || service === query.service);
+const toListed = (pause: Pause): ListedPause => ({ ...asListed(pause), reason: pause.reason });
 
 const sum = (numbers: readonly number[]): number => roundUsd(numbers.reduce((total, number) => total + number, 0));
 const distinct = (values: readonly (string | undefined)[]): string[] =>

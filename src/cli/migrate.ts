@@ -5,6 +5,7 @@ import { pino } from 'pino';
 import { createPricer } from '../actions/price.js';
 import { createAlertTables } from '../alerts/tables.js';
 import { createBudgetTables } from '../budgets/tables.js';
+import { createCaptureTable } from '../captures/captures.js';
 import { labelAttributes } from '../config/labels.js';
 import { loadConfig } from '../config/load.js';
 import { BLOCKS_DIRECTORY, CONTENT_DIRECTORY, LEDGER_FILE } from '../ledger/blocks/embedded.js';
@@ -18,6 +19,7 @@ async function copyInto(to: Store, settings: StoreSettings): Promise<void> {
   await checkTarget(to);
   await createAlertTables(to.database);
   await createBudgetTables(to.database);
+  await createCaptureTable(to.database);
   const from = await openStore({ ...settings, storage: { ...settings.storage, postgres: undefined } });
   await copyLedger(from, { ...settings, store: to }).finally(() => from.close());
   const [row] = await to.database.all<{ alerts: number }>('SELECT COUNT(*) AS alerts FROM alerts');

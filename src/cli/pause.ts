@@ -5,10 +5,13 @@ import { connect, type FilterOptions } from './client.js';
 import { formatTime } from './format.js';
 import { print, printJson, printTable } from './output.js';
 
-type Options = FilterOptions & Partial<Record<'agent' | 'session' | 'run' | 'user' | 'service', string>>;
+export type Options = FilterOptions & Partial<Record<'agent' | 'session' | 'run' | 'user' | 'service', string>>;
 
 /** Undefined when nothing is named. */
-function targetOf(argument: string | undefined, { agent = argument, session, run, user, label, service }: Options) {
+export function targetOf(
+  argument: string | undefined,
+  { agent = argument, session, run, user, label, service }: Options,
+) {
   const body = { agent, session, run, user, ...label, service };
   const [named, ...more] = subjectsOf(body);
   if (more.length > 0 || (argument !== undefined && argument !== agent)) {

@@ -152,6 +152,15 @@ export function createProgram(): Command {
     program.command('resume').description('lift a pause; a budget that had paused starts again from zero'),
   ).action(async (agent, options) => (await import('./pause.js')).resume(agent, options));
 
+  pausable(
+    program
+      .command('capture')
+      .description('for a while, capture the content of an agent, session, run, user or label value; with none, list'),
+  )
+    .option('--for <duration>', 'how long, at most 7d (default: 1h)')
+    .addOption(new Option('--end', 'end that capture now').conflicts('for'))
+    .action(async (agent, options) => (await import('./capture.js')).capture(agent, options));
+
   program
     .command('rules')
     .description('work with alert rules')

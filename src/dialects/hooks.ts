@@ -13,6 +13,7 @@ export const hooks: Dialect = {
   declaredSafe: [`${TRACKED_STATE_PREFIX}*`],
   words: [
     ATTR.captureMode,
+    ATTR.captureTrigger,
     ATTR.kind,
     ATTR.outcome,
     ATTR.bracket,

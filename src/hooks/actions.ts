@@ -107,6 +107,7 @@ export function emitHandoff(parent: Scope, { to, reason, callId }: Handoff): voi
 
 export function emitEscalation(parent: Scope, reason: unknown): void {
   emit(parent, 'escalation', undefined, (scope) => noteReason(scope, reason));
+  parent.run.held?.release('escalation');
 }
 
 export function emitMessage(parent: Scope, role: 'user' | 'agent', content: unknown): void {

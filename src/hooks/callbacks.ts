@@ -1,5 +1,6 @@
 import { context } from '@opentelemetry/api';
 import type { Outcome } from '../conventions.js';
+import type { CaptureOptions } from './mode.js';
 import { warnOfFailure, warnOnce } from './safely.js';
 import { type Scope, scopeIn, type Verdict } from './scope.js';
 
@@ -51,7 +52,7 @@ export interface Callbacks {
   readonly afterTool?: After<ToolInfo>;
 }
 
-export interface HookOptions extends Callbacks {
+export interface HookOptions extends Callbacks, CaptureOptions {
   /** The state keys whose values are safe to record in every mode. It replaces `DEFAULT_TRACK_STATE`. */
   readonly trackState?: readonly string[];
   /** Refuse model calls while the collector has paused the agent, its session or its run. */

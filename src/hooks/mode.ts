@@ -11,6 +11,14 @@ export interface RunConfig {
   readonly telemetry?: TelemetryConfig | undefined;
 }
 
+/** The ways in which a run whose mode is NO_CONTENT may send content all the same. */
+export interface CaptureOptions {
+  /** Hold each run's content in memory, and send it only if the run fails, escalates or has a step blocked. */
+  readonly captureOnFailure?: boolean | undefined;
+  /** Send the content that an admin of the collector asks for with `agentcol capture`. */
+  readonly captureOnDemand?: boolean | undefined;
+}
+
 function parse(value: unknown, source: string): CaptureMode {
   const mode = parseCaptureMode(String(value));
   if (!mode) warnOnce(`${source} is none of ${CAPTURE_MODES.join(', ')}, so no content is captured.`);
@@ -27,6 +35,11 @@ export function environmentMode(): CaptureMode {
 }
 
 const isLocked = (): boolean => /^(true|1)$/i.test(process.env.ADK_TELEMETRY_IGNORE_RUN_CONFIG?.trim() ?? '');
+
+/** Whether the RunConfig or the operator's lock has the last word, so that nothing is captured on failure or on demand. */
+export function forbidsMore(runConfig: RunConfig | undefined): boolean {
+  return isLocked() || (runConfig?.telemetry?.captureMessageContent != null && modeOf(runConfig) === 'NO_CONTENT');
+}
 
 export function modeOf(runConfig: RunConfig | undefined): CaptureMode {
   const asked = runConfig?.telemetry?.captureMessageContent;

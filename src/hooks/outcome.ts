@@ -21,11 +21,13 @@ function typeOfError(error: unknown): string {
 }
 
 /** The type and the stack frames are metadata. The message is content, since providers echo the prompt in it. */
-export function markFailed({ run, span }: Scope, error: unknown): void {
+export function markFailed(scope: Scope, error: unknown): void {
+  const { run, span } = scope;
   span.setAttribute(ATTR.outcome, 'error');
   const type = typeOfError(error);
   const { message, stack } = isRecord(error) ? error : { message: error, stack: undefined };
   const text = run.mode === 'NO_CONTENT' || message === undefined ? undefined : contentText(run, message);
+  if (run.mode === 'NO_CONTENT') capture(scope, ATTR_EXCEPTION_MESSAGE, message);
   span.setAttribute(ATTR.errorType, type);
   span.setStatus({ code: SpanStatusCode.ERROR, message: capturesInSpans(run.mode) ? text : undefined });
   span.addEvent('exception', {
@@ -55,6 +57,7 @@ export function markBlocked(scope: Scope, verdict: Verdict): void {
   if (verdict.error !== undefined) markFailed(scope, verdict.error);
   scope.span.setAttribute(ATTR.outcome, 'blocked');
   noteVerdict(scope, { policy: verdict.policy, reason: verdict.reason ?? 'overridden' });
+  scope.run.held?.release('blocked');
 }
 
 export function markPending({ span }: Scope, waitsFor: Wait): void {

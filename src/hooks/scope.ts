@@ -8,12 +8,13 @@ import {
   trace,
 } from '@opentelemetry/api';
 import { ATTR, type CaptureMode, HOOKS_SCOPE } from '../conventions.js';
+import { HeldContent } from './content/held.js';
 import { TempTexts } from './content/temp-texts.js';
-import { modeOf, type RunConfig } from './mode.js';
+import { type CaptureOptions, forbidsMore, modeOf, type RunConfig } from './mode.js';
 
 export const DEFAULT_TRACK_STATE = ['current_step', 'pending_signals', 'escalation_reason', 'transfer_reason'] as const;
 
-export interface RunIdentity {
+export interface RunIdentity extends CaptureOptions {
   /** Absent for a call that is made outside any run. */
   readonly id?: string | undefined;
   readonly session?: string | undefined;
@@ -28,6 +29,11 @@ export interface Run {
   readonly session: string | undefined;
   readonly user: string | undefined;
   readonly mode: CaptureMode;
+  /** Whether this run, or one around it, rules out capture on failure and on demand. */
+  readonly forbidsMore: boolean;
+  /** These two only under NO_CONTENT. */
+  readonly held: HeldContent | undefined;
+  readonly onDemand: boolean;
   readonly trackState: readonly string[];
   readonly tracer: Tracer;
   /** Shared with the runs that start inside this one, which may be handed its state. */
@@ -57,15 +63,23 @@ export interface Scope {
   adopt?(span: Span, name: string): Scope | undefined;
 }
 
-export function newRun({ id, session, user, runConfig, trackState }: RunIdentity): Run {
+export function newRun(identity: RunIdentity): Run {
+  const { id, session, user, runConfig, trackState, captureOnFailure, captureOnDemand } = identity;
+  const outer = scopeIn(contexts.active())?.run;
+  const mode = modeOf(runConfig);
+  const isForbidden = outer?.forbidsMore === true || forbidsMore(runConfig);
+  const mayCaptureMore = mode === 'NO_CONTENT' && !isForbidden;
   return {
     id,
     session,
     user,
-    mode: modeOf(runConfig),
+    mode,
+    forbidsMore: isForbidden,
+    held: mayCaptureMore && captureOnFailure === true ? new HeldContent(outer?.held) : undefined,
+    onDemand: mayCaptureMore && captureOnDemand === true,
     trackState: trackState ?? DEFAULT_TRACK_STATE,
     tracer: trace.getTracer(HOOKS_SCOPE),
-    tempTexts: scopeIn(contexts.active())?.run.tempTexts ?? new TempTexts(),
+    tempTexts: outer?.tempTexts ?? new TempTexts(),
     outermostAgent: undefined,
     answered: false,
   };

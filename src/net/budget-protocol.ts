@@ -1,6 +1,6 @@
 // What the ingest port tells agents about their budgets. The hooks import these types.
 
-import { isScope, type Scope } from '../conventions.js';
+import { type CaptureMode, isScope, type Scope } from '../conventions.js';
 
 /** Whom a call is made for. A `run` is an invocation id, or the trace id of a run that has none. */
 export type Subjects = { readonly [Name in Scope | 'service']?: string | undefined };
@@ -10,19 +10,30 @@ export const subjectsOf = (subjects: Subjects): [Scope, string][] =>
 
 /** The parameters of `GET /budget`, all optional. */
 export interface BudgetQuery extends Subjects {
-  /** `false` leaves `pauses` empty. */
+  /** `false` leaves `pauses` empty, and lists only the captures that name one of the query's subjects. */
   readonly list?: string | undefined;
 }
 
 export type PauseReason = 'budget_exceeded' | 'paused_by_operator';
 
-export interface ListedPause {
+export interface ListedTarget {
   readonly scope: Scope;
   /** An agent's name. For any other scope, the SHA-256 of the id in hex, so that no sender learns another's ids. */
   readonly id: string;
-  readonly reason: PauseReason;
   /** The id was redacted, so its owner cannot recognise it, and must name it in a query. */
   readonly redacted?: true;
+}
+
+export interface ListedPause extends ListedTarget {
+  readonly reason: PauseReason;
+}
+
+/** An admin has asked for this subject's content. */
+export interface ListedCapture extends ListedTarget {
+  /** The most that the collector keeps for the service. */
+  readonly mode: CaptureMode;
+  /** A duration, since the agent's clock may differ. */
+  readonly remaining_ms: number;
 }
 
 export interface BudgetAnswer {
@@ -36,7 +47,9 @@ export interface BudgetAnswer {
   readonly pauses: readonly ListedPause[];
   /** There are more pauses than are listed, so a subject that is not among them must be named in a query. */
   readonly truncated?: true;
-  /** The attributes that give each label, so that an agent can find its own values. Only while one may be paused. */
+  /** Only while any holds for the query's service. */
+  readonly captures?: readonly ListedCapture[];
+  /** The attributes that give each label, so that an agent can find its own values. Only while one may be listed. */
   readonly labels?: Readonly<Record<string, readonly string[]>>;
 }
 

@@ -4,6 +4,7 @@ import type { Status } from '../api/answers.js';
 import { decode, go, useAddress, withQuery } from './address.js';
 import { useFiringAlerts } from './alerts/alert-list.js';
 import { AlertsView } from './alerts/alerts-view.js';
+import { CaptureNotice } from './capture-notice.js';
 import { StatusContext } from './data/status.js';
 import { useAnswer } from './data/use-answer.js';
 import logo from './logo.svg';
@@ -135,6 +136,7 @@ export function App() {
           <Loaded answer={status}>
             {(value) => (
               <StatusContext.Provider value={value}>
+                <CaptureNotice />
                 <View key={location.pathname} section={section} id={id} />
               </StatusContext.Provider>
             )}

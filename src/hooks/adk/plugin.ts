@@ -3,6 +3,7 @@ import { type HookOptions, infoOf, type ModelInfo, runAfter, runBefore, takeVerd
 import { now } from '../clock.js';
 import { findPause } from '../collector/budget.js';
 import { capturesContent } from '../content/capture.js';
+import { learnCaptures } from '../content/on-demand.js';
 import { noteVerdict } from '../outcome.js';
 import { safely } from '../safely.js';
 import { joinSdk } from '../sdk/join.js';
@@ -60,6 +61,7 @@ export class AgentcolPlugin {
     root.agent = context.agent?.name;
     root.run.outermostAgent = root.agent;
     root.span.setAttributes({ [ATTR.agent]: root.agent });
+    if (root.run.onDemand) await learnCaptures(root);
     safely(() => recordUserEvent(root, context.session.events));
     const override = await runBefore(this.options.beforeRun, infoOf(root), root);
     if (override !== undefined) root.blockedBy = takeVerdict(root);
@@ -100,6 +102,7 @@ export class AgentcolPlugin {
   async beforeModelCallback({ callbackContext, llmRequest }: ModelParams): Promise<Override> {
     const { invocationContext: context, actions } = callbackContext;
     const span = spanOf(this, context);
+    if (span.run.onDemand) await learnCaptures(span);
     if (span instanceof ModelSpan) safely(() => describeRequest(span, context, llmRequest));
     const { beforeModel, afterModel, guardBudget } = this.options;
     if (!beforeModel && !afterModel && !guardBudget) return undefined;

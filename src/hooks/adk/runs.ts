@@ -18,8 +18,7 @@ export function activeAdkSpan(): AdkSpan | undefined {
 }
 
 function newAdkRun(plugin: Plugin, { invocationId, session, runConfig }: InvocationContext): AdkRun {
-  const { trackState } = plugin.options;
-  const run = newRun({ id: invocationId, session: session.id, user: session.userId, runConfig, trackState });
+  const run = newRun({ ...plugin.options, id: invocationId, session: session.id, user: session.userId, runConfig });
   return { ...run, plugin, reasons: new Map(), handoffCalls: new Map(), echoes: new Map() };
 }
 

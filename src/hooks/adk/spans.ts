@@ -108,6 +108,7 @@ export class AdkSpan implements Scope {
     this.endSpan = undefined;
     safely(() => this.onClose?.());
     safely(() => this.repair());
+    if (!this.parent) safely(() => this.run.held?.end(this.failure !== undefined));
     // The span waits in the exporter's queue, and must not keep the session alive.
     this.onClose = undefined;
     removeNativeContent(this.span);

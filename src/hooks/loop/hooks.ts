@@ -42,9 +42,9 @@ export interface Hooks {
   tool<Args, T>(call: ToolCall<Args>, work: (args: Args) => T): Promise<Awaited<T>>;
 }
 
-function startRun({ trackState }: HookOptions, { invocationId, session, user, runConfig }: RunOptions): Run {
+function startRun(options: HookOptions, { invocationId, session, user, runConfig }: RunOptions): Run {
   joinSdk();
-  return newRun({ id: invocationId ?? randomUUID(), session, user, runConfig, trackState });
+  return newRun({ ...options, id: invocationId ?? randomUUID(), session, user, runConfig });
 }
 
 /** An agent that its budget stopped has not failed. */

@@ -4,6 +4,7 @@ import { type Ending, type HookOptions, infoOf, type ModelInfo } from '../callba
 import { secondsSince } from '../clock.js';
 import { AgentPausedError, findPause } from '../collector/budget.js';
 import { capturesContent } from '../content/capture.js';
+import { learnCaptures } from '../content/on-demand.js';
 import { isRecord } from '../content/serialize.js';
 import { safely } from '../safely.js';
 import { newRun, scopeIn } from '../scope.js';
@@ -93,6 +94,7 @@ export async function* wrapModelStream<Chunk>(
   parent: Context,
 ): AsyncGenerator<Chunk, void> {
   const { step, plan, report } = startModelCall(options, call, parent);
+  if (step.run.onDemand) await learnCaptures(step);
   safely(() => plan.describe?.());
   let ending: Ending = { outcome: 'ok' };
   try {

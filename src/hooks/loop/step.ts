@@ -10,9 +10,10 @@ import {
   takeVerdict,
 } from '../callbacks.js';
 import { now, toHrTime } from '../clock.js';
+import { learnCaptures } from '../content/on-demand.js';
 import { markBlocked, markFailed, noteVerdict } from '../outcome.js';
 import { safely } from '../safely.js';
-import { attachScope, identityOf, type Run, type Scope, type Verdict } from '../scope.js';
+import { attachScope, identityOf, type Run, type Scope, scopeIn, type Verdict } from '../scope.js';
 
 export interface StepStart {
   readonly run: Run;
@@ -29,6 +30,8 @@ export interface Step extends Scope {
   /** Where the wrapped work runs. */
   context: Context;
   blocked: boolean;
+  /** Whether its run ends with it. */
+  readonly isRoot: boolean;
 }
 
 /** What sets one kind of step apart. None of it may harm the agent, so all of it is run `safely`. */
@@ -60,6 +63,7 @@ export function startStep(parent: Context, { run, agent, kind, operation, target
     startedAt,
     context: trace.setSpan(parent, span),
     blocked: false,
+    isRoot: scopeIn(parent)?.run !== run,
     verdict: undefined,
   };
   attachScope(span, step);
@@ -92,11 +96,13 @@ export function endStep<Info>(step: Step, plan: Plan<Info>, given: Ending): void
   const ending = safely(() => plan.conclude?.(known)) ?? known;
   if (ending.outcome === 'error') safely(() => markFailed(step, ending.error));
   if (plan.after) context.with(step.context, () => runAfter(plan.after, { ...plan.info(), ...ending }));
+  if (step.isRoot) safely(() => step.run.held?.end(ending.outcome === 'error'));
   safely(() => step.span.end(toHrTime(now())));
 }
 
 /** Runs the work as the step. Its result and its error pass through untouched. */
 export async function perform<Info, T>(step: Step, plan: Plan<Info>, work: () => T): Promise<Awaited<T>> {
+  if (step.run.onDemand) await learnCaptures(step);
   if (plan.describe) safely(plan.describe);
   try {
     const override = isGated(plan) ? await passGate(step, plan) : undefined;

@@ -4,7 +4,7 @@ import type { Labels, Scalar } from '../../actions/action.js';
 import { toFinishReason, toServiceTier } from '../../actions/model-call.js';
 import { type Facts, isScalar, type RareFacts } from '../../actions/observation.js';
 import { overlay } from '../../actions/tree.js';
-import { ATTR, OUTCOMES, RECORD_KINDS, TRACKED_STATE_PREFIX } from '../../conventions.js';
+import { ATTR, CAPTURE_TRIGGERS, OUTCOMES, RECORD_KINDS, TRACKED_STATE_PREFIX } from '../../conventions.js';
 import { createByteMemo } from '../../otlp/byte-memo.js';
 import { ANY_VALUE } from '../../otlp/fields.js';
 import { toName } from '../../otlp/name.js';
@@ -197,6 +197,7 @@ export const ATTRIBUTES: readonly Attribute[] = [
     },
   ),
   shared(STACK_TRACE, name, (facts, frame) => (rare(facts).errorFrame = frame)),
+  shared(ATTR.captureTrigger, oneOf(CAPTURE_TRIGGERS), (facts, trigger) => (rare(facts).captureTrigger = trigger)),
 ];
 
 export const numberOf = (key: string): number => ATTRIBUTES.findIndex((attribute) => attribute.key === key);

@@ -1,4 +1,5 @@
 // One run in full. It is assembled from its observations, which alone have its settings and lead to its content.
+import { ATTR_EXCEPTION_MESSAGE } from '@opentelemetry/semantic-conventions';
 import type { ActionDetail, ContentPart } from '../../actions/action.js';
 import { type AssembledRun, assemble } from '../../actions/assemble.js';
 import { detailOf, observationsByAction } from '../../actions/detail.js';
@@ -21,7 +22,7 @@ import { ask, asRunId, clause, sql } from './conditions.js';
 /** About how much content one run's answer holds. Each part gets an equal share, and never less than the minimum. */
 const RUN_CONTENT_CHARACTERS = 4_000_000;
 const MIN_PART_CHARACTERS = 200;
-const WHOLE_VALUES: ReadonlySet<string> = new Set(Object.values(CONTENT));
+const WHOLE_VALUES: ReadonlySet<string> = new Set([...Object.values(CONTENT), ATTR_EXCEPTION_MESSAGE]);
 
 interface Found {
   readonly assembled: AssembledRun;

@@ -17,6 +17,13 @@ function distinctRequests(calls: readonly ActionDetail[]): ActionDetail[] {
   return [...new Map(ways).values()].slice(0, MAX_SETTINGS);
 }
 
+/** The run's mode, or why it sent content without one. */
+function captureOf(actions: readonly ActionDetail[]): string | undefined {
+  const trigger = actions.find((action) => action.capture_trigger)?.capture_trigger;
+  if (trigger) return trigger === 'demand' ? 'On demand' : 'On failure';
+  return actions.find((action) => action.capture_mode)?.capture_mode;
+}
+
 export function Request({ run }: { run: RunDetail }) {
   const calls = run.actions.filter(({ kind, outcome }) => kind === 'model_call' && outcome !== 'blocked');
   const withInput = run.actions.filter((action) => hasContent(action, 'input'));
@@ -62,7 +69,7 @@ export function Request({ run }: { run: RunDetail }) {
               ['User', run.user_id && <Id id={run.user_id} href={withQuery('/runs', { user: run.user_id })} />],
               ['Invocation', run.invocation_id && <Id id={run.invocation_id} />],
               ['Trace', <Id key="trace" id={run.trace_id} />],
-              ['Capture mode', run.actions.find((action) => action.capture_mode)?.capture_mode],
+              ['Capture mode', captureOf(run.actions)],
             ]}
           />
         </div>
