@@ -170,6 +170,10 @@ export const ATTR = {
   evaluationName: 'gen_ai.evaluation.name' satisfies Incubating,
   evaluationScore: 'gen_ai.evaluation.score.value' satisfies Incubating,
   evaluationLabel: 'gen_ai.evaluation.score.label' satisfies Incubating,
+  /** Makes an evaluation's log record feedback: it only joins a run, and the newest with this id counts. */
+  feedbackId: 'agentcol.feedback.id',
+  /** The run that feedback names, where that has the form of a run's id. */
+  feedbackRun: 'agentcol.feedback.run_id',
 
   /** Set by the processors on each span, event, link or log record that holds content: an array of `role:key`. */
   contentKept: 'agentcol.content.kept',

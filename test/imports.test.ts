@@ -27,7 +27,7 @@ const ALLOWED = {
   processors: 'dialects',
   queue: '',
   kafka: 'net queue',
-  receivers: 'net kafka queue/pause',
+  receivers: 'net kafka queue/pause processors/capture/shapes',
   actions: '',
   ledger: 'queue actions',
   exporters: 'net kafka queue type:actions type:ledger',

@@ -3,6 +3,7 @@ import type { ActionKind } from '../conventions.js';
 import { compareText, sortShort } from '../sort.js';
 import { type Action, UNKNOWN } from './action.js';
 import { placeAgentUsage } from './agent-usage.js';
+import { addFeedback, isFeedback } from './feedback.js';
 import { endOf, mergeFacts, mergeObservations, outcomeOf, startOf } from './merge.js';
 import { countedModel } from './model-call.js';
 import { type Facts, type Observation, type RareFacts, SOURCE } from './observation.js';
@@ -241,6 +242,13 @@ const rootOutcome = (root: Node) => (root.group ? mergeFacts(root.group).outcome
 
 /** The runs that the observations of one trace, or of traces that share a call, tell of. */
 export function assemble(observations: readonly Observation[], priceOf: PriceOf): AssembledRun[] {
+  if (observations.some(isFeedback)) {
+    const runs = assemble(
+      observations.filter((observation) => !isFeedback(observation)),
+      priceOf,
+    );
+    return addFeedback(runs, observations.filter(isFeedback), (node, run) => toAction(node, run, priceOf));
+  }
   const nodes = buildTree(observations);
   mergeObservations(nodes);
   placeAgentUsage(nodes);

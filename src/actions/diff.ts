@@ -63,8 +63,9 @@ export function diffRuns(before: readonly AssembledRun[], after: readonly Assemb
     const diff: RunDiff = { after: run, revisions: [], absorbed: [] };
     for (let index = 0; index < run.actions.length; index++) {
       const action = run.actions[index] as Action;
-      const { observation, group } = run.primaries[index] as Node;
+      const { observation, group, replaces } = run.primaries[index] as Node;
       let previous = earlier?.take(observation);
+      if (replaces) for (const version of replaces) previous ??= earlier?.take(version);
       for (const member of group ?? NO_NODES) {
         const other = earlier?.take(member.observation);
         if (other && previous) diff.absorbed.push(other);

@@ -92,6 +92,8 @@ export interface RareFacts extends BillingFacts {
   evaluationName?: string;
   evaluationScore?: number;
   evaluationLabel?: string;
+  feedbackId?: string;
+  feedbackRun?: string;
   credentials?: readonly string[];
   errorFrame?: string;
   captureTrigger?: CaptureTrigger;

@@ -29,6 +29,8 @@ export interface Node {
   isInAggregate: boolean;
   /** The first tool or agent below it. */
   firstChild: Observation | undefined;
+  /** Of feedback: the earlier versions with its id. */
+  readonly replaces?: readonly Observation[];
 }
 
 const UNPLACED = -1;

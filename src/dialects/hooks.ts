@@ -24,6 +24,8 @@ export const hooks: Dialect = {
     ATTR.messageRole,
     ATTR.serviceTier,
     ATTR.requestId,
+    ATTR.feedbackId,
+    ATTR.feedbackRun,
   ],
   numbers: ['agentcol.usage.*', ATTR.duration, ATTR.skipSummarization, ATTR.handsOff, ATTR.spansTraces],
   content: { state: [CONTENT.stateDelta] },

@@ -11,6 +11,7 @@ import { createInTurn } from '../queue/in-turn.js';
 import { segmentSpanMs } from './content/store.js';
 import type { Context } from './context.js';
 import { createEraser } from './erase.js';
+import { createJoining } from './feedback/joining.js';
 import { createCommitter } from './head/commit.js';
 import { Head } from './head/open-traces.js';
 import { expireParts } from './head/parts.js';
@@ -96,8 +97,11 @@ export async function openLedger(settings: LedgerSettings, dependencies: LedgerD
   const committer = createCommitter(context, head, labelKeys, reviews);
   const settling = createSettling(head, committer, announce, log);
   const erase = createEraser(context, head, forgets);
+  const link = (links: ReadonlyMap<string, string>) => committer.link(links).then(announce);
+  const joining = createJoining({ ...dependencies, store, recovered, link });
 
   function announce(changes: readonly RunChange[]): void {
+    joining.wake(changes);
     for (const listener of listeners) {
       try {
         listener(changes);
@@ -132,6 +136,7 @@ export async function openLedger(settings: LedgerSettings, dependencies: LedgerD
     head.closeIdle(now());
     for (const key of await store.abandoned()) head.markDue(key);
     settling.wake();
+    joining.wake([]);
     const { before, bytes, segmentsOverCap, blocksOverCap } = await store.expire();
     metrics.bytes.set(bytes);
     metrics.overCap.inc({ what: 'content' }, segmentsOverCap);
@@ -142,6 +147,7 @@ export async function openLedger(settings: LedgerSettings, dependencies: LedgerD
     await database.run('DELETE FROM erased WHERE erased_at < ?', [expired]);
     for (const table of ['session_moves', 'waiting_sessions'])
       await database.run(`DELETE FROM ${table} WHERE received_at < ?`, [before]);
+    for (const key of await joining.expire(before)) head.markDue(key);
     await expireParts(database, Math.floor(before - storage.retention.actions));
   }
 
@@ -174,6 +180,7 @@ export async function openLedger(settings: LedgerSettings, dependencies: LedgerD
       for (const [result, count] of Object.entries(counts)) metrics.records.inc({ result }, count);
       announce(changes);
       settling.wake();
+      await joining.done();
       return changes;
     },
     onReview: (review) => void reviews.push(review),
@@ -195,12 +202,23 @@ export async function openLedger(settings: LedgerSettings, dependencies: LedgerD
     head: () => store.lastSeq(),
     ...waitingQueries(database),
     // A trace's links to others are sure only once it is settled.
-    erase: (subjects) => inTurn(() => settling.all().then(() => erase(subjects))),
-    settle: () => settling.all(),
+    erase: (subjects) =>
+      inTurn(() =>
+        settling
+          .all()
+          .then(joining.done)
+          .then(() => erase(subjects)),
+      ),
+    settle: () => settling.all().then(joining.done),
     expire: () => inTurn(() => keepUp().then(settling.all)),
     close() {
       clearInterval(timer);
-      closing ??= inTurn(() => settling.close().then(() => store.close()));
+      closing ??= inTurn(() =>
+        settling
+          .close()
+          .then(joining.done)
+          .then(() => store.close()),
+      );
       return closing;
     },
   };

@@ -15,6 +15,12 @@ export const COMMON_TABLES: readonly string[] = [
   `CREATE TABLE IF NOT EXISTS waiting_sessions (session_id TEXT PRIMARY KEY, service TEXT NOT NULL, agent TEXT NOT NULL,
     step TEXT NOT NULL, since BIGINT NOT NULL, received_at BIGINT NOT NULL, waiting TEXT NOT NULL)`,
   'CREATE INDEX IF NOT EXISTS waiting_sessions_by_age ON waiting_sessions (since)',
+  `CREATE TABLE IF NOT EXISTS feedback_places (id TEXT PRIMARY KEY, trace_id TEXT NOT NULL, micros BIGINT NOT NULL,
+    received_at BIGINT NOT NULL)`,
+  `CREATE TABLE IF NOT EXISTS waiting_feedback (trace_id TEXT PRIMARY KEY, invocation_id TEXT, is_new BIGINT NOT NULL,
+    received_at BIGINT NOT NULL)`,
+  'CREATE INDEX IF NOT EXISTS waiting_feedback_by_invocation ON waiting_feedback (invocation_id)',
+  'CREATE INDEX IF NOT EXISTS waiting_feedback_that_is_new ON waiting_feedback (is_new) WHERE is_new = 1',
 ];
 
 /** The database's format, which an empty one is given now. Refuses a newer one. */

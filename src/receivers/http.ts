@@ -13,6 +13,7 @@ import { type Encoding, JSON_ENCODING, PROTOBUF } from './answers.js';
 import { Body, readChunks } from './body.js';
 import { type HttpReceiverContext, type Listener, MAX_CONNECTIONS } from './context.js';
 import type { TakeEvents } from './events/events.js';
+import type { TakeFeedback } from './feedback.js';
 import { Claim } from './in-flight.js';
 import { compressionOf } from './inflate.js';
 import type { SignalLabel } from './telemetry.js';
@@ -39,6 +40,7 @@ interface Route {
 
 export interface HttpDependencies extends HttpReceiverContext {
   readonly takeEvents: TakeEvents;
+  readonly takeFeedback: TakeFeedback;
   readonly budgetState: BudgetState;
 }
 
@@ -59,7 +61,13 @@ async function read(request: IncomingMessage, body: Body): Promise<Buffer> {
   return body.finish(compression);
 }
 
-function createRoutes({ ingest, telemetry, takeEvents, budgetState }: HttpDependencies): Map<string, Route> {
+function createRoutes({
+  ingest,
+  telemetry,
+  takeEvents,
+  takeFeedback,
+  budgetState,
+}: HttpDependencies): Map<string, Route> {
   const otlp = (signal: Signal): Route => ({
     method: 'POST',
     signal,
@@ -79,16 +87,16 @@ function createRoutes({ ingest, telemetry, takeEvents, budgetState }: HttpDepend
     },
   });
 
-  const events: Route = {
+  const json = (signal: SignalLabel, take: (body: Buffer, key: string | undefined) => Promise<object>): Route => ({
     method: 'POST',
-    signal: 'events',
+    signal,
     async answer(request, body) {
       const sent = await read(request, body);
-      const answer = await takeEvents(sent, request.headers['idempotency-key']?.toString());
-      telemetry.accepted('http', 'events', sent.length);
+      const answer = await take(sent, request.headers['idempotency-key']?.toString());
+      telemetry.accepted('http', signal, sent.length);
       return Buffer.from(JSON.stringify(answer));
     },
-  };
+  });
 
   const budget: Route = {
     method: 'GET',
@@ -103,7 +111,8 @@ function createRoutes({ ingest, telemetry, takeEvents, budgetState }: HttpDepend
 
   return new Map([
     ...SIGNALS.map((signal): [string, Route] => [PROTOCOL[signal].httpPath, otlp(signal)]),
-    ['/events', events],
+    ['/events', json('events', takeEvents)],
+    ['/feedback', json('feedback', takeFeedback)],
     ['/budget', budget],
   ]);
 }
@@ -159,7 +168,7 @@ export async function startHttp(settings: HttpSettings, dependencies: HttpDepend
     const route =
       routes.get(url) ?? routes.get(url.replace(/\?.*/, '').replace(/^\/\/|\/$/g, (slashes) => slashes.slice(1)));
     const encoding = encodingOf(request);
-    const answerIn = (route?.signal !== 'events' && encoding) || JSON_ENCODING;
+    const answerIn = (route?.signal !== 'events' && route?.signal !== 'feedback' && encoding) || JSON_ENCODING;
     const body = new Body(new Claim(inFlight, settings.max_request_body_size));
     const fail = (failed: Failure, error?: unknown): void => {
       telemetry.refused('http', route?.signal ?? 'other', failed, error);

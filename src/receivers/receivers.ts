@@ -7,6 +7,7 @@ import type { Observability } from '../observability.js';
 import type { Ingest } from '../otlp/batch.js';
 import type { HttpReceiverContext, Listener } from './context.js';
 import { createEvents } from './events/events.js';
+import { createFeedback } from './feedback.js';
 import { startHttp } from './http.js';
 import { InFlightLimit } from './in-flight.js';
 import { createTelemetry } from './telemetry.js';
@@ -47,6 +48,7 @@ export async function startReceivers(
   const { ingest, budgetState } = dependencies;
   const inFlight = new InFlightLimit(max_in_flight);
   const events = createEvents(settings.storage.directory, settings.labels, dependencies);
+  const takeFeedback = createFeedback(ingest, dependencies.now);
   let access = accessOf(settings);
   const context: HttpReceiverContext = {
     ingest,
@@ -67,7 +69,7 @@ export async function startReceivers(
   try {
     if (protocols.grpc.enabled) grpc = await (await import('./grpc.js')).startGrpc(protocols.grpc, context);
     if (protocols.http.enabled)
-      http = await startHttp(protocols.http, { ...context, takeEvents: events.take, budgetState });
+      http = await startHttp(protocols.http, { ...context, takeEvents: events.take, takeFeedback, budgetState });
   } catch (error) {
     await close();
     throw error;

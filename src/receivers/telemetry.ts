@@ -8,7 +8,7 @@ import type { InFlightLimit } from './in-flight.js';
 const LOG_INTERVAL_MS = 10_000;
 
 export type Transport = 'http' | 'grpc';
-export type SignalLabel = Signal | 'events' | 'other';
+export type SignalLabel = Signal | 'events' | 'feedback' | 'other';
 
 export interface ReceiverTelemetry {
   accepted(transport: Transport, signal: SignalLabel, bytes: number): void;

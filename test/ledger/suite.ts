@@ -8,6 +8,7 @@ import { captureNames, loadCapture } from '../support/captures.js';
 import { contentsOf, NOON, newTrace, scratchDirectory, startLedger } from '../support/ledger.js';
 import { traces } from '../support/otlp.js';
 import { allPages, answerTests } from './answers.js';
+import { feedbackTests } from './feedback.js';
 import { longTraceTests } from './long-traces.js';
 import { scoreTests } from './scores.js';
 
@@ -59,6 +60,7 @@ export function ledgerSuite(newStorage: () => Promise<object>) {
 
   answerTests(start);
   scoreTests(start);
+  describe('feedback', () => feedbackTests(start));
 
   describe('commits', () => {
     test('give the recordings the same record as in memory', async () => {

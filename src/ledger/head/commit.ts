@@ -5,6 +5,7 @@ import type { QueuedBatch } from '../../otlp/batch.js';
 import { Writer } from '../../otlp/wire.js';
 import { createInTurn } from '../../queue/in-turn.js';
 import type { Context } from '../context.js';
+import { noteFeedback } from '../feedback/arrivals.js';
 import type { Review } from '../ledger.js';
 import { Encoder } from '../observations/encode.js';
 import type { Sql } from '../sql.js';
@@ -32,6 +33,8 @@ export interface Committer {
   commit(source: string, batches: readonly QueuedBatch[]): Promise<Committed>;
   /** Assembles whole the first of these traces, and as many more as one transaction may read. */
   settle(keys: () => readonly string[]): Promise<readonly RunChange[]>;
+  /** Makes a family of each trace of feedback and the trace that it maps to. */
+  link(links: ReadonlyMap<string, string>): Promise<readonly RunChange[]>;
 }
 
 const countObservations = (arrivals: readonly Arrival[]): number =>
@@ -201,7 +204,9 @@ export function createCommitter(
   return {
     async commit(source, batches) {
       const [{ changes, stored }, { taken, erased }] = await transaction(async (work) => {
-        const read = readArrivals(encoder, batches);
+        let read = readArrivals(encoder, batches);
+        const withdrawals = await noteFeedback(work.sql, batches, read);
+        if (withdrawals) read = readArrivals(encoder, [...batches, withdrawals]);
         const { arrivals, candidates } = await admit(work, read);
         const taken = countObservations(arrivals);
         const erased = countObservations(read) - taken;
@@ -211,6 +216,18 @@ export function createCommitter(
         return { taken, erased };
       });
       return { changes, stored, resent: Math.max(0, taken - stored), erased };
+    },
+
+    async link(links) {
+      const [{ changes }] = await transaction(async (work) => {
+        await lock(work, [...links].flat());
+        const read = await store.read(work.sql, [...links.keys()], Number.POSITIVE_INFINITY);
+        await assembleStored(work, read, new Map(), {
+          ...NO_ADDITIONS,
+          candidates: (key) => [links.get(key) ?? []].flat(),
+        });
+      });
+      return changes;
     },
 
     async settle(keysOf) {

@@ -1,4 +1,6 @@
-// Reads traces, each with those that report one of its model calls too. Nearly every family is one trace.
+// Reads traces, each with those that report one of its model calls too or hold feedback on it. Nearly every family is
+// one trace.
+import { invocationOf, isFeedback } from '../../actions/feedback.js';
 import { append } from '../../actions/multimap.js';
 import type { Observation } from '../../actions/observation.js';
 import type { Sql } from '../sql.js';
@@ -41,7 +43,10 @@ export async function toFamilies(
   const neighbours = new Map<string, string[]>();
   for (const [key, trace] of traces) {
     const own = responseIds.get(key) as Set<string>;
-    const confirmed = candidatesOf(trace).filter((other) => overlap(own, responseIds.get(other) as Set<string>));
+    const confirmed = candidatesOf(trace).filter(
+      (other) =>
+        overlap(own, responseIds.get(other) as Set<string>) || isFeedbackOn(trace, traces.get(other) as StoredTrace),
+    );
     // A linked trace that has expired is no member any more.
     for (const other of trace.links.filter((link) => traces.get(link)?.chunks.length).concat(confirmed)) {
       append(neighbours, key, other);
@@ -49,6 +54,14 @@ export async function toFamilies(
     }
   }
   return connected([...first.keys()], neighbours).map((keys) => keys.map((key) => traces.get(key) as StoredTrace));
+}
+
+/** Feedback that has its run is linked to no second one, since two runs with one invocation id would then become one. */
+function isFeedbackOn(trace: StoredTrace, other: StoredTrace): boolean {
+  const own = observationsOf(trace);
+  if (trace.links.length > 0 || !own.every(isFeedback)) return false;
+  const named = new Set(own.flatMap((feedback) => invocationOf(feedback) ?? []));
+  return observationsOf(other).some(({ invocation }) => invocation !== undefined && named.has(invocation));
 }
 
 function overlap(left: ReadonlySet<string>, right: ReadonlySet<string>): boolean {

@@ -1,5 +1,6 @@
 // What memory holds of an open trace: its runs' totals, and hashes that tell whether a new observation has to do with a
 // stored one. Most have not, and are counted without reading the trace. A hash that matches by chance only delays.
+import { isFeedback } from '../../actions/feedback.js';
 import { endOf, sharedIdOf } from '../../actions/merge.js';
 import type { Observation } from '../../actions/observation.js';
 import type { GrowingRun } from '../../actions/summarise.js';
@@ -61,7 +62,7 @@ export class OpenTrace {
     const { kind, idHash, parentHash } = observation;
     const sort = sortOf(observation);
     if (kind === 'agent' || kind === 'run' || observation.rare?.isAggregate || this.has(idHash)) return 'overlap';
-    if (kind !== 'step' && this.runs.length === 0) return 'overlap';
+    if ((kind !== 'step' && this.runs.length === 0) || isFeedback(observation)) return 'overlap';
     const call = callHashOf(observation);
     if (call !== undefined && this.calls.includes(call)) return 'overlap';
     const isParent = spans.has(idHash ^ AWAITED);

@@ -1,5 +1,6 @@
 // Assembling a trace takes memory for all of it, so past a size it goes on in a further part, which is stored and
 // assembled apart. The sender's time says which part an observation belongs to, so a resend still meets its first copy.
+import { isFeedback } from '../../actions/feedback.js';
 import { endOf } from '../../actions/merge.js';
 import { append } from '../../actions/multimap.js';
 import type { Observation, Trace } from '../../actions/observation.js';
@@ -25,6 +26,8 @@ export async function partEnds(sql: Sql, traces: readonly { readonly key: string
 }
 
 export function partOf(observation: Observation, ends: readonly number[]): number {
+  // The first part has the run with the trace's id.
+  if (isFeedback(observation)) return 0;
   const part = ends.findIndex((end) => endOf(observation) <= end);
   return part < 0 ? ends.length : part;
 }

@@ -1,6 +1,7 @@
 // From assembled runs to the rows of the two tables.
 import type { Action } from '../../actions/action.js';
 import type { AssembledRun } from '../../actions/assemble.js';
+import { isFeedback } from '../../actions/feedback.js';
 import { RunPattern } from '../../actions/pattern.js';
 import { describeRun } from '../../actions/sentence.js';
 import type { Node } from '../../actions/tree.js';
@@ -12,7 +13,9 @@ const isEvaluation = ({ kind }: Action): boolean => kind === 'evaluation';
 export function toRunRow(assembled: AssembledRun, revision: number): OpenRun {
   const { run, actions, primaries, nodes } = assembled;
   let receivedAt = 0;
-  for (const { observation } of nodes) receivedAt = Math.max(receivedAt, observation.receivedAt);
+  // Feedback does not keep a run for longer.
+  for (const { observation } of nodes)
+    if (!isFeedback(observation)) receivedAt = Math.max(receivedAt, observation.receivedAt);
   return {
     run,
     runKey: ((primaries[0] ?? nodes[0]) as Node).observation.seq,
@@ -20,7 +23,7 @@ export function toRunRow(assembled: AssembledRun, revision: number): OpenRun {
     receivedAt,
     sentence: describeRun(actions),
     pattern: new RunPattern(assembled),
-    isCounted: actions.length === 0 || !actions.every(isEvaluation),
+    isCounted: run.action_count === 0 || !actions.every(isEvaluation),
     isTimed:
       !run.in_progress &&
       run.outcome !== 'partial' &&
@@ -50,6 +53,7 @@ export function addActionRows(rows: ActionRow[], { run, actions, primaries }: As
     let first = observation;
     if (group) for (const member of group) if (member.observation.seq < first.seq) first = member.observation;
     const action = actions[index] as Action;
-    rows.push({ action, seq: first.seq, receivedAt: first.receivedAt, of, isEscalated: escalated?.has(action) });
+    const { receivedAt } = isFeedback(first) ? of : first;
+    rows.push({ action, seq: first.seq, receivedAt, of, isEscalated: escalated?.has(action) });
   }
 }

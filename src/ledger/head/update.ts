@@ -3,6 +3,7 @@ import type { Action } from '../../actions/action.js';
 import { type AssembledRun, assemble } from '../../actions/assemble.js';
 import type { RunChange } from '../../actions/change.js';
 import { diffRuns } from '../../actions/diff.js';
+import { isFeedback } from '../../actions/feedback.js';
 import { endOf } from '../../actions/merge.js';
 import type { Observation } from '../../actions/observation.js';
 import { movesSession } from '../../actions/session.js';
@@ -171,10 +172,8 @@ export class Update {
     this.noteChanges(before, after, runs, supersedes);
 
     // The largest has the rows and names the others, which name only it, so that links do not grow with the square.
-    const largest = lists.reduce(
-      (most, list, index) => (list.length > (lists[most] as Observation[]).length ? index : most),
-      0,
-    );
+    const sizes = lists.map((list) => (list.every(isFeedback) ? 0 : list.length));
+    const largest = sizes.indexOf(sizes.reduce((most, size) => Math.max(most, size)));
     const mainKey = (family[largest] as Member).key;
     for (const [index, { key, arrival, stored }] of family.entries()) {
       const observations = lists[index] as Observation[];

@@ -198,6 +198,8 @@ export const ATTRIBUTES: readonly Attribute[] = [
   ),
   shared(STACK_TRACE, name, (facts, frame) => (rare(facts).errorFrame = frame)),
   shared(ATTR.captureTrigger, oneOf(CAPTURE_TRIGGERS), (facts, trigger) => (rare(facts).captureTrigger = trigger)),
+  own(ATTR.feedbackId, key, (facts, feedback) => (rare(facts).feedbackId = feedback)),
+  shared(ATTR.feedbackRun, key, (facts, run) => (rare(facts).feedbackRun = run)),
 ];
 
 export const numberOf = (key: string): number => ATTRIBUTES.findIndex((attribute) => attribute.key === key);

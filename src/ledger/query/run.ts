@@ -52,7 +52,7 @@ async function findRun(context: Context, id: string): Promise<Found | undefined>
     const runs = await reader.runs({ names: [[id]] });
     return ask<{ run_id: string }>(
       reader,
-      sql`SELECT run_id FROM ${runs} r WHERE ${clause('invocation_id = ?', id)} ORDER BY time DESC LIMIT 1`,
+      sql`SELECT run_id FROM ${runs} r WHERE ${clause('invocation_id = ?', id)} ORDER BY is_counted DESC, time DESC LIMIT 1`,
     );
   });
   return row && findInTrace(context, row.run_id);

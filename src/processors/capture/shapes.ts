@@ -61,6 +61,11 @@ export function isIssuedId({ bytes, start, end }: Part): boolean {
   return isLoneString && ISSUED_ID.test(bytes.toString('latin1', start + 2, end));
 }
 
+export function textHasShape(text: string, shape: 'name' | 'word' | 'id'): boolean {
+  if (shape === 'name') return isName(text);
+  return !isSlug(text) && (shape === 'id' ? isId(text) : isWord(text));
+}
+
 export function hasShape(attribute: Part, shape: Shape): boolean {
   const { bytes, start, end } = attribute;
   if (shape === SHAPE.none) return false;

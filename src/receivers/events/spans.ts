@@ -11,8 +11,8 @@ import {
   STATUS,
   STATUS_CODE_ERROR,
 } from '../../otlp/fields.js';
+import { MessageWriter } from '../../otlp/message-writer.js';
 import { type Value, writeAttribute } from '../../otlp/values.js';
-import { Writer } from '../../otlp/wire.js';
 import type { AgentEvent } from './parse.js';
 import type { Stamp } from './stamps.js';
 
@@ -52,21 +52,7 @@ function describe(event: AgentEvent): { operation: string; target: string | unde
   }
 }
 
-class SpanWriter extends Writer {
-  time(tag: number, micros: number): void {
-    this.varint(tag);
-    this.reserve(8);
-    this.length = this.bytes.writeBigUInt64LE(BigInt(micros) * 1000n, this.length);
-  }
-
-  nested(tag: number, write: () => void): void {
-    const mark = this.open(tag);
-    write();
-    this.close(mark);
-  }
-}
-
-function writeMetadata(out: SpanWriter, { mode, metadata }: AgentEvent, stamp: Stamp): void {
+function writeMetadata(out: MessageWriter, { mode, metadata }: AgentEvent, stamp: Stamp): void {
   if (mode !== 'EVENT_ONLY') {
     writeAttribute(out, SPAN.attributes, METADATA_KEY, metadata);
     return;
@@ -78,7 +64,7 @@ function writeMetadata(out: SpanWriter, { mode, metadata }: AgentEvent, stamp: S
   });
 }
 
-function writeSpan(out: SpanWriter, event: AgentEvent, stamp: Stamp, labels: LabelSettings): void {
+function writeSpan(out: MessageWriter, event: AgentEvent, stamp: Stamp, labels: LabelSettings): void {
   const { operation, target, attributes } = describe(event);
   out.delimited(SPAN.traceId, stamp.traceId);
   out.delimited(SPAN.spanId, stamp.spanId);
@@ -105,7 +91,7 @@ function writeSpan(out: SpanWriter, event: AgentEvent, stamp: Stamp, labels: Lab
 
 /** An OTLP request with a span for each event. Each agent is a service of the same name. */
 export function toSpans(events: readonly AgentEvent[], stamps: readonly Stamp[], labels: LabelSettings): Buffer {
-  const out = new SpanWriter(1024);
+  const out = new MessageWriter(1024);
   for (let index = 0; index < events.length; ) {
     const { agent } = events[index] as AgentEvent;
     out.nested(REQUEST.resourceGroups, () => {
