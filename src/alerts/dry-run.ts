@@ -3,14 +3,9 @@ import { randomBytes } from 'node:crypto';
 import { pino } from 'pino';
 import { Registry } from 'prom-client';
 import { createPricer } from '../actions/price.js';
-import { defaultMode } from '../config/processors.js';
 import type { Config } from '../config/schema.js';
-import { openLedger } from '../ledger/open.js';
-import { queuedAt } from '../otlp/batch.js';
-import { readBatches } from '../otlp/files.js';
-import { Refusal } from '../otlp/refusal.js';
-import { createBoundary } from '../processors/boundary.js';
 import { CREDENTIAL_FINDINGS, type Finding } from '../processors/scrub/scrubber.js';
+import { openReplay } from '../replay.js';
 import type { Alert } from './alert.js';
 import { type Alerts, startAlerts } from './alerts.js';
 
@@ -38,20 +33,14 @@ async function listAll(alerts: Alerts): Promise<DryRun['alerts']> {
 
 /** The clock follows the recording, so that old spend still lies within a budget's window. */
 export async function dryRun(config: Config, files: readonly string[]): Promise<DryRun> {
-  const { processors, labels } = config;
-  const boundary = createBoundary({
-    processors,
-    labels,
-    defaultMode: defaultMode(processors.capture, process.env),
-    hashKey: randomBytes(32),
-  });
+  const { labels } = config;
   const problems = new Set<string>();
   function noteProblem(line: string): void {
     const { rule, msg } = JSON.parse(line) as { rule?: string; msg: string };
     if (rule !== undefined) problems.add(msg);
   }
   const observability = { log: pino({ level: 'warn' }, { write: noteProblem }), registry: new Registry() };
-  const ledger = await openLedger(config, { ...observability, temporary: true });
+  const { ledger, addFile } = await openReplay(config, randomBytes(32), observability);
 
   let recordedTime = 0;
   let actions = 0;
@@ -77,11 +66,8 @@ export async function dryRun(config: Config, files: readonly string[]): Promise<
   );
 
   try {
-    let position = 0;
     for (const file of files) {
-      for await (const raw of readBatches(file)) {
-        const { batch, counts } = namingFile(file, () => boundary.process(raw));
-        await ledger.commit('dry-run', [queuedAt(batch, ++position, Date.now())]);
+      for await (const { counts } of addFile(file)) {
         for (const { service, what, isAction } of counts) {
           if (!isAction && CREDENTIAL_FINDINGS.has(what as Finding)) alerts.reportCredentials(service, what);
         }
@@ -92,13 +78,5 @@ export async function dryRun(config: Config, files: readonly string[]): Promise<
   } finally {
     await alerts.close();
     await ledger.close();
-  }
-}
-
-function namingFile<Result>(file: string, work: () => Result): Result {
-  try {
-    return work();
-  } catch (cause) {
-    throw cause instanceof Refusal ? new Refusal(cause.kind, `${file}: ${cause.message}`, { cause }) : cause;
   }
 }

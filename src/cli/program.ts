@@ -172,6 +172,21 @@ export function createProgram(): Command {
     .action(async (files, options) => (await import('./rules.js')).testRules(files, options));
 
   program
+    .command('check')
+    .description('compare runs with a baseline; exit with 0 if they match, 1 if not, and 2 if it cannot tell')
+    .usage('--baseline <file> [options] [recordings...] [-- command...]')
+    .argument('[recordings...]', 'OTLP files; or, after `--`, a command to run against a private receiver')
+    .requiredOption('--baseline <file>', 'the expected behaviour, in YAML')
+    .option('--update', 'write the baseline from these runs')
+    .option('--junit <file>', 'write the result as JUnit XML too')
+    .option('--markdown <file>', 'write the result as Markdown too')
+    .addOption(configOption('the configuration whose labels, prices and processors to use'))
+    .option('--json', 'print JSON')
+    // Wrong usage must not look like a mismatch to a script.
+    .exitOverride(({ exitCode }) => process.exit(exitCode && 2))
+    .action(async (words, options) => (await import('./check.js')).check(words, options));
+
+  program
     .command('migrate')
     .description('move the embedded ledger into the empty PostgreSQL database that storage.postgres names')
     .addOption(configOption('the configuration; stop its collector first'))

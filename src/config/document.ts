@@ -44,8 +44,10 @@ function asYaml(text: string): unknown {
   return parsed.errors.length === 0 ? parsed.toJS() : text;
 }
 
-export function readDocument(source: string, environment: NodeJS.ProcessEnv): ConfigDocument {
-  const variables = maskVariables(source.replace(/\r\n?/g, '\n'), environment);
+/** Without an environment, the file has no variables. */
+export function readDocument(source: string, environment?: NodeJS.ProcessEnv): ConfigDocument {
+  const masked = source.replace(/\r\n?/g, '\n');
+  const variables = environment ? maskVariables(masked, environment) : { masked, expand: (text: string) => text };
   const lines = new LineCounter();
   const document = parseDocument(variables.masked, { lineCounter: lines, prettyErrors: false, merge: true });
   const lineAt = (node: Node): number => lines.linePos(node.range?.[0] ?? 0).line;

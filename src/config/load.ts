@@ -30,11 +30,14 @@ export interface LoadedConfig {
 /** Issues that the other reading of a value could mend. */
 const MISREADINGS = ['invalid_type', 'invalid_union', 'invalid_value'];
 
-function check(data: unknown): { data: Config; error?: undefined } | { error: z.ZodError } {
+function check<Data>(
+  schema: z.ZodType<Data>,
+  data: unknown,
+): { data: Data; error?: undefined } | { error: z.ZodError } {
   // Set globally, since some sections parse their parts by themselves.
   z.config({ customError: remedyOf });
   try {
-    return { data: configSchema.parse(data) };
+    return { data: schema.parse(data) };
   } catch (error) {
     if (error instanceof z.ZodError) return { error };
     throw error;
@@ -53,21 +56,25 @@ function problemsOf(issue: z.core.$ZodIssue, document: ConfigDocument): Problem[
 }
 
 /** Throws a `ConfigError`. `file` is only for messages. */
-export function parseConfig(source: string, file?: string, environment = process.env): LoadedConfig {
-  const document = readDocument(source, environment);
+export function checkDocument<Data>(document: ConfigDocument, schema: z.ZodType<Data>, file?: string): Data {
   if (document.problems.length > 0) throw new ConfigError(file, document.problems);
-  let result = check(document.data());
+  let result = check(schema, document.data());
   const rereadAny = (issues: z.core.$ZodIssue[]): boolean =>
     issues.filter(({ code, path }) => MISREADINGS.includes(code) && document.reread(path)).length > 0;
-  while (result.error && rereadAny(result.error.issues)) result = check(document.data());
+  while (result.error && rereadAny(result.error.issues)) result = check(schema, document.data());
   if (result.error)
     throw new ConfigError(
       file,
       result.error.issues.flatMap((issue) => problemsOf(issue, document)),
     );
+  return result.data;
+}
 
+/** Throws a `ConfigError`. `file` is only for messages. */
+export function parseConfig(source: string, file?: string, environment = process.env): LoadedConfig {
+  const document = readDocument(source, environment);
   return {
-    config: result.data,
+    config: checkDocument(document, configSchema, file),
     file,
     explain(error) {
       if (!(error instanceof SettingError)) return error;
@@ -83,14 +90,17 @@ const UNREADABLE: Record<string, string> = {
   ERR_ENCODING_INVALID_ENCODED_DATA: 'the file is not in UTF-8; save it as UTF-8',
 };
 
-/** Without a file, the defaults. */
-export async function loadConfig(file?: string, environment = process.env): Promise<LoadedConfig> {
-  let source = '';
+/** Throws a `ConfigError`. */
+export async function readYamlFile(file: string): Promise<string> {
   try {
-    if (file !== undefined) source = new TextDecoder('utf-8', { fatal: true }).decode(await readFile(file));
+    return new TextDecoder('utf-8', { fatal: true }).decode(await readFile(file));
   } catch (error) {
     const { code = '', message } = error as NodeJS.ErrnoException;
     throw new ConfigError(file, [{ line: undefined, key: '', message: UNREADABLE[code] ?? message }]);
   }
-  return parseConfig(source, file, environment);
+}
+
+/** Without a file, the defaults. */
+export async function loadConfig(file?: string, environment = process.env): Promise<LoadedConfig> {
+  return parseConfig(file === undefined ? '' : await readYamlFile(file), file, environment);
 }
