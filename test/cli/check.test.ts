@@ -120,7 +120,11 @@ describe('a baseline', () => {
   });
 
   it('names scenarios by their label, else their agent, and misses none on either side', async () => {
-    const runs = [{ attributes: { 'test.case.name': 'it refunds a small order' } }, { agent: 'new' }, { agent: 'other' }];
+    const runs = [
+      { attributes: { 'test.case.name': 'it refunds a small order' } },
+      { agent: 'new' },
+      { agent: 'other' },
+    ];
     const yaml = 'ignore: [other]\nscenarios: { it refunds a small order: {}, gone: {} }';
     const { code, stdout } = await check(file('b.yaml', yaml), ['--json', recording(...runs)]);
     expect(code).toBe(1);
@@ -133,13 +137,28 @@ describe('a baseline', () => {
 
   it('follows a workflow over its whole session', async () => {
     const baseline = file('b.yaml');
+    const turn = (agent, tool, step) => ({
+      agent,
+      tools: [tool],
+      attributes: { 'gen_ai.conversation.id': 's1', 'agentcol.state.tracked.current_step': step },
+    });
+    const [hired, signed, done] = [turn('hr', 'greet', 'hired'), turn('it', 'order', 'signed'), turn('it', 'x', 'done')];
+    await check(baseline, ['--update', recording(hired, signed, done)]);
+    expect(parse(read(baseline)).scenarios).toMatchObject({
+      hr: { per: 'session', path: ['greet', 'order', 'x'], steps: ['hired', 'signed', 'done'], max: { tokens: 3000 } },
+    });
+    const { code, stdout } = await check(baseline, [recording(hired, done)]);
+    expect({ code, stdout }).toEqual({ code: 1, stdout: expect.stringMatching(/steps differ.*- signed/s) });
+  });
+
+  it("finds two tools swapped in a framework's recording", async () => {
+    const baseline = file('b.yaml');
     const files = loadCapture('adk-js-onboarding-nocontent').requests.map(({ path }) => path);
     await check(baseline, ['--update', ...files]);
-    const [scenario] = Object.values(parse(read(baseline)).scenarios);
-    expect(scenario.per).toBe('session');
-    const [first, second] = scenario.steps;
-    writeFileSync(baseline, read(baseline).replace(`${first}, ${second}`, `${second}, ${first}`));
-    expect(await check(baseline, files)).toMatchObject({ code: 1, stdout: expect.stringContaining('steps differ') });
+    expect((await check(baseline, files)).code).toBe(0);
+    const swapped = read(baseline).replace('provision_software, order_hardware', 'order_hardware, provision_software');
+    writeFileSync(baseline, swapped);
+    expect(await check(baseline, files)).toMatchObject({ code: 1, stdout: expect.stringContaining('+ order_hardware') });
   });
 
   it.each([
@@ -152,7 +171,7 @@ describe('a baseline', () => {
   });
 
   it.each([
-    ['scenarios:\n  refunds:\n    paht: [a]', ':3: scenarios.refunds.paht: unknown key; did you mean path?'],
+    ['scenarios:\n  refunds:\n    paths: [a]', ':3: scenarios.refunds.paths: unknown key; did you mean path?'],
     ['scenarios:\n  refunds:\n    path: a', ':3: scenarios.refunds.path: write a list here'],
     ['tolerance: 20\nscenarios: {}', ':1: tolerance: write a percentage'],
     ['scenarios:\n\trefunds: {}', ':2: not valid YAML: indent with spaces'],
@@ -182,7 +201,10 @@ scenarios:
 
   it('keeps comments and choices, and changes only what the runs contradict', async () => {
     const baseline = file('b.yaml', `${EDITED}  gone: {}\n`);
-    const { stdout } = await check(baseline, ['--update', recording({ tools: ['verify', 'x', 'refund'], tokens: 400 })]);
+    const { stdout } = await check(baseline, [
+      '--update',
+      recording({ tools: ['verify', 'x', 'refund'], tokens: 400 }),
+    ]);
     expect(stdout).toContain('gone: removed');
     expect(read(baseline)).toBe(EDITED.replace('1000', '400'));
     await check(baseline, ['--update', recording({ tools: ['refund'] })]);
@@ -225,7 +247,9 @@ it('writes JUnit and Markdown in which recorded names stay text, also when it ca
   await check(baseline, [...reports, recording({ tools: ['```<b>&'] }, { agent: 'fine' })]);
   expect(read(junit)).toContain('<testsuites tests="2" failures="1" errors="0">');
   expect(read(junit)).toContain('+ ```&#60;b&#62;&#38;</failure>');
-  expect(read(markdown)).toMatch(/\*\*FAIL\*\* `refunds` \(1 run\)\n\n````diff\n.*\n\+ +```<b>&\n````\n\n- pass `fine`/s);
+  expect(read(markdown)).toMatch(
+    /\*\*FAIL\*\* `refunds` \(1 run\)\n\n````diff\n.*\n\+ +```<b>&\n````\n\n- pass `fine`/s,
+  );
 
   await check(baseline, [...reports, file('missing.pb')]);
   expect(read(junit)).toContain('<testsuites tests="1" failures="0" errors="1">');

@@ -3,6 +3,7 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { pino } from 'pino';
 import { Registry } from 'prom-client';
+import type { Action, Run } from '../../actions/action.js';
 import { pathOf } from '../../actions/path.js';
 import type { Config } from '../../config/schema.js';
 import type { Ledger } from '../../ledger/ledger.js';
@@ -75,16 +76,32 @@ async function hearCommand(
   return failure ? [failure, ...problems] : problems;
 }
 
-async function readRuns(ledger: Ledger): Promise<RunWithPath[]> {
+/** Undefined for scores that belong to no run, which the ledger lists like one. */
+const pathOfRun = (actions: readonly Action[]): string[] | undefined =>
+  actions.length > 0 && actions.every(({ kind }) => kind === 'evaluation') ? undefined : pathOf(actions);
+
+/** Reading a run back assembles its whole trace, which may hold all of a suite's runs. So paths are noted on commit. */
+function followPaths(ledger: Ledger): (run: Run) => Promise<string[] | undefined> {
+  const noted = new Map<string, { actionCount: number; path: string[] | undefined }>();
+  ledger.onCommit((changes) => {
+    for (const { run, actions, isWhole } of changes)
+      if (isWhole) noted.set(run.id, { actionCount: actions.length, path: pathOfRun(actions) });
+  });
+  return async ({ id, action_count }) => {
+    const last = noted.get(id);
+    return last?.actionCount === action_count ? last.path : pathOfRun((await ledger.run(id))?.actions ?? []);
+  };
+}
+
+async function readRuns(ledger: Ledger, findPath: ReturnType<typeof followPaths>): Promise<RunWithPath[]> {
   await ledger.settle();
   const runs: RunWithPath[] = [];
   let cursor: string | undefined;
   do {
     const page = await ledger.runs({ cursor, limit: PAGE });
     for (const run of page.runs) {
-      const { actions = [] } = (await ledger.run(run.id)) ?? {};
-      const isOnlyScores = actions.length > 0 && actions.every(({ kind }) => kind === 'evaluation');
-      if (!isOnlyScores) runs.push({ ...run, path: pathOf(actions) });
+      const path = await findPath(run);
+      if (path) runs.push({ ...run, path });
     }
     cursor = page.next ?? undefined;
   } while (cursor !== undefined);
@@ -101,13 +118,14 @@ export async function gatherRuns(given: Config, sources: Sources): Promise<Gathe
   }
   const log = pino({ level: 'warn' }, { write: noteWarning });
   const replay = await openReplay(config, HASH_KEY, { log, registry: new Registry() });
+  const findPath = followPaths(replay.ledger);
   try {
     for (const file of sources.recordings) {
       for await (const { rejected, reason } of replay.addFile(file))
         if (rejected > 0) problems.push(`${file}: it holds invalid records: ${reason}`);
     }
     if (sources.command.length > 0) problems.push(...(await hearCommand(config, sources, replay, log)));
-    const runs = await readRuns(replay.ledger);
+    const runs = await readRuns(replay.ledger, findPath);
     if (runs.length === 0 && problems.length === 0) {
       problems.push(
         sources.command.length > 0
