@@ -142,7 +142,11 @@ describe('a baseline', () => {
       tools: [tool],
       attributes: { 'gen_ai.conversation.id': 's1', 'agentcol.state.tracked.current_step': step },
     });
-    const [hired, signed, done] = [turn('hr', 'greet', 'hired'), turn('it', 'order', 'signed'), turn('it', 'x', 'done')];
+    const [hired, signed, done] = [
+      turn('hr', 'greet', 'hired'),
+      turn('it', 'order', 'signed'),
+      turn('it', 'x', 'done'),
+    ];
     await check(baseline, ['--update', recording(hired, signed, done)]);
     expect(parse(read(baseline)).scenarios).toMatchObject({
       hr: { per: 'session', path: ['greet', 'order', 'x'], steps: ['hired', 'signed', 'done'], max: { tokens: 3000 } },
@@ -158,7 +162,10 @@ describe('a baseline', () => {
     expect((await check(baseline, files)).code).toBe(0);
     const swapped = read(baseline).replace('provision_software, order_hardware', 'order_hardware, provision_software');
     writeFileSync(baseline, swapped);
-    expect(await check(baseline, files)).toMatchObject({ code: 1, stdout: expect.stringContaining('+ order_hardware') });
+    expect(await check(baseline, files)).toMatchObject({
+      code: 1,
+      stdout: expect.stringContaining('+ order_hardware'),
+    });
   });
 
   it.each([
