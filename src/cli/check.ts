@@ -40,7 +40,8 @@ async function save(file: string, text: string): Promise<void> {
 }
 
 async function compare(sources: Sources, { baseline: file, update, config }: CheckOptions): Promise<Report> {
-  const text = existsSync(file) ? await readYamlFile(file) : '';
+  // YAML reads a lone carriage return as part of a line, and so a file of them as one comment.
+  const text = existsSync(file) ? (await readYamlFile(file)).replace(/\r(?!\n)/g, '\n') : '';
   const { contents, errors } = parseDocument(text);
   const isNew = contents === null && errors.length === 0;
   if (isNew && !update) throw new Error(`${file}: there is no baseline yet; write it from good runs with --update`);

@@ -218,6 +218,15 @@ scenarios:
     expect(read(baseline)).toBe(EDITED.replace('verify, ', ''));
   });
 
+  it.each([
+    ['\r\n', '\r\n'],
+    ['\r', '\n'],
+  ])('keeps a file whose lines end in %j', async (ending, written) => {
+    const baseline = file('b.yaml', `\ufeff${EDITED.replaceAll('\n', ending)}`);
+    await check(baseline, ['--update', recording({ tools: ['verify', 'refund'] })]);
+    expect(read(baseline)).toBe(EDITED.replaceAll('\n', written));
+  });
+
   it('adds a variant for a second behaviour, and is then up to date', async () => {
     const baseline = file('b.yaml', EDITED);
     const runs = recording({ tools: ['verify', 'refund'] }, { tools: ['look_up'], status: { code: 2 } });
