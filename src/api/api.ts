@@ -4,6 +4,7 @@ import { listen, urlOf } from '../net/listen.js';
 import { type CaptureDependencies, captureRoutes } from './captures.js';
 import { type EraseDependencies, eraseRoute } from './erase.js';
 import { createGate, loginRoutes } from './gate.js';
+import { insightRoutes } from './insights.js';
 import { openApiRoute } from './openapi.js';
 import { recordRoutes } from './record.js';
 import type { Route } from './route.js';
@@ -44,6 +45,7 @@ export async function startApi(initial: Config, dependencies: ApiDependencies): 
       ? [...recordRoutes(dependencies.ledger, labels, audit), eraseRoute(dependencies, audit)]
       : []),
     ...(dependencies.ledger ? captureRoutes(dependencies.captures, initial.labels, audit) : []),
+    ...(dependencies.ledger ? insightRoutes(dependencies.ledger, labels, dependencies.asRecorded) : []),
     ...(streams ? [streams.route] : []),
     ...(dependencies.routes ?? []),
     ...statusRoutes(() => config, dependencies),

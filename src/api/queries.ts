@@ -42,10 +42,13 @@ export const filter = {
   outcome: lowerCase(RUN_OUTCOMES).optional().describe('How it ended.'),
   error_type: text("An error's type."),
   score: text('Runs with such a score: a name alone, or as in `stars<3`, `stars>=4.5` or `thumbs=down`.'),
+  pattern: text('The runs of one pattern, by its `id` in `/api/patterns`.'),
   escalated: z.stringbool().optional().describe('Runs with an escalation.'),
   search: text('A whole run, invocation, trace, session or user id.'),
   ...timeRange,
 };
+
+export const like = text('The runs with the same pattern as this one, by its run or invocation id.');
 
 export const kind = lowerCase(ACTION_KINDS).optional().describe('A kind of action.');
 

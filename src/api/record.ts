@@ -3,9 +3,10 @@ import type { Logger } from 'pino';
 import { z } from 'zod';
 import { MEASURES, type RunDetail } from '../actions/action.js';
 import { parseDuration } from '../config/scalars.js';
+import { withPatternOf } from '../insights/patterns.js';
 import { type Ledger, RUN_ORDERS } from '../ledger/ledger.js';
 import type { ActionsPage, RunAnswer } from './answers.js';
-import { filtered, kind, paging, withLabels } from './queries.js';
+import { filtered, kind, like, paging, withLabels } from './queries.js';
 import { type Route, route } from './route.js';
 import { SHAPES } from './shapes.js';
 
@@ -81,10 +82,11 @@ export function recordRoutes(ledger: Ledger, labels: readonly string[], audit: L
       summary: 'Runs: the newest, the costliest or the longest first.',
       query: filtered(labels, {
         ...paging,
+        like,
         sort: z.enum(RUN_ORDERS).optional().describe('What to list by, largest first: `time` unless given.'),
       }),
       answer: SHAPES.runs,
-      handle: ({ query }) => ledger.runs(withLabels(query)),
+      handle: async ({ query }) => ledger.runs(await withPatternOf(ledger, withLabels(query))),
     }),
     route({
       ...read,

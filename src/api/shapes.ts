@@ -16,7 +16,7 @@ import type { ActionsPage, EraseAnswer, RunAnswer, Status } from './answers.js';
 
 type Fields<Type> = { [Key in keyof Required<Type>]: z.ZodType<Type[Key]> };
 
-const named = <Type>(id: string, fields: Fields<Type>) => z.strictObject(fields).meta({ id });
+export const named = <Type>(id: string, fields: Fields<Type>) => z.strictObject(fields).meta({ id });
 
 const text = z.string();
 const texts = z.array(text);

@@ -2,6 +2,7 @@
 import { Command, InvalidArgumentError, Option } from 'commander';
 import { MEASURES } from '../actions/action.js';
 import { ACTION_KINDS, RUN_OUTCOMES } from '../conventions.js';
+import { PATTERN_ORDERS } from '../insights/answers.js';
 import { VERSION } from '../version.js';
 
 function count(text: string): number {
@@ -41,6 +42,7 @@ const filtered = (command: Command): Command =>
     .option('--outcome <outcome>', `only with this outcome: ${RUN_OUTCOMES.join(', ')}`)
     .option('--error-type <type>', 'only with this type of error')
     .option('--score <condition>', 'only runs with such a score: a name, or as in "stars<3" or thumbs=down')
+    .option('--pattern <id>', 'only runs of this pattern')
     .option('--label <name=value>', 'only with this value of a label, such as tenant=acme; repeatable', collectLabel)
     .option(
       '--since <time>',
@@ -95,6 +97,7 @@ export function createProgram(): Command {
     .action(async (files, options) => (await import('./audit.js')).auditFiles(files, options));
 
   filtered(program.command('runs').description('list runs, newest first'))
+    .option('--like <run>', 'only runs with the same path, outcome and error as this one')
     .option('--escalated', 'only runs with an escalation')
     .addOption(new Option('--sort <order>', 'largest first by this').choices(['time', 'cost_usd', 'duration_ms']))
     .addOption(limitOption())
@@ -123,6 +126,24 @@ export function createProgram(): Command {
     .addOption(new Option('--sort <measure>', 'largest first by this').choices(MEASURES).default('cost_usd'))
     .addOption(limitOption())
     .action(async (options) => (await import('./breakdown.js')).breakdown(options));
+
+  filtered(program.command('compare').description('tell whether the runs of b are better or worse than those of a'))
+    .argument('<a>', 'the value to compare with, such as 1.3; by time, a stretch such as 14d..7d')
+    .argument('<b>', 'the value to judge, such as 1.4; by time, a stretch such as 7d..')
+    .option(
+      '--by <dimension>',
+      'a label, or time, service, agent, model, provider, tool, user, session, outcome, error_type, score.NAME',
+      'version',
+    )
+    .option('--all', 'also show the tools without a clear change')
+    .action(async (a, b, options) => (await import('./compare.js')).compare(a, b, options));
+
+  filtered(program.command('patterns').description('group runs by their path, outcome and error, commonest first'))
+    .option('--new', 'only patterns first seen after --since, or without that, in the last day')
+    .option('--like <run>', 'only the pattern of this run')
+    .addOption(new Option('--sort <order>', 'largest first by this').choices(PATTERN_ORDERS))
+    .addOption(limitOption().default(20))
+    .action(async (options) => (await import('./patterns.js')).patterns(options));
 
   filtered(program.command('tail').description('print actions as they arrive'))
     .addOption(kindOption())

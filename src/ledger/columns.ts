@@ -49,8 +49,11 @@ export const SEPARATOR = '\x1f';
 /** Stands between a run's scores, whose name, number, label and agent have `SEPARATOR` between them. */
 export const SCORE_SEPARATOR = '\x1e';
 
-/** Sessions are dealt into so many groups, which comparisons take as independent of each other. */
-export const SESSION_GROUPS = 64;
+/** Sessions are dealt into so many groups, which comparisons take as independent. A bit for each fits a number. */
+export const SESSION_GROUPS = 48;
+
+/** A `pattern_hash` as users see it. */
+export const patternId = (hash: number): string => hash.toString(16).padStart(13, '0');
 
 export const labelColumn = (name: string): string => LABEL_PREFIX + name;
 export const toList = (names: readonly string[]): string | undefined =>

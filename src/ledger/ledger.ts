@@ -17,6 +17,7 @@ import type { RunChange } from '../actions/change.js';
 import type { ActionKind, RunOutcome } from '../conventions.js';
 import type { QueuedBatch } from '../otlp/batch.js';
 import type { Database, Sql } from './sql.js';
+import type { Needs, Reader } from './store.js';
 
 /** Every condition that is given must hold. */
 export interface Filter {
@@ -32,6 +33,8 @@ export interface Filter {
   readonly labels?: Labels;
   /** Runs with such a score: `stars`, `stars<3`, `stars>=4.5` or `thumbs=down`. */
   readonly score?: string;
+  /** The runs of one pattern, by its id. */
+  readonly pattern?: string;
   /** Runs with an escalation. */
   readonly escalated?: boolean;
   /** A whole run, invocation, trace, session or user id. */
@@ -111,6 +114,13 @@ export interface ErasedIds {
 /** Runs inside the transaction that erases, for other tables that hold these ids. */
 export type Forget = (erased: ErasedIds, sql: Sql) => Promise<void>;
 
+/** The tables as they stood at one moment, for a query that is written outside the ledger. */
+export interface Tables {
+  readonly reader: Reader;
+  readonly labels: readonly string[];
+  readonly now: number;
+}
+
 /** The durable record of actions. */
 export interface Ledger {
   /** For the tables of alerts and spend. */
@@ -141,6 +151,7 @@ export interface Ledger {
   series(query: SeriesQuery): Promise<Point[]>;
   report(filter?: Filter): Promise<AgentReport[]>;
   breakdown(query: BreakdownQuery): Promise<Breakdown>;
+  read<Answer>(tables: Needs['tables'], query: (tables: Tables) => Promise<Answer>): Promise<Answer>;
   /** For export and for streams. Sees every collector's commits. */
   feed(query: FeedQuery): Promise<Feed>;
   /** The `after` from which a feed holds only what is yet to come. */

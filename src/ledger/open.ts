@@ -198,6 +198,7 @@ export async function openLedger(settings: LedgerSettings, dependencies: LedgerD
     series: afterSettling(series),
     report: afterSettling(report),
     breakdown: afterSettling(breakdown(context)),
+    read: afterSettling((tables, query) => store.query({ tables }, (reader) => query({ reader, labels, now: now() }))),
     feed: (query) => recovered().then(() => readFeed(query)),
     head: () => store.lastSeq(),
     ...waitingQueries(database),

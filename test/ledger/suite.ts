@@ -4,6 +4,8 @@ import { describe, expect, test } from 'vitest';
 import { PART_OBSERVATIONS } from '../../src/ledger/head/parts.js';
 import { BadQuery } from '../../src/ledger/ledger.js';
 import { stepBefore } from '../../src/ledger/waiting.js';
+import { compareTests } from '../insights/compare.js';
+import { patternTests } from '../insights/patterns.js';
 import { captureNames, loadCapture } from '../support/captures.js';
 import { contentsOf, NOON, newTrace, scratchDirectory, startLedger } from '../support/ledger.js';
 import { traces } from '../support/otlp.js';
@@ -61,6 +63,8 @@ export function ledgerSuite(newStorage: () => Promise<object>) {
   answerTests(start);
   scoreTests(start);
   describe('feedback', () => feedbackTests(start));
+  compareTests(start);
+  patternTests(start);
 
   describe('commits', () => {
     test('give the recordings the same record as in memory', async () => {

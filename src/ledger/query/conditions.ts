@@ -15,6 +15,7 @@ export interface Clause {
 type Part = Clause | string | undefined;
 
 const RUN_ID = /^[\da-f]{32}(?:-[\da-f]{16})?$/i;
+const PATTERN_ID = /^[\da-f]{13}$/i;
 
 export const clause = (text: string, ...parameters: SqlParameter[]): Clause => ({ text, parameters });
 
@@ -60,6 +61,12 @@ const listed = (value: string | undefined, column: string): Clause | undefined =
 
 const escalated = (wanted: boolean | undefined): string | undefined =>
   wanted === undefined ? undefined : `escalations ${wanted ? '>' : '='} 0`;
+
+export function inPattern(id: string | undefined): Clause | undefined {
+  if (id === undefined) return undefined;
+  if (!PATTERN_ID.test(id)) throw new BadQuery('pattern: give the `id` of one of the listed patterns');
+  return clause('pattern_hash = ?', Number.parseInt(id, 16));
+}
 
 /** The run id that the text is, or may be, in the letter case that is stored. */
 export const asRunId = (text: string): string | undefined => (RUN_ID.test(text) ? text.toLowerCase() : undefined);
@@ -147,6 +154,7 @@ export class Conditions {
       bearsId(search, 'trace_id'),
       await this.inRuns(reader, escalated(this.filter.escalated), {}),
       await this.inRuns(reader, hasScore(this.filter.score), {}),
+      await this.inRuns(reader, inPattern(this.filter.pattern), {}),
     );
   }
 
@@ -183,6 +191,7 @@ export class Conditions {
       listed(model, 'models'),
       listed(error_type, 'error_types'),
       hasScore(this.filter.score),
+      inPattern(this.filter.pattern),
       bearsId(search, 'substr(run_id, 1, 32)'),
     ];
     return conditions.some((condition) => condition !== undefined) ? allOf(...conditions) : undefined;

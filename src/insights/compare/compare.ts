@@ -1,0 +1,73 @@
+// Compares the runs of two values of a dimension, or of two stretches of time.
+import { BadQuery, type Ledger } from '../../ledger/ledger.js';
+import { ask, type Clause, sql } from '../../ledger/query/conditions.js';
+import { newestFirst } from '../../ledger/query/pages.js';
+import type { Reader } from '../../ledger/store.js';
+import type { Change, Comparison } from '../answers.js';
+import { findOwnPaths } from './paths.js';
+import { type Sample, sampleRuns, sampleScores, sampleTools } from './samples.js';
+import { type BySide, bySide, type Compared, type CompareQuery, comparedRuns, type SideName } from './sides.js';
+import { FALSE_VERDICTS, ratioOf } from './statistics.js';
+import { judge } from './verdicts.js';
+import { summarise } from './wording.js';
+
+const EXAMPLES = 3;
+/** The paths take this share of the chance of a false difference, and the measures the rest. */
+const PATHS_SHARE = 0.1;
+
+/** For each side, SQL for the runs that lie on its side of the middle between the two. */
+function showing(change: Change | undefined, samples: readonly Sample[]): BySide<Clause | string> {
+  const sample = samples.find(
+    ({ measure, name, label }) => measure === change?.measure && name === change.name && label === change.label,
+  );
+  if (!sample || !change?.differs) return bySide(() => 'TRUE');
+  const { a, b } = bySide((side) => ratioOf(sample.sums[side]) as number);
+  const { more, less } = sample.showing((a + b) / 2);
+  return b > a ? { a: less, b: more } : { a: more, b: less };
+}
+
+async function findExamples(reader: Reader, compared: Compared, side: SideName, condition: Clause | string) {
+  const rows = await newestFirst(reader, { since: compared.scope.since, count: EXAMPLES }, async (since) =>
+    ask<{ run_id: string }>(
+      reader,
+      sql`SELECT run_id FROM ${await compared.runs(since)} WHERE in_${side} = 1 AND is_compared = 1 AND ${condition}
+      ORDER BY time DESC, run_id DESC LIMIT ${String(EXAMPLES)}`,
+    ),
+  );
+  return rows.map(({ run_id }) => run_id);
+}
+
+/** `risk` is how often it may find a difference between equal behaviours. */
+export async function compare(
+  ledger: Pick<Ledger, 'read'>,
+  query: CompareQuery,
+  risk = FALSE_VERDICTS,
+): Promise<Comparison> {
+  const { by } = query;
+  if (query.a.value === query.b.value) throw new BadQuery('a and b are the same; name two different values');
+  return ledger.read(by === 'provider' ? ['runs', 'actions'] : ['runs'], async (tables) => {
+    const { reader } = tables;
+    const compared = await comparedRuns(tables, query);
+    const runs = await compared.runs();
+    const { runs: counts, sessions, leftOut, hasScores, samples: ofRuns } = await sampleRuns(reader, runs);
+    const hasBoth = counts.a > 0 && counts.b > 0;
+    const samples = [
+      ...ofRuns,
+      ...(hasBoth && hasScores ? await sampleScores(reader, runs) : []),
+      ...(hasBoth ? await sampleTools(reader, runs, counts) : []),
+    ];
+    const changes = judge(samples, risk * (1 - PATHS_SHARE));
+    const own = hasBoth
+      ? await findOwnPaths(reader, { runs, scope: compared.scope, counts, sessions }, risk * PATHS_SHARE)
+      : bySide(() => []);
+    const conditions = showing(changes[0], samples);
+    const describe = async (side: SideName) => ({
+      value: query[side].value,
+      runs: counts[side],
+      left_out: leftOut[side],
+      examples: counts[side] > 0 ? await findExamples(reader, compared, side, conditions[side]) : [],
+    });
+    const findings = { by, a: await describe('a'), b: await describe('b'), changes, appeared: own.b, vanished: own.a };
+    return { summary: summarise(findings), ...findings };
+  });
+}

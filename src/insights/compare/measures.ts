@@ -1,0 +1,66 @@
+// What is compared.
+import type { ComparedMeasure } from '../answers.js';
+
+export interface Meaning {
+  /** For a sentence. A tool's or a score's name follows. */
+  readonly words: string;
+  readonly unit: 'rate' | 'usd' | 'ms' | 'number';
+  /** Absent where neither is. */
+  readonly better?: 'less' | 'more';
+}
+
+export const MEANINGS: Readonly<Record<ComparedMeasure, Meaning>> = {
+  error_rate: { words: 'the error rate', unit: 'rate', better: 'less' },
+  escalation_rate: { words: 'the escalation rate', unit: 'rate', better: 'less' },
+  block_rate: { words: 'the block rate', unit: 'rate', better: 'less' },
+  unfinished_rate: { words: 'the share of runs that never ended', unit: 'rate', better: 'less' },
+  cost_per_run: { words: 'the cost per run', unit: 'usd', better: 'less' },
+  tokens_per_run: { words: 'the tokens per run', unit: 'number', better: 'less' },
+  model_calls_per_run: { words: 'the model calls per run', unit: 'number', better: 'less' },
+  avg_duration_ms: { words: 'the average duration', unit: 'ms', better: 'less' },
+  typical_duration_ms: { words: 'the typical duration', unit: 'ms', better: 'less' },
+  cache_hit_rate: { words: 'the cache hit rate', unit: 'rate', better: 'more' },
+  score: { words: 'the score', unit: 'number', better: 'more' },
+  score_label_rate: { words: 'the share of', unit: 'rate' },
+  tool_error_rate: { words: 'the error rate of', unit: 'rate', better: 'less' },
+  tool_calls_per_run: { words: 'the calls per run of', unit: 'number' },
+};
+
+/** A measure that every run has, in SQL: the sum of `amount` over that of `base`, in the runs in which it is `known`. */
+export interface RunMeasure {
+  readonly measure: ComparedMeasure;
+  readonly amount: string;
+  /** One for each run unless given. */
+  readonly base?: string;
+  readonly known?: string;
+  /** What the other runs lack, where leaving them out could tilt a verdict. */
+  readonly lack?: string;
+  /** Whether `amount` is a logarithm, so that its mean gives the geometric mean. */
+  readonly isLogarithm?: true;
+}
+
+const share = (condition: string): string => `CAST(${condition} AS INTEGER)`;
+const TIMED = 'is_timed = 1';
+
+export const RUN_MEASURES: readonly RunMeasure[] = [
+  { measure: 'error_rate', amount: share("outcome = 'error'") },
+  { measure: 'escalation_rate', amount: share('escalations > 0') },
+  { measure: 'block_rate', amount: share("blocked > 0 OR outcome = 'blocked'") },
+  { measure: 'unfinished_rate', amount: 'in_progress' },
+  {
+    measure: 'cost_per_run',
+    amount: 'cost_usd',
+    known: 'unpriced_calls + calls_without_usage = 0',
+    lack: 'price or usage',
+  },
+  {
+    measure: 'tokens_per_run',
+    amount: 'input_tokens + output_tokens',
+    known: 'calls_without_usage = 0',
+    lack: 'usage',
+  },
+  { measure: 'model_calls_per_run', amount: 'model_calls' },
+  { measure: 'avg_duration_ms', amount: 'duration_ms', known: TIMED },
+  { measure: 'typical_duration_ms', amount: 'LN(GREATEST(duration_ms, 1))', known: TIMED, isLogarithm: true },
+  { measure: 'cache_hit_rate', amount: 'cache_read_tokens', base: 'input_tokens' },
+];

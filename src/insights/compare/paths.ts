@@ -1,0 +1,59 @@
+// The paths that only one side took.
+import { ask, type Clause, sql } from '../../ledger/query/conditions.js';
+import type { Reader, Scope } from '../../ledger/store.js';
+import type { PathChange } from '../answers.js';
+import { readExamples } from '../runs.js';
+import { type BySide, bySide, type SideName } from './sides.js';
+import { sessionsIn } from './statistics.js';
+
+const MAX_PATHS = 10;
+
+interface Row {
+  readonly side: SideName;
+  readonly runs: number;
+  /** A bit for each group of sessions that took it. */
+  readonly bits: number;
+  readonly last_key: number;
+  readonly paths: number;
+}
+
+export interface PathSample {
+  readonly runs: Clause;
+  readonly scope: Scope;
+  readonly counts: BySide<number>;
+  /** About how many sessions each side has. */
+  readonly sessions: BySide<number>;
+}
+
+const countBits = (bits: number): number => bits.toString(2).replaceAll('0', '').length;
+
+export async function findOwnPaths(reader: Reader, sample: PathSample, risk: number): Promise<BySide<PathChange[]>> {
+  const { runs, scope, counts, sessions } = sample;
+  const commonest = (side: SideName, other: SideName): string =>
+    `(SELECT '${side}' AS side, ${side} AS runs, bits, last_key FROM seen WHERE ${other} = 0
+      ORDER BY ${side} DESC, last_key DESC LIMIT ${MAX_PATHS})`;
+  const rows = await ask<Row>(
+    reader,
+    sql`WITH seen AS MATERIALIZED (
+      SELECT SUM(in_a) AS a, SUM(in_b) AS b, BIT_OR(CAST(1 AS BIGINT) << CAST(session_group AS INTEGER)) AS bits, MAX(run_key) AS last_key
+      FROM ${runs} WHERE is_compared = 1 AND path_hash IS NOT NULL GROUP BY path_hash)
+    SELECT * FROM (${commonest('a', 'b')} UNION ALL ${commonest('b', 'a')}) own, (SELECT COUNT(*) AS paths FROM seen) total
+    ORDER BY runs DESC, last_key DESC`,
+  );
+  const exampleOf = await readExamples(
+    reader,
+    scope,
+    rows.map(({ last_key }) => last_key),
+  );
+  return bySide((side) => {
+    // The chance that a session which takes a path is on this side, if the sides are alike.
+    const chance = Math.max(counts[side] / (counts.a + counts.b), sessions[side] / (sessions.a + sessions.b));
+    return rows
+      .filter((row) => row.side === side)
+      .map((row) => {
+        const { path, id } = exampleOf(row.last_key);
+        const differs = chance ** sessionsIn(countBits(row.bits), row.runs) < risk / 2 / row.paths;
+        return { path, runs: row.runs, share: row.runs / counts[side], differs, example: id };
+      });
+  });
+}

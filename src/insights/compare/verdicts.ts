@@ -1,0 +1,56 @@
+// From samples to changes, with a verdict on each.
+import type { Change, Verdict } from '../answers.js';
+import { MEANINGS } from './measures.js';
+import type { Sample } from './samples.js';
+import { bySide } from './sides.js';
+import { type Interval, intervalOf, ratioOf } from './statistics.js';
+
+const SIGNIFICANT_DIGITS = 10;
+const round = (value: number): number => Number(value.toPrecision(SIGNIFICANT_DIGITS));
+
+export type Measured = Omit<Sample, 'showing'>;
+
+function verdictOf({ measure }: Measured, rose: boolean): Verdict {
+  const { better } = MEANINGS[measure];
+  if (better === undefined) return 'unclear';
+  return rose === (better === 'more') ? 'better' : 'worse';
+}
+
+function toChange(sample: Measured, risk: number): Change {
+  const { measure, name, label, note, sums, isLogarithm, isBiased } = sample;
+  const { a, b } = bySide((side) => {
+    const ratio = ratioOf(sums[side]);
+    return ratio === undefined ? undefined : round(isLogarithm ? Math.exp(ratio) : ratio);
+  });
+  const found = isBiased ? undefined : intervalOf(sums.a, sums.b, risk, MEANINGS[measure].unit === 'rate');
+  const ends = found?.map((end) => round(isLogarithm ? (a as number) * Math.expm1(end) : end));
+  const interval = ends?.every(Number.isFinite) ? (ends as unknown as Interval) : undefined;
+  const differs = interval !== undefined && (interval[0] > 0 || interval[1] < 0);
+  const verdict = differs ? verdictOf(sample, interval[0] > 0) : 'unclear';
+  return { measure, name, label, a, b, interval, differs, verdict, note };
+}
+
+/** As a share of the larger value, so that a rise from zero has a size too. */
+export const sizeOf = ({ a = 0, b = 0 }: Change): number =>
+  a === b ? 0 : Math.abs(b - a) / Math.max(Math.abs(a), Math.abs(b));
+
+/** Verdicts first, then other differences, each by their size. Sizes that are about equal keep the order of the measures. */
+function rankOf(change: Change): number {
+  if (!change.differs) return 0;
+  return (change.verdict === 'unclear' ? 1 : 100) + Math.round(10 * sizeOf(change));
+}
+
+/**
+ * `risk` is the chance of any false difference, which the measures share (Bonferroni). Those that every run has share
+ * half of it, so that a hundred tools do not hide a change in the error rate.
+ */
+export function judge(samples: readonly Measured[], risk: number): Change[] {
+  const isNamed = ({ name }: Measured): boolean => name !== undefined;
+  const known = samples.filter(
+    (sample) => !isNamed(sample) || (ratioOf(sample.sums.a) ?? ratioOf(sample.sums.b)) !== undefined,
+  );
+  const named = known.filter(isNamed).length;
+  return known
+    .map((sample) => toChange(sample, risk / 2 / (isNamed(sample) ? named : known.length - named)))
+    .sort((left, right) => rankOf(right) - rankOf(left));
+}

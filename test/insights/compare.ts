@@ -1,0 +1,153 @@
+// Comparisons in either store.
+import { describe, expect, test } from 'vitest';
+import { compare } from '../../src/insights/compare/compare.js';
+import { NOON } from '../support/ledger.js';
+import { DAY, ofVersion, runOf, runsOf } from './runs.js';
+
+const PRICES = [{ model: 'gpt-4o-mini', input: 1000, output: 0 }];
+const sides = (by, a, b) => ({ by, a: { value: a }, b: { value: b } });
+const VERSIONS = sides('label.version', '1.3', '1.4');
+const keyOf = ({ measure, name, label }) => [measure, name, label].filter(Boolean).join(' ');
+const changeIn = ({ changes }, key) => changes.find((change) => keyOf(change) === key);
+const differences = ({ changes }) =>
+  Object.fromEntries(
+    changes.filter(({ differs }) => differs).map((change) => [keyOf(change), [change.a, change.b, change.verdict]]),
+  );
+const idsOf = (runs) => expect.toBeOneOf(runs.map(({ id }) => id));
+
+export function compareTests(start) {
+  async function withVersions(before, after) {
+    const started = await start({ prices: PRICES });
+    await started.send(before.flat(), ofVersion('1.3'));
+    await started.send(after.flat(), ofVersion('1.4'));
+    return { ...started, answer: await compare(started.ledger, VERSIONS) };
+  }
+
+  describe('a comparison', () => {
+    test('finds what changed and nothing else, and leads with the largest change', async () => {
+      const before = runsOf(200, (index) => ({ tools: ['find', 'pay'], error: index < 4 && 'Boom', ms: 4000 }));
+      const after = runsOf(200, (index) => ({
+        tools: ['find', 'pay'],
+        error: index < 60 && 'Boom',
+        ms: 3000,
+        tokens: 2000,
+      }));
+      const { answer } = await withVersions(before, after);
+      expect(differences(answer)).toEqual({
+        error_rate: [0.02, 0.3, 'worse'],
+        cost_per_run: [1, 2, 'worse'],
+        tokens_per_run: [1000, 2000, 'worse'],
+        avg_duration_ms: [4000, 3000, 'better'],
+        typical_duration_ms: [4000, 3000, 'better'],
+      });
+      expect(answer.summary).toBe(
+        'From version 1.3 to 1.4, the error rate rose from 2% to 30%, which is worse. 2 other measures are worse. 2 other measures are better.',
+      );
+      expect(answer.changes[0].interval).toEqual([expect.closeTo(0.17, 1), expect.closeTo(0.39, 1)]);
+      expect(answer.a).toEqual({
+        value: '1.3',
+        runs: 200,
+        left_out: 0,
+        examples: Array(3).fill(idsOf(before.slice(4))),
+      });
+      expect(answer.b.examples).toEqual(Array(3).fill(idsOf(after.slice(0, 60))));
+    });
+
+    test("tells each tool's use and failures, and the paths", async () => {
+      const before = runsOf(100, () => ({ tools: ['find', 'pay'] }));
+      const after = runsOf(100, (index) => ({
+        tools: index < 50 ? ['pay!', 'find'] : ['pay', 'find', 'find', 'find'],
+      }));
+      after.push(runOf({ tools: ['rare'] }));
+      const { answer } = await withVersions(before, after);
+      expect(differences(answer)).toEqual({
+        'tool_error_rate pay': [0, 0.5, 'worse'],
+        'tool_calls_per_run find': [1, expect.closeTo(200 / 101), 'unclear'],
+      });
+      expect(changeIn(answer, 'tool_error_rate rare')).toMatchObject({ a: undefined, b: 0, verdict: 'unclear' });
+      expect(answer.b.examples).toEqual(Array(3).fill(idsOf(after.slice(0, 50))));
+      expect(answer.vanished).toEqual([
+        { path: ['find', 'pay'], runs: 100, share: 1, differs: true, example: idsOf(before) },
+      ]);
+      expect(answer.appeared).toMatchObject([
+        { path: ['pay', 'find'], runs: 100, differs: true },
+        { path: ['rare'], differs: false },
+      ]);
+      expect(answer.summary).toContain('The path pay → find appeared (99% of the runs).');
+    });
+
+    test.each([
+      ['tool_calls_per_run find', { tools: ['find'] }, { tools: ['find', 'find', 'find'] }, [1, 2, 'unclear']],
+      ['score stars', { scores: { stars: 5 } }, { scores: { stars: 1 } }, [5, 3, 'worse']],
+      [
+        'score_label_rate thumbs down',
+        { scores: { thumbs: 'up' } },
+        { scores: { thumbs: 'down' } },
+        [0, 0.5, 'unclear'],
+      ],
+      ['cache_hit_rate', {}, { call: { 'gen_ai.usage.cache_read.input_tokens': 500 } }, [0, 0.25, 'better']],
+      ['block_rate', {}, { attributes: { 'agentcol.action.outcome': 'blocked' } }, [0, 0.5, 'worse']],
+    ])('finds a change in %s, with runs that show it', async (key, usual, changed, expected) => {
+      const after = runsOf(100, (index) => (index % 2 ? usual : changed));
+      const { answer } = await withVersions(
+        runsOf(100, () => usual),
+        after,
+      );
+      expect([keyOf(answer.changes[0]), differences(answer)[key]]).toEqual([key, expected]);
+      expect(answer.b.examples).toEqual(Array(3).fill(idsOf(after.filter((_, index) => index % 2 === 0))));
+    });
+
+    test('takes many runs of few sessions for little evidence', async () => {
+      const side = (name, failing) =>
+        runsOf(300, (index) => ({ session: `${name}-${index % 3}`, error: index % 3 < failing && 'Boom' }));
+      const { answer } = await withVersions(side('old', 0), side('new', 2));
+      expect(changeIn(answer, 'error_rate')).toMatchObject({ a: 0, b: expect.closeTo(2 / 3), verdict: 'unclear' });
+    });
+
+    test('never takes an unknown cost for a saving', async () => {
+      const plan = (model) => (index) => (index % 2 ? { tokens: 9000, model } : {});
+      const { answer } = await withVersions(runsOf(100, plan(undefined)), runsOf(100, plan('home-made')));
+      expect(differences(answer)).toEqual({});
+      expect(changeIn(answer, 'cost_per_run').note).toBe(
+        'Leaves out 0 and 50 runs with a call of unknown price or usage.',
+      );
+    });
+
+    test('leaves out runs that are going, and counts them once they have gone quiet', async () => {
+      const after = runsOf(100).map((run, index) => (index < 50 ? run.slice(0, -1) : run));
+      const { answer, ledger, clock } = await withVersions(runsOf(100), after);
+      expect([answer.b.runs, answer.b.left_out, differences(answer)]).toEqual([50, 50, {}]);
+      clock.now += DAY;
+      expect(differences(await compare(ledger, VERSIONS))).toEqual({ unfinished_rate: [0, 0.5, 'worse'] });
+    });
+
+    test('takes any dimension, stretches of time and filters', async () => {
+      const { ledger, send } = await start();
+      const plan = (name, time, more) => () => ({
+        time,
+        model: name,
+        tools: [name],
+        scores: { mood: name },
+        attributes: { 'user.id': name },
+        call: { 'gen_ai.provider.name': name },
+        ...more,
+      });
+      await send(runsOf(30, plan('x', NOON - DAY)).flat(), { service: 'x' });
+      await send(runsOf(20, plan('y', NOON, { error: 'Boom' })).flat(), { service: 'y' });
+      const queries = ['service', 'model', 'provider', 'tool', 'user', 'score.mood'].map((by) => sides(by, 'x', 'y'));
+      const byTime = { by: 'time', a: { value: 'before', until: NOON }, b: { value: 'after', since: NOON } };
+      for (const query of [...queries, sides('outcome', 'ok', 'error'), byTime]) {
+        const answer = await compare(ledger, query);
+        expect([query.by, answer.a.runs, answer.b.runs, differences(answer).error_rate]).toEqual([
+          query.by,
+          30,
+          20,
+          [0, 1, 'worse'],
+        ]);
+      }
+      const filtered = await compare(ledger, { ...byTime, service: 'x' });
+      expect(filtered.summary).toBe('There is nothing to compare: no finished run matches time after.');
+      expect(changeIn(filtered, 'error_rate')).toMatchObject({ a: 0, b: undefined, verdict: 'unclear' });
+    });
+  });
+}
