@@ -23,7 +23,9 @@ export const feed =
     const newest = await store.lastSeq();
     if (after >= newest) return { entries: [], next: newest, more: false };
     const tables =
-      (filter.escalated ?? filter.score ?? filter.pattern) === undefined ? (['actions'] as const) : (['actions', 'runs'] as const);
+      (filter.escalated ?? filter.score ?? filter.pattern) === undefined
+        ? (['actions'] as const)
+        : (['actions', 'runs'] as const);
     return store.query({ tables, afterSeq: after }, async (reader) => {
       const actions = await reader.actions({ ...conditions.actionScope, afterSeq: after });
       const where = allOf(
