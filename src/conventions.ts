@@ -6,6 +6,7 @@ import type * as incubating from '@opentelemetry/semantic-conventions/incubating
 /**
  * A name from the conventions that are not stable yet. Their module takes 8 MB and may change in any release, so an
  * agent does not load it, and the compiler checks the spelling instead.
+ * @internal Left out of the hooks' published types.
  */
 export type Incubating = Extract<(typeof incubating)[keyof typeof incubating], string>;
 

@@ -8,6 +8,7 @@ import { parse } from 'yaml';
 import { startAgentcol } from '../../bench/agentcol.js';
 import { ATTR, CAPTURE_VARIABLES, TRACKED_STATE_PREFIX } from '../../src/conventions.js';
 import { temporaryDirectory } from '../support/collector.js';
+import { startGemini } from './gemini.js';
 import { type Jaeger, startJaeger } from './programs/jaeger.js';
 import { getJson } from './programs/server.js';
 
@@ -149,3 +150,50 @@ test('sendEvent is priced, and answers with the pause', async () => {
   const answer = JSON.parse(await run([process.execPath, '--input-type=module', '--eval', script]));
   expect(answer).toMatchObject({ ok: true, cost_usd: 2.5, paused: true });
 });
+
+const calls = (name, args = {}) => ({ name, args });
+
+test.each([
+  {
+    name: 'customer-service',
+    answers: [
+      ...[calls('check_order_status', { order_id: 'ORD-1001' }), 'It has shipped.'],
+      ...[calls('process_refund', { order_id: 'ORD-1002', amount: 50 }), 'It is refunded.'],
+      ...[calls('process_refund', { order_id: 'ORD-1003', amount: 150 }), 'A colleague will look.'],
+      ...[calls('check_inventory', { product: 'desk lamp' }), 'Done.'],
+    ],
+    totals: { runs: 4, escalations: 1 },
+  },
+  {
+    name: 'onboarding',
+    answers: [
+      ...[calls('send_welcome_packet'), 'It is sent.'],
+      ...[
+        calls('transfer_to_agent', { agentName: 'it_agent' }),
+        calls('order_hardware', { item: 'laptop' }),
+        'Ordered.',
+      ],
+      ...[calls('complete_onboarding'), 'Done.'],
+    ],
+    totals: { runs: 3, handoffs: 1 },
+  },
+])(
+  "with a key, $name runs on Google's Gemini client, and its thoughts are counted",
+  async ({ name, answers, totals }) => {
+    const { run, api } = await startCollector();
+    const variables = { ...(await startGemini([...answers])), OTEL_SERVICE_NAME: `gemini-${name}` };
+
+    expect(await run(example(name), variables)).toMatch(/: Done\.\n$/);
+    const { length } = answers;
+    await expect
+      .poll(() => api('summary'))
+      .toMatchObject({
+        ...totals,
+        run_errors: 0,
+        model_calls: length,
+        unpriced_calls: 0,
+        input_tokens: 300 * length,
+        output_tokens: 70 * length,
+      });
+  },
+);

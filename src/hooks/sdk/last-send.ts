@@ -9,8 +9,8 @@ const CHILD_TIMEOUT_MS = 5000;
 const REQUEST_TIMEOUT_MS = 900;
 
 const SCRIPT = `
-const { path, config, resource, batches } = JSON.parse(require('node:fs').readFileSync(0, 'utf8'));
-const exporter = new (require(path).OTLPTraceExporter)(config);
+const { path, protocol, config, resource, batches } = JSON.parse(require('node:fs').readFileSync(0, 'utf8'));
+const exporter = new (require(path).exporters[protocol])(config);
 const restore = (span) => ({ ...span, resource, spanContext: () => span.context });
 const next = ({ error }) => (error || !batches.length ? process.exit() : exporter.export(batches.shift().map(restore), next));
 next({});`;
@@ -28,10 +28,14 @@ function plainSpan(span: tracing.ReadableSpan): object {
   };
 }
 
-export function sendFromChild({ path, env, config }: ExporterRecipe, batches: readonly tracing.ReadableSpan[][]): void {
+export function sendFromChild(
+  { path, protocol, env, config }: ExporterRecipe,
+  batches: readonly tracing.ReadableSpan[][],
+): void {
   spawnSync(process.execPath, ['--input-type=commonjs', '--eval', SCRIPT], {
     input: JSON.stringify({
       path,
+      protocol,
       config: { ...config, timeoutMillis: REQUEST_TIMEOUT_MS },
       resource: { attributes: batches[0]?.[0]?.resource.attributes },
       batches: batches.map((spans) => spans.map(plainSpan)),

@@ -18,7 +18,7 @@ import { safely } from '../safely.js';
 import { attachScope, identityOf, newRun, type Run, scopeIn, scopeOfSpan } from '../scope.js';
 import { noteAncestors } from './ancestors.js';
 
-/** What the processor needs of an SDK's span, in any 2.x release. */
+/** What the processor needs of an SDK's span, in any release from 2.0 on. */
 interface EndedSpan {
   readonly instrumentationScope: { readonly name: string };
   readonly attributes: Attributes;
@@ -35,6 +35,7 @@ interface LogRecord {
   readonly attributes: Record<string, unknown>;
   readonly eventName?: string;
   body?: unknown;
+  setAttribute(key: string, value: string): unknown;
 }
 
 const modeOfRun = (run: Run | undefined): CaptureMode => run?.mode ?? environmentMode();
@@ -119,14 +120,20 @@ function emitLog(record: LogRecord, context: Context): void {
     record.body = allowance.allowed ? withoutTempState(record.body, allowance) : undefined;
   } else record.body = withoutTempKeys(record.body);
   if (!run) return;
-  record.attributes[ATTR.captureMode] = mode;
-  if (run.id) record.attributes[ATTR.invocationId] = run.id;
+  // Written directly, an attribute would make an older SDK's count of dropped ones negative, which is invalid OTLP.
+  record.setAttribute(ATTR.captureMode, mode);
+  if (run.id) record.setAttribute(ATTR.invocationId, run.id);
 }
 
 /** It has to come before the processors that export log records. */
 export class AgentcolLogProcessor {
   onEmit(record: LogRecord, context: Context = contexts.active()): void {
     safely(() => emitLog(record, context));
+  }
+
+  /** Whether a record is worth making is for the processors that export it to say. */
+  enabled(): boolean {
+    return false;
   }
 
   async forceFlush(): Promise<void> {}

@@ -1,20 +1,22 @@
-import { trace } from '@opentelemetry/api';
-import { logs } from '@opentelemetry/api-logs';
 import type * as Sdk from '@opentelemetry/sdk-node';
 import { ATTR } from '../../conventions.js';
 import { type ConnectionOptions, useConnection } from '../collector/connection.js';
 import { environmentMode } from '../mode.js';
 import { warnOnce } from '../safely.js';
 import { variable } from '../variables.js';
-import { exporterRecipe, load } from './exporter.js';
-import { hasSdk, joinSdk } from './join.js';
+import { connectLoggers, registry } from './api-copies.js';
+import { exporterRecipe, loadSdk } from './exporter.js';
+import { joinSdk, loggerProviders, tracerProvider } from './join.js';
 import { Outbox } from './outbox.js';
 import { AgentcolSpanProcessor } from './processors.js';
+import { useResource } from './resource.js';
 
 export interface TelemetryOptions extends ConnectionOptions {
   /** More settings for `NodeSDK`, such as `instrumentations` or a cloud's `resourceDetectors`. */
-  readonly sdk?: Partial<Sdk.NodeSDKConfiguration>;
+  readonly sdk?: object | undefined;
 }
+
+type SdkSettings = Partial<Sdk.NodeSDKConfiguration>;
 
 export interface Telemetry {
   /** Sends what is waiting. It never rejects. */
@@ -23,19 +25,13 @@ export interface Telemetry {
   shutdown(): Promise<void>;
 }
 
-interface Flushable {
-  getDelegate?(): Flushable;
-  forceFlush?(): Promise<unknown>;
-}
-
 /** An export keeps the process alive, so this is also how long a dead collector can delay the end of a script. */
 const EXPORT_TIMEOUT_MS = 2400;
 
 let started: Telemetry | undefined;
 
 async function flushProviders(): Promise<void> {
-  const providers = [trace.getTracerProvider(), logs.getLoggerProvider()] as Flushable[];
-  await Promise.allSettled(providers.map((provider) => (provider.getDelegate?.() ?? provider).forceFlush?.()));
+  await Promise.allSettled([tracerProvider(), ...loggerProviders()].map((provider) => provider?.forceFlush?.()));
 }
 
 /** `NodeSDK` takes its exporters' settings only from the environment. */
@@ -62,22 +58,31 @@ function variablesOf({ endpoint, headers = {} }: TelemetryOptions): Record<strin
 }
 
 function startSdk(options: TelemetryOptions): Sdk.NodeSDK {
-  const { NodeSDK, resources } = load('@opentelemetry/sdk-node') as typeof Sdk;
+  const { NodeSDK, resources } = loadSdk();
+  const settings: SdkSettings = options.sdk ?? {};
   const own = resources.resourceFromAttributes({ [ATTR.captureMode]: environmentMode() });
-  const given = options.sdk?.spanProcessors;
+  const given = settings.spanProcessors;
   const sdk = new NodeSDK({
     serviceName: options.serviceName,
     resource: resources.defaultResource().merge(own),
     // The SDK's default detectors would add the command line, which is often the prompt.
     resourceDetectors: variable('OTEL_NODE_RESOURCE_DETECTORS') ? undefined : [resources.envDetector],
     metricReaders: variable('OTEL_METRICS_EXPORTER') ? undefined : [],
-    ...options.sdk,
+    ...settings,
     spanProcessors:
       (variable('OTEL_TRACES_EXPORTER') ?? 'otlp') === 'otlp'
         ? [new AgentcolSpanProcessor(), new Outbox(exporterRecipe(options)), ...(given ?? [])]
         : given,
   });
   sdk.start();
+  if (!tracerProvider() && variable('OTEL_TRACES_EXPORTER') !== 'none') {
+    const other = `@opentelemetry/api ${registry()?.version}`;
+    warnOnce(`Nothing is recorded: another copy, ${other}, was set up first. Call startTelemetry() before that.`);
+  }
+  for (const provider of loggerProviders()) connectLoggers(provider);
+  joinSdk();
+  // The hooks' own resource only repeats what the environment said at the start.
+  useResource(settings.resource);
   return sdk;
 }
 
@@ -102,7 +107,7 @@ export function startTelemetry(options: TelemetryOptions = {}): Telemetry {
   useConnection(options);
   started = { flush: flushProviders, shutdown: flushProviders };
   try {
-    if (!hasSdk() && variable('OTEL_SDK_DISABLED')?.toLowerCase() !== 'true') started = start(options);
+    if (!tracerProvider() && variable('OTEL_SDK_DISABLED')?.toLowerCase() !== 'true') started = start(options);
   } catch (error) {
     warnOnce(`Telemetry is off: ${(error as Error).message}`);
   }

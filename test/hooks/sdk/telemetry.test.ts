@@ -1,9 +1,9 @@
 // Each test runs a script in a process of its own, against the built package.
 import { execFile } from 'node:child_process';
 import { afterEach, beforeEach, expect, test } from 'vitest';
-import { ATTR } from '../../../src/conventions.js';
+import { ATTR, CAPTURE_VARIABLES } from '../../../src/conventions.js';
 import { startBackend } from '../../support/backend.js';
-import { receivedBy } from '../wire.js';
+import { ofKind, receivedBy } from '../wire.js';
 
 let backend;
 beforeEach(async () => {
@@ -123,4 +123,60 @@ test("the hooks join the application's own SDK, and load neither ADK nor server 
     Array(3).fill(['own', 'NO_CONTENT']),
   );
   expect(backend.text()).not.toContain('CANARY');
+});
+
+const OWN_SDK = `
+  const { NodeSDK, resources } = await import('@opentelemetry/sdk-node');
+  const resource = resources.resourceFromAttributes({ '${ATTR.captureMode}': 'SPAN_ONLY' });`;
+const ON_RESOURCE = { OTEL_RESOURCE_ATTRIBUTES: `team=a, ${ATTR.captureMode}=span_only` };
+
+test.each([
+  ['its variable', 'agentcol.startTelemetry();', ON_RESOURCE, 'SPAN_ONLY'],
+  ['an option', `${OWN_SDK} agentcol.startTelemetry({ sdk: { resource } });`, {}, 'SPAN_ONLY'],
+  [
+    "the application's SDK",
+    `${OWN_SDK} new NodeSDK({ resource, autoDetectResources: false, metricReaders: [] }).start(); agentcol.startTelemetry();`,
+    {},
+    'SPAN_ONLY',
+  ],
+  [
+    'its variable, below a capture variable',
+    'agentcol.startTelemetry();',
+    { ...ON_RESOURCE, [CAPTURE_VARIABLES[1]]: 'false' },
+    'NO_CONTENT',
+  ],
+])("a run follows the resource's mode from %s, unless it names its own", async (_name, start, env, mode) => {
+  const script = `${start}
+    await hooks.run({}, () => agentcol.record.userMessage('SHARED'));
+    await hooks.run({ runConfig: { telemetry: { captureMessageContent: 'NO_CONTENT' } } }, () => agentcol.record.userMessage('CANARY'));`;
+  expect(await runScript(script, { env, flags: [] })).toMatchObject({ code: 0, stderr: '' });
+
+  expect(ofKind(receivedBy(backend), 'message').map(({ attributes }) => attributes[ATTR.captureMode])).toEqual([
+    mode,
+    'NO_CONTENT',
+  ]);
+  expect(backend.text().includes('SHARED')).toBe(mode === 'SPAN_ONLY');
+  expect(backend.text()).not.toContain('CANARY');
+});
+
+test.each([
+  [
+    'trace.setGlobalTracerProvider({ getTracer: () => new ProxyTracerProvider().getTracer() })',
+    'Cannot join this tracer provider',
+  ],
+  ['logs.setGlobalLoggerProvider({ getLogger() {} })', 'Cannot join this logger provider'],
+  ['trace.setGlobalTracerProvider(new tracing.BasicTracerProvider())', 'no context manager'],
+  ["globalThis[Symbol.for('opentelemetry.js.api.1')] = { version: '1.8.0', trace: {} }", 'need @opentelemetry/api 1.9'],
+  ["globalThis[Symbol.for('opentelemetry.js.api.1')] = { version: '1.8.0' }", 'was set up first'],
+])('after %s the run goes on, with a warning', async (setUp, warning) => {
+  const script = `
+    import { ProxyTracerProvider, trace } from '@opentelemetry/api';
+    import { logs } from '@opentelemetry/api-logs';
+    import { tracing } from '@opentelemetry/sdk-node';
+    ${setUp}; agentcol.startTelemetry(); ${ONE_RUN}`;
+  expect(await runScript(script, { flags: [] })).toEqual({
+    code: 0,
+    stdout: 'done\n',
+    stderr: expect.stringContaining(warning),
+  });
 });

@@ -2,6 +2,7 @@
 import { alertmanagerProgram } from './alertmanager.js';
 import { composeCommand } from './compose.js';
 import { jaegerProgram } from './jaeger.js';
+import { newestNodeProgram } from './node.js';
 import { otelcolProgram } from './otelcol.js';
 import { prometheusProgram, promtoolProgram } from './prometheus.js';
 
@@ -12,6 +13,7 @@ const PROGRAMS = [
   prometheusProgram,
   promtoolProgram,
   composeCommand,
+  newestNodeProgram,
 ];
 
 export async function setup(): Promise<void> {
