@@ -16,6 +16,7 @@ export {
 } from './callbacks.js';
 export { AgentPausedError } from './collector/budget.js';
 export { type AgentEvent, type EventAnswer, sendEvent } from './collector/send-event.js';
+export { type Feedback, type FeedbackAnswer, sendFeedback } from './collector/send-feedback.js';
 export { createHooks, type Hooks, type RunOptions, type ToolCall } from './loop/hooks.js';
 export type { ModelCall } from './loop/model.js';
 export type { ModelReport } from './loop/model-report.js';

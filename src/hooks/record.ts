@@ -2,6 +2,7 @@
 import { context, INVALID_SPAN_CONTEXT, trace } from '@opentelemetry/api';
 import { ATTR } from '../conventions.js';
 import * as actions from './actions.js';
+import { recordEvaluation } from './evaluations.js';
 import { safely } from './safely.js';
 import { newRun, type Scope, scopeIn } from './scope.js';
 
@@ -51,6 +52,7 @@ export function toolResult(result: actions.ToolResult): void {
   record((scope) => actions.emitToolResult(scope, result));
 }
 
+/** Scores the running agent. `sendFeedback` scores a run from outside it. */
 export function evaluation(result: actions.Evaluation): void {
-  record((scope) => actions.emitEvaluation(scope, result));
+  safely(() => recordEvaluation(result));
 }

@@ -40,6 +40,8 @@ export function useWire() {
   return {
     spans,
     logs: afterFlush(() => receivedBy(backend, 'logs')),
+    /** The bodies of the requests with spans. */
+    requests: afterFlush(() => backend.accepted.filter(({ signal }) => signal === 'traces').map(({ bytes }) => bytes)),
     text: afterFlush(() => backend.text()),
     /** The attributes of the spans of one kind. */
     actions: async (kind) => ofKind(await spans(), kind).map((span) => span.attributes),

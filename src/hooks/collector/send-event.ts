@@ -1,14 +1,10 @@
-import { randomUUID } from 'node:crypto';
-import { setTimeout as sleep } from 'node:timers/promises';
 import { context } from '@opentelemetry/api';
 import { ATTR } from '../../conventions.js';
 import type { EventsAnswer } from '../../net/budget-protocol.js';
 import { MAX_CONTENT_LENGTH, serialize } from '../content/serialize.js';
 import { environmentMode } from '../mode.js';
-import { warnOnce } from '../safely.js';
 import { scopeIn } from '../scope.js';
-import { variable } from '../variables.js';
-import { callCollector } from './connection.js';
+import { post } from './post.js';
 
 export interface AgentEvent {
   readonly agent_id: string;
@@ -26,8 +22,6 @@ export interface AgentEvent {
 /** `ok: false` when the collector refused the event or could not be reached. */
 export type EventAnswer = EventsAnswer | { readonly ok: false; readonly paused: false; readonly error: string };
 
-const TIMEOUT_MS = 3000;
-const RETRY_DELAY_MS = 200;
 const ID_KEYS = ['run_id', 'session_id', 'user_id', 'event_id'];
 
 function bodyOf({ metadata = {}, ...event }: AgentEvent): string {
@@ -43,27 +37,8 @@ function bodyOf({ metadata = {}, ...event }: AgentEvent): string {
   });
 }
 
-async function post(event: AgentEvent): Promise<EventAnswer> {
-  const headers = { 'content-type': 'application/json', 'idempotency-key': randomUUID() };
-  const call = { path: '/events', timeoutMs: TIMEOUT_MS, body: bodyOf(event), headers };
-  const first = await callCollector(call).catch(() => undefined);
-  const isFinal = first !== undefined && first.status < 500 && first.status !== 429;
-  if (!isFinal) await Promise.all([first?.body?.cancel(), sleep(RETRY_DELAY_MS)]);
-  const response = isFinal ? first : await callCollector(call);
-  if (!response.ok) throw new Error(`status ${response.status}: ${await response.text()}`);
-  return (await response.json()) as EventsAnswer;
-}
-
-/** Reports one event without an SDK. It tries twice under one idempotency key, and never rejects. */
+/** Reports one event without an SDK. It never rejects. */
 export async function sendEvent(event: AgentEvent): Promise<EventAnswer> {
-  if (variable('OTEL_SDK_DISABLED')?.toLowerCase() === 'true') {
-    return { ok: false, paused: false, error: 'OTEL_SDK_DISABLED is set' };
-  }
-  try {
-    return await post(event);
-  } catch (cause) {
-    const error = cause instanceof Error ? cause.message : 'unreadable event';
-    warnOnce(`POST /events failed (${error}).`);
-    return { ok: false, paused: false, error };
-  }
+  const answer = await post<EventsAnswer>('/events', () => bodyOf(event));
+  return answer.ok ? answer : { ...answer, paused: false };
 }

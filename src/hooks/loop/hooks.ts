@@ -5,6 +5,7 @@ import { type Ending, type HookOptions, infoOf, type ToolInfo } from '../callbac
 import { AgentPausedError } from '../collector/budget.js';
 import { describeArguments } from '../content/arguments.js';
 import { capture } from '../content/capture.js';
+import { unlessOnlyScoring } from '../evaluations.js';
 import type { RunConfig } from '../mode.js';
 import { errorInResult, markBlocked, markPending } from '../outcome.js';
 import { newRun, type Run, scopeIn, withScope } from '../scope.js';
@@ -78,7 +79,8 @@ function wrapRun<T>(options: HookOptions, given: RunOptions, work: () => T): Pro
   const { agent } = given;
   const run = startRun(options, given);
   const step = startStep(context.active(), { run, agent, kind: 'run', operation: 'invoke_workflow', target: agent });
-  return wrapTurn(options, step, 'Run', agent === undefined ? work : () => wrapAgent(options, agent, work) as T);
+  const own = given.invocationId === undefined ? work : () => unlessOnlyScoring(step, work) as T;
+  return wrapTurn(options, step, 'Run', agent === undefined ? own : () => wrapAgent(options, agent, own) as T);
 }
 
 function concludeTool(step: Step, isLongRunning: boolean | undefined, ending: Ending): Ending {

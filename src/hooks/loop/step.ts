@@ -11,6 +11,7 @@ import {
 } from '../callbacks.js';
 import { now, toHrTime } from '../clock.js';
 import { learnCaptures } from '../content/on-demand.js';
+import { noteActivity } from '../evaluations.js';
 import { markBlocked, markFailed, noteVerdict } from '../outcome.js';
 import { safely } from '../safely.js';
 import { attachScope, identityOf, type Run, type Scope, scopeIn, type Verdict } from '../scope.js';
@@ -50,6 +51,7 @@ export interface Plan<Info> {
 }
 
 export function startStep(parent: Context, { run, agent, kind, operation, target, spanKind }: StepStart): Step {
+  noteActivity(run);
   const startedAt = now();
   const name = target ? `${operation} ${target}` : operation;
   const span = run.tracer.startSpan(name, { kind: spanKind, startTime: toHrTime(startedAt) }, parent);

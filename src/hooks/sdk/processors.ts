@@ -13,6 +13,7 @@ import { ADK_SCOPE, keepFactsOfContent } from '../adk/native.js';
 import { AdkSpan } from '../adk/spans.js';
 import { now, toHrTime } from '../clock.js';
 import { type Allowance, framesOf, withhold, withoutTempKeys, withoutTempState } from '../content/withhold.js';
+import { noteActivity } from '../evaluations.js';
 import { environmentMode } from '../mode.js';
 import { safely } from '../safely.js';
 import { attachScope, identityOf, newRun, type Run, scopeIn, scopeOfSpan } from '../scope.js';
@@ -55,6 +56,7 @@ function enter(span: OpenSpan, context: Context): void {
   const parent = scopeIn(context);
   const isAdk = span.instrumentationScope.name === ADK_SCOPE;
   if (!parent && !isAdk) return;
+  if (parent) noteActivity(parent.run);
   if (isAdk) Object.assign(span, { startTime: toHrTime(now()) });
   if (isAdk && parent?.adopt?.(span, span.name)) return;
   const run = parent?.run ?? newRun({});
