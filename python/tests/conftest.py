@@ -9,6 +9,9 @@ from opentelemetry.sdk._logs.export import InMemoryLogRecordExporter, SimpleLogR
 from opentelemetry.sdk.trace import TracerProvider
 from opentelemetry.sdk.trace.export import SimpleSpanProcessor
 from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanExporter
+from stand_in import StandIn
+
+from agentcol import harmless, poll
 
 for name in [name for name in os.environ if name.startswith(("OTEL_", "ADK_"))]:
     del os.environ[name]
@@ -83,8 +86,22 @@ def telemetry(sdk, caplog):
 @pytest.fixture(autouse=True)
 def hear_every_swallowed_error(caplog):
     caplog.set_level("DEBUG", "agentcol")
+    harmless._warned.clear()
 
 
 @pytest.fixture(params=["1", "2"], ids=["schema1", "schema2"])
 def schema(request, monkeypatch):
     monkeypatch.setenv("ADK_TELEMETRY_SCHEMA_VERSION_OPT_IN", request.param)
+
+
+@pytest.fixture
+def collector(monkeypatch):
+    """A stand-in for the ingest port. test/interop/capture.test.ts uses the real one."""
+    with StandIn() as stand_in:
+        monkeypatch.setenv("AGENTCOL_HTTP_ENDPOINT", stand_in.url)
+        monkeypatch.setattr(poll, "_TIMEOUT_SECONDS", 20)
+        monkeypatch.setattr(poll, "_INTERVAL_SECONDS", 0.02)
+        yield stand_in
+        if poll._poller.is_alive():
+            poll._poller.needed_at = float("-inf")
+            poll._poller.join()

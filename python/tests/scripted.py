@@ -52,16 +52,16 @@ def agent(*turns, name="helper", **options):
 
 
 class Chat:
-    def __init__(self, root, plugins=None, session="session"):
+    def __init__(self, root, plugins=None, session="session", user="user"):
         plugins = [AgentcolPlugin()] if plugins is None else plugins
         self.runner = InMemoryRunner(app=App(name="app", root_agent=root, plugins=plugins))
         self.runner.auto_create_session = True
-        self.session = session
+        self.session, self.user = session, user
 
     def stream(self, message="Hello", mode=None, config=None, **options):
         config = config or RunConfig(telemetry=TelemetryConfig(capture_message_content=mode))
         return self.runner.run_async(
-            user_id="user",
+            user_id=self.user,
             session_id=self.session,
             new_message=types.UserContent(message),
             run_config=config,

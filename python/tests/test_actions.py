@@ -43,8 +43,9 @@ def test_every_name_is_in_the_collectors_vocabulary():
         value for name, value in vars(conventions).items() if re.fullmatch("[A-Z][A-Z_]+", name)
     }
     assert len(names) > 30
-    # The collector takes this one from the package of semantic conventions.
-    assert names - set(re.findall(r"'([\w.:]+)'", vocabulary)) == {"error.type"}
+    # The collector takes two from the package of semantic conventions, and never sees ADK's.
+    others = {"error.type", "exception.message", "AGENT_PAUSED", "adk_request_credential"}
+    assert names - set(re.findall(r"'([\w.:]+)'", vocabulary)) == others
 
 
 async def test_a_plain_run(telemetry):

@@ -6,6 +6,7 @@ import socket
 import subprocess
 import sys
 from contextlib import aclosing, suppress
+from importlib.metadata import requires, version
 from pathlib import Path
 
 import pytest
@@ -80,7 +81,7 @@ async def test_broken_telemetry_changes_no_result(sdk, monkeypatch, caplog):
         return [(event.content.parts[0].text, event.actions) for event in events]
 
     expected = await results([])
-    for name in ("actions._tracer", "processors._stamp", "tools._instrumentation"):
+    for name in ("actions._tracer", "processors._stamp", "tools.adk_private"):
         with monkeypatch.context() as patch:
             patch.setattr(f"agentcol.{name}", None)
             caplog.clear()
@@ -139,6 +140,28 @@ def test_the_example_without_a_collector(has_exporter):
         )
     assert result.stdout.count("refund_agent:") == 3
     assert "not recorded" not in result.stderr
+
+
+@pytest.mark.parametrize("renamed", ["module", "key", "method", "module,method"])
+def test_the_agent_runs_with_one_warning_when_adk_renames_what_is_private(renamed):
+    script = Path(__file__).with_name("renamed_adk.py")
+    result = subprocess.run(
+        [sys.executable, script, renamed], capture_output=True, text=True, check=True
+    )
+    assert json.loads(result.stdout) == {
+        "answers": ["Done", "Done"],
+        "tool_spans": 2,
+        "leaks": 0,
+        "thoughts": "reasoning",
+    }
+    assert result.stderr.count("agentcol") == 1
+    assert "has renamed" in result.stderr
+
+
+def test_the_sdk_under_test_is_the_newest_that_adk_allows():
+    assert f"<={version('opentelemetry-sdk')}" in next(
+        need for need in requires("google-adk") if need.startswith("opentelemetry-sdk")
+    )
 
 
 def test_recording_outside_a_run_does_nothing(telemetry):

@@ -2,5 +2,12 @@
 
 from agentcol.api import record_block, record_evaluation
 from agentcol.plugin import DEFAULT_TRACKED_STATE, AgentcolPlugin
+from agentcol.send import send_event
 
-__all__ = ["DEFAULT_TRACKED_STATE", "AgentcolPlugin", "record_block", "record_evaluation"]
+__all__ = [
+    "DEFAULT_TRACKED_STATE",
+    "AgentcolPlugin",
+    "record_block",
+    "record_evaluation",
+    "send_event",
+]

@@ -5,12 +5,10 @@ from collections.abc import Mapping
 from opentelemetry import trace
 
 from agentcol import conventions
+from agentcol.content import add_content
 from agentcol.run import Attributes, Block, Step
-from agentcol.values import to_json
 
 _tracer = trace.get_tracer(conventions.HOOKS_SCOPE)
-_IN_SPANS = ("SPAN_ONLY", "SPAN_AND_EVENT")
-_IN_EVENTS = ("EVENT_ONLY", "SPAN_AND_EVENT")
 
 
 def record(
@@ -21,7 +19,6 @@ def record(
     *,
     target: str | None = None,
 ) -> None:
-    """`content` is serialised only if the run's mode has a place for it."""
     run = step.run
     span = _tracer.start_span(
         f"{kind} {target}" if target else kind,
@@ -42,21 +39,13 @@ def record(
         )
         if conventions.ERROR_TYPE in attributes:
             span.set_status(trace.StatusCode.ERROR)
-        add_content(span, run.mode, content or {})
+        add_content(step, span, content or {})
     finally:
         span.end()
-
-
-def add_content(span: trace.Span, mode: str, content: Mapping[str, object]) -> None:
-    if mode == "NO_CONTENT" or not content or not span.is_recording():
-        return
-    texts = {
-        key: value if isinstance(value, str) else to_json(value) for key, value in content.items()
-    }
-    if mode in _IN_SPANS:
-        span.set_attributes(texts)
-    if mode in _IN_EVENTS:
-        span.add_event(conventions.CONTENT_EVENT, texts)
+    if run.held and kind == "escalation":
+        run.held.release("escalation")
+    elif run.held and attributes.get(conventions.OUTCOME) == "blocked":
+        run.held.release("blocked")
 
 
 def reason_code(reason: object) -> Attributes:

@@ -3,7 +3,8 @@
 from opentelemetry import trace
 
 from agentcol import conventions
-from agentcol.actions import add_content, reason_text, record
+from agentcol.actions import reason_text, record
+from agentcol.content import add_content
 from agentcol.harmless import harmless
 from agentcol.run import Attributes, Block, current_step
 
@@ -18,7 +19,7 @@ def record_block(policy: str, reason: str | None = None) -> None:
             step.block = Block(policy, reason)
             # A blocked model call has no span yet; it takes its reason along when it gets one.
             if step.model_call is None:
-                add_content(trace.get_current_span(), step.run.mode, reason_text(reason))
+                add_content(step, trace.get_current_span(), reason_text(reason))
 
 
 def record_evaluation(

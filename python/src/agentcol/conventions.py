@@ -3,6 +3,7 @@
 import re
 
 CAPTURE_MODE = "agentcol.capture.mode"
+CAPTURE_TRIGGER = "agentcol.capture.trigger"
 KIND = "agentcol.action.kind"
 OUTCOME = "agentcol.action.outcome"
 WAITS_FOR = "agentcol.action.waits_for"
@@ -35,16 +36,23 @@ EVALUATION_SCORE = "gen_ai.evaluation.score.value"
 EVALUATION_LABEL = "gen_ai.evaluation.score.label"
 
 # Content, which goes only where the run's mode allows.
+SYSTEM = "gen_ai.system_instructions"
 INPUT = "gen_ai.input.messages"
 OUTPUT = "gen_ai.output.messages"
+ARGUMENTS = "gen_ai.tool.call.arguments"
 RESULT = "gen_ai.tool.call.result"
 STATE_DELTA = "agentcol.state.delta"
 REASON = "agentcol.reason.text"
 EVALUATION_EXPLANATION = "gen_ai.evaluation.explanation"
+EXCEPTION_MESSAGE = "exception.message"
 CONTENT_EVENT = "gen_ai.client.inference.operation.details"
 
 HOOKS_SCOPE = "agentcol"
 TEMP_PREFIX = "temp:"
+# The `error_code` of the event with which the plugin stops a paused agent.
+AGENT_PAUSED = "AGENT_PAUSED"
+# ADK's own call to ask the client for credentials. Neither it nor its answer is ever recorded.
+CREDENTIAL_REQUEST = "adk_request_credential"
 
 _LABEL = re.compile(r"[\w.:/-]{1,64}", re.ASCII)
 

@@ -15,7 +15,7 @@ _ESCALATION_REASON = "escalation_reason"
 _TRANSFER_REASON = "transfer_reason"
 # ADK asks the client for these with a call of its own, which names the call that waits.
 _REQUESTS = {
-    "adk_request_credential": "authentication",
+    conventions.CREDENTIAL_REQUEST: "authentication",
     "adk_request_confirmation": "confirmation",
 }
 # ADK's tool for leaving a LoopAgent sets `escalate`, though nothing is raised to anyone.
@@ -32,6 +32,14 @@ def record_user_event(
 
 
 def record_agent_event(step: Step, event: Event, tracked: Collection[str]) -> None:
+    if event.error_code == conventions.AGENT_PAUSED:
+        # Its text is the plugin's own, and its `escalate` only ends a LoopAgent.
+        _record_override(step, event)
+        _record_changes(step, event, tracked)
+        return
+    # An agent that goes on after an error has recovered.
+    if event.error_code or event.content:
+        step.run.ends_in_error = bool(event.error_code)
     if event.content and not step.run.is_live:
         _record_override(step, event)
     _record_message(step, event, "agent")
@@ -58,7 +66,9 @@ def _record_override(step: Step, event: Event) -> None:
         step.model_call = step.block = None
         model = call.request.model or ""
         attributes = {conventions.REQUEST_MODEL: model, **blocked(block)}
-        record(step, "model_call", attributes, reason_text(block.reason), target=model)
+        record(
+            step, "model_call", attributes, call.content | reason_text(block.reason), target=model
+        )
     elif step.awaits_model and _text_of(event):
         step.block = step.block or Block("before_agent_callback")
 

@@ -5,7 +5,15 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 logger = logging.getLogger("agentcol")
-_reported: set[type[Exception]] = set()
+_MAX_WARNINGS = 20
+_warned: set[str] = set()
+
+
+def warn_once(message: str) -> None:
+    """So that a fault on a hot path cannot flood the application's logs."""
+    if message not in _warned and len(_warned) < _MAX_WARNINGS:
+        _warned.add(message)
+        logger.warning(message)
 
 
 @contextmanager
@@ -14,7 +22,5 @@ def harmless() -> Iterator[None]:
     try:
         yield
     except Exception as error:
-        if type(error) not in _reported:
-            _reported.add(type(error))
-            logger.warning("Some telemetry was not recorded: %s", type(error).__name__)
+        warn_once(f"Some telemetry was not recorded: {type(error).__name__}")
         logger.debug("Telemetry failure", exc_info=True)

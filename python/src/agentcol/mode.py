@@ -1,31 +1,27 @@
 """Decides a run's capture mode, and makes ADK's own telemetry follow that decision."""
 
-import os
 from typing import Self
 
 from google.adk.telemetry import ContentCapturingMode, TelemetryConfig
-from opentelemetry import trace
-from opentelemetry.sdk.resources import OTELResourceDetector, Resource
+from pydantic import PrivateAttr
 
-from agentcol import conventions
+from agentcol import adk_private, conventions
+from agentcol.connection import resource_attributes, variable
 
-# ADK itself knows only the second, and not the resource's attribute.
+# The first that is set wins. ADK itself knows only the second.
 _CAPTURE_VARIABLES = (
     "OTEL_INSTRUMENTATION_GENAI_CAPTURE_CONTENT",
     "OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT",
 )
+_TRUE = ("TRUE", "1")
 
 
-def _mode_in_environment() -> str:
-    """The first that is set: a capture variable, the resource's variable, the SDK's resource."""
-    for name in _CAPTURE_VARIABLES:
-        if text := os.getenv(name, "").strip():
-            return text
-    own: Resource = getattr(trace.get_tracer_provider(), "resource", Resource.get_empty())
-    for resource in (OTELResourceDetector().detect(), own):
-        if text := str(resource.attributes.get(conventions.CAPTURE_MODE, "")).strip():
-            return text
-    return ""
+def environment_mode() -> str:
+    text = next(filter(None, map(variable, _CAPTURE_VARIABLES)), None)
+    name = str(text or resource_attributes().get(conventions.CAPTURE_MODE)).strip().upper()
+    if name in _TRUE:
+        return "EVENT_ONLY"
+    return name if name in ContentCapturingMode.__members__ else "NO_CONTENT"
 
 
 class RunTelemetry(TelemetryConfig):
@@ -34,14 +30,31 @@ class RunTelemetry(TelemetryConfig):
     __eq__ = object.__eq__
     __hash__ = object.__hash__
 
+    _agentcol_mode: ContentCapturingMode = PrivateAttr(ContentCapturingMode.NO_CONTENT)
+    _agentcol_forbids_more: bool = PrivateAttr(False)
+
     @classmethod
     def following(cls, config: TelemetryConfig | None) -> Self:
-        telemetry = cls(**dict(config or {}))
-        if text := _mode_in_environment().upper():
-            name = "EVENT_ONLY" if text in ("TRUE", "1") else text
-            modes = ContentCapturingMode.__members__
-            telemetry._env_content_capturing_mode = modes.get(name, ContentCapturingMode.NO_CONTENT)
+        fields = dict(config or {})
+        if not adk_private.CAN_SWITCH_FEATURES:
+            # The public way also switches off what the environment has opted in to.
+            features = fields.get("experimental_features_opt_in") or ()
+            fields["experimental_features_opt_in"] = {*features, "reasoning"}
+        telemetry = cls(**fields)
+        is_locked = variable("ADK_TELEMETRY_IGNORE_RUN_CONFIG").upper() in _TRUE
+        asked = None if is_locked else telemetry.capture_message_content
+        telemetry._agentcol_mode = asked or ContentCapturingMode(environment_mode())
+        telemetry._agentcol_forbids_more = is_locked or asked is ContentCapturingMode.NO_CONTENT
         return telemetry
+
+    @property
+    def forbids_more(self) -> bool:
+        """Whether the RunConfig or the lock rules out capture on failure and on demand."""
+        return self._agentcol_forbids_more
+
+    @property
+    def resolved_content_capturing_mode(self) -> ContentCapturingMode:
+        return self._agentcol_mode
 
     @property
     def should_add_content_to_legacy_spans(self) -> bool:

@@ -1,5 +1,6 @@
 """Joins the application's OpenTelemetry SDK, to stamp and amend the records of each run."""
 
+import re
 import threading
 from collections.abc import MutableMapping
 from typing import Any, cast
@@ -13,9 +14,19 @@ from opentelemetry.sdk.trace import Span, SpanProcessor, TracerProvider
 
 from agentcol import conventions
 from agentcol.actions import blocked
+from agentcol.content import send_or_hold
 from agentcol.harmless import harmless
 from agentcol.history import remove_history
-from agentcol.run import Attributes, Block, ModelCall, Step, bind, current_step, step_of
+from agentcol.run import (
+    Attributes,
+    Block,
+    ModelCall,
+    Step,
+    bind,
+    current_step,
+    note_ancestry,
+    step_of,
+)
 
 _ADK_SCOPE = "gcp.vertex.agent"
 _MODEL_SPAN = "generate_content"
@@ -24,6 +35,9 @@ _LEGACY_MODEL_SPAN = "call_llm"
 _LEGACY_ROOT_SPAN = "invocation"
 # The stable conventions log each message of a request under this name, whatever its role.
 _MESSAGE_LOG = "gen_ai.user.message"
+
+_STACK_TRACE = "exception.stacktrace"
+_FRAME = re.compile(r'^[ |]+File "[^"\n]+", line \d+, in \S+$', re.MULTILINE)
 
 _lock = threading.Lock()
 _joined: WeakSet[object] = WeakSet()
@@ -49,21 +63,27 @@ def adopt(span: trace.Span, step: Step) -> None:
     bind(span, step)
     _stamp(span, step)
     if root := _legacy_roots.pop(span, None):
+        bind(root, step)
         _stamp(root, step)
 
 
 def _stamp(span: trace.Span, step: Step) -> None:
     span.set_attribute(conventions.CAPTURE_MODE, step.run.mode)
     # More than the mode would make an HTTP or database span count as agent telemetry.
-    scope = getattr(span, "instrumentation_scope", None)
-    if scope and scope.name == _ADK_SCOPE:
+    if _is_from_adk(span):
         span.set_attributes(step.run.identity)
+
+
+def _is_from_adk(span: trace.Span) -> bool:
+    scope = getattr(span, "instrumentation_scope", None)
+    return scope is not None and scope.name == _ADK_SCOPE
 
 
 class _RunSpans(SpanProcessor):
     def on_start(self, span: Span, parent_context: Context | None = None) -> None:
         with harmless():
             parent = trace.get_current_span(parent_context)
+            note_ancestry(span, parent)
             is_workflow = span.name.startswith("invoke_workflow")
             if is_workflow and getattr(parent, "name", None) == _LEGACY_ROOT_SPAN:
                 _legacy_roots[span] = parent
@@ -72,20 +92,58 @@ class _RunSpans(SpanProcessor):
                 _stamp(span, step)
                 if span.name.startswith(_MODEL_SPAN):
                     step.reach_model()
+                    _note_model_span(span, step)
 
     def _on_ending(self, span: Span) -> None:
         step = step_of(span)
         if step is None:
             return
         # ADK sets its attributes last, and the SDK has no public way to edit a span after that.
-        attributes = cast(BoundedAttributes, span._attributes)
-        attributes._immutable = False
         with harmless():
+            attributes = cast(BoundedAttributes, span._attributes)
+            attributes._immutable = False
             if span.context == step.span_context:
                 attributes.update(_outcome(step))
             elif span.name.startswith((_MODEL_SPAN, _LEGACY_MODEL_SPAN)):
                 _amend_model_span(span.name, attributes, step)
-        attributes._immutable = True
+            attributes._immutable = True
+        with harmless():
+            if step.run.mode == "NO_CONTENT" and _is_from_adk(span):
+                _withhold_error_text(span, step)
+        with harmless():
+            _settle_held_content(span, step)
+
+
+def _note_model_span(span: Span, step: Step) -> None:
+    if call := step.model_call:
+        call.span_context = span.get_span_context()
+        send_or_hold(step, call.span_context, call.content)
+        call.content = {}
+
+
+def _withhold_error_text(span: Span, step: Step) -> None:
+    """ADK records an exception's message in every mode, and providers echo the prompt in it."""
+    message: object = None
+    for event in span.events:
+        if event.name == "exception":
+            kept = dict(event.attributes or {})
+            message = kept.pop(conventions.EXCEPTION_MESSAGE, None)
+            stack = str(kept.get(_STACK_TRACE, "")).replace(str(message or ""), "")
+            event._attributes = kept | {_STACK_TRACE: "\n".join(_FRAME.findall(stack))}
+    if span.status.description not in (None, (span.attributes or {}).get(conventions.ERROR_TYPE)):
+        span._status = trace.Status(trace.StatusCode.ERROR)
+    # A tool's error was taken when ADK reported it, since a callback may answer for the tool.
+    if message and conventions.ERROR_TYPE not in step.amendments:
+        send_or_hold(step, span.get_span_context(), {conventions.EXCEPTION_MESSAGE: message})
+
+
+def _settle_held_content(span: Span, step: Step) -> None:
+    if step.run.held is None or span.context != step.span_context:
+        return
+    if (span.attributes or {}).get(conventions.OUTCOME) == "blocked":
+        step.run.held.release("blocked")
+    if step.is_root:
+        step.run.end(has_raised=not span.status.is_ok)
 
 
 def _outcome(step: Step) -> Attributes:

@@ -6,18 +6,25 @@ abandoned leaves nothing behind.
 
 import secrets
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from weakref import WeakKeyDictionary, WeakValueDictionary
 
 from google.adk.models.llm_request import LlmRequest
+from google.genai import types
 from opentelemetry import context, trace
 
 from agentcol import conventions
+from agentcol.held import HeldContent
 from agentcol.history import OwnMessages
 from agentcol.values import Value
 
 Attributes = dict[str, Value]
+# The live attributes of a span and of those above it, the nearest first. Labels come from them.
+Ancestry = tuple[Mapping[str, object], ...]
+
+# Bounds what a span keeps alive where each span is started under the one before it.
+_MAX_ANCESTORS = 32
 
 
 @dataclass(eq=False)
@@ -26,7 +33,17 @@ class Run:
     invocation_id: str
     session_id: str
     user_id: str
+    agent: str
     is_live: bool
+    # The run in which this one started, as an AgentTool's does.
+    outer: "Run | None"
+    # Whether this run, or one around it, rules out capture on failure and on demand.
+    forbids_more: bool
+    # These two only under NO_CONTENT.
+    held: HeldContent | None = None
+    on_demand: bool = False
+    # Whether the last event that said anything had an `error_code`.
+    ends_in_error: bool = False
     # None when the session holds no earlier run.
     own_messages: OwnMessages | None = None
     salt: bytes = field(default_factory=lambda: secrets.token_bytes(16))
@@ -36,6 +53,14 @@ class Run:
     agents: WeakValueDictionary[tuple[str, str | None], "Step"] = field(
         default_factory=WeakValueDictionary
     )
+
+    @property
+    def outermost(self) -> "Run":
+        return self.outer.outermost if self.outer else self
+
+    def end(self, has_raised: bool) -> None:
+        if self.held:
+            self.held.end(has_raised or self.ends_in_error)
 
     @property
     def identity(self) -> Attributes:
@@ -62,6 +87,11 @@ class ModelCall:
     # For each message of the request, whether it is this run's. None when all are.
     own: list[bool] | None = None
     messages_logged: int = 0
+    # For capture on failure and on demand: the request's content until the call has a span, that
+    # span, and the chunks of a response that is not yet whole.
+    content: dict[str, object] = field(default_factory=dict)
+    span_context: trace.SpanContext = trace.INVALID_SPAN_CONTEXT
+    chunks: list[types.Part] = field(default_factory=list)
 
 
 @dataclass(eq=False)
@@ -71,6 +101,8 @@ class Step:
     run: Run
     author: str
     span_context: trace.SpanContext
+    ancestry: Ancestry
+    is_root: bool = False
     model_call: ModelCall | None = None
     block: Block | None = None
     waits_for: str | None = None
@@ -92,7 +124,17 @@ class Step:
 
 
 _steps: WeakKeyDictionary[trace.Span, Step] = WeakKeyDictionary()
+_ancestries: WeakKeyDictionary[trace.Span, Ancestry] = WeakKeyDictionary()
 _AGENT_STEP = context.create_key("agentcol.step")
+
+
+def note_ancestry(span: trace.Span, parent: trace.Span) -> None:
+    """The SDK keeps no way from a span to its parent's attributes."""
+    _ancestries[span] = ancestry_of(parent)[:_MAX_ANCESTORS]
+
+
+def ancestry_of(span: trace.Span) -> Ancestry:
+    return (getattr(span, "attributes", {}), *_ancestries.get(span, ()))
 
 
 def bind(span: trace.Span, step: Step) -> None:

@@ -4,13 +4,13 @@ import hmac
 import json
 from collections.abc import Mapping
 
-from google.adk.telemetry import _instrumentation
 from google.adk.tools.base_tool import BaseTool
 from google.adk.tools.tool_context import ToolContext
-from opentelemetry import context, trace
+from opentelemetry import trace
 
-from agentcol import conventions
-from agentcol.run import Attributes, Block, Step, bind, current_step
+from agentcol import adk_private, conventions
+from agentcol.content import send_or_hold
+from agentcol.run import Attributes, Block, Step, ancestry_of, bind, current_step
 from agentcol.values import is_temporary, json_type, to_name
 
 _FINGERPRINT_CHARS = 16
@@ -24,14 +24,12 @@ def tool_step(arguments: Mapping[str, object]) -> Step | None:
         return None
     if step.span_context == span.get_span_context():
         return step
-    step = Step(step.run, step.author, span.get_span_context())
+    step = Step(step.run, step.author, span.get_span_context(), ancestry_of(span))
     bind(span, step)
 
-    # A callback that answers for the tool is noted here alone, just before the span ends.
-    execution = context.get_value(_instrumentation._TOOL_EXECUTION_TELEMETRY_KEY)
-    step.was_overridden = lambda: (
-        getattr(execution, "response_source", None) == "before_tool_callback"
-    )
+    execution = adk_private.tool_execution()
+    step.was_overridden = lambda: adk_private.was_overridden(execution)
+    send_or_hold(step, step.span_context, {conventions.ARGUMENTS: arguments})
     step.amendments[conventions.ARGUMENT_TYPES] = [
         f"{to_name(name)}:{json_type(value)}"
         for name, value in arguments.items()
@@ -48,11 +46,12 @@ def note_failure(step: Step, error: BaseException) -> None:
         conventions.OUTCOME: "error",
         conventions.ERROR_TYPE: type(error).__name__,
     }
+    send_or_hold(step, step.span_context, {conventions.EXCEPTION_MESSAGE: str(error)})
     # ADK reports success when an error callback supplies a result.
     trace.get_current_span().set_status(trace.StatusCode.ERROR)
 
 
-def note_result(step: Step, tool: BaseTool, tool_context: ToolContext) -> None:
+def note_result(step: Step, tool: BaseTool, tool_context: ToolContext, result: object) -> None:
     actions, call_id = tool_context.actions, tool_context.function_call_id or ""
     # ADK writes a placeholder for a long-running call that returns nothing.
     noted: Attributes = {conventions.TOOL_CALL_ID: call_id} if call_id else {}
@@ -71,3 +70,6 @@ def note_result(step: Step, tool: BaseTool, tool_context: ToolContext) -> None:
     elif tool.is_long_running:
         step.waits_for = "long_running"
     step.amendments |= noted
+    # A tool that asks for credentials may return the request, with the client's secret in it.
+    if result is not None and not actions.requested_auth_configs:
+        send_or_hold(step, step.span_context, {conventions.RESULT: result})

@@ -60,6 +60,15 @@ def to_json(value: object) -> str:
     return _encodable(json.dumps(plain(value, ()), ensure_ascii=False, separators=(",", ":")))
 
 
+def to_text(value: object) -> str:
+    """Text stays text, and all else becomes JSON."""
+    if not isinstance(value, str):
+        return to_json(value)
+    return _encodable(
+        value if len(value) <= MAX_CONTENT_CHARS else value[:MAX_CONTENT_CHARS] + _CUT
+    )
+
+
 def to_tracked(value: object) -> Value | None:
     """A scalar or a list of scalars. Anything with more structure is content, and gives None."""
     if isinstance(value, Scalar):
