@@ -5,6 +5,7 @@ import { type CaptureDependencies, captureRoutes } from './captures.js';
 import { type EraseDependencies, eraseRoute } from './erase.js';
 import { createGate, loginRoutes } from './gate.js';
 import { insightRoutes } from './insights.js';
+import { mcpRoutes } from './mcp/routes.js';
 import { openApiRoute } from './openapi.js';
 import { recordRoutes } from './record.js';
 import type { Route } from './route.js';
@@ -51,7 +52,8 @@ export async function startApi(initial: Config, dependencies: ApiDependencies): 
     ...statusRoutes(() => config, dependencies),
     ...loginRoutes(() => gate),
   ];
-  const server = await createServer(config.ui, [...routes, openApiRoute(routes)], () => gate, dependencies);
+  const mcp = dependencies.ledger ? mcpRoutes(routes, () => config.access, dependencies) : [];
+  const server = await createServer(config.ui, [...routes, openApiRoute(routes), ...mcp], () => gate, dependencies);
   const address = await listen(server, config.ui.endpoint, 'ui.endpoint');
 
   return {

@@ -1,11 +1,9 @@
 import { z } from 'zod';
 import { VERSION } from '../version.js';
-import { type Route, route } from './route.js';
+import { PATH_PARAMETER, type Route, route } from './route.js';
 import { SHAPES } from './shapes.js';
 
 type JsonSchema = z.core.JSONSchema.BaseSchema;
-
-const PATH_PARAMETER = /:(\w+)/g;
 
 function describe(routes: readonly Route[]): object {
   const schemas: Record<string, unknown> = {};

@@ -2,6 +2,8 @@ import type { FastifyReply, FastifyRequest } from 'fastify';
 import type { z } from 'zod';
 import type { Caller, Role } from '../config/roles.js';
 
+export const PATH_PARAMETER = /:(\w+)/g;
+
 /** The names and ids in `query`, `body` and `params` are as the ledger has them. */
 export interface Call<Query, Body> {
   readonly query: Query;

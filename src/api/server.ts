@@ -5,20 +5,21 @@ import type { z } from 'zod';
 import type { Caller } from '../config/roles.js';
 import type { UiSettings } from '../config/ui.js';
 import { BadQuery } from '../ledger/ledger.js';
-import { failureOf, httpHeadersOf } from '../net/statuses.js';
+import { type Failure, failureOf, httpHeadersOf } from '../net/statuses.js';
 import { serverTlsOptions } from '../net/tls.js';
 import { traceOf } from '../observability.js';
 import { Refusal } from '../otlp/refusal.js';
 import type { AsRecorded } from '../processors/recorded-names.js';
 import type { Gate } from './gate.js';
 import { SECURITY_HEADERS, servePage } from './page.js';
-import type { Route } from './route.js';
+import type { Call, Route } from './route.js';
 
 const MAX_BODY_BYTES = 64 * 1024;
 const MAX_ID_LENGTH = 4096;
 const MAX_LISTED_FAULTS = 10;
 const REQUEST_TIMEOUT_MS = 30_000;
 const INGEST_PATH = /^\/(?:v1\/|events|budget)/;
+export const NOT_RECORDED = 'nothing is recorded under this id';
 const NOBODY: Caller = { name: 'anonymous', roles: [] };
 
 export interface ServerDependencies {
@@ -41,12 +42,27 @@ function parse<Value>(shape: z.ZodType<Value> | undefined, input: unknown): Valu
 const givenIn = (query: unknown): object =>
   Object.fromEntries(Object.entries(query as object).filter(([, value]) => value !== ''));
 
-function addRoute(
-  app: FastifyInstance,
+/** Checks the inputs of a caller who has the route's role, and gives the route's answer. */
+export async function callRoute(
   route: Route,
-  gate: () => Gate,
+  given: Call<unknown, unknown>,
   { asRecorded, catchUp }: ServerDependencies,
-): void {
+): Promise<unknown> {
+  const query = asRecorded(parse(route.query, givenIn(given.query)));
+  const body = asRecorded(parse(route.body, given.body));
+  const params = asRecorded(given.params);
+  if (route.role !== 'anyone') await catchUp?.();
+  return route.handle({ ...given, query, body, params });
+}
+
+/** What the caller may be told of an error. A fault of our own is logged. */
+export function reportFailure(error: unknown, log: Logger): Failure {
+  const failed = failureOf(error instanceof BadQuery ? new Refusal('malformed', error.message) : error);
+  if (failed.cause === 'internal') log.error({ error: traceOf(error) }, 'the API failed on a request');
+  return failed;
+}
+
+function addRoute(app: FastifyInstance, route: Route, gate: () => Gate, dependencies: ServerDependencies): void {
   const callerOf = (request: FastifyRequest): Caller =>
     route.role === 'anyone' ? NOBODY : gate().authorize(request, route.role);
   app.route({
@@ -59,13 +75,11 @@ function addRoute(
     onRequest: route.maxBodyBytes === undefined ? [] : async (request) => void callerOf(request),
     async handler(request, reply) {
       const caller = callerOf(request);
-      const query = asRecorded(parse(route.query, givenIn(request.query)));
-      const body = asRecorded(parse(route.body, request.body));
-      const params = asRecorded(request.params as Record<string, string>);
-      if (route.role !== 'anyone') await catchUp?.();
-      const answer = await route.handle({ query, body, params, caller, request, reply });
+      const { query, body } = request;
+      const params = request.params as Record<string, string>;
+      const answer = await callRoute(route, { query, body, params, caller, request, reply }, dependencies);
       if (reply.sent) return reply;
-      return answer ?? reply.code(404).send({ error: 'nothing is recorded under this id' });
+      return answer ?? reply.code(404).send({ error: NOT_RECORDED });
     },
   });
 }
@@ -86,8 +100,7 @@ export async function createServer(
       reply.code(error.statusCode).send({ error: error.message });
       return;
     }
-    const failed = failureOf(error instanceof BadQuery ? new Refusal('malformed', error.message) : error);
-    if (failed.cause === 'internal') log.error({ error: traceOf(error) }, 'the API failed on a request');
+    const failed = reportFailure(error, log);
     reply.code(failed.http).headers(httpHeadersOf(failed)).send({ error: failed.message });
   }
 

@@ -27,6 +27,10 @@ export const accessSchema = z
       .boolean()
       .default(false)
       .describe('Make an admin token at first start and keep it in `admin.token` in the data directory.'),
+    mcp_content: z
+      .boolean()
+      .default(false)
+      .describe('Let `/mcp` return captured content to callers who have the role `view_content`.'),
     allowed_hosts: z
       .array(z.string().toLowerCase())
       .default([])
