@@ -100,7 +100,7 @@ export interface TrafficOptions {
   seed?: number;
   /** For `long`: the spans of each run, its root included. */
   length?: number;
-  /** For `metadata`: see `WriterOptions`. */
+  /** For `metadata` and `staggered`: see `WriterOptions`. */
   labelled?: boolean;
   /** In place of the workload's number. */
   templates?: number;

@@ -9,7 +9,7 @@ import { startApi } from './api/api.js';
 import { budgetRoutes } from './api/budgets.js';
 import type { Route } from './api/route.js';
 import { type Captures, startCaptures } from './captures/captures.js';
-import { jaegerPage } from './config/jaeger-page.js';
+import { jaegerPage, jaegerSamplers } from './config/jaeger-page.js';
 import type { EdgeSettings } from './config/kafka.js';
 import { defaultMode } from './config/processors.js';
 import { formatEndpoint } from './config/scalars.js';
@@ -32,11 +32,12 @@ import { openQueue } from './queue/queue.js';
 import type { Consumer } from './queue/types.js';
 import type { KafkaReceiver } from './receivers/kafka.js';
 import { type Receivers, startReceivers } from './receivers/receivers.js';
+import { openSampling, type Sampling } from './sampling/sampling.js';
 
 export interface Collector {
   /** URLs with the ports really taken. Undefined for what is off. */
   readonly addresses: Readonly<Record<'http' | 'grpc' | 'prometheus' | 'ui', string | undefined>>;
-  /** Takes new capture, redaction, alert and access settings. If it rejects, the old ones are still in force. */
+  /** Takes new capture, redaction, sampling, alert and access settings. If it rejects, the old ones stay in force. */
   reload(config: Config): Promise<void>;
   /** Drains for a bounded time. What is not delivered by then stays queued. */
   close(): Promise<void>;
@@ -86,11 +87,14 @@ interface CountingParts {
   readonly consumer: Consumer;
   readonly head: () => number;
   readonly exporters: Exporters;
+  readonly sampling: Sampling;
   readonly pageUrl: () => string;
 }
 
 async function countHere(config: Config, parts: CountingParts, common: Common, own: Own): Promise<Counting> {
-  const { ledger, consumer, head, exporters, pageUrl } = parts;
+  const { ledger, consumer, head, exporters, sampling, pageUrl } = parts;
+  // An alert may be sent before its trace is decided. The run's page has the link once the trace is kept.
+  const jaeger = jaegerSamplers(config) ? undefined : jaegerPage(config);
   let following: Follower | undefined;
   async function catchUp(): Promise<void> {
     if (consumer.backlogBytes() < CATCH_UP_BYTES) await following?.reached(head(), CATCH_UP_MS);
@@ -104,8 +108,9 @@ async function countHere(config: Config, parts: CountingParts, common: Common, o
       labels: config.labels,
       price: createPricer(config.prices, config.price_table),
       reached: (position, timeoutMs) => follower.reached(position, timeoutMs),
-      links: () => ({ page: config.ui.public_url ?? pageUrl(), jaeger: jaegerPage(config) }),
+      links: () => ({ page: config.ui.public_url ?? pageUrl(), jaeger }),
       exporterHealth: exporters.health,
+      onRaised: sampling.onRaised,
       retentionMs: config.storage.retention.actions,
       instance: consumer.queueId,
     }),
@@ -113,6 +118,7 @@ async function countHere(config: Config, parts: CountingParts, common: Common, o
   const captures = await startCaptures(config, { ...common, ledger });
   const follower = own(followQueue(ledger, consumer, common));
   following = follower;
+  own(sampling.start());
   const routes = [...alertRoutes(alerts), ...budgetRoutes(alerts, config.labels)];
   const budgetState: Counting['budgetState'] = async (query) => captures.addTo(await alerts.budgetState(query), query);
   return { ...alerts, budgetState, metrics, forApi: { ledger, follower, captures, routes, catchUp } };
@@ -150,23 +156,39 @@ async function wire(config: Config, common: Common, own: Own): Promise<Omit<Coll
   // Kafka's offsets are committed last, once the ledger and the exporters have done what they can.
   own({ close: async () => kafka?.close() });
   const ledger = edge ? undefined : own(await openLedger(config, common));
+  const sampling = ledger && (await openSampling(config, { ...common, ledger, queue }));
   const exporters = own(
-    await startExporters(config.exporters, { ...common, queue, narrow, actions: ledger, directory: storage.directory }),
+    await startExporters(config.exporters, {
+      ...common,
+      queue,
+      narrow,
+      sourceOf: sampling?.sourceOf,
+      actions: ledger,
+      directory: storage.directory,
+    }),
   );
   // Alerts from the queue's backlog may be sent before the page listens.
   let pageUrl = urlOf(config.ui.endpoint, config.ui.tls !== undefined);
-  const counting = ledger
-    ? await countHere(
-        config,
-        { ledger, consumer: queue.consumer(LEDGER.name), head: () => queue.head(), exporters, pageUrl: () => pageUrl },
-        common,
-        own,
-      )
-    : await countOnCores(config, edge as EdgeSettings, common, own);
+  const counting =
+    ledger && sampling
+      ? await countHere(
+          config,
+          {
+            ledger,
+            consumer: queue.consumer(LEDGER.name),
+            head: () => queue.head(),
+            exporters,
+            sampling,
+            pageUrl: () => pageUrl,
+          },
+          common,
+          own,
+        )
+      : await countOnCores(config, edge as EdgeSettings, common, own);
 
   const otlp = (): Receivers['addresses'] | undefined => receivers?.addresses;
   const api = own(
-    await startApi(config, { ...common, ...counting.forApi, queue, exporters, removed, otlp, asRecorded }),
+    await startApi(config, { ...common, ...counting.forApi, queue, exporters, sampling, removed, otlp, asRecorded }),
   );
   pageUrl = api.url;
 
@@ -200,6 +222,7 @@ async function wire(config: Config, common: Common, own: Own): Promise<Omit<Coll
     async reload(next) {
       const nextBoundary = await boundarySettings({ ...next, storage });
       const adoptProcessors = processors.prepareReload(nextBoundary);
+      const adoptSampling = await sampling?.prepareReload(next);
       await counting.reload(next.alerts);
       api.reload(next);
       if (counting.forApi.ledger) counting.forApi.captures.reload(next);
@@ -208,6 +231,7 @@ async function wire(config: Config, common: Common, own: Own): Promise<Omit<Coll
       currentNames = createAsRecorded(nextBoundary);
       common.log.level = next.log.level;
       await adoptProcessors();
+      await adoptSampling?.();
     },
   };
 }

@@ -12,12 +12,17 @@ export interface Cell extends TrafficOptions {
   withRelay?: boolean;
   /** A round is one set of runs from their first spans to their roots, however long that takes. */
   fixedJob?: boolean;
+  /** Only failed runs and a share of the others are forwarded. */
+  sampled?: boolean;
   /** It runs only when `--cells` gives its whole name. */
   onRequest?: boolean;
 }
 
 /** The length of the runs with which those of `long` are compared. */
 export const SHORT_RUN_SPANS = 100;
+
+/** For both subjects of a sampled cell. */
+export const SAMPLING = { ratio: 0.01, waitSeconds: 10 };
 
 const VARIANTS = {
   http: { transport: 'http' },
@@ -26,6 +31,7 @@ const VARIANTS = {
   json: { transport: 'http', encoding: 'json', goal: 1.5 },
   logs: { transport: 'http', signal: 'logs', goal: 1.5 },
   short: { transport: 'http', length: SHORT_RUN_SPANS, goal: undefined },
+  sampled: { transport: 'http', sampled: true, labelled: true, goal: undefined },
 } as const;
 
 /** For protobuf, over HTTP and gRPC alike. */
@@ -54,6 +60,7 @@ const cell = (workload: WorkloadName, variant: keyof typeof VARIANTS, more?: Par
 const CELLS: Cell[] = [
   cell('staggered', 'http'),
   cell('staggered', 'grpc'),
+  cell('staggered', 'sampled'),
   cell('interleaved', 'http'),
   cell('interleaved', 'grpc'),
   cell('long', 'http'),

@@ -2,8 +2,9 @@
 import { CONTENT } from '../../src/conventions.js';
 import { startOtelcol } from '../../test/interop/programs/otelcol.js';
 import { freeAddresses } from '../../test/interop/programs/server.js';
+import { RUN_ERROR_TYPE } from '../traffic/runs.js';
 import { WORKLOADS } from '../traffic.js';
-import type { Cell } from './cells.js';
+import { type Cell, SAMPLING } from './cells.js';
 import type { ReceiverAddresses, Subject } from './subject.js';
 
 /** Collecting garbage less often saves the Collector CPU time, at a cost in memory. */
@@ -69,6 +70,20 @@ function tokenSums(context: string): object[] {
   });
 }
 
+/** It has room for all the traces of one wait, since past `num_traces` it drops the oldest undecided. */
+const TAIL_SAMPLING = {
+  decision_wait: `${SAMPLING.waitSeconds}s`,
+  num_traces: 500_000,
+  policies: [
+    {
+      name: 'failed runs',
+      type: 'string_attribute',
+      string_attribute: { key: 'error.type', values: [RUN_ERROR_TYPE] },
+    },
+    { name: 'ratio', type: 'probabilistic', probabilistic: { sampling_percentage: 100 * SAMPLING.ratio } },
+  ],
+};
+
 const receivers = ({ http, grpc }: ReceiverAddresses) => ({
   otlp: { protocols: { http: { endpoint: http }, grpc: { endpoint: grpc, max_recv_msg_size_mib: 64 } } },
 });
@@ -103,8 +118,9 @@ export async function startPeer(cell: Cell, sinkUrl: string): Promise<Subject> {
         blocked_values: BLOCKED_VALUES,
         summary: 'silent',
       },
+      ...(cell.sampled && { tail_sampling: TAIL_SAMPLING }),
     },
-    connectors,
+    connectors: { ...connectors, ...(cell.sampled && { forward: {} }) },
     exporters: {
       otlp_http: {
         endpoint: sinkUrl,
@@ -120,8 +136,16 @@ export async function startPeer(cell: Cell, sinkUrl: string): Promise<Subject> {
         [signal]: {
           receivers: ['otlp'],
           processors: [...batch, 'transform', 'redaction'],
-          exporters: ['otlp_http', ...Object.keys(connectors)],
+          exporters: [cell.sampled ? 'forward' : 'otlp_http', ...Object.keys(connectors)],
         },
+        // After the connectors, so that its metrics count every span too.
+        ...(cell.sampled && {
+          'traces/sampled': {
+            receivers: ['forward'],
+            processors: ['tail_sampling', 'batch'],
+            exporters: ['otlp_http'],
+          },
+        }),
         metrics: { receivers: Object.keys(connectors), exporters: ['prometheus'] },
       },
     },

@@ -3,6 +3,7 @@ import { once } from 'node:events';
 import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { DELIMITED, Fields, tagOf } from '../../src/otlp/wire.js';
+import { RUN_ERROR_TYPE } from '../traffic/runs.js';
 import type { Traffic } from '../traffic.js';
 
 /** From a request down to its records. Traces and logs use the same field numbers. */
@@ -17,9 +18,16 @@ function countRecords(message: Fields, depth = 0): number {
   return count;
 }
 
+export function countFailedRuns(body: Buffer): number {
+  let count = 0;
+  for (let at = body.indexOf(RUN_ERROR_TYPE); at >= 0; at = body.indexOf(RUN_ERROR_TYPE, at + 1)) count++;
+  return count;
+}
+
 export interface Sink {
   url: string;
   records: number;
+  failedRuns: number;
   /** The forbidden texts that arrived. */
   leaked: Set<string>;
   sawRequired: boolean;
@@ -34,6 +42,7 @@ export async function startSink({ forbidden, required }: Pick<Traffic, 'forbidde
       response.writeHead(200, { 'content-type': 'application/x-protobuf' }).end();
       const body = Buffer.concat(chunks);
       sink.records += countRecords(new Fields(body));
+      sink.failedRuns += countFailedRuns(body);
       for (const text of forbidden) if (body.includes(text)) sink.leaked.add(text);
       sink.sawRequired ||= body.includes(required ?? '');
     });
@@ -44,6 +53,7 @@ export async function startSink({ forbidden, required }: Pick<Traffic, 'forbidde
   const sink: Sink = {
     url: `http://127.0.0.1:${(server.address() as AddressInfo).port}`,
     records: 0,
+    failedRuns: 0,
     leaked: new Set(),
     sawRequired: false,
     close: () => server.close().closeAllConnections(),

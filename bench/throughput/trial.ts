@@ -3,9 +3,9 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { percentile } from '../figures.js';
 import type { RequestSource } from '../traffic/requests.js';
 import { createTraffic, WORKLOADS } from '../traffic.js';
-import { type Cell, SHORT_RUN_SPANS } from './cells.js';
+import { type Cell, SAMPLING, SHORT_RUN_SPANS } from './cells.js';
 import { connect } from './sender.js';
-import { startSink } from './sink.js';
+import { countFailedRuns, startSink } from './sink.js';
 import type { Sent, Subject } from './subject.js';
 import { cpuSeconds, mainThreadSeconds, peakMegabytes } from './usage.js';
 
@@ -18,6 +18,10 @@ const WARM_UP_SEED = 2;
 const CATCH_UP_TIMEOUT_MS = 90_000;
 /** A subject that is quiet but not done is asked seldom, since its answers are charged to it. */
 const ASK_AGAIN_MS = 400;
+/** The Collector decides once a second, and batches after that. */
+const DECISION_MARGIN_MS = 2500;
+/** About 2% of the runs fail, and 1% of the others are kept. */
+const SAMPLED_SHARE = { least: 0.02, most: 0.05 };
 
 export interface Round {
   perCpuSecond: number;
@@ -46,6 +50,7 @@ export async function startTrial(cell: Cell, start: (cell: Cell, sinkUrl: string
   });
   const senders = Array.from({ length: WORKLOADS[cell.workload].connections }, () => connect(subject, cell, traffic));
   const sent: Sent = { records: 0, modelCalls: 0 };
+  let failedRuns = 0;
 
   /** Starts runs until the deadline, with one request at least, and then sends the rest of every run. */
   async function sendRuns(source: RequestSource, deadline: number): Promise<number[]> {
@@ -61,6 +66,7 @@ export async function startTrial(cell: Cell, start: (cell: Cell, sinkUrl: string
         latencies.push(await acknowledged);
         underWay.delete(acknowledged);
         sent.records += request.records;
+        if (cell.sampled) failedRuns += countFailedRuns(request.body);
         sent.modelCalls += request.usage?.modelCalls ?? 0;
       }
     });
@@ -76,9 +82,10 @@ export async function startTrial(cell: Cell, start: (cell: Cell, sinkUrl: string
 
   /** The clocks as they stood when the subject fell quiet. It is asked only then, since answering costs CPU time. */
   async function finished(sendingMs: number): Promise<ReturnType<typeof clocks>> {
+    if (cell.sampled) await sleep(SAMPLING.waitSeconds * 1000 + DECISION_MARGIN_MS);
     const deadline = performance.now() + CATCH_UP_TIMEOUT_MS + sendingMs;
     while (performance.now() < deadline) {
-      const delivered = sink.records >= sent.records;
+      const delivered = cell.sampled ? sink.failedRuns >= failedRuns : sink.records >= sent.records;
       const before = clocks();
       await sleep(QUIET_MS);
       const quiet = cpuSeconds(subject.pid) === before.cpu;
@@ -91,8 +98,18 @@ export async function startTrial(cell: Cell, start: (cell: Cell, sinkUrl: string
     );
   }
 
+  function checkSample(): void {
+    if (sink.failedRuns !== failedRuns)
+      throw new Error(`the sink got ${sink.failedRuns} failed runs, not ${failedRuns}`);
+    const share = sink.records / sent.records;
+    if (share < SAMPLED_SHARE.least || share > SAMPLED_SHARE.most)
+      throw new Error(`the sink got ${sink.records} of ${sent.records} records, which is not the sample's share`);
+  }
+
   function checkDelivery(): void {
-    if (sink.records !== sent.records) throw new Error(`the sink got ${sink.records} records, not ${sent.records}`);
+    if (cell.sampled) checkSample();
+    else if (sink.records !== sent.records)
+      throw new Error(`the sink got ${sink.records} records, not ${sent.records}`);
     if (subject.protects && sink.leaked.size > 0) throw new Error(`the sink got ${[...sink.leaked].join(', ')}`);
     if (!sink.sawRequired) throw new Error('the sink got none of the content that the mode keeps');
   }

@@ -20,6 +20,7 @@ const SPAN_KIND = { internal: 1, client: 3 };
 const STATUS_ERROR = 2;
 const TOOL_FAILURE_SHARE = 0.02;
 const RUN_FAILURE_SHARE = 0.02;
+export const RUN_ERROR_TYPE = 'RateLimitError';
 const TENANTS = 200;
 export const VERSIONS = ['1.3', '1.4'];
 const ENVIRONMENTS = ['production', 'production', 'production', 'staging'];
@@ -136,7 +137,7 @@ export class RunWriter {
     const span = this.addSpan(run, placement, 'invoke_agent', run.agent.name, {
       'user.id': user,
       ...(this.options.labelled && { 'tenant.id': tenantOf(user) }),
-      ...(failed && { 'error.type': 'RateLimitError' }),
+      ...(failed && { 'error.type': RUN_ERROR_TYPE }),
     });
     if (failed) span.status.code = STATUS_ERROR;
   }

@@ -34,6 +34,8 @@ export interface AlertDependencies extends Observability, Pick<GuardDependencies
   readonly ledger: Ledger;
   readonly links: () => Links;
   readonly exporterHealth: () => readonly Backlog[];
+  /** Runs inside the transaction that raises them. */
+  readonly onRaised?: (sql: Sql, findings: readonly Finding[]) => Promise<void>;
   /** How long an alert is kept after it has ended. */
   readonly retentionMs: number;
   /** Tells this collector from others on the same database, and should outlast a restart. The host name unless given. */
@@ -94,8 +96,11 @@ export async function startAlerts(settings: AlertSettings, dependencies: AlertDe
   }
   let setup = await prepare(settings);
 
-  const raise = (sql: Sql, findings: readonly Finding[], watch?: string): Promise<Finding[]> =>
-    raiseAlerts(sql, findings, setup.routing, now(), watch);
+  async function raise(sql: Sql, findings: readonly Finding[], watch?: string): Promise<Finding[]> {
+    const raised = await raiseAlerts(sql, findings, setup.routing, now(), watch);
+    if (raised.length > 0) await dependencies.onRaised?.(sql, raised);
+    return raised;
+  }
 
   async function onLevels(sql: Sql, levels: readonly LevelChange[], findings: Finding[] = []): Promise<Finding[]> {
     await resolveKeys(sql, endedBudgetFindings(levels).map(digestOf), now());

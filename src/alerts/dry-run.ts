@@ -6,6 +6,10 @@ import { createPricer } from '../actions/price.js';
 import type { Config } from '../config/schema.js';
 import { CREDENTIAL_FINDINGS, type Finding } from '../processors/scrub/scrubber.js';
 import { openReplay } from '../replay.js';
+import { compilePolicies } from '../sampling/policy.js';
+import { type Preview, previewSampling } from '../sampling/preview.js';
+import { type Sighting, survey } from '../sampling/survey.js';
+import { createSampleTables, noteAlerts } from '../sampling/tables.js';
 import type { Alert } from './alert.js';
 import { type Alerts, startAlerts } from './alerts.js';
 
@@ -16,6 +20,8 @@ export interface DryRun {
   readonly runs: number;
   /** Oldest first, and none grouped. */
   readonly alerts: Omit<Alert, 'id' | 'links' | 'ends_at' | 'status' | 'count'>[];
+  /** For each exporter with `sample`. Absent when there is none. */
+  readonly sampling?: Preview[];
   /** Rules that failed on some action, or read an untracked key. */
   readonly problems: string[];
 }
@@ -40,7 +46,10 @@ export async function dryRun(config: Config, files: readonly string[]): Promise<
     if (rule !== undefined) problems.add(msg);
   }
   const observability = { log: pino({ level: 'warn' }, { write: noteProblem }), registry: new Registry() };
+  const policies = await compilePolicies(config);
+  const sightings = new Map<string, Sighting>();
   const { ledger, addFile } = await openReplay(config, randomBytes(32), observability);
+  await createSampleTables(ledger.database);
 
   let recordedTime = 0;
   let actions = 0;
@@ -60,6 +69,7 @@ export async function dryRun(config: Config, files: readonly string[]): Promise<
       reached: async () => true,
       links: () => ({ page: '' }),
       exporterHealth: () => [],
+      onRaised: (sql, findings) => noteAlerts(sql, findings, 0),
       retentionMs: Date.now(),
       now: () => recordedTime,
     },
@@ -67,14 +77,18 @@ export async function dryRun(config: Config, files: readonly string[]): Promise<
 
   try {
     for (const file of files) {
-      for await (const { counts } of addFile(file)) {
+      for await (const { batch, counts } of addFile(file)) {
+        if (policies.size > 0) survey(batch, 0, sightings);
         for (const { service, what, isAction } of counts) {
           if (!isAction && CREDENTIAL_FINDINGS.has(what as Finding)) alerts.reportCredentials(service, what);
         }
         await alerts.check();
       }
     }
-    return { actions, runs: (await ledger.summary()).runs, alerts: await listAll(alerts), problems: [...problems] };
+    const { runs } = await ledger.summary();
+    const sampling =
+      policies.size > 0 ? await previewSampling(policies, ledger, sightings, (text) => problems.add(text)) : undefined;
+    return { actions, runs, alerts: await listAll(alerts), sampling, problems: [...problems] };
   } finally {
     await alerts.close();
     await ledger.close();

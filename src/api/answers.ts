@@ -3,10 +3,13 @@
 import type { Action, RunDetail } from '../actions/action.js';
 import type { Caller } from '../config/roles.js';
 import type { CaptureMode } from '../conventions.js';
+import type { Decision } from '../sampling/decision.js';
 
 export interface RunAnswer extends RunDetail {
   /** There is content, but the caller lacks the role `view_content`. */
   readonly content_withheld?: true;
+  /** What became of its trace, by the name of each exporter that has `sample`. */
+  readonly sampling?: Readonly<Record<string, Decision>> | undefined;
 }
 
 export interface ActionsPage {
@@ -52,6 +55,8 @@ export interface Status {
     readonly needs_token: boolean;
   };
   readonly jaeger_url?: string | undefined;
+  /** Present when Jaeger has only the traces that one of these exporters kept. */
+  readonly jaeger_sampled_by?: readonly string[] | undefined;
   /** The names of the labels, built in and declared. */
   readonly labels: readonly string[];
   readonly queue: { readonly bytes: number; readonly max_bytes: number; readonly problem?: string | undefined };

@@ -7,7 +7,7 @@ import { createGate, loginRoutes } from './gate.js';
 import { insightRoutes } from './insights.js';
 import { mcpRoutes } from './mcp/routes.js';
 import { openApiRoute } from './openapi.js';
-import { recordRoutes } from './record.js';
+import { type Decisions, recordRoutes } from './record.js';
 import type { Route } from './route.js';
 import { createServer, type ServerDependencies } from './server.js';
 import { type StatusDependencies, statusRoutes } from './status.js';
@@ -21,6 +21,7 @@ export type ApiDependencies = ServerDependencies &
   /** A collector without a ledger serves only its status. */
   ((EraseDependencies & CaptureDependencies) | { readonly ledger?: undefined }) & {
     readonly routes?: readonly Route[];
+    readonly sampling?: Decisions | undefined;
   };
 
 export interface Api {
@@ -43,7 +44,7 @@ export async function startApi(initial: Config, dependencies: ApiDependencies): 
 
   const routes = [
     ...(dependencies.ledger
-      ? [...recordRoutes(dependencies.ledger, labels, audit), eraseRoute(dependencies, audit)]
+      ? [...recordRoutes(dependencies.ledger, labels, audit, dependencies.sampling), eraseRoute(dependencies, audit)]
       : []),
     ...(dependencies.ledger ? captureRoutes(dependencies.captures, initial.labels, audit) : []),
     ...(dependencies.ledger ? insightRoutes(dependencies.ledger, labels, dependencies.asRecorded) : []),
@@ -61,7 +62,13 @@ export async function startApi(initial: Config, dependencies: ApiDependencies): 
     reload(next) {
       // The server stays where it is, and the data too, whatever the new settings say of them.
       const { endpoint, tls } = initial.ui;
-      const applied = { ...next, ui: { ...next.ui, endpoint, tls }, storage: initial.storage, labels: initial.labels };
+      const applied = {
+        ...next,
+        ui: { ...next.ui, endpoint, tls },
+        storage: initial.storage,
+        labels: initial.labels,
+        exporters: initial.exporters,
+      };
       gate = createGate(applied);
       config = applied;
       streams?.endAll();

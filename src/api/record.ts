@@ -1,10 +1,11 @@
 // The endpoints that read the ledger.
 import type { Logger } from 'pino';
 import { z } from 'zod';
-import { MEASURES, type RunDetail } from '../actions/action.js';
+import { MEASURES } from '../actions/action.js';
 import { parseDuration } from '../config/scalars.js';
 import { withPatternOf } from '../insights/patterns.js';
 import { type Ledger, RUN_ORDERS } from '../ledger/ledger.js';
+import type { Sampling } from '../sampling/sampling.js';
 import type { ActionsPage, RunAnswer } from './answers.js';
 import { filtered, kind, like, paging, withLabels } from './queries.js';
 import { type Route, route } from './route.js';
@@ -25,14 +26,16 @@ const dimensions = z
     'Up to four, with commas between them, of `label.NAME`, `score.NAME`, `service`, `agent`, `model`, `provider`, `tool`, `user`, `session`, `outcome` and `error_type`.',
   );
 
-function withoutContent(run: RunDetail): RunAnswer {
+export type Decisions = Pick<Sampling, 'decisionsOn'>;
+
+function withoutContent(run: RunAnswer): RunAnswer {
   const actions = run.actions.map((action) =>
     action.content.length === 0 ? action : { ...action, content: [], content_absent: 'not_permitted' as const },
   );
   return { ...run, actions, content_withheld: true };
 }
 
-export function recordRoutes(ledger: Ledger, labels: readonly string[], audit: Logger): Route[] {
+export function recordRoutes(ledger: Ledger, labels: readonly string[], audit: Logger, sampling?: Decisions): Route[] {
   const read = { method: 'GET', role: 'view' } as const;
   return [
     route({
@@ -94,7 +97,8 @@ export function recordRoutes(ledger: Ledger, labels: readonly string[], audit: L
       summary: 'One run with its actions in order, by run, invocation or trace id. Content needs `view_content`.',
       answer: SHAPES.run,
       async handle({ params: { id = '' }, caller, request }) {
-        const run = await ledger.run(id);
+        const found = await ledger.run(id);
+        const run = found && { ...found, sampling: await sampling?.decisionsOn(found.trace_id) };
         if (!run?.actions.some(({ content }) => content.length > 0)) return run;
         if (!caller.roles.includes('view_content')) return withoutContent(run);
         audit.info({ caller: caller.name, from: request.ip, run: run.id }, 'content was read');

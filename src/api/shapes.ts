@@ -12,6 +12,7 @@ import {
   OUTCOMES,
   RUN_OUTCOMES,
 } from '../conventions.js';
+import { DECISIONS } from '../sampling/decision.js';
 import type { ActionsPage, EraseAnswer, RunAnswer, Status } from './answers.js';
 
 type Fields<Type> = { [Key in keyof Required<Type>]: z.ZodType<Type[Key]> };
@@ -252,7 +253,12 @@ export const SHAPES = {
     rest: z.strictObject({ groups: number.describe('How many groups lie past the limit.'), ...measures }),
   }),
   runs: z.strictObject({ runs: z.array(run), next }),
-  run: named<RunAnswer>('RunDetail', { ...runFields, actions: z.array(actionDetail), content_withheld: flag }),
+  run: named<RunAnswer>('RunDetail', {
+    ...runFields,
+    actions: z.array(actionDetail),
+    content_withheld: flag,
+    sampling: z.record(text, z.enum(DECISIONS)).optional().describe('By each exporter that has `sample`.'),
+  }),
   content: z.strictObject({ content: z.array(contentPart) }),
   sessions: z.strictObject({ sessions: z.array(named<record.Session>('Session', sessionFields)), next }),
   session: named<record.SessionDetail>('SessionDetail', { ...sessionFields, runs: z.array(run) }),
@@ -268,6 +274,7 @@ export const SHAPES = {
     caller: z.strictObject({ name: text, roles: z.array(z.enum(ROLES)) }),
     otlp: z.strictObject({ http: maybeText, grpc: maybeText, needs_token: z.boolean() }),
     jaeger_url: maybeText,
+    jaeger_sampled_by: z.array(text).optional(),
     labels: texts.describe('The names of the labels, built in and declared.'),
     queue: z.strictObject({ bytes: number, max_bytes: number, problem: maybeText }),
     exporters: z.array(

@@ -1,5 +1,5 @@
 import { needsToken } from '../config/access.js';
-import { jaegerPage } from '../config/jaeger-page.js';
+import { jaegerPage, jaegerSamplers } from '../config/jaeger-page.js';
 import { labelAttributes } from '../config/labels.js';
 import { defaultMode } from '../config/processors.js';
 import type { Config } from '../config/schema.js';
@@ -32,6 +32,7 @@ async function statusOf(
     version: VERSION,
     otlp: { ...otlp(), needs_token: needsToken(config.access.tokens, 'senders') },
     jaeger_url: jaegerPage(config),
+    jaeger_sampled_by: jaegerSamplers(config),
     labels: Object.keys(labelAttributes(config.labels)),
     queue: { bytes, max_bytes: maxBytes, problem },
     exporters: exporters.health().map((health) => ({

@@ -8,6 +8,7 @@ import { type ClientTls, type Endpoint, formatEndpoint, type ServerTls } from '.
 import type { Config } from '../config/schema.js';
 import { SettingError } from '../config/setting-error.js';
 import { clientTlsOptions, serverTlsOptions } from '../net/tls.js';
+import { compilePolicies } from '../sampling/policy.js';
 
 function serversOf({ receivers, exporters, ui }: Config): [string, { endpoint: Endpoint; tls?: ServerTls }][] {
   const protocols = Object.entries(receivers.otlp.protocols).filter(([, { enabled }]) => enabled);
@@ -61,6 +62,7 @@ export async function loadChecked(file: string | undefined): Promise<LoadedConfi
     checkMetricLabels(loaded.config.exporters.prometheus, loaded.config.labels);
     checkBudgetLabels(loaded.config.alerts.budgets, loaded.config.labels);
     await compileRules(loaded.config.alerts.rules, loaded.config.labels);
+    await compilePolicies(loaded.config);
   } catch (error) {
     throw loaded.explain(error);
   }

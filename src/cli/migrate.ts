@@ -12,6 +12,7 @@ import { BLOCKS_DIRECTORY, CONTENT_DIRECTORY, LEDGER_FILE } from '../ledger/bloc
 import { checkTarget, copyLedger, countRuns } from '../ledger/copy.js';
 import { openStore, type StoreSettings } from '../ledger/open-store.js';
 import type { Store } from '../ledger/store.js';
+import { createSampleTables } from '../sampling/tables.js';
 import { plural } from './format.js';
 import { print } from './output.js';
 
@@ -19,6 +20,7 @@ async function copyInto(to: Store, settings: StoreSettings): Promise<void> {
   await checkTarget(to);
   await createAlertTables(to.database);
   await createBudgetTables(to.database);
+  await createSampleTables(to.database);
   await createCaptureTable(to.database);
   const from = await openStore({ ...settings, storage: { ...settings.storage, postgres: undefined } });
   await copyLedger(from, { ...settings, store: to }).finally(() => from.close());

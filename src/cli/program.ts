@@ -186,9 +186,9 @@ export function createProgram(): Command {
     .command('rules')
     .description('work with alert rules')
     .command('test')
-    .description('print the alerts that recorded telemetry would raise')
+    .description('print the alerts that recorded telemetry would raise, and the traces that sampling would keep')
     .argument('<files...>', 'OTLP requests as protobuf, JSON or JSON lines, gzipped or not')
-    .addOption(configOption('the configuration whose rules and budgets to try'))
+    .addOption(configOption('the configuration whose rules, budgets and sampling to try'))
     .option('--json', 'print JSON')
     .action(async (files, options) => (await import('./rules.js')).testRules(files, options));
 

@@ -2,6 +2,7 @@ import { isDeepStrictEqual } from 'node:util';
 import { setFlagsFromString } from 'node:v8';
 import { type Collector, startCollector } from '../collector.js';
 import type { LoadedConfig } from '../config/load.js';
+import { sampleSchema } from '../config/sample.js';
 import type { Config } from '../config/schema.js';
 import { printBanner } from './banner.js';
 import { loadChecked } from './load-checked.js';
@@ -21,6 +22,14 @@ const NO_PRETENURING = '--no-allocation-site-pretenuring';
 const SERIAL_SCAVENGE = '--no-parallel-scavenge';
 const RELOADED_SECTIONS = ['processors', 'alerts', 'access', 'log'];
 
+/** A reload takes the settings inside an exporter's `sample`, but not its coming or going. */
+function withoutSampleSettings(config: Config): Config {
+  const targets = config.exporters.targets.map((target) =>
+    'sample' in target && target.sample ? { ...target, sample: sampleSchema.parse({}) } : target,
+  );
+  return { ...config, exporters: { ...config.exporters, targets } };
+}
+
 function needingRestart(running: Config, next: Config): string[] {
   const sections = Object.keys({ ...running, ...next }) as (keyof Config)[];
   return sections.filter((key) => !RELOADED_SECTIONS.includes(key) && !isDeepStrictEqual(running[key], next[key]));
@@ -34,7 +43,7 @@ async function reload(collector: Collector, { file, config: running }: LoadedCon
     } catch (error) {
       throw loaded.explain(error);
     }
-    const waiting = needingRestart(running, loaded.config).join(', ');
+    const waiting = needingRestart(withoutSampleSettings(running), withoutSampleSettings(loaded.config)).join(', ');
     print(`The configuration is reloaded.${waiting && ` Changes to ${waiting} need a restart.`}`);
   } catch (error) {
     printError(error);

@@ -2,6 +2,7 @@
 import { z } from 'zod';
 import { SIGNALS } from '../otlp/batch.js';
 import { captureMode } from './processors.js';
+import { sampleSchema } from './sample.js';
 import { duration, positiveDuration } from './scalars.js';
 
 /** One of `names`, in any letter case. */
@@ -23,6 +24,7 @@ export const signals = z
 export const deliveryKeys = {
   signals: signals.describe('What this exporter sends.'),
   capture: exporterCapture.prefault('SPAN_AND_EVENT'),
+  sample: sampleSchema.optional(),
   on_full: choice(['refuse', 'drop_oldest'])
     .prefault('refuse')
     .describe("When this exporter's backlog fills the queue: refuse new data, or drop the oldest of that backlog."),

@@ -10,3 +10,14 @@ export function jaegerPage({ ui, exporters }: Pick<Config, 'ui' | 'exporters'>):
   );
   return ui.jaeger_url ?? (isLocal ? LOCAL_PAGE : undefined);
 }
+
+/** The exporters whose sampling decides whether Jaeger has a trace. Undefined when it gets every trace. */
+export function jaegerSamplers({ exporters }: Pick<Config, 'exporters'>): string[] | undefined {
+  const ofTraces = exporters.targets
+    .flatMap((target) => ('endpoint' in target || 'traces_endpoint' in target || 'brokers' in target ? target : []))
+    .filter(({ signals }) => signals.includes('traces'));
+  const named = ofTraces.filter(({ name }) => /jaeger/i.test(name));
+  // Where no name tells which is Jaeger, one that samples may be it.
+  const sampling = (named.length > 0 ? named : ofTraces).filter(({ sample }) => sample !== undefined);
+  return sampling.length > 0 && sampling.length >= named.length ? sampling.map(({ name }) => name) : undefined;
+}

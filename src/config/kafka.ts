@@ -99,7 +99,9 @@ export type EdgeSettings = z.output<typeof edgeSchema>;
 interface AroundEdge {
   readonly edge?: EdgeSettings | undefined;
   readonly processors: { readonly hash_key?: string | undefined };
-  readonly exporters: { readonly targets?: readonly { readonly type: string }[] };
+  readonly exporters: {
+    readonly targets?: readonly { readonly type: string; readonly name: string; sample?: object }[];
+  };
   readonly alerts: Readonly<Record<'rules' | 'budgets' | 'notify', readonly unknown[]>>;
   readonly storage: { readonly postgres?: string | undefined };
 }
@@ -115,6 +117,9 @@ export function checkEdge(config: AroundEdge, context: z.RefinementCtx): void {
     refuse(['edge'], 'set processors.hash_key, to the same value on all edges and cores, so that their hashes agree');
   }
   if (storage.postgres !== undefined) refuse(['storage', 'postgres'], 'an edge keeps no ledger; set this on the cores');
+  for (const { name, sample } of exporters.targets ?? []) {
+    if (sample) refuse(['exporters', name, 'sample'], 'an edge sees no whole runs; set this on the cores');
+  }
   for (const key of ['rules', 'budgets', 'notify'] as const) {
     if (alerts[key].length > 0) refuse(['alerts', key], 'an edge raises no alerts; set this on the cores');
   }

@@ -9,6 +9,7 @@ import { type ActionSource, cursorFileName, startActionLog } from './action-log.
 import type { Destination, Exporter, ExporterHealth } from './destination.js';
 import { forward } from './forward.js';
 import { withNotFoundDiagnosis } from './not-found.js';
+import type { Source } from './source.js';
 import { createTelemetry } from './telemetry.js';
 
 const DEFAULT_DRAIN_MS = 5000;
@@ -21,6 +22,8 @@ export interface ExportersDependencies extends Observability {
   readonly narrow: Narrow;
   /** The ledger. A collector without one can have no action log. */
   readonly actions?: ActionSource | undefined;
+  /** The sampler of an exporter that has one. */
+  readonly sourceOf?: ((exporter: string) => Source | undefined) | undefined;
   /** The data directory. */
   readonly directory: string;
   /** Where the debug exporter prints. */
@@ -79,7 +82,13 @@ export async function startExporters(
     if (target.type !== 'action_log') {
       const opened = await openDestination(target, output);
       const destination = withNotFoundDiagnosis(opened, target.name, dependencies.directory, now);
-      return forward(target, { queue, narrow, destination, telemetry: telemetryFor(target.name, target.signals) });
+      return forward(target, {
+        queue,
+        source: dependencies.sourceOf?.(target.name),
+        narrow,
+        destination,
+        telemetry: telemetryFor(target.name, target.signals),
+      });
     }
     if (actions === undefined) throw new Error('this collector keeps no ledger; put the action log on a core');
     const telemetry = telemetryFor(target.name, ['actions']);

@@ -5,36 +5,31 @@ import { type QueuedBatch, queuedAt, type Signal } from '../otlp/batch.js';
 import type { Narrow, Queue } from '../queue/types.js';
 import type { Destination, Exporter } from './destination.js';
 import { createSender } from './sender.js';
+import { type Delivery, type Source, wholeQueue } from './source.js';
 import type { ExporterTelemetry } from './telemetry.js';
 
 /** Batches are joined up to this size, where a request's fixed cost no longer shows. */
 const TARGET_REQUEST_BYTES = 1024 * 1024;
-/** An exporter waits this long for a request to fill. After a quiet spell the first batch goes at once. */
-const LINGER_MS = 50;
 /** Behind refused requests an exporter reads this far ahead, to learn whether the backend takes other batches. */
 const MAX_UNFINISHED_BYTES = 32 * 1024 * 1024;
 /** What a delivery costs in objects, besides its bytes. */
 const DELIVERY_OVERHEAD_BYTES = 4096;
 
-/** The batches of one read from the queue, while they are being sent. */
-interface Delivery {
-  /** The position before its first batch. */
-  readonly after: number;
-  readonly receivedAt: number;
-}
-
 export interface ForwardParts {
   readonly queue: Queue;
+  /** The whole queue unless given. */
+  readonly source?: Source | undefined;
   readonly narrow: Narrow;
   readonly destination: Destination;
   readonly telemetry: ExporterTelemetry;
 }
 
-/** Follows the queue and runs several deliveries at once. The cursor stays before the oldest that is not done. */
+/** Follows the source, and runs several deliveries at once. */
 export function forward(settings: DeliverySettings & { readonly name: string }, parts: ForwardParts): Exporter {
   const { queue, narrow, destination, telemetry } = parts;
   const { name, signals, capture } = settings;
   const consumer = queue.consumer(name);
+  const source = parts.source ?? wholeQueue(queue, consumer);
   const drain = new AbortController();
   const stop = new AbortController();
   const [draining, stopped] = [drain.signal, stop.signal];
@@ -51,11 +46,10 @@ export function forward(settings: DeliverySettings & { readonly name: string }, 
   });
   const maxBytes = Math.min(TARGET_REQUEST_BYTES, destination.maxRequestBytes);
 
-  /** In the order of the queue. */
+  /** Oldest first. */
   const unfinished = new Set<Delivery>();
   const underWay = new Set<Promise<void>>();
   let underWayBytes = 0;
-  let readThrough = consumer.cursor();
   let onDeliveryEnded = (): void => {};
 
   function narrowed(batch: QueuedBatch): QueuedBatch {
@@ -82,27 +76,23 @@ export function forward(settings: DeliverySettings & { readonly name: string }, 
     return sender.deliver(signal, ready);
   }
 
-  async function send(delivery: Delivery, batches: readonly QueuedBatch[]): Promise<void> {
+  async function send(delivery: Delivery): Promise<void> {
+    const { batches } = delivery;
     const done = await Promise.all([...new Set(signals)].map((signal) => deliverSignal(signal, batches)));
     // The cursor cannot pass an abandoned delivery, so anything sent after it would be sent again at the restart.
     if (!done.every(Boolean)) return stop.abort();
     unfinished.delete(delivery);
-    const [oldest] = unfinished;
-    consumer.release(oldest?.after ?? readThrough);
+    delivery.done();
   }
 
   /** False when there is nothing more to send. */
   async function sendNext(): Promise<boolean> {
-    const signal = readThrough < queue.head() ? stopped : draining;
-    const batches = await consumer.read(readThrough, { maxBytes, signal });
-    const [first, last] = [batches[0], batches.at(-1)];
-    if (first === undefined || last === undefined) return signal === draining && readThrough < queue.head();
-    const delivery = { after: readThrough, receivedAt: first.receivedAt };
-    readThrough = last.position;
+    const delivery = await source.next(maxBytes, draining, stopped);
+    if (delivery === undefined) return false;
     unfinished.add(delivery);
-    const bytes = batches.reduce((sum, batch) => sum + batch.bytes.length, DELIVERY_OVERHEAD_BYTES);
+    const bytes = delivery.batches.reduce((sum, batch) => sum + batch.bytes.length, DELIVERY_OVERHEAD_BYTES);
     underWayBytes += bytes;
-    const sending = send(delivery, batches).finally(() => {
+    const sending = send(delivery).finally(() => {
       underWayBytes -= bytes;
       underWay.delete(sending);
       onDeliveryEnded();
@@ -116,7 +106,7 @@ export function forward(settings: DeliverySettings & { readonly name: string }, 
 
   async function follow(): Promise<void> {
     while (!stopped.aborted && (await sendNext())) {
-      await consumer.gather(readThrough, maxBytes, LINGER_MS, draining);
+      await source.gather(maxBytes, draining);
       while (!hasRoom()) {
         await new Promise<void>((resolve) => {
           onDeliveryEnded = resolve;
@@ -129,16 +119,17 @@ export function forward(settings: DeliverySettings & { readonly name: string }, 
 
   return {
     health() {
-      const backlogBytes = consumer.backlogBytes();
+      const backlogBytes = source.backlogBytes();
       const [oldest] = unfinished;
       const queueShare = backlogBytes / queue.health().maxBytes;
-      const oldestPendingAt = oldest?.receivedAt;
+      const oldestPendingAt = oldest?.pendingSince;
       return { name, address: destination.address, backlogBytes, queueShare, oldestPendingAt, ...telemetry.state };
     },
     async close(deadline) {
       deadline.addEventListener('abort', () => stop.abort());
       drain.abort();
       await following;
+      await source.close();
       await destination.close();
     },
   };

@@ -13,6 +13,7 @@ import type {
   Summary,
   WaitingSession,
 } from '../actions/action.js';
+import type { AssembledRun } from '../actions/assemble.js';
 import type { RunChange } from '../actions/change.js';
 import type { ActionKind, RunOutcome } from '../conventions.js';
 import type { QueuedBatch } from '../otlp/batch.js';
@@ -102,6 +103,13 @@ export interface Erasure {
   readonly actions: number;
 }
 
+export interface TraceRuns {
+  readonly id: string;
+  /** When the first of it that is still stored was acknowledged. */
+  readonly receivedAt: number;
+  readonly runs: readonly AssembledRun[];
+}
+
 /** Runs inside the commit's transaction, also when nothing changed. If it throws, nothing is committed. */
 export type Review = (changes: readonly RunChange[], sql: Sql) => Promise<void>;
 
@@ -139,6 +147,8 @@ export interface Ledger {
   runs(query?: RunQuery): Promise<{ runs: Run[]; next: string | null }>;
   /** By run, trace or invocation id. */
   run(id: string): Promise<RunDetail | undefined>;
+  /** Each of these traces that is stored, once for each of its parts, after its alerts were raised. */
+  runsOfTraces(ids: readonly string[]): AsyncIterable<TraceRuns>;
   /** All the retained content of one action, uncut. */
   content(runId: string, actionId: string): Promise<ContentPart[] | undefined>;
   /** The sessions that have a matching run, most recently active first. */

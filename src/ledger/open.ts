@@ -24,6 +24,7 @@ import { runQueries } from './query/run.js';
 import { listRuns } from './query/runs.js';
 import { sessionQueries } from './query/sessions.js';
 import { totalQueries } from './query/totals.js';
+import { runsOfTraces } from './query/trace-runs.js';
 import { waitingQueries } from './waiting.js';
 
 export interface LedgerSettings {
@@ -191,6 +192,7 @@ export async function openLedger(settings: LedgerSettings, dependencies: LedgerD
     },
     runs: afterSettling(listRuns(context)),
     run: afterSettling(run),
+    runsOfTraces: (ids) => runsOfTraces(context, ids, settling.these),
     content,
     sessions: afterSettling(sessions),
     session: afterSettling(session),

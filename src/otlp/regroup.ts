@@ -67,10 +67,10 @@ class Part {
   }
 }
 
-/** Sorts spans or log records into one batch per key, each record under its own resource and scope. */
+/** Sorts spans or log records into one batch per key, each under its own resource and scope. Those without a key go. */
 export function regroup<Batch extends SafeBatch, Key>(
   batch: Batch,
-  keyOf: (record: Fields, envelopeBytes: number) => Key,
+  keyOf: (record: Fields, envelopeBytes: number) => Key | undefined,
 ): Map<Key, Batch> {
   const parts = new Map<Key, Part>();
   let scopeEnvelope: Envelope | undefined;
@@ -79,6 +79,7 @@ export function regroup<Batch extends SafeBatch, Key>(
     if (scopeEnvelope?.from !== scope.from) scopeEnvelope = envelopeOf(scope, SCOPE_GROUP.records);
     if (resourceEnvelope?.from !== resource.from) resourceEnvelope = envelopeOf(resource, RESOURCE_GROUP.scopeGroups);
     const key = keyOf(record, scopeEnvelope.bytes.length + resourceEnvelope.bytes.length);
+    if (key === undefined) return;
     let part = parts.get(key);
     if (part === undefined) {
       part = new Part();

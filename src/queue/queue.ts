@@ -98,7 +98,7 @@ async function openLocked(
       gather: reader.gather,
       release: (position) => cursors.advance(name, Math.min(position, reader.head())),
       cursor: () => cursors.of(name),
-      backlogBytes: () => segments.bytesAfter(cursors.of(name)),
+      backlogBytes: (after = 0) => segments.bytesAfter(Math.max(after, cursors.of(name))),
       refresh: (batch) =>
         mayBeDropped && batch.position <= cursors.of(name) ? emptied(batch) : retention.refresh(batch),
     };

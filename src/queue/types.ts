@@ -53,8 +53,8 @@ export interface Consumer {
   release(position: number): void;
   /** The last position released, which survives a restart but may lag by a second after a crash. */
   cursor(): number;
-  /** About how much of the queue lies past the cursor. */
-  backlogBytes(): number;
+  /** About how much of the queue lies past the cursor, or past the position `after`. */
+  backlogBytes(after?: number): number;
   /** A batch that was read earlier, less what has expired, been erased or been dropped since. */
   refresh(batch: QueuedBatch): QueuedBatch;
 }

@@ -88,6 +88,7 @@ export async function prepareProgram(settings = {}, { nodeFlags = [], wrapper }:
     configFile,
     httpUrl: `http://${http}`,
     grpcAddress: grpc,
+    metricsAddress: metrics,
     configure,
     launch,
     start,

@@ -1,9 +1,6 @@
 // Finds at start-up the mistakes that would otherwise make a rule fail, or never fire, on every action.
 import { type CelEnv, isCelError, type parse, run } from '@bufbuild/cel';
-import { COST_SOURCES } from '../../actions/action.js';
-import { FINISH_REASONS } from '../../actions/model-call.js';
-import { ACTION_KINDS, OUTCOMES } from '../../conventions.js';
-import { ACTION_FIELDS, EVALUATION_FIELDS } from './action-fields.js';
+import { EVALUATION_FIELDS } from './action-fields.js';
 
 export type Expr = NonNullable<ReturnType<typeof parse>['expr']>;
 type Call = Extract<Expr['exprKind'], { case: 'callExpr' }>['value'];
@@ -18,6 +15,18 @@ export class Mistake extends Error {
   }
 }
 
+/** The one variable that an expression has. */
+export interface Subject {
+  readonly name: string;
+  readonly fields: readonly string[];
+  /** The fields that are true or false. */
+  readonly flags: readonly string[];
+  /** The fields that hold one of a few texts. */
+  readonly enumerations: ReadonlyMap<string | undefined, readonly string[]>;
+  /** For the example of `has()`. */
+  readonly optionalField: string;
+}
+
 /** What an expression reads. */
 export interface Reads {
   readonly fields: Set<string>;
@@ -27,12 +36,6 @@ export interface Reads {
 
 const TYPE_NAMES = ['int', 'uint', 'double', 'bool', 'string', 'bytes', 'list', 'map', 'null_type', 'type'];
 const OPERATOR = /^[_@!-]/;
-const ENUMERATIONS = new Map<string | undefined, readonly string[]>([
-  ['kind', ACTION_KINDS],
-  ['outcome', OUTCOMES],
-  ['finish_reason', FINISH_REASONS],
-  ['cost_source', COST_SOURCES],
-]);
 
 function textOf(node: Expr | undefined): string | undefined {
   const constant = node?.exprKind.case === 'constExpr' ? node.exprKind.value.constantKind : undefined;
@@ -54,12 +57,14 @@ function pathOf(node: Expr | undefined): string[] | undefined {
   return kind.value.function === '_[_]' ? step(first, textOf(second)) : undefined;
 }
 
-function checkPath(node: Expr, [root = '', field, key]: string[], labelNames: readonly string[], reads: Reads): void {
-  const fields = [...ACTION_FIELDS.keys()].join(', ');
-  if (root !== 'action')
-    throw new Mistake(node, `'${root}' is unknown; write action.${root}, or quote it if it is a text`);
-  if (field === undefined) throw new Mistake(node, `name a field of action: ${fields}`);
-  if (!ACTION_FIELDS.has(field)) throw new Mistake(node, `action has no field '${field}'; it has ${fields}`);
+function checkPath(node: Expr, path: string[], subject: Subject, labelNames: readonly string[], reads: Reads): void {
+  const [root = '', field, key] = path;
+  const { name } = subject;
+  const fields = subject.fields.join(', ');
+  if (root !== name)
+    throw new Mistake(node, `'${root}' is unknown; write ${name}.${root}, or quote it if it is a text`);
+  if (field === undefined) throw new Mistake(node, `name a field of ${name}: ${fields}`);
+  if (!subject.fields.includes(field)) throw new Mistake(node, `${name} has no field '${field}'; it has ${fields}`);
   if (field === 'evaluation' && key !== undefined && !EVALUATION_FIELDS.some((name) => name === key)) {
     throw new Mistake(node, `action.evaluation has no field '${key}'; it has ${EVALUATION_FIELDS.join(', ')}`);
   }
@@ -74,25 +79,28 @@ function checkPath(node: Expr, [root = '', field, key]: string[], labelNames: re
   if (field === 'state' && key !== undefined) reads.stateKeys.add(key);
 }
 
-function checkComparison(subject: Expr | undefined, other: Expr | undefined): void {
-  const [root, field] = pathOf(subject) ?? [];
-  const allowed = root === 'action' ? ENUMERATIONS.get(field) : undefined;
+function checkComparison(side: Expr | undefined, other: Expr | undefined, subject: Subject): void {
+  const [root, field] = pathOf(side) ?? [];
+  const allowed = root === subject.name ? subject.enumerations.get(field) : undefined;
   if (!allowed || !other) return;
   for (const node of other.exprKind.case === 'listExpr' ? other.exprKind.value.elements : [other]) {
     const text = textOf(node);
     if (text !== undefined && !allowed.includes(text)) {
-      throw new Mistake(node, `action.${field} is never '${text}'; it is one of ${allowed.join(', ')}`);
+      throw new Mistake(node, `${root}.${field} is never '${text}'; it is one of ${allowed.join(', ')}`);
     }
   }
 }
 
-function checkCall(node: Expr, { function: name, args }: Call, env: CelEnv): void {
-  if (name === 'has')
-    throw new Mistake(node, "has() takes a field, as in has(action.state.amount); else use 'key' in action.state");
+function checkCall(node: Expr, { function: name, args }: Call, env: CelEnv, subject: Subject): void {
+  if (name === 'has') {
+    const field = `${subject.name}.${subject.optionalField}`;
+    const map = field.slice(0, field.lastIndexOf('.'));
+    throw new Mistake(node, `has() takes a field, as in has(${field}); else use 'key' in ${map}`);
+  }
   if (!OPERATOR.test(name) && !env.funcs.find(name)) throw new Mistake(node, `there is no function '${name}'`);
   if (name === '_==_' || name === '_!=_' || name === '@in') {
-    checkComparison(args[0], args[1]);
-    checkComparison(args[1], args[0]);
+    checkComparison(args[0], args[1], subject);
+    checkComparison(args[1], args[0], subject);
   }
   const pattern = name === 'matches' ? textOf(args.at(-1)) : undefined;
   const trial = pattern !== undefined && run("''.matches(pattern)", { pattern });
@@ -122,18 +130,18 @@ function childrenOf({ exprKind }: Expr): (Expr | undefined)[] {
 }
 
 /** Throws a `Mistake`. */
-export function checkExpression(expression: Expr, env: CelEnv, labelNames: readonly string[]): Reads {
+export function checkExpression(expression: Expr, env: CelEnv, subject: Subject, labelNames: readonly string[]): Reads {
   const reads: Reads = { fields: new Set(), stateKeys: new Set(), labels: new Set() };
 
   function visit(node: Expr | undefined, variables: readonly string[]): void {
     if (!node) return;
     const path = pathOf(node);
     if (path) {
-      if (!variables.includes(path[0] ?? '')) checkPath(node, path, labelNames, reads);
+      if (!variables.includes(path[0] ?? '')) checkPath(node, path, subject, labelNames, reads);
       return;
     }
     const { exprKind } = node;
-    if (exprKind.case === 'callExpr') checkCall(node, exprKind.value, env);
+    if (exprKind.case === 'callExpr') checkCall(node, exprKind.value, env, subject);
     const declared = exprKind.case === 'comprehensionExpr' ? [exprKind.value.iterVar, exprKind.value.accuVar] : [];
     for (const child of childrenOf(node)) visit(child, [...variables, ...declared]);
   }

@@ -1,9 +1,11 @@
 // A rule's condition, compiled. The CEL library is slow to load, so this file is imported only when there are rules.
 import { type CelInput, type CelResult, CelScalar, celEnv, celFunc, isCelError, parse, plan } from '@bufbuild/cel';
 import { strings } from '@bufbuild/cel/ext';
-import type { Action } from '../../actions/action.js';
+import { type Action, COST_SOURCES } from '../../actions/action.js';
+import { FINISH_REASONS } from '../../actions/model-call.js';
+import { ACTION_KINDS, OUTCOMES } from '../../conventions.js';
 import { ACTION_FIELDS, EMPTY, EVALUATION_FIELDS, type FieldValue, type ReadField } from './action-fields.js';
-import { checkExpression, type Expr, Mistake, type Reads } from './cel-check.js';
+import { checkExpression, type Expr, Mistake, type Reads, type Subject } from './cel-check.js';
 
 /** Whether the action matches, or the reason why the condition failed on it. */
 export type Verdict = boolean | { readonly failure: string };
@@ -31,14 +33,28 @@ const mixedArithmetic = Object.entries(ARITHMETIC).flatMap(([name, apply]) => [
 
 const env = celEnv({ funcs: [...strings, ...mixedArithmetic] });
 
-const MISSING_FIELD = /^field not found: (.*)$/;
+const ACTION: Subject = {
+  name: 'action',
+  fields: [...ACTION_FIELDS.keys()],
+  flags: ['unpriced', 'no_usage'],
+  enumerations: new Map<string, readonly string[]>([
+    ['kind', ACTION_KINDS],
+    ['outcome', OUTCOMES],
+    ['finish_reason', FINISH_REASONS],
+    ['cost_source', COST_SOURCES],
+  ]),
+  optionalField: 'state.amount',
+};
+
+export const MISSING_FIELD = /^field not found: (.*)$/;
 const MAX_MEMOS = 5000;
 const PRESENT = Symbol('present');
-const NOT_A_CONDITION = 'it gives no true or false; compare it with something, as in action.cost_usd > 1';
+export const notACondition = ({ name }: Subject): string =>
+  `it gives no true or false; compare it with something, as in ${name}.cost_usd > 1`;
 
 function verdictOf(result: CelResult, { stateKeys, labels }: Reads): Verdict {
   if (typeof result === 'boolean') return result;
-  if (!isCelError(result)) return { failure: NOT_A_CONDITION };
+  if (!isCelError(result)) return { failure: notACondition(ACTION) };
   const [, missing = ''] = MISSING_FIELD.exec(result.message) ?? [];
   if (stateKeys.has(missing))
     return { failure: `the state has no '${missing}'; test has(action.state.${missing}) first` };
@@ -54,12 +70,12 @@ function positionIn(source: string, offset: number): string {
   return `at ${source.trim().includes('\n') ? `line ${lines.length}, ` : ''}${column} of the condition`;
 }
 
-function parseAndCheck(source: string, labelNames: readonly string[]) {
+function parseAndCheck(source: string, subject: Subject, labelNames: readonly string[]) {
   let positions: Record<string, number> = {};
   try {
     const parsed = parse(source);
     positions = parsed.sourceInfo?.positions ?? {};
-    return { parsed, reads: checkExpression(parsed.expr as Expr, env, labelNames) };
+    return { parsed, reads: checkExpression(parsed.expr as Expr, env, subject, labelNames) };
   } catch (cause) {
     const { location, rawMessage, message } = cause as Error & {
       location?: { start: { offset: number } };
@@ -76,7 +92,7 @@ function keyOf(value: FieldValue | undefined): string | boolean | undefined | ty
   return typeof value === 'string' || typeof value === 'boolean' ? value : PRESENT;
 }
 
-const toCel = (value: FieldValue): CelInput =>
+export const toCel = (value: FieldValue): CelInput =>
   typeof value !== 'object' || Array.isArray(value)
     ? (value as CelInput)
     : new Map(Object.entries(value).filter(([, member]) => member !== undefined));
@@ -113,9 +129,20 @@ function withoutStackTraces(evaluate: () => CelResult): CelResult {
 }
 
 /** Throws an error that gives the position of the fault. */
+export function compile(source: string, subject: Subject, labelNames: readonly string[]) {
+  const { parsed, reads } = parseAndCheck(source, subject, labelNames);
+  const planned = plan(env, parsed);
+  const evaluate = (fields: Map<string, CelInput>): CelResult =>
+    withoutStackTraces(() => planned({ [subject.name]: fields }));
+  const trial = evaluate(new Map([...reads.fields].map((name) => [name, subject.flags.includes(name) ? false : 1])));
+  if (typeof trial !== 'boolean' && !isCelError(trial))
+    throw new Error(`${positionIn(source, 0)}: ${notACondition(subject)}`);
+  return { evaluate, reads };
+}
+
+/** Throws as `compile` does. */
 export function compileCondition(source: string, labelNames: readonly string[]): Condition {
-  const { parsed, reads } = parseAndCheck(source, labelNames);
-  const evaluate = plan(env, parsed);
+  const { evaluate, reads } = compile(source, ACTION, labelNames);
   const names = [...reads.fields];
   const labelReaders = [...reads.labels].map(
     (name): ReadField =>
@@ -151,16 +178,11 @@ export function compileCondition(source: string, labelNames: readonly string[]):
       const value = ACTION_FIELDS.get(name)?.(action);
       if (value !== undefined) view.set(name, toCel(value));
     }
-    const result = withoutStackTraces(() => evaluate({ action: view as CelInput }));
-    const verdict = verdictOf(result, reads);
+    const verdict = verdictOf(evaluate(view), reads);
     if (view.readOnlyKeys) memo.verdict = verdict;
     return verdict;
   }
 
-  const trial = evaluate({
-    action: new Map(names.map((name) => [name, name === 'unpriced' || name === 'no_usage' ? false : 1])),
-  });
-  if (typeof trial !== 'boolean' && !isCelError(trial)) throw new Error(`${positionIn(source, 0)}: ${NOT_A_CONDITION}`);
   const differs = (left: Action, right: Action): boolean => readers.some((read) => read(left) !== read(right));
   return { stateKeys: reads.stateKeys, test, differs };
 }

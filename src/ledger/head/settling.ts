@@ -18,6 +18,8 @@ export interface Settling {
   wake(): void;
   /** Resolves once no trace is due. */
   all(): Promise<void>;
+  /** Resolves once none of these is due. */
+  these(keys: readonly string[]): Promise<void>;
   /** Does what is worth waiting for to make a query's answer exact. It never rejects. */
   beforeQuery(): Promise<void>;
   close(): Promise<void>;
@@ -69,6 +71,15 @@ export function createSettling(
     working = undefined;
   }
 
+  async function these(wanted: readonly string[]): Promise<void> {
+    let keys = wanted.filter((key) => head.isDue(key));
+    while (keys.length > 0) {
+      await settle(() => keys.slice(0, TRACES_AT_ONCE));
+      keys = keys.slice(1).filter((key) => head.isDue(key));
+      await nextTurn();
+    }
+  }
+
   function smallExtended(): string[] {
     if (head.extended.size > MAX_EXTENDED_OBSERVATIONS) return [];
     const keys = [...head.extended];
@@ -81,15 +92,9 @@ export function createSettling(
       if (head.urgent.size > 0) resting.abort();
       if (isAnyDue()) working ??= work();
     },
-    async all() {
-      // Under load traces keep becoming due, so it waits only for those that are due now.
-      let keys = [...head.urgent, ...head.deferred];
-      while (keys.length > 0) {
-        await settle(() => keys.slice(0, TRACES_AT_ONCE));
-        keys = keys.slice(1).filter((key) => head.isDue(key));
-        await nextTurn();
-      }
-    },
+    // Under load traces keep becoming due, so it waits only for those that are due now.
+    all: () => these([...head.urgent, ...head.deferred]),
+    these,
     async beforeQuery() {
       if (!isAnyDue() && smallExtended().length === 0) return;
       await settle(() => [...new Set([...smallExtended(), ...nextDue()])]).catch(() => {});

@@ -2,6 +2,7 @@ import type { FunctionComponent } from 'preact';
 import { useEffect, useMemo } from 'preact/hooks';
 import type { RunDetail } from '../../actions/action.js';
 import { describeRun } from '../../actions/sentence.js';
+import type { RunAnswer } from '../../api/answers.js';
 import { currentQuery, encode, sessionPath, withQuery } from '../address.js';
 import { RunAlerts } from '../alerts/alert-list.js';
 import { useJaegerLink, useStatus } from '../data/status.js';
@@ -20,6 +21,7 @@ import { Graph } from './graph.js';
 import { LateResults } from './late-results.js';
 import { Request } from './request.js';
 import { Response } from './response.js';
+import { awaitsSampling, describeSampling, LinksToJaeger } from './sampling.js';
 
 /** The stream tells of new actions. This catches the rest: revisions, expiry, erasure. */
 const RECHECK_MS = 60_000;
@@ -35,7 +37,7 @@ const TABS: readonly { name: string; tab?: string; View: FunctionComponent<{ run
   { name: 'Graph', tab: 'graph', View: Graph },
 ];
 
-function Run({ run }: { run: RunDetail }) {
+function Run({ run }: { run: RunAnswer }) {
   const sentence = useMemo(() => describeRun(run.actions), [run]);
   const absence = useMemo(() => absenceIn(run.actions), [run]);
   const jaeger = useJaegerLink(run.trace_id);
@@ -73,6 +75,7 @@ function Run({ run }: { run: RunDetail }) {
           ['Tokens', compact(run.input_tokens + run.output_tokens)],
           ['Cost', cost(run)],
           ['Service', run.service],
+          ['Sampling', describeSampling(run)],
           ['User', run.user_id && <a href={withQuery('/runs', { user: run.user_id })}>{run.user_id}</a>],
         ]}
       />
@@ -109,9 +112,9 @@ function Missing({ id }: { id: string }) {
 }
 
 export function RunView({ id }: { id: string }) {
-  const answer = useAnswer<RunDetail>(`/api/runs/${encode(id)}`, RECHECK_MS);
+  const answer = useAnswer<RunAnswer>(`/api/runs/${encode(id)}`, RECHECK_MS);
   useStream({ search: answer.value?.trace_id ?? id }, answer.refresh);
-  const isRunning = answer.value !== undefined && isGoing(answer.value);
+  const isRunning = answer.value !== undefined && (isGoing(answer.value) || awaitsSampling(answer.value));
   useEffect(() => {
     if (!isRunning) return;
     const timer = setInterval(answer.refresh, WHILE_GOING_MS);
@@ -119,7 +122,11 @@ export function RunView({ id }: { id: string }) {
   }, [isRunning]);
   return (
     <Loaded answer={answer} missing={<Missing id={id} />}>
-      {(run) => <Run run={run} />}
+      {(run) => (
+        <LinksToJaeger run={run}>
+          <Run run={run} />
+        </LinksToJaeger>
+      )}
     </Loaded>
   );
 }

@@ -1,6 +1,19 @@
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test } from 'vitest';
 import { ATTR, CONTENT } from '../../../src/conventions.js';
-import { action, DAY, makeRun, model, openTab, openTabOf, refund, startStage, tool, tracked } from './stage.js';
+import { startBackend } from '../../support/backend.js';
+import {
+  action,
+  DAY,
+  makeRun,
+  model,
+  openEverything,
+  openTab,
+  openTabOf,
+  refund,
+  startStage,
+  tool,
+  tracked,
+} from './stage.js';
 
 const card = (page, text) => page.locator('.card', { hasText: text });
 
@@ -26,6 +39,31 @@ test('a run without content tells its story, with names and types, and how to ca
   await sees('Content was not captured.');
   await page.getByText('How to capture it for one run').click();
   await sees("captureMessageContent: 'SPAN_AND_EVENT'");
+});
+
+test('under sampling, only a run whose trace went to Jaeger links there', async () => {
+  const backend = await startBackend();
+  onTestFinished(backend.close);
+  const { page, send, sees } = await startStage({
+    ui: { jaeger_url: 'http://jaeger.example:16686' },
+    exporters: { 'otlp_http/jaeger': { endpoint: backend.httpUrl, sample: { wait: '1s' } } },
+  });
+  const links = page.getByRole('link', { name: 'Open in Jaeger' });
+  const [fine, escalated] = [makeRun([model()]), refund()];
+  await send(fine);
+  await page.goto(fine.path);
+  await sees('Left out', '.figures dd');
+  await openEverything(page);
+  expect(await links.count()).toBe(0);
+
+  await send({ ...escalated, spans: escalated.spans.slice(0, -1) });
+  await page.goto(escalated.path);
+  await sees('Not decided', '.figures dd');
+  expect(await links.count()).toBe(0);
+  await send(escalated);
+  await sees('Kept', '.figures dd');
+  await openEverything(page);
+  expect(await links.count()).toBe(11);
 });
 
 test("a run's labels are shown", async () => {

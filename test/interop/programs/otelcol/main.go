@@ -10,11 +10,13 @@ import (
 	"github.com/open-telemetry/opentelemetry-collector-contrib/exporter/prometheusexporter"
 	"github.com/open-telemetry/opentelemetry-collector-contrib/extension/storage/filestorage"
 	"github.com/open-telemetry/opentelemetry-collector-contrib/processor/redactionprocessor"
+	"github.com/open-telemetry/opentelemetry-collector-contrib/processor/tailsamplingprocessor"
 	"github.com/open-telemetry/opentelemetry-collector-contrib/processor/transformprocessor"
 	"github.com/open-telemetry/opentelemetry-collector-contrib/receiver/kafkareceiver"
 	"go.opentelemetry.io/collector/component"
 	"go.opentelemetry.io/collector/confmap"
 	"go.opentelemetry.io/collector/confmap/provider/fileprovider"
+	"go.opentelemetry.io/collector/connector/forwardconnector"
 	"go.opentelemetry.io/collector/exporter/otlpexporter"
 	"go.opentelemetry.io/collector/exporter/otlphttpexporter"
 	"go.opentelemetry.io/collector/otelcol"
@@ -35,9 +37,10 @@ func components() (otelcol.Factories, error) {
 		Receivers: must(otelcol.MakeFactoryMap(otlpreceiver.NewFactory(), kafkareceiver.NewFactory())),
 		Processors: must(otelcol.MakeFactoryMap(
 			batchprocessor.NewFactory(), transformprocessor.NewFactory(), redactionprocessor.NewFactory(),
+			tailsamplingprocessor.NewFactory(),
 		)),
 		Connectors: must(otelcol.MakeFactoryMap(
-			spanmetricsconnector.NewFactory(), signaltometricsconnector.NewFactory(),
+			spanmetricsconnector.NewFactory(), signaltometricsconnector.NewFactory(), forwardconnector.NewFactory(),
 		)),
 		Exporters: must(otelcol.MakeFactoryMap(
 			otlpexporter.NewFactory(), otlphttpexporter.NewFactory(),
