@@ -136,6 +136,12 @@ export const ATTR = {
   audioOutputTokens: 'agentcol.usage.audio.output_tokens',
   imageInputTokens: 'agentcol.usage.image.input_tokens',
   imageOutputTokens: 'agentcol.usage.image.output_tokens',
+  /**
+   * Usage that runs on from one run to the next, as an array: the calls before this run, the calls so far, and the input,
+   * output, cache read, cache write and reasoning tokens so far. The second key is the same for all runs that it covers.
+   */
+  runningTotal: 'agentcol.usage.running_total',
+  runningTotalOf: 'agentcol.running_total.id',
   /** What the sender says that the call cost. */
   statedCost: 'agentcol.usage.cost_usd',
   /** As the provider words it: `priority`, `flex`, `batch`, `default`... */

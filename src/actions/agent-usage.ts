@@ -64,16 +64,27 @@ function callsBelow(nodes: readonly Node[], calls: readonly Node[], counted: Rea
   return below;
 }
 
+/** The share of a running total comes in a record of its own, and completes the aggregate of the span that stated it. */
+function joinShares(nodes: readonly Node[]): void {
+  const aggregates = new Map(nodes.filter(isAggregate).map((node) => [node.parent, node]));
+  for (const node of nodes) {
+    const { kind, rare } = node.observation;
+    const aggregate = kind === 'step' && rare?.runningTotalOf && node.parent && aggregates.get(node.parent);
+    if (aggregate) join(aggregate, node);
+  }
+}
+
 /** Sets `wraps` on the aggregates that repeat usage. The others stand for the calls that their agents made. */
 export function placeAgentUsage(nodes: readonly Node[]): void {
   if (!nodes.some(isAggregate)) return;
+  joinShares(nodes);
   const calls = nodes.filter((node) => node.observation.kind === 'model_call' && !node.wraps);
   const counted = findCounted(calls);
   for (const call of calls) if (isAggregate(call)) call.wraps = !call.parent || counted.get(call.parent) !== call;
   if (counted.size === 0) return;
   for (const [aggregate, below] of callsBelow(nodes, calls, counted)) {
     // The calls themselves show that their usage is missing.
-    aggregate.wraps = !hasUsage(aggregate.observation);
+    aggregate.wraps = !reportsUsage(aggregate);
     if (aggregate.wraps) continue;
     for (const call of below) call.isInAggregate = true;
     const answered = below.filter((call) =>

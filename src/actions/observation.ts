@@ -92,6 +92,8 @@ export interface RareFacts extends BillingFacts {
   evaluationName?: string;
   evaluationScore?: number;
   evaluationLabel?: string;
+  runningTotal?: readonly Scalar[];
+  runningTotalOf?: string;
   feedbackId?: string;
   feedbackRun?: string;
   credentials?: readonly string[];

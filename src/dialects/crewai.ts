@@ -1,3 +1,4 @@
+import { hash } from 'node:crypto';
 import type { RecordKind } from '../conventions.js';
 import type { Value } from '../otlp/values.js';
 import { type Dialect, pick, pickCount, type RecordView, stringOf, wordOf } from './dialect.js';
@@ -14,25 +15,33 @@ const OWN = keysNamed({
   outputs: 'crewai.crew.tasks_output',
 });
 
+const ID_DIGITS = 16;
 const KICKOFF = /^(?!Agent\.).*\.a?kickoff(?:_async)?$/;
 
 const listOf = (value: Value | undefined): Value[] => (Array.isArray(value) ? value : []);
 
 /**
  * A crew's totals run on over the life of its agents. They are this run's alone if they count no more requests than its
- * tasks show answers, and else this run's share is not known.
+ * tasks show answers. Else the ledger looks for the total of the same agents that has just so many requests fewer.
  */
 function readCrewUsage(record: RecordView): void {
+  if (!record.has(OWN.usage)) return;
   const totals = parsePythonRepr(record.text(OWN.usage) ?? '');
   const tasks = listOf(parsePythonRepr(record.text(OWN.outputs) ?? ''));
   const messages = tasks.flatMap((task) => listOf(pick(task, 'messages')));
   const answers = messages.filter((message) => pick(message, 'role') === 'assistant').length;
-  if ((pickCount(totals, 'successful_requests') ?? Number.POSITIVE_INFINITY) > answers) {
-    // The ledger takes a corrected count of zero for calls whose usage is not known, and says so beside its totals.
-    if (record.has(OWN.usage)) record.add(KEY.correctedInputTokens, 0);
-  } else addUsage(record, usageOf(totals));
-  const models = new Set(listOf(record.json(OWN.agents)).map((agent) => wordOf(pick(agent, 'llm'))));
+  const [requests, usage] = [pickCount(totals, 'successful_requests'), usageOf(totals)];
+  const agents = listOf(record.json(OWN.agents));
+  // The ledger takes a corrected count of zero for calls whose usage is not known, and says so beside its totals.
+  if (requests === undefined || requests > answers) record.add(KEY.correctedInputTokens, 0);
+  else addUsage(record, usage);
+  const models = new Set(agents.map((agent) => wordOf(pick(agent, 'llm'))));
   if (models.size === 1) record.add(KEY.requestModel, [...models][0]);
+  const ids = agents.flatMap((agent) => wordOf(pick(agent, 'id')) ?? []);
+  if (!requests || !usage || answers === 0 || ids.length === 0) return;
+  const { input = 0, output = 0, cacheRead = 0, cacheWrite = 0, reasoning = 0 } = usage;
+  record.add(KEY.runningTotal, [requests - answers, requests, input, output, cacheRead, cacheWrite, reasoning]);
+  record.add(KEY.runningTotalOf, hash('sha256', ids.sort().join(), 'hex').slice(0, ID_DIGITS));
 }
 
 function read(record: RecordView): RecordKind | undefined {

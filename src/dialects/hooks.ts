@@ -24,6 +24,7 @@ export const hooks: Dialect = {
     ATTR.messageRole,
     ATTR.serviceTier,
     ATTR.requestId,
+    ATTR.runningTotalOf,
     ATTR.feedbackId,
     ATTR.feedbackRun,
   ],

@@ -146,7 +146,7 @@ export async function openLedger(settings: LedgerSettings, dependencies: LedgerD
     if (before === 0) return;
     const expired = Math.floor(now() - storage.retention.actions);
     await database.run('DELETE FROM erased WHERE erased_at < ?', [expired]);
-    for (const table of ['session_moves', 'waiting_sessions'])
+    for (const table of ['session_moves', 'waiting_sessions', 'running_totals'])
       await database.run(`DELETE FROM ${table} WHERE received_at < ?`, [before]);
     for (const key of await joining.expire(before)) head.markDue(key);
     await expireParts(database, Math.floor(before - storage.retention.actions));

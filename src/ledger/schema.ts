@@ -21,6 +21,9 @@ export const COMMON_TABLES: readonly string[] = [
     received_at BIGINT NOT NULL)`,
   'CREATE INDEX IF NOT EXISTS waiting_feedback_by_invocation ON waiting_feedback (invocation_id)',
   'CREATE INDEX IF NOT EXISTS waiting_feedback_that_is_new ON waiting_feedback (is_new) WHERE is_new = 1',
+  `CREATE TABLE IF NOT EXISTS running_totals (position TEXT PRIMARY KEY, earlier TEXT NOT NULL, trace_id TEXT NOT NULL,
+    span_id TEXT NOT NULL, micros BIGINT NOT NULL, received_at BIGINT NOT NULL, counts TEXT NOT NULL)`,
+  'CREATE INDEX IF NOT EXISTS running_totals_by_earlier ON running_totals (earlier)',
 ];
 
 /** The database's format, which an empty one is given now. Refuses a newer one. */

@@ -1,9 +1,9 @@
 // POST /feedback. Each score becomes a log record, which takes the same path as any other.
 import { hash, randomUUID } from 'node:crypto';
-import { ATTR, CAPTURE_MODES, CONTENT, MAX_SCORE, parseCaptureMode } from '../conventions.js';
+import { ATTR, CAPTURE_MODES, CONTENT, EVALUATION_EVENT, MAX_SCORE, parseCaptureMode } from '../conventions.js';
 import type { Ingest } from '../otlp/batch.js';
-import { type FeedbackRecord, toFeedbackRequest } from '../otlp/feedback.js';
 import { isJsonObject } from '../otlp/json/parse.js';
+import { type OwnLogRecord, toLogRequest } from '../otlp/log-request.js';
 import { textHasShape } from '../processors/capture/shapes.js';
 import { fieldsOf, invalid, type JsonFields, parseItems } from './json-items.js';
 
@@ -16,7 +16,7 @@ const DECIMAL = /^-?\d+(?:\.\d+)?$/;
 const ID_DIGITS = 16;
 const NEEDED = 'a name, a score or label, and a run_id, trace_id or invocation_id';
 
-interface Feedback extends Omit<FeedbackRecord, 'micros'> {
+interface Feedback extends Omit<OwnLogRecord, 'micros'> {
   readonly id: string;
 }
 
@@ -67,8 +67,10 @@ function readFeedback(value: unknown): Feedback {
   return {
     id,
     service: fields.name('service') ?? DEFAULT_SERVICE,
+    eventName: EVALUATION_EVENT,
     traceId,
     attributes: {
+      [ATTR.kind]: 'evaluation',
       // An id may hold an address or a name, and redaction could make two such ids one.
       [ATTR.feedbackId]: hash('sha256', id, 'hex').slice(0, ID_DIGITS),
       [ATTR.feedbackRun]: runId,
@@ -85,7 +87,7 @@ function readFeedback(value: unknown): Feedback {
 export function createFeedback(ingest: Ingest, now = Date.now): TakeFeedback {
   let last = 0;
   /** No two have the same time, since the later of two with one id wins. */
-  function stamp(feedback: Feedback): FeedbackRecord {
+  function stamp(feedback: Feedback): OwnLogRecord {
     last = Math.max(last + 1, Math.floor(now() * 1000));
     return { ...feedback, micros: last };
   }
@@ -95,7 +97,7 @@ export function createFeedback(ingest: Ingest, now = Date.now): TakeFeedback {
     const { rejected, reason } = await ingest({
       stage: 'raw',
       signal: 'logs',
-      bytes: toFeedbackRequest(all.map(stamp)),
+      bytes: toLogRequest(all.map(stamp)),
     });
     if (rejected > 0) throw invalid(`${rejected} of ${all.length} scores were left out: ${reason}`);
     const ids = all.map(({ id }) => id);

@@ -21,8 +21,6 @@ const IN_THE_BYTES = {
   'adk-js-onboarding-nocontent': { output_tokens: 116, reasoning_tokens: 0, cache_read_tokens: 0 },
   'adk-js-edge-cases': { input_tokens: 2500, output_tokens: 85, cache_read_tokens: 200 },
   'otel-openai-chat': { runs: 4, cache_read_tokens: 0 },
-  // The second run states only a total over both, so its share is not known.
-  'openllmetry-crewai': { input_tokens: 2600, output_tokens: 90, cache_read_tokens: 1024, calls_without_usage: 1 },
 };
 
 /** Where the script named no agent, the framework's name for it. */

@@ -12,6 +12,7 @@ import { traces } from '../support/otlp.js';
 import { allPages, answerTests } from './answers.js';
 import { feedbackTests } from './feedback.js';
 import { longTraceTests } from './long-traces.js';
+import { runningTotalTests } from './running-totals.js';
 import { scoreTests } from './scores.js';
 
 export const MINUTE = 60_000;
@@ -62,6 +63,7 @@ export function ledgerSuite(newStorage: () => Promise<object>) {
 
   answerTests(start);
   scoreTests(start);
+  describe('running totals', () => runningTotalTests(start));
   describe('feedback', () => feedbackTests(start));
   compareTests(start);
   patternTests(start);

@@ -2,13 +2,11 @@
 import { invocationOf, isFeedback } from '../../actions/feedback.js';
 import { append } from '../../actions/multimap.js';
 import { ATTR } from '../../conventions.js';
-import { partOf, type QueuedBatch } from '../../otlp/batch.js';
-import { type FeedbackRecord, toFeedbackRequest } from '../../otlp/feedback.js';
+import type { OwnLogRecord } from '../../otlp/log-request.js';
 import { compareText } from '../../sort.js';
 import { type Arrival, withoutErased } from '../head/arrivals.js';
 import type { Sql } from '../sql.js';
 
-const MARK = Buffer.from(ATTR.feedbackId);
 const REPLACE_PLACE = `ON CONFLICT (id) DO UPDATE
   SET trace_id = excluded.trace_id, micros = excluded.micros, received_at = excluded.received_at`;
 const RENEW_WAIT = `ON CONFLICT (trace_id) DO UPDATE
@@ -31,38 +29,36 @@ const placesIn = ({ key, observations, receivedAt }: Arrival): Place[] =>
   }));
 
 /** Notes where the newest version with each id lies, and gives the records that withdraw those in other traces. */
-async function replaceById(sql: Sql, arrived: readonly Place[]): Promise<FeedbackRecord[]> {
+async function replaceById(sql: Sql, arrived: readonly Place[]): Promise<OwnLogRecord[]> {
   const ids = [...new Set(arrived.map(({ id }) => id))];
   await sql.lock(ids.map((id) => `feedback:${id}`));
   const stored = await sql.all<Place>('SELECT * FROM feedback_places WHERE id IN (?)', [ids]);
   const byId = new Map<string, Place[]>();
   for (const place of [...stored, ...arrived]) append(byId, place.id, place);
   const rows = [];
-  const withdrawals: FeedbackRecord[] = [];
+  const withdrawals: OwnLogRecord[] = [];
   for (const places of byId.values()) {
     places.sort((left, right) => left.micros - right.micros || compareText(left.trace_id, right.trace_id));
     const { id, trace_id, micros, received_at } = places.at(-1) as Place;
     rows.push([id, trace_id, micros, received_at]);
     for (const traceId of new Set(places.map((place) => place.trace_id)))
       if (traceId !== trace_id)
-        withdrawals.push({ service: '', traceId, micros, attributes: { [ATTR.feedbackId]: id } });
+        withdrawals.push({
+          service: '',
+          traceId,
+          micros,
+          attributes: { [ATTR.kind]: 'evaluation', [ATTR.feedbackId]: id },
+        });
   }
   await sql.insert('feedback_places', ['id', 'trace_id', 'micros', 'received_at'], rows, REPLACE_PLACE);
   return withdrawals;
 }
 
-/** `read` is what the batches hold. Gives a further batch that must be committed with them, if there is one. */
-export async function noteFeedback(
-  sql: Sql,
-  batches: readonly QueuedBatch[],
-  read: readonly Arrival[],
-): Promise<QueuedBatch | undefined> {
-  const batch = batches.findLast(({ signal, bytes }) => signal === 'logs' && bytes.includes(MARK));
-  if (!batch) return undefined;
-  const arrivals = await withoutErased(
-    sql,
-    read.filter(({ observations }) => observations.some(isFeedback)),
-  );
+/** Gives the records that must be committed with these arrivals. */
+export async function noteFeedback(sql: Sql, all: readonly Arrival[]): Promise<OwnLogRecord[]> {
+  const withFeedback = all.filter(({ observations }) => observations.some(isFeedback));
+  if (withFeedback.length === 0) return [];
+  const arrivals = await withoutErased(sql, withFeedback);
   const withdrawals = await replaceById(sql, arrivals.flatMap(placesIn));
   const waits = arrivals
     .toSorted((left, right) => compareText(left.key, right.key))
@@ -71,6 +67,5 @@ export async function noteFeedback(
       return [key, invocation, 1, Math.floor(receivedAt)];
     });
   await sql.insert('waiting_feedback', ['trace_id', 'invocation_id', 'is_new', 'received_at'], waits, RENEW_WAIT);
-  // Withdrawals hold only ids that have passed the boundary.
-  return withdrawals.length > 0 ? partOf(batch, toFeedbackRequest(withdrawals), withdrawals.length) : undefined;
+  return withdrawals;
 }

@@ -1,7 +1,8 @@
 // The ledger's transactions: one records batches from the queue, and the other assembles traces that wait for it.
 import type { RunChange } from '../../actions/change.js';
 import type { LabelSettings } from '../../config/labels.js';
-import type { QueuedBatch } from '../../otlp/batch.js';
+import { partOf, type QueuedBatch } from '../../otlp/batch.js';
+import { toLogRequest } from '../../otlp/log-request.js';
 import { Writer } from '../../otlp/wire.js';
 import { createInTurn } from '../../queue/in-turn.js';
 import type { Context } from '../context.js';
@@ -16,6 +17,7 @@ import { type Additions, NO_ADDITIONS, toFamilies } from './families.js';
 import type { OpenTrace, Relation } from './open-trace.js';
 import { type Head, SMALL_TRACE } from './open-traces.js';
 import { withoutResends } from './resends.js';
+import { noteRunningTotals } from './running-totals.js';
 import { Update } from './update.js';
 
 /** About how much of the stored traces one transaction reads, which bounds its time and memory. */
@@ -148,6 +150,16 @@ export function createCommitter(
     return candidates;
   }
 
+  /** What the batches hold, and the records that follow from it for other traces. */
+  async function readAll(sql: Sql, batches: readonly QueuedBatch[]): Promise<Arrival[]> {
+    const read = readArrivals(encoder, batches);
+    const records = [...(await noteFeedback(sql, read)), ...(await noteRunningTotals(sql, read))];
+    if (records.length === 0) return read;
+    // They hold only ids and counts that have passed the boundary.
+    const last = { ...(batches.at(-1) as QueuedBatch), signal: 'logs' } as QueuedBatch;
+    return readArrivals(encoder, [...batches, partOf(last, toLogRequest(records), records.length)]);
+  }
+
   /** What is to be stored of what was read, with its traces locked. */
   async function admit(work: Work, read: readonly Arrival[]) {
     const sort = async () => byPart(work.sql, await withoutErased(work.sql, read));
@@ -204,9 +216,7 @@ export function createCommitter(
   return {
     async commit(source, batches) {
       const [{ changes, stored }, { taken, erased }] = await transaction(async (work) => {
-        let read = readArrivals(encoder, batches);
-        const withdrawals = await noteFeedback(work.sql, batches, read);
-        if (withdrawals) read = readArrivals(encoder, [...batches, withdrawals]);
+        const read = await readAll(work.sql, batches);
         const { arrivals, candidates } = await admit(work, read);
         const taken = countObservations(arrivals);
         const erased = countObservations(read) - taken;

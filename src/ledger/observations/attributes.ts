@@ -200,6 +200,8 @@ export const ATTRIBUTES: readonly Attribute[] = [
   shared(ATTR.captureTrigger, oneOf(CAPTURE_TRIGGERS), (facts, trigger) => (rare(facts).captureTrigger = trigger)),
   own(ATTR.feedbackId, key, (facts, feedback) => (rare(facts).feedbackId = feedback)),
   shared(ATTR.feedbackRun, key, (facts, run) => (rare(facts).feedbackRun = run)),
+  own(ATTR.runningTotal, scalars, (facts, total) => (rare(facts).runningTotal = total)),
+  own(ATTR.runningTotalOf, key, (facts, id) => (rare(facts).runningTotalOf = id)),
 ];
 
 export const numberOf = (key: string): number => ATTRIBUTES.findIndex((attribute) => attribute.key === key);

@@ -64,7 +64,7 @@ export function normaliseUsage(record: TelemetryRecord, behaviour: Behaviour): v
   const cost = firstSent(record, COST_KEYS);
   if (!hasUsage(record)) {
     if (record.kind === 'model_call') searchForUsage(record);
-    else if (cost === undefined) return;
+    else if (cost === undefined && !record.has(KEY.runningTotal)) return;
   }
   correctProvider(record);
   correctCounts(record, behaviour);
