@@ -1,5 +1,6 @@
 // The wiring. Data flows receivers → processors → queue → exporters, and queue → ledger → metrics, alerts and API.
 // Each stage starts before the one that feeds it, and stops after it.
+import { existsSync } from 'node:fs';
 import { destination, type Logger, pino } from 'pino';
 import { Registry } from 'prom-client';
 import { createPricer } from './actions/price.js';
@@ -8,7 +9,9 @@ import { alertRoutes } from './api/alerts.js';
 import { startApi } from './api/api.js';
 import { budgetRoutes } from './api/budgets.js';
 import type { Route } from './api/route.js';
+import { serveSnapshots } from './backup/snapshots.js';
 import { type Captures, startCaptures } from './captures/captures.js';
+import { createClock } from './clock.js';
 import { jaegerPage, jaegerSamplers } from './config/jaeger-page.js';
 import type { EdgeSettings } from './config/kafka.js';
 import { defaultMode } from './config/processors.js';
@@ -28,6 +31,7 @@ import { loadHashKey } from './processors/hash-key.js';
 import { createProcessors } from './processors/processors.js';
 import { type AsRecorded, createAsRecorded } from './processors/recorded-names.js';
 import { CREDENTIAL_FINDINGS, type Finding } from './processors/scrub/scrubber.js';
+import { LEDGER_CONSUMER, queueDirectory } from './queue/names.js';
 import { openQueue } from './queue/queue.js';
 import type { Consumer } from './queue/types.js';
 import type { KafkaReceiver } from './receivers/kafka.js';
@@ -48,11 +52,11 @@ export interface CollectorOptions {
   readonly now?: () => number;
 }
 
-type Common = Observability & { now: () => number };
+type Common = Observability & { now: () => number; uptime: () => number };
 type Stage = { close(): Promise<void> };
 type Own = <Started extends Stage>(stage: Started) => Started;
 
-const LEDGER = { name: 'ledger', onFull: 'refuse' } as const;
+const LEDGER = { name: LEDGER_CONSUMER, onFull: 'refuse' } as const;
 const STANDARD_ERROR = 2;
 /** A reader waits for a ledger that is less than this behind, and so sees what was just sent. Under load it does not. */
 const CATCH_UP_BYTES = 2 ** 20;
@@ -69,8 +73,11 @@ export const createLog = (level: string): Logger =>
     destination({ fd: STANDARD_ERROR, sync: true }),
   );
 
+const releasedTo = (consumer: Consumer) => ({ source: consumer.queueId, position: consumer.cursor() });
+
 async function boundarySettings({ processors, labels, storage }: Config): Promise<BoundarySettings> {
-  const hashKey = await loadHashKey(processors.hash_key, storage.directory);
+  const isFirstStart = !existsSync(queueDirectory(storage.directory));
+  const hashKey = await loadHashKey(processors.hash_key, storage.directory, { mayMake: isFirstStart });
   return { processors, labels, defaultMode: defaultMode(processors.capture, process.env), hashKey };
 }
 
@@ -111,7 +118,6 @@ async function countHere(config: Config, parts: CountingParts, common: Common, o
       links: () => ({ page: config.ui.public_url ?? pageUrl(), jaeger }),
       exporterHealth: exporters.health,
       onRaised: sampling.onRaised,
-      retentionMs: config.storage.retention.actions,
       instance: consumer.queueId,
     }),
   );
@@ -155,7 +161,10 @@ async function wire(config: Config, common: Common, own: Own): Promise<Omit<Coll
   );
   // Kafka's offsets are committed last, once the ledger and the exporters have done what they can.
   own({ close: async () => kafka?.close() });
-  const ledger = edge ? undefined : own(await openLedger(config, common));
+  const ledger = edge
+    ? undefined
+    : own(await openLedger(config, { ...common, released: releasedTo(queue.consumer(LEDGER.name)) }));
+  own(serveSnapshots(storage.directory, ledger, common.log));
   const sampling = ledger && (await openSampling(config, { ...common, ledger, queue }));
   const exporters = own(
     await startExporters(config.exporters, {
@@ -237,7 +246,8 @@ async function wire(config: Config, common: Common, own: Own): Promise<Omit<Coll
 }
 
 export async function startCollector(config: Config, options: CollectorOptions = {}): Promise<Collector> {
-  const { log = createLog(config.log.level), now = Date.now } = options;
+  const { log = createLog(config.log.level), now = createClock(log) } = options;
+  const uptime = options.now ?? (() => performance.now());
   const stages: Stage[] = [];
   let closed: Promise<void> | undefined;
 
@@ -256,7 +266,7 @@ export async function startCollector(config: Config, options: CollectorOptions =
   };
 
   try {
-    return { ...(await wire(config, { log, now, registry: new Registry() }, own)), close };
+    return { ...(await wire(config, { log, now, uptime, registry: new Registry() }, own)), close };
   } catch (error) {
     await close();
     throw error;

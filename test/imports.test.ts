@@ -15,6 +15,7 @@ const OUTSIDE_THE_COLLECTOR = ['hooks', 'web'];
  * `import type`, which loads nothing. Whatever it names, a part imports only parts above it, so there is no cycle.
  */
 const ALLOWED = {
+  clock: '',
   conventions: '',
   observability: '',
   sort: '',
@@ -31,6 +32,7 @@ const ALLOWED = {
   actions: '',
   ledger: 'queue actions',
   replay: 'processors queue/in-turn ledger',
+  backup: 'queue ledger',
   exporters: 'net kafka queue type:actions type:ledger',
   metrics: 'net actions ledger',
   budgets: 'net actions ledger',
@@ -42,9 +44,10 @@ const ALLOWED = {
   'insights/check/receiver': 'net receivers actions budgets/event-costs',
   'insights/check/runs': 'actions ledger replay insights',
   api: 'net actions ledger budgets captures alerts sampling insights type:processors type:queue type:receivers type:exporters',
-  collector: 'net processors queue receivers actions ledger exporters metrics budgets captures alerts sampling api',
+  collector:
+    'clock backup net processors queue receivers actions ledger exporters metrics budgets captures alerts sampling api',
   demo: 'net collector',
-  cli: 'net processors actions ledger budgets captures alerts sampling insights api collector demo',
+  cli: 'net queue backup processors actions ledger budgets captures alerts sampling insights api collector demo',
   web: 'conventions actions type:config type:budgets type:captures type:alerts type:api',
   hooks: 'conventions type:net/budget-protocol',
 };

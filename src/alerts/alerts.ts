@@ -37,7 +37,6 @@ export interface AlertDependencies extends Observability, Pick<GuardDependencies
   /** Runs inside the transaction that raises them. */
   readonly onRaised?: (sql: Sql, findings: readonly Finding[]) => Promise<void>;
   /** How long an alert is kept after it has ended. */
-  readonly retentionMs: number;
   /** Tells this collector from others on the same database, and should outlast a restart. The host name unless given. */
   readonly instance?: string;
   readonly now?: () => number;

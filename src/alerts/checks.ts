@@ -9,7 +9,14 @@ import type { Sql } from '../ledger/sql.js';
 import type { Finding } from './alert.js';
 import { digestOf } from './raise.js';
 import { credentialSummary } from './rules/builtins.js';
-import { type Backlog, findBacklogs, findDrops, findStalledSessions, stallCheckInterval } from './rules/conditions.js';
+import {
+  type Backlog,
+  findBacklogs,
+  findDrops,
+  findSizeCap,
+  findStalledSessions,
+  stallCheckInterval,
+} from './rules/conditions.js';
 import { finding } from './rules/findings.js';
 import { confirmWatch, expireAlerts, resolveKeys, unconfirmedKeys, watchedKeys } from './tables.js';
 import type { Telemetry } from './telemetry.js';
@@ -23,14 +30,13 @@ const KEY_LIFE_MS = 24 * HOUR_MS;
 const MAX_WAITING_CREDENTIALS = 1000;
 
 export interface CheckDependencies {
-  readonly ledger: Pick<Ledger, 'database' | 'waitingSessions'>;
+  readonly ledger: Pick<Ledger, 'database' | 'waitingSessions' | 'health'>;
   readonly current: () => { readonly builtin: BuiltinSettings; readonly budgets: readonly Budget[] };
   readonly raise: (sql: Sql, findings: readonly Finding[], watch?: string) => Promise<Finding[]>;
   readonly onLevels: (sql: Sql, changes: readonly LevelChange[]) => Promise<Finding[]>;
   readonly telemetry: Pick<Telemetry, 'raised'>;
   readonly exporterHealth: () => readonly Backlog[];
   readonly instance: string;
-  readonly retentionMs: number;
   readonly now: () => number;
 }
 
@@ -44,7 +50,7 @@ export interface Checks {
 }
 
 export function createChecks(dependencies: CheckDependencies): Checks {
-  const { ledger, current, raise, onLevels, telemetry, exporterHealth, instance, retentionMs, now } = dependencies;
+  const { ledger, current, raise, onLevels, telemetry, exporterHealth, instance, now } = dependencies;
   const { database } = ledger;
   /** This hour's keys, each with its finding until that is raised. */
   const credentials = new Map<string, Finding | undefined>();
@@ -88,7 +94,7 @@ export function createChecks(dependencies: CheckDependencies): Checks {
     expiredAt = now();
     await database.transaction(async (sql) => {
       await resolveKeys(sql, await unconfirmedKeys(sql, now() - UNCONFIRMED_MS), now());
-      await expireAlerts(sql, now() - Math.ceil(retentionMs), now() - KEY_LIFE_MS);
+      await expireAlerts(sql, ledger.health().expiredBefore, now() - KEY_LIFE_MS);
     });
     // A transaction of its own: commits lock spend before alerts, and the other order could deadlock.
     await database.transaction((sql) => expireSpend(sql, now()));
@@ -103,6 +109,7 @@ export function createChecks(dependencies: CheckDependencies): Checks {
       await reconcile(`backlog ${instance}`, [
         ...findBacklogs(builtin.ExporterBacklog, exporters, instance, now()),
         ...findDrops(builtin.ExporterDroppedData, exporters, instance, now()),
+        ...findSizeCap(builtin.LedgerAtSizeCap, ledger.health()),
       ]);
       if (mustExpire || now() - stallsCheckedAt >= stallCheckInterval(builtin.SessionStalled)) {
         await checkStalls(builtin.SessionStalled);

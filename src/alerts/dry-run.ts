@@ -70,7 +70,6 @@ export async function dryRun(config: Config, files: readonly string[]): Promise<
       links: () => ({ page: '' }),
       exporterHealth: () => [],
       onRaised: (sql, findings) => noteAlerts(sql, findings, 0),
-      retentionMs: Date.now(),
       now: () => recordedTime,
     },
   );

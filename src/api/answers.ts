@@ -65,4 +65,5 @@ export interface Status {
   readonly removed: readonly { readonly service: string; readonly detector: string; readonly count: number }[];
   readonly capture: { readonly default: CaptureMode; readonly max: CaptureMode; readonly reasoning: boolean };
   readonly retention: { readonly actions_ms: number; readonly content_ms: number };
+  readonly ledger: { readonly problem?: string; readonly capped_at?: number };
 }

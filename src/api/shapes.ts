@@ -292,6 +292,10 @@ export const SHAPES = {
     removed: z.array(z.strictObject({ service: text, detector: text, count: number })),
     capture: z.strictObject({ default: mode, max: mode, reasoning: z.boolean() }),
     retention: z.strictObject({ actions_ms: number, content_ms: number }),
+    ledger: z.strictObject({
+      problem: z.string().optional().describe('What is damaged, with the remedy.'),
+      capped_at: number.optional().describe('Where the record begins, while `storage.max_size` decides that.'),
+    }),
   }),
   ok: z.strictObject({ ok: z.literal(true) }),
   error: z.strictObject({ error: text }).meta({ id: 'Error' }),

@@ -4,6 +4,7 @@ import { labelAttributes } from '../config/labels.js';
 import { defaultMode } from '../config/processors.js';
 import type { Config } from '../config/schema.js';
 import type { Exporters } from '../exporters/exporters.js';
+import type { Ledger } from '../ledger/ledger.js';
 import { Refusal } from '../otlp/refusal.js';
 import type { Queue } from '../queue/types.js';
 import type { Receivers } from '../receivers/receivers.js';
@@ -15,6 +16,7 @@ import { SHAPES } from './shapes.js';
 export interface StatusDependencies {
   readonly queue: Pick<Queue, 'health'>;
   readonly exporters: Pick<Exporters, 'health'>;
+  readonly ledger?: Pick<Ledger, 'health'>;
   readonly follower?: { problem(): string | undefined };
   /** Undefined while the receivers are not listening. */
   otlp(): Receivers['addresses'] | undefined;
@@ -23,7 +25,7 @@ export interface StatusDependencies {
 
 async function statusOf(
   config: Config,
-  { queue, exporters, otlp, removed }: StatusDependencies,
+  { queue, ledger, exporters, otlp, removed }: StatusDependencies,
 ): Promise<Omit<Status, 'caller'>> {
   const { bytes, maxBytes, problem } = queue.health();
   const { capture } = config.processors;
@@ -48,6 +50,7 @@ async function statusOf(
     removed: await removed(),
     capture: { default: defaultMode(capture, process.env), max: capture.max, reasoning: capture.reasoning },
     retention: { actions_ms: retention.actions, content_ms: retention.content },
+    ledger: { problem: ledger?.health().problem, capped_at: ledger?.health().cappedAt },
   };
 }
 
@@ -60,8 +63,10 @@ export function statusRoutes(config: () => Config, dependencies: StatusDependenc
       path: '/readyz',
       summary: 'Telemetry is being taken. Else 503, with the cause.',
       handle() {
-        const { otlp, queue, follower } = dependencies;
-        const problem = otlp() ? (queue.health().problem ?? follower?.problem()) : 'the receivers are not listening';
+        const { otlp, queue, ledger, follower } = dependencies;
+        const problem = otlp()
+          ? (queue.health().problem ?? ledger?.health().problem ?? follower?.problem())
+          : 'the receivers are not listening';
         if (problem !== undefined) throw new Refusal('unavailable', problem);
         return { ok: true };
       },

@@ -208,6 +208,21 @@ export function createProgram(): Command {
     .action(async (words, options) => (await import('./check.js')).check(words, options));
 
   program
+    .command('backup')
+    .description('copy the data directory as it stands at one moment, also while its collector runs')
+    .argument('<directory>', 'a new or empty directory, on which a collector can then start')
+    .addOption(configOption("the collector's configuration"))
+    .action(async (directory, options) => (await import('./backup.js')).backup(directory, options));
+
+  program
+    .command('repair')
+    .description(
+      'save what can be saved of a ledger that is damaged, missing or too old, or of one without its hash key',
+    )
+    .addOption(configOption('the configuration; stop its collector first'))
+    .action(async (options) => (await import('./repair.js')).repair(options));
+
+  program
     .command('migrate')
     .description('move the embedded ledger into the empty PostgreSQL database that storage.postgres names')
     .addOption(configOption('the configuration; stop its collector first'))

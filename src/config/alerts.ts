@@ -67,6 +67,11 @@ const builtins = z.strictObject({
     queue_share: z.number().positive().max(1).default(0.25).describe("The share of the queue's room that it holds."),
   }),
   ExporterDroppedData: builtin('An exporter gave up data that its backend would not take.', 'warning', {}),
+  LedgerAtSizeCap: builtin(
+    '`storage.max_size`, not the retention, decides how far back the record goes.',
+    'warning',
+    {},
+  ),
   SessionStalled: builtin('A session has waited too long for a signal or a long-running tool.', 'warning', {
     after: positiveDuration.prefault('3d').describe('The limit at steps that have none of their own.'),
     steps: z.record(z.string(), positiveDuration).default({}).describe('The limit for each value of `current_step`.'),

@@ -1,5 +1,6 @@
 // Copies an embedded ledger into an empty one in PostgreSQL. That takes many transactions, so a table marks the copy as
 // unfinished until the last: no collector starts on it, and copying the same ledger again goes on where it stopped.
+import type { ContentRef } from './content/store.js';
 import type { Context } from './context.js';
 import { readChunks } from './head/chunk.js';
 import { NO_ADDITIONS, toFamilies } from './head/families.js';
@@ -11,7 +12,7 @@ const ROWS_AT_ONCE = 500;
 const BYTES_AT_ONCE = 1 << 20;
 /** What only the embedded store has, and what importing the traces makes anew. */
 // biome-ignore format: a list of names
-const NOT_COPIED = [
+export const NOT_COPIED = [
   'format', 'blocks', 'superseded', 'head_log', 'erasing', 'content_segments', 'session_moves', 'waiting_sessions',
 ];
 
@@ -70,24 +71,37 @@ async function* keysIn(store: Store): AsyncGenerator<[keys: string[], newestAt: 
   yield [[...keys], newestAt];
 }
 
-/** Copies the first of the traces, and as many more as one transaction may read. Gives those that are left. */
-async function copySome(from: Store, context: Context, sql: Sql, keys: readonly string[], newestAt: number) {
-  const notCopied = async (wanted: readonly string[]): Promise<string[]> => {
-    const statuses = await context.store.lock(sql, wanted);
-    return wanted.filter((key) => statuses.get(key)?.isPlain ?? true);
-  };
-  const read = (wanted: readonly string[], maxBytes = Number.POSITIVE_INFINITY) =>
-    from.read(from.database, wanted, maxBytes);
-  const wanted = await notCopied(keys);
-  const families = await toFamilies(await read(wanted, BYTES_AT_ONCE), read, NO_ADDITIONS);
-  const taken = new Set(await notCopied(families.flat().map(({ key }) => key)));
-  await importTraces(
-    context,
-    sql,
-    families.map((family) => family.filter(({ key, chunks }) => taken.has(key) && chunks.length > 0)),
-    { newestAt, readContent: (ref) => from.content.read(from.database, ref) },
-  );
-  return wanted.filter((key) => !taken.has(key));
+export interface TraceSource {
+  /** As a store's. */
+  read(keys: readonly string[], maxBytes: number): Promise<Map<string, Buffer>>;
+  readContent(ref: ContentRef): Promise<Buffer | undefined>;
+}
+
+/** Gives those of the traces that the target lacks. With `isFinal`, this transaction is about to write them. */
+type Claim = (sql: Sql, keys: readonly string[], isFinal: boolean) => Promise<string[]>;
+
+/** Copies the traces, each with its family, in as many transactions as that takes. */
+export async function copyTraces(from: TraceSource, context: Context, keys: string[], newestAt: number, claim: Claim) {
+  const read = (wanted: readonly string[]) => from.read(wanted, Number.POSITIVE_INFINITY);
+  async function copySome(sql: Sql, left: readonly string[]): Promise<string[]> {
+    const wanted = await claim(sql, left, false);
+    const families = await toFamilies(await from.read(wanted, BYTES_AT_ONCE), read, NO_ADDITIONS);
+    const taken = new Set(
+      await claim(
+        sql,
+        families.flat().map(({ key }) => key),
+        true,
+      ),
+    );
+    await importTraces(
+      context,
+      sql,
+      families.map((family) => family.filter(({ key, chunks }) => taken.has(key) && chunks.length > 0)),
+      { newestAt, readContent: from.readContent },
+    );
+    return wanted.filter((key) => !taken.has(key));
+  }
+  for (let left = keys; left.length > 0; ) left = await context.store.transaction((sql) => copySome(sql, left));
 }
 
 async function copyTable(sqlite: Sql, sql: Sql, table: string): Promise<void> {
@@ -111,10 +125,15 @@ async function copyTable(sqlite: Sql, sql: Sql, table: string): Promise<void> {
 export async function copyLedger(from: Store, context: Context): Promise<void> {
   const to = context.store;
   await begin(from, to);
-  for await (const [keys, newestAt] of keysIn(from)) {
-    for (let left = keys; left.length > 0; )
-      left = await to.transaction((sql) => copySome(from, context, sql, left, newestAt));
-  }
+  const source: TraceSource = {
+    read: (keys, maxBytes) => from.read(from.database, keys, maxBytes),
+    readContent: (ref) => from.content.read(from.database, ref),
+  };
+  const claim: Claim = async (sql, keys) => {
+    const statuses = await to.lock(sql, keys);
+    return keys.filter((key) => statuses.get(key)?.isPlain ?? true);
+  };
+  for await (const [keys, newestAt] of keysIn(from)) await copyTraces(source, context, keys, newestAt, claim);
   const tables = await from.database.tuples<[string]>("SELECT name FROM sqlite_schema WHERE type = 'table'", []);
   await to.transaction(async (sql) => {
     for (const [table] of tables) if (!NOT_COPIED.includes(table)) await copyTable(from.database, sql, table);

@@ -129,6 +129,15 @@ export interface Tables {
   readonly now: number;
 }
 
+export interface LedgerHealth {
+  /** What is damaged, with the remedy. */
+  readonly problem: string | undefined;
+  /** Where the record begins, while `storage.max_size` and not the retention decides that. */
+  readonly cappedAt: number | undefined;
+  /** Actions that arrived before this time have expired. */
+  readonly expiredBefore: number;
+}
+
 /** The durable record of actions. */
 export interface Ledger {
   /** For the tables of alerts and spend. */
@@ -172,6 +181,9 @@ export interface Ledger {
   settle(): Promise<void>;
   /** Closes idle traces, writes blocks, and applies retention and the disk cap. An open ledger does so by itself. */
   expire(): Promise<void>;
+  health(): LedgerHealth;
+  /** Lays its present state into the directory. A ledger in PostgreSQL lays nothing there. */
+  snapshot(directory: string): Promise<void>;
   close(): Promise<void>;
 }
 

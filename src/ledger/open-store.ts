@@ -6,12 +6,15 @@ import { LEDGER_FILE, openEmbedded } from './blocks/embedded.js';
 import type { Context } from './context.js';
 import { isUnfinishedCopy } from './copy.js';
 import { upgradeFormat1 } from './format-1/upgrade.js';
+import { checkReleased, type Released } from './loss.js';
 import { openSqlite } from './sqlite.js';
 import type { Store } from './store.js';
 
 export interface StoreSettings extends Omit<Context, 'store'> {
   readonly log: Logger;
   readonly temporary: boolean;
+  /** The store must have recorded this much, or it does not open. */
+  readonly released?: Released;
 }
 
 export interface StoreOptions {
@@ -36,7 +39,9 @@ async function openInPostgres(url: string, settings: StoreSettings, options: Sto
     );
     if (!options.allowsUnfinishedCopy && (await isUnfinishedCopy(database)))
       throw new Error('`agentcol migrate` has not finished copying to it; run that again');
-    return openSharedOn(database, settings);
+    const store = await openSharedOn(database, settings);
+    await checkReleased(database, settings.released).catch((error) => store.close().then(() => Promise.reject(error)));
+    return store;
   });
 }
 

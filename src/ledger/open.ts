@@ -10,6 +10,7 @@ import type { Observability } from '../observability.js';
 import { createInTurn } from '../queue/in-turn.js';
 import { segmentSpanMs } from './content/store.js';
 import type { Context } from './context.js';
+import { watchForDamage } from './damage.js';
 import { createEraser } from './erase.js';
 import { createJoining } from './feedback/joining.js';
 import { createCommitter } from './head/commit.js';
@@ -17,6 +18,7 @@ import { Head } from './head/open-traces.js';
 import { expireParts } from './head/parts.js';
 import { createSettling } from './head/settling.js';
 import type { Forget, Ledger, Review } from './ledger.js';
+import { cursorOf, type Released } from './loss.js';
 import { openStore } from './open-store.js';
 import { breakdown } from './query/breakdown.js';
 import { feed } from './query/feed.js';
@@ -25,6 +27,7 @@ import { listRuns } from './query/runs.js';
 import { sessionQueries } from './query/sessions.js';
 import { totalQueries } from './query/totals.js';
 import { runsOfTraces } from './query/trace-runs.js';
+import { openRetention } from './retention.js';
 import { waitingQueries } from './waiting.js';
 
 export interface LedgerSettings {
@@ -36,6 +39,9 @@ export interface LedgerSettings {
 
 export interface LedgerDependencies extends Observability {
   readonly now?: () => number;
+  /** Milliseconds that the process has run. Without it, `now` is taken to be always right. */
+  readonly uptime?: () => number;
+  readonly released?: Released;
   /** Lies in a folder of its own that goes when it is closed, and keeps no content. */
   readonly temporary?: boolean;
 }
@@ -83,12 +89,14 @@ function createMetrics({ registry }: Observability, head: Head) {
 
 export async function openLedger(settings: LedgerSettings, dependencies: LedgerDependencies): Promise<Ledger> {
   const { storage } = settings;
-  const { log, now = Date.now, temporary = false } = dependencies;
+  const { log, now = Date.now, uptime = now, temporary = false, released } = dependencies;
   const labelKeys = labelAttributes(settings.labels);
   const labels = Object.keys(labelKeys);
   const price = createPricer(settings.prices, settings.price_table);
-  const store = await openStore({ storage, labels, price, now, log, temporary });
+  const store = await openStore({ storage, labels, price, now, log, temporary, released });
   const { database } = store;
+  const retention = await openRetention(database, storage.retention.actions, { log, now, uptime });
+  const damage = watchForDamage(store, log);
   const context: Context = { storage, labels, store, price, now };
   const head = new Head();
   const metrics = createMetrics(dependencies, head);
@@ -130,21 +138,26 @@ export async function openLedger(settings: LedgerSettings, dependencies: LedgerD
     async (...input: Input): Promise<Answer> => {
       await recovered();
       await settling.beforeQuery();
-      return query(...input);
+      return query(...input).catch(damage.explain);
     };
+
+  const expiredBefore = (): number => Math.floor(retention.time() - storage.retention.actions);
 
   async function keepUp(): Promise<void> {
     head.closeIdle(now());
     for (const key of await store.abandoned()) head.markDue(key);
     settling.wake();
     joining.wake([]);
-    const { before, bytes, segmentsOverCap, blocksOverCap } = await store.expire();
+    const { before, bytes, segmentsOverCap, blocksOverCap } = await store.expire(await retention.advance());
     metrics.bytes.set(bytes);
     metrics.overCap.inc({ what: 'content' }, segmentsOverCap);
     metrics.overCap.inc({ what: 'actions' }, blocksOverCap);
-    if (blocksOverCap > 0) log.warn('the ledger has reached storage.max_size: its oldest actions were dropped');
+    if (blocksOverCap > 0) {
+      log.warn('the ledger has reached storage.max_size: its oldest actions were dropped');
+      await retention.capped(before);
+    }
     if (before === 0) return;
-    const expired = Math.floor(now() - storage.retention.actions);
+    const expired = expiredBefore();
     await database.run('DELETE FROM erased WHERE erased_at < ?', [expired]);
     for (const table of ['session_moves', 'waiting_sessions', 'running_totals'])
       await database.run(`DELETE FROM ${table} WHERE received_at < ?`, [before]);
@@ -172,9 +185,9 @@ export async function openLedger(settings: LedgerSettings, dependencies: LedgerD
   return {
     database,
     async cursor(source) {
-      const [row] = await database.all<{ position: number }>('SELECT position FROM cursors WHERE source = ?', [source]);
+      const position = await cursorOf(database, source);
       settling.wake();
-      return row?.position ?? 0;
+      return position;
     },
     async commit(source, batches) {
       const { changes, ...counts } = await committer.commit(source, batches);
@@ -201,7 +214,7 @@ export async function openLedger(settings: LedgerSettings, dependencies: LedgerD
     report: afterSettling(report),
     breakdown: afterSettling(breakdown(context)),
     read: afterSettling((tables, query) => store.query({ tables }, (reader) => query({ reader, labels, now: now() }))),
-    feed: (query) => recovered().then(() => readFeed(query)),
+    feed: (query) => recovered().then(() => readFeed(query).catch(damage.explain)),
     head: () => store.lastSeq(),
     ...waitingQueries(database),
     // A trace's links to others are sure only once it is settled.
@@ -214,12 +227,15 @@ export async function openLedger(settings: LedgerSettings, dependencies: LedgerD
       ),
     settle: () => settling.all().then(joining.done),
     expire: () => inTurn(() => keepUp().then(settling.all)),
+    health: () => ({ problem: damage.problem(), cappedAt: retention.cappedAt(), expiredBefore: expiredBefore() }),
+    snapshot: (directory) => inTurn(async () => store.snapshot?.(directory)),
     close() {
       clearInterval(timer);
       closing ??= inTurn(() =>
         settling
           .close()
           .then(joining.done)
+          .then(damage.close)
           .then(() => store.close()),
       );
       return closing;

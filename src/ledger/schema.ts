@@ -1,10 +1,12 @@
 // The small tables that both stores have, in SQL that SQLite and PostgreSQL share.
+import { TIMES_TABLE } from './retention.js';
 import type { Sql } from './sql.js';
 
 /** Raise it with any change to the tables, the files or the encoding of what they hold. */
 export const FORMAT_VERSION = 2;
 
 export const COMMON_TABLES: readonly string[] = [
+  TIMES_TABLE,
   'CREATE TABLE IF NOT EXISTS cursors (source TEXT PRIMARY KEY, position BIGINT NOT NULL)',
   'CREATE TABLE IF NOT EXISTS erased (trace_id TEXT PRIMARY KEY, subject BIGINT NOT NULL, erased_at BIGINT NOT NULL)',
   `CREATE TABLE IF NOT EXISTS trace_parts (trace_id TEXT, part BIGINT, ends_at DOUBLE PRECISION NOT NULL,

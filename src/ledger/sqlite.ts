@@ -3,6 +3,7 @@ import { setImmediate as nextTurn } from 'node:timers/promises';
 import { promisify } from 'node:util';
 import Sqlite from 'better-sqlite3';
 import { createInTurn } from '../queue/in-turn.js';
+import { cannotOpen } from './loss.js';
 import type { Database, Sql, SqlParameter, SqlValue, Statements } from './sql.js';
 import { canTellPagesApart, PAGE_BYTES, zeroEndOfPage, zeroUnusedBytes } from './sqlite-wipe.js';
 
@@ -43,8 +44,7 @@ function connect(path: string | undefined, file: number | undefined): Sqlite.Dat
     connection.close();
     if (file !== undefined) closeSync(file);
     const busy = error instanceof Sqlite.SqliteError && error.code === 'SQLITE_BUSY';
-    const reason = busy ? 'another collector is using it' : (error as Error).message;
-    throw new Error(`cannot open the ledger ${path}: ${reason}`, { cause: error });
+    throw cannotOpen(String(path), busy ? new Error('another collector is using it') : error);
   }
 }
 
@@ -91,8 +91,13 @@ function createStatements(connection: Sqlite.Database): Statements {
   };
 }
 
+export interface SqliteDatabase extends Database {
+  /** Writes all that is committed to a new file. */
+  copyTo(path: string): Promise<void>;
+}
+
 /** Without a path, the database lives in memory. */
-export function openSqlite(path?: string): Database {
+export function openSqlite(path?: string): SqliteDatabase {
   // Made here, since SQLite gives its log the same permissions. Closing it earlier would give up SQLite's lock.
   const file = path === undefined ? undefined : openSync(path, constants.O_RDWR | constants.O_CREAT, OWNER_ONLY);
   const connection = connect(path, file);
@@ -195,6 +200,7 @@ export function openSqlite(path?: string): Database {
     lock: sql.lock,
     transaction,
     sync: syncLog,
+    copyTo: (target) => inTurn(async () => void (await connection.backup(target))),
     shrink,
     async wipe() {
       if (file === undefined) return;

@@ -112,8 +112,12 @@ export interface Store {
   erase(sql: Sql, traces: readonly Pick<StoredTrace, 'key' | 'revision'>[]): Promise<void>;
   /** After the transactions that erased, leaves no copy in any file, as far as that is up to this process. */
   wipe(): Promise<void>;
-  /** Applies retention and the disk cap, and does what else is left for a quiet moment. */
-  expire(): Promise<Expiry>;
+  /** Applies retention and the disk cap, and does what else is left for a quiet moment. Actions age up to `time`. */
+  expire(time: number): Promise<Expiry>;
+  /** These two are for a store that has files of its own. The first says what is damaged, if anything is. */
+  findDamage?(signal: AbortSignal): Promise<string | undefined>;
+  /** Lays its present state into the directory, mostly as hard links. */
+  snapshot?(directory: string): Promise<void>;
   close(): Promise<void>;
 }
 

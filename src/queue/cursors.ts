@@ -7,6 +7,7 @@ import { createInTurn } from './in-turn.js';
 import { FORMAT_VERSION } from './segment.js';
 import { refuseOtherFormat } from './segments.js';
 
+const CURSORS_FILE = 'cursors.json';
 const savedSchema = z.object({ queueId: z.string(), cursors: z.record(z.string(), z.int().nonnegative()) });
 
 /** Undefined when the file is missing or damaged. */
@@ -42,12 +43,24 @@ export class Cursors {
 
   /** A new consumer starts at `head`. Without the file nobody is known to be new, so all start at the beginning. */
   static async open(directory: string, names: readonly string[], head: number, log: Logger): Promise<Cursors> {
-    const path = join(directory, 'cursors.json');
+    const path = join(directory, CURSORS_FILE);
     const file = await load(path, log);
     const saved = file && new Map(Object.entries(file.cursors));
     const positions = new Map(names.map((name) => [name, saved ? (saved.get(name) ?? head) : 0]));
     const removed = new Map([...(saved ?? [])].filter(([name]) => !positions.has(name)));
     return new Cursors(path, file?.queueId ?? randomUUID(), positions, removed);
+  }
+
+  /** With the consumers of the last run, for a command that works on a stopped collector's queue. */
+  static async openAsSaved(directory: string, log: Logger): Promise<Cursors> {
+    const file = await load(join(directory, CURSORS_FILE), log);
+    return Cursors.open(directory, Object.keys(file?.cursors ?? {}), 0, log);
+  }
+
+  /** Has the consumer read again whatever the queue still holds past the position. */
+  rewind(name: string, position: number): Promise<void> {
+    this.positions.set(name, position);
+    return this.save();
   }
 
   of(name: string): number {

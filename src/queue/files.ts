@@ -1,6 +1,6 @@
 // Durable, private files.
-import { open, readFile, rename, rm } from 'node:fs/promises';
-import { dirname } from 'node:path';
+import { link, mkdir, open, readdir, readFile, rename, rm } from 'node:fs/promises';
+import { dirname, join } from 'node:path';
 
 export const PRIVATE_FILE = 0o600;
 export const PRIVATE_DIRECTORY = 0o700;
@@ -40,6 +40,18 @@ export async function replaceFile(path: string, data: Buffer): Promise<void> {
     throw error;
   }
   await syncDirectory(dirname(path));
+}
+
+/** Gives the folder's files a second name in `to`, under which they outlast their deletion. Names that are taken stay. */
+export async function linkFiles(from: string, to: string, isWanted = (_name: string) => true): Promise<void> {
+  await mkdir(to, { recursive: true, mode: PRIVATE_DIRECTORY });
+  for (const entry of await readdir(from, { withFileTypes: true })) {
+    const { name } = entry;
+    if (!entry.isFile() || name.endsWith(UNFINISHED_SUFFIX) || !isWanted(name)) continue;
+    await link(join(from, name), join(to, name)).catch((error) => {
+      if (errorCode(error) !== 'ENOENT' && errorCode(error) !== 'EEXIST') throw error;
+    });
+  }
 }
 
 export async function readIfPresent(path: string): Promise<string | undefined> {

@@ -1,5 +1,4 @@
 import { mkdir } from 'node:fs/promises';
-import { join } from 'node:path';
 import { Refusal } from '../otlp/refusal.js';
 import { createAppender } from './appender.js';
 import { Cursors } from './cursors.js';
@@ -7,6 +6,7 @@ import { ErasedTraces, emptied } from './erased.js';
 import { PRIVATE_DIRECTORY, syncDirectory } from './files.js';
 import { createInTurn } from './in-turn.js';
 import { lockDirectory } from './lock.js';
+import { queueDirectory } from './names.js';
 import { createReader } from './reader.js';
 import { storedSize } from './record.js';
 import { createRetention } from './retention.js';
@@ -25,7 +25,7 @@ const POSITIONS_PER_MS = 1000;
 
 /** Opens the log on disk that stands between the privacy boundary and its consumers: the ledger and the exporters. */
 export async function openQueue(settings: QueueSettings, dependencies: QueueDependencies): Promise<Queue> {
-  const directory = join(settings.directory, 'queue');
+  const directory = queueDirectory(settings.directory);
   await mkdir(directory, { recursive: true, mode: PRIVATE_DIRECTORY });
   await syncDirectory(settings.directory);
   const unlock = lockDirectory(directory);

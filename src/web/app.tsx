@@ -7,6 +7,7 @@ import { AlertsView } from './alerts/alerts-view.js';
 import { CaptureNotice } from './capture-notice.js';
 import { StatusContext } from './data/status.js';
 import { useAnswer } from './data/use-answer.js';
+import { LedgerNotices } from './ledger-notices.js';
 import logo from './logo.svg';
 import { Overview } from './overview/overview.js';
 import { Icon } from './parts/icon.js';
@@ -130,6 +131,7 @@ export function App() {
             The collector is refusing telemetry: {status.value.queue.problem}
           </p>
         )}
+        {isIn && status.value && <LedgerNotices {...status.value.ledger} />}
         {isLockedOut ? (
           <SignIn refusal={status.failure} onDone={status.refresh} />
         ) : (

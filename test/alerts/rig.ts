@@ -29,7 +29,6 @@ export async function attachAlerts(rig, settings = {}, overrides = {}) {
     reached: async () => true,
     links: () => ({ page: 'http://page.test', jaeger: 'http://jaeger.test' }),
     exporterHealth: () => [],
-    retentionMs: 90 * DAY,
     now: () => rig.clock.now,
     ...overrides,
   });

@@ -37,6 +37,7 @@ export async function startLedger({
   labels = {},
   temporary = false,
   clock = { now: NOON },
+  uptime = undefined,
 } = {}) {
   const directory = temporary ? 'unused' : (storage.directory ?? scratchDirectory());
   const settings = {
@@ -45,7 +46,7 @@ export async function startLedger({
     labels: labelsSchema.parse(labels),
   };
   const observability = { log: pino({ level: 'silent' }), registry: new Registry() };
-  const ledger = await openLedger(settings, { ...observability, now: () => clock.now, temporary });
+  const ledger = await openLedger(settings, { ...observability, now: () => clock.now, uptime, temporary });
   onTestFinished(() => ledger.close());
   const boundary = boundaryFor(capture, settings.labels);
   let position = 0;

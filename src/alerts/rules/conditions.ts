@@ -1,8 +1,9 @@
-// The conditions that no action announces, since they arise from time passing: stalled sessions and exporters in trouble.
+// The conditions that no action announces, since they arise from time passing: stalled sessions, exporters in trouble
+// and a full ledger.
 import type { WaitingSession } from '../../actions/action.js';
 import type { BuiltinSettings } from '../../config/alerts.js';
 import type { ExporterHealth } from '../../exporters/destination.js';
-import type { Ledger } from '../../ledger/ledger.js';
+import type { Ledger, LedgerHealth } from '../../ledger/ledger.js';
 import type { Finding } from '../alert.js';
 import { finding, formatDuration, sentence } from './findings.js';
 
@@ -86,4 +87,10 @@ export function findDrops(
       finding('ExporterDroppedData', { ...settings, labels }, summary, { key: `${instance} ${name}`, lasts: true }),
     ];
   });
+}
+
+export function findSizeCap(settings: BuiltinSettings['LedgerAtSizeCap'], { cappedAt }: LedgerHealth): Finding[] {
+  if (!settings.enabled || cappedAt === undefined) return [];
+  const summary = 'The ledger has reached storage.max_size, and drops actions before their retention has passed.';
+  return [finding('LedgerAtSizeCap', settings, summary, { key: 'ledger', lasts: true })];
 }

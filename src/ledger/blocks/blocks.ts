@@ -1,19 +1,21 @@
 // The blocks on disk. Each is a Parquet file of runs, one of actions, and a file of the chunks that they came from.
 // SQLite lists them, so a file counts only once a transaction has named it.
 import { chmod, open, readFile, rm, stat } from 'node:fs/promises';
+import { crc32 } from 'node:zlib';
 import { append } from '../../actions/multimap.js';
 import { free } from '../../otlp/free.js';
 import { PRIVATE_FILE, replaceFile, syncDirectory, writeDurably } from '../../queue/files.js';
 import { forEachChunk } from '../head/chunk.js';
 import type { Sql } from '../sql.js';
 import { type DuckDb, quote, readFiles } from './duckdb.js';
-import type { BlockFiles } from './files.js';
+import { type BlockFiles, nameOfBlock } from './files.js';
 import { decodeFrames, encodeFrames, readFrame } from './frames.js';
 import type { Cut } from './head-block.js';
 import { filterOf } from './name-filter.js';
 import { encodeParquet } from './parquet.js';
 import { rangeOf } from './table.js';
 import { FRAMES_PER_BLOCK, TraceIndex } from './trace-index.js';
+import { checksumOf } from './verify.js';
 
 export const BLOCK_TABLES = [
   'CREATE TABLE IF NOT EXISTS blocks (number INTEGER PRIMARY KEY, meta TEXT NOT NULL, names BLOB NOT NULL, traces BLOB NOT NULL)',
@@ -22,11 +24,15 @@ export const BLOCK_TABLES = [
 export const TABLES = ['runs', 'actions'] as const;
 export type TableName = (typeof TABLES)[number];
 
+type Checksums = Partial<Record<TableName, number>>;
+
 interface Meta {
   /** Counts the rewrites of its Parquet files, whose names have it. */
   readonly version: number;
   /** A table without rows has no file. */
   readonly tables: readonly TableName[];
+  /** The CRC-32 of each of those files. */
+  readonly checksums: Checksums;
   readonly labels: readonly string[];
   /** When the newest of it was acknowledged, and the last `seq` that had been given then. */
   readonly receivedAt: number;
@@ -50,11 +56,20 @@ export interface NewBlock extends Block {
 
 export type Superseded = readonly [block: number, revision: number];
 
-const NUMBER_DIGITS = 8;
 const REWRITE_OPTIONS = 'FORMAT parquet, COMPRESSION zstd, COMPRESSION_LEVEL 1, ROW_GROUP_SIZE 32768';
 
-const metaOf = ({ version, tables, labels, receivedAt, lastSeq, firstTime, lastTime, bytes }: Meta): string =>
-  JSON.stringify({ version, tables, labels, receivedAt, lastSeq, firstTime, lastTime, bytes });
+const metaOf = ({
+  version,
+  tables,
+  checksums,
+  labels,
+  receivedAt,
+  lastSeq,
+  firstTime,
+  lastTime,
+  bytes,
+}: Meta): string =>
+  JSON.stringify({ version, tables, checksums, labels, receivedAt, lastSeq, firstTime, lastTime, bytes });
 
 function timesOf({ rows: { runs, actions } }: Cut): Pick<Meta, 'firstTime' | 'lastTime'> {
   const [firstRun, lastRun] = rangeOf(runs, 'time');
@@ -109,7 +124,7 @@ export class Blocks {
   }
 
   tablePath({ number, version }: Pick<Block, 'number' | 'version'>, table: TableName): string {
-    return this.files.pathOf(table, `${String(number).padStart(NUMBER_DIGITS, '0')}-${version}.parquet`);
+    return this.files.pathOf(table, `${nameOfBlock(number)}-${version}.parquet`);
   }
 
   rollUpPath({ number, version }: Block): string {
@@ -129,8 +144,10 @@ export class Blocks {
   async write(cut: Cut, labels: readonly string[], lastSeq: number): Promise<NewBlock> {
     const named = { number: this.lastNumber + 1, version: 1 };
     const tables = TABLES.filter((table) => cut.rows[table].rows.length > 0);
-    const save = async (path: string, encoding: Promise<Buffer>): Promise<number> => {
+    const checksums: Checksums = {};
+    const save = async (path: string, encoding: Promise<Buffer>, table?: TableName): Promise<number> => {
       const bytes = await encoding;
+      if (table) checksums[table] = crc32(bytes);
       const size = bytes.length;
       await writeDurably(path, bytes, 'w');
       free(bytes);
@@ -138,7 +155,7 @@ export class Blocks {
     };
     const saving = [
       save(this.framesPath(named.number), encodeFrames(cut.frames)),
-      ...tables.map((table) => save(this.tablePath(named, table), encodeParquet(cut.rows[table]))),
+      ...tables.map((table) => save(this.tablePath(named, table), encodeParquet(cut.rows[table]), table)),
     ];
     // After a failure, no file may appear behind `discardNext`.
     await Promise.allSettled(saving);
@@ -151,6 +168,7 @@ export class Blocks {
       ...named,
       ...timesOf(cut),
       tables,
+      checksums,
       labels,
       receivedAt,
       lastSeq,
@@ -221,9 +239,13 @@ export class Blocks {
       ...block,
       version: block.version + 1,
       tables: [] as TableName[],
+      checksums: {} as Checksums,
       bytes: (await stat(this.framesPath(block.number))).size,
     };
     for (const table of block.tables) {
+      // The new checksum would vouch for the damage.
+      if ((await checksumOf(this.tablePath(block, table))) !== block.checksums[table])
+        throw new Error(`${this.tablePath(block, table)} is damaged`);
       const rows = `FROM ${readFiles([this.tablePath(block, table)])} WHERE revision NOT IN (${block.superseded.join()})`;
       if ((await this.duckDb.all(`SELECT 1 ${rows} LIMIT 1`)).length === 0) continue;
       const path = this.tablePath(next, table);
@@ -233,6 +255,7 @@ export class Blocks {
       await file.datasync().finally(() => file.close());
       await syncDirectory(this.files.pathOf(table));
       next.tables.push(table);
+      next.checksums[table] = await checksumOf(path);
       next.bytes += (await stat(path)).size;
     }
     return next;
@@ -276,8 +299,8 @@ export class Blocks {
     this.index.dropBefore(oldest);
   }
 
-  private framesPath(number: number): string {
-    return this.files.pathOf('observations', `${String(number).padStart(NUMBER_DIGITS, '0')}.bin`);
+  framesPath(number: number): string {
+    return this.files.framesPath(number);
   }
 }
 

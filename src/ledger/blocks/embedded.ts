@@ -3,18 +3,19 @@ import { mkdir, mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { setImmediate as nextTurn } from 'node:timers/promises';
-import { PRIVATE_DIRECTORY } from '../../queue/files.js';
+import { linkFiles, PRIVATE_DIRECTORY } from '../../queue/files.js';
 import { createInTurn } from '../../queue/in-turn.js';
 import { openContentFiles, SEGMENTS_TABLE } from '../content/files.js';
 import { callsIn } from '../head/duplicate-calls.js';
+import { cannotOpen, checkReleased, LedgerLoss } from '../loss.js';
 import type { StoreSettings } from '../open-store.js';
 import { COMMON_TABLES, checkFormat } from '../schema.js';
-import type { Database, Sql } from '../sql.js';
-import { openSqlite } from '../sqlite.js';
+import type { Sql } from '../sql.js';
+import { openSqlite, type SqliteDatabase } from '../sqlite.js';
 import type { Store, TraceStatus } from '../store.js';
 import { BLOCK_TABLES, Blocks, type Superseded } from './blocks.js';
 import { createDuckDb } from './duckdb.js';
-import { BlockFiles } from './files.js';
+import { BlockFiles, KEPT_FOLDERS } from './files.js';
 import { HeadBlock } from './head-block.js';
 import { HeadFiles } from './head-files.js';
 import { appendToLog, HEAD_LOG_TABLE, readLog } from './head-log.js';
@@ -23,28 +24,36 @@ import { createReader } from './reader.js';
 import { RecentCalls } from './recent-calls.js';
 import { RollUps } from './roll-ups.js';
 import { createUpkeep, PARTS_OF_LIMIT } from './upkeep.js';
+import { findDamage } from './verify.js';
 
 export const LEDGER_FILE = 'ledger.db';
 export const CONTENT_DIRECTORY = 'content';
 export const BLOCKS_DIRECTORY = 'blocks';
+/** All that the ledger has in the data directory. */
+export const LEDGER_FILES = [LEDGER_FILE, `${LEDGER_FILE}-wal`, BLOCKS_DIRECTORY, CONTENT_DIRECTORY];
 
 /** The erased traces whose chunks may still be in the log or in a block. */
 const ERASING_TABLE = 'CREATE TABLE IF NOT EXISTS erasing (key TEXT PRIMARY KEY)';
 
 const [OF_AGENT, PLAIN]: [TraceStatus, TraceStatus] = [{ isPlain: false }, { isPlain: true }];
 
-async function openIn(directory: string, database: Database, settings: StoreSettings): Promise<Store> {
+async function openIn(directory: string, database: SqliteDatabase, settings: StoreSettings): Promise<Store> {
   const { storage, labels, now } = settings;
+  const files = new BlockFiles(join(directory, BLOCKS_DIRECTORY));
   await database.transaction(async (sql) => {
+    const isNew = (await sql.all('SELECT 1 FROM sqlite_schema LIMIT 1')).length === 0;
+    // Opening deletes the files that the database does not list.
+    if (isNew && (await files.numbersOnDisk()).length > 0)
+      throw new LedgerLoss('it is empty, though its blocks are there');
     await checkFormat(sql);
     for (const table of [...COMMON_TABLES, ...BLOCK_TABLES, HEAD_LOG_TABLE, SEGMENTS_TABLE, ERASING_TABLE])
       await sql.run(table);
+    await checkReleased(sql, settings.released);
   });
   const content = await openContentFiles(
     join(directory, CONTENT_DIRECTORY),
     Math.ceil(storage.max_size / PARTS_OF_LIMIT),
   );
-  const files = new BlockFiles(join(directory, BLOCKS_DIRECTORY));
   const duckDb = createDuckDb(files.pathOf('scratch', 'spill'));
   const [head, blocks, calls] = [new HeadBlock(labels), new Blocks(files, duckDb), new RecentCalls()];
   const headFiles = new HeadFiles(head, files);
@@ -194,12 +203,21 @@ async function openIn(directory: string, database: Database, settings: StoreSett
 
     wipe,
 
-    async expire() {
-      const expiry = await upkeep.expire();
+    async expire(time) {
+      const expiry = await upkeep.expire(time);
       // A crash or a failed write has cut an erasure short.
       if (erasedKeys.size > 0) await wipe();
       return expiry;
     },
+
+    findDamage: (signal) => findDamage(database, blocks, signal),
+
+    snapshot: (to) =>
+      inTurn(async () => {
+        await database.copyTo(join(to, LEDGER_FILE));
+        for (const folder of [CONTENT_DIRECTORY, ...KEPT_FOLDERS.map((name) => join(BLOCKS_DIRECTORY, name))])
+          await linkFiles(join(directory, folder), join(to, folder));
+      }),
 
     async close() {
       if (!settings.temporary) await inTurn(() => headFiles.publish()).catch(() => {});
@@ -221,6 +239,6 @@ export async function openEmbedded(settings: StoreSettings): Promise<Store> {
     return await openIn(directory, database, settings);
   } catch (cause) {
     await database.close();
-    throw new Error(`cannot open the ledger ${path}: ${(cause as Error).message}`, { cause });
+    throw cannotOpen(path, cause);
   }
 }

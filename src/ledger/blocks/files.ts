@@ -1,9 +1,16 @@
 // Where the files of blocks lie, and when those that are no longer wanted may go.
+import { existsSync } from 'node:fs';
 import { mkdir, readdir, rm } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
 import { PRIVATE_DIRECTORY } from '../../queue/files.js';
 
-const FOLDERS = ['runs', 'actions', 'observations', 'scratch'] as const;
+export const KEPT_FOLDERS = ['runs', 'actions', 'observations'] as const;
+const FOLDERS = [...KEPT_FOLDERS, 'scratch'] as const;
+const NUMBER_DIGITS = 8;
+const FRAMES_FILE = /^(\d+)\.bin$/;
+
+export const nameOfBlock = (number: number): string => String(number).padStart(NUMBER_DIGITS, '0');
+
 export type Folder = (typeof FOLDERS)[number];
 
 export class BlockFiles {
@@ -16,6 +23,16 @@ export class BlockFiles {
 
   pathOf(folder: Folder, name = ''): string {
     return join(this.directory, folder, name);
+  }
+
+  framesPath(number: number): string {
+    return this.pathOf('observations', `${nameOfBlock(number)}.bin`);
+  }
+
+  /** Of the blocks that have a file of frames, listed or not, oldest first. */
+  async numbersOnDisk(): Promise<number[]> {
+    const names = existsSync(this.pathOf('observations')) ? await readdir(this.pathOf('observations')) : [];
+    return names.sort().flatMap((name) => FRAMES_FILE.exec(name)?.slice(1).map(Number) ?? []);
   }
 
   /** Makes the folders, and deletes what a crash left in them. */

@@ -5,6 +5,7 @@ import { free } from '../../otlp/free.js';
 import type { InTurn } from '../../queue/in-turn.js';
 import type { ContentFiles } from '../content/files.js';
 import { IDLE_MS } from '../head/open-traces.js';
+import { agesFrom } from '../retention.js';
 import type { Database } from '../sql.js';
 import type { Expiry } from '../store.js';
 import type { Block, Blocks, NewBlock } from './blocks.js';
@@ -79,7 +80,9 @@ export function createUpkeep(parts: Parts) {
       head.traces.size - begun.traces >= BLOCK_TRACES ||
       head.actions.length - begun.rows >= BLOCK_ROWS ||
       head.bytes - begun.bytes >= blockBytes;
-    if (!isFull && now() - begun.at < blockSpanMs) return;
+    // After a start the rows are made first. A block without them would leave that work to every later start too.
+    const isOld = Math.abs(now() - begun.at) >= blockSpanMs && head.withoutRows.size === 0;
+    if (!isFull && !isOld) return;
     const cut = head.cut(now() - Math.min(IDLE_MS, blockSpanMs / 2), blockBytes / 2);
     try {
       await restartHead(cut.staying, cut.frames.length > 0 ? await blocks.write(cut, labels, lastSeq()) : undefined);
@@ -138,7 +141,7 @@ export function createUpkeep(parts: Parts) {
   }
 
   /** Drops what has expired, and then, while the store is over its cap, the oldest content and the oldest actions. */
-  async function dropOldest(): Promise<Expiry> {
+  async function dropOldest(time: number): Promise<Expiry> {
     const { retention } = storage;
     const room = storage.max_size - HEAD_COPIES * (head.bytes + FOOTER_BYTES);
     const [segments, stored] = [await content.segments(database), blocks.all];
@@ -149,19 +152,28 @@ export function createUpkeep(parts: Parts) {
       );
     if ((await used()) + (await logBytes()) > room) await database.shrink();
     const expiry = { before: 0, bytes: await used(), segmentsOverCap: 0, blocksOverCap: 0 };
-    for (const { segment, ends_at, size } of segments) {
-      const hasExpired = ends_at + Math.min(retention.content, retention.actions) <= now();
-      if (!hasExpired && expiry.bytes <= room) break;
+    const segmentTimes = agesFrom(
+      segments.map(({ ends_at }) => ends_at),
+      now(),
+    );
+    for (const [index, { segment, size }] of segments.entries()) {
+      const hasExpired = (segmentTimes[index] as number) + Math.min(retention.content, retention.actions) <= now();
+      if (!hasExpired && expiry.bytes <= room) continue;
       await database.transaction((sql) => content.drop(sql, segment));
       expiry.bytes -= size;
       if (!hasExpired) expiry.segmentsOverCap++;
     }
-    for (const block of stored) {
-      const hasExpired = block.receivedAt + retention.actions <= now();
+    const blockTimes = agesFrom(
+      stored.map(({ receivedAt }) => receivedAt),
+      now(),
+    );
+    for (const [index, block] of stored.entries()) {
+      const receivedAt = blockTimes[index] as number;
+      const hasExpired = receivedAt + retention.actions <= time;
       if (!hasExpired && expiry.bytes <= room) break;
       await drop(block);
       expiry.bytes -= block.bytes;
-      expiry.before = Math.max(expiry.before, Math.floor(block.receivedAt) + 1);
+      expiry.before = Math.max(expiry.before, Math.floor(receivedAt) + 1);
       if (!hasExpired) expiry.blocksOverCap++;
     }
     if (expiry.before > 0) await database.shrink();
@@ -171,10 +183,10 @@ export function createUpkeep(parts: Parts) {
   return {
     flushIfDue,
 
-    async expire(): Promise<Expiry> {
+    async expire(time: number): Promise<Expiry> {
       // On a full disk the flush fails, and dropping the oldest is what helps.
       const [flush] = await Promise.allSettled([inTurn(flushIfDue)]);
-      const expiry = await dropOldest();
+      const expiry = await dropOldest(time);
       if (flush.status === 'rejected') throw flush.reason;
       const isTime = head.changes === seenChanges || now() - tidiedAt >= MAX_WAIT_MS;
       seenChanges = head.changes;

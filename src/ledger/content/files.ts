@@ -20,7 +20,7 @@ export interface Segment {
 }
 
 export interface ContentFiles extends ContentStore {
-  /** Oldest first. */
+  /** In the order in which they were begun. */
   segments(sql: Sql): Promise<Segment[]>;
   drop(sql: Sql, segment: number): Promise<void>;
   /** Takes away what was put for a commit that then failed: no chunk leads to it, so erasure would miss it. */
@@ -33,10 +33,18 @@ function unlessGone(error: unknown): undefined {
   if (errorCode(error) !== 'ENOENT') throw error;
 }
 
+export async function readBlob(directory: string, { segment, at, size }: ContentRef): Promise<Buffer | undefined> {
+  const file = await open(join(directory, String(segment))).catch(unlessGone);
+  if (!file) return undefined;
+  const { buffer, bytesRead } = await file.read(Buffer.allocUnsafe(size), 0, size, at).finally(() => file.close());
+  // No blob starts with a zero, but an erased one and a hole in the file do.
+  return bytesRead === size && buffer[0] !== 0 ? buffer : undefined;
+}
+
 export async function openContentFiles(directory: string, maxSegmentBytes: number): Promise<ContentFiles> {
   await mkdir(directory, { recursive: true, mode: PRIVATE_DIRECTORY });
   const pathOf = (segment: number): string => join(directory, String(segment));
-  const segments = (sql: Sql) => sql.all<Segment>('SELECT * FROM content_segments ORDER BY ends_at, segment');
+  const segments = (sql: Sql) => sql.all<Segment>('SELECT * FROM content_segments ORDER BY segment');
 
   /** Only the disk is waited for: under load, each turn of the event loop that a commit takes sets the ledger back. */
   async function write(
@@ -54,13 +62,6 @@ export async function openContentFiles(directory: string, maxSegmentBytes: numbe
     } finally {
       closeSync(file);
     }
-  }
-
-  async function read({ segment, at, size }: ContentRef): Promise<Buffer | undefined> {
-    const file = await open(pathOf(segment));
-    const { buffer, bytesRead } = await file.read(Buffer.allocUnsafe(size), 0, size, at).finally(() => file.close());
-    // No blob starts with a zero, but an erased one and a hole in the file do.
-    return bytesRead === size && buffer[0] !== 0 ? buffer : undefined;
   }
 
   return {
@@ -82,7 +83,7 @@ export async function openContentFiles(directory: string, maxSegmentBytes: numbe
         return { segment, at: end - size, size };
       });
     },
-    read: (_sql, ref) => read(ref).catch(unlessGone),
+    read: (_sql, ref) => readBlob(directory, ref),
     async erase(_sql, refs) {
       const zeros = Buffer.alloc(refs.reduce((most, { size }) => Math.max(most, size), 0));
       for (const [segment, own] of bySegment(refs)) {

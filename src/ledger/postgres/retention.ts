@@ -47,12 +47,15 @@ async function expireTraces(sql: Sql, lock: string, before: number): Promise<boo
   return keys.length === TRACES_AT_ONCE || keys.length < locked.length;
 }
 
-export function createRetention(database: Database, { storage, now }: StoreSettings): () => Promise<Expiry> {
+export function createRetention(
+  database: Database,
+  { storage, now }: StoreSettings,
+): (time: number) => Promise<Expiry> {
   const { retention } = storage;
   let reported = 0;
-  return async () => {
+  return async (time) => {
     await dropContent(database, now() - Math.min(retention.content, retention.actions));
-    const [before, recent] = [Math.floor(now() - retention.actions), Math.floor(now() - RECENT_MS)];
+    const [before, recent] = [Math.floor(time - retention.actions), Math.floor(now() - RECENT_MS)];
     const deadline = performance.now() + MAX_ROUND_MS;
     let steps: ((sql: Sql) => Promise<boolean>)[] = [
       (sql) => expireTraces(sql, OLD, before),
