@@ -1,12 +1,17 @@
 """The budget guard and `send_event`."""
 
+import asyncio
 import json
+from contextlib import aclosing, asynccontextmanager
+from unittest.mock import AsyncMock
 
 import pytest
-from google.adk.agents import LoopAgent
+from google.adk.agents import LiveRequestQueue, LlmAgent, LoopAgent
+from google.adk.models.base_llm_connection import BaseLlmConnection
 from google.adk.tools import AgentTool
+from google.genai import types
 from opentelemetry import trace
-from scripted import MODE, OUTCOME, Chat, agent, call
+from scripted import MODE, OUTCOME, Chat, ScriptedModel, agent, call
 from stand_in import listed
 
 from agentcol import AgentcolPlugin, send_event
@@ -61,6 +66,30 @@ async def test_a_pause_of_the_session_reaches_an_agent_tool(telemetry, collector
     tools = [AgentTool(inner)]
     await guarded(agent(call("inner", request="Go"), tools=tools, before_tool_callback=pause)).say()
     assert inner.model.turns == ["Inner"]
+
+
+async def test_a_pause_keeps_a_live_runs_message_from_the_model(telemetry, collector):
+    sent = []
+
+    async def receive():
+        yield await asyncio.Future()
+
+    class LiveModel(ScriptedModel):
+        @asynccontextmanager
+        async def connect(self, llm_request):
+            connection = AsyncMock(BaseLlmConnection, receive=receive)
+            sent.append(connection.send_content)
+            yield connection
+
+    await collector.lists(pauses=[listed("agent", "voice", reason="paused_by_operator")])
+    requests = LiveRequestQueue()
+    requests.send_content(types.UserContent("Hello"))
+    runner = guarded(LlmAgent(name="voice", model=LiveModel(turns=[]))).runner
+    live = runner.run_live(user_id="user", session_id="session", live_request_queue=requests)
+    async with aclosing(live) as events:
+        assert (await anext(events)).error_code == "AGENT_PAUSED"
+    assert [send.call_count for send in sent] == [0]
+    assert telemetry.one("model_call scripted")[OUTCOME] == "blocked"
 
 
 async def test_a_run_that_is_sampled_out_is_guarded(telemetry, collector):

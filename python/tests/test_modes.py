@@ -9,7 +9,6 @@ from google.adk.tools import AgentTool, LongRunningFunctionTool, ToolContext
 from google.adk.workflow import Workflow
 from google.genai import types
 from opentelemetry import _logs, trace
-from opentelemetry.sdk.resources import Resource
 from scripted import MODE, MODES, Chat, agent, answer, call, reply_to
 
 from agentcol import AgentcolPlugin
@@ -18,7 +17,6 @@ pytestmark = pytest.mark.usefixtures("schema")
 tracer = trace.get_tracer("application")
 VARIABLE = "OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT"
 NEWER_VARIABLE = "OTEL_INSTRUMENTATION_GENAI_CAPTURE_CONTENT"
-RESOURCE = "OTEL_RESOURCE_ATTRIBUTES"
 RESOURCE = "OTEL_RESOURCE_ATTRIBUTES"
 
 
@@ -90,18 +88,12 @@ async def test_200_interleaved_runs_in_one_trace_keep_their_own_modes(telemetry)
         ({RESOURCE: f"{MODE}=SPAN_AND_EVENT"}, "NO_CONTENT", "NO_CONTENT"),
         ({RESOURCE: f"{MODE}=SPAN_AND_EVENT", VARIABLE: "false"}, None, "NO_CONTENT"),
         ({RESOURCE: f"{MODE}=everything"}, None, "NO_CONTENT"),
-        ({RESOURCE: "team=a,agentcol.capture.mode=span_only"}, None, "SPAN_ONLY"),
-        ({RESOURCE: "agentcol.capture.mode=SPAN_ONLY"}, "NO_CONTENT", "NO_CONTENT"),
-        ({RESOURCE: "agentcol.capture.mode=SPAN_ONLY", VARIABLE: "false"}, None, "NO_CONTENT"),
-        ({RESOURCE: "agentcol.capture.mode=all"}, None, "NO_CONTENT"),
         ({"ADK_TELEMETRY_IGNORE_RUN_CONFIG": "1"}, "SPAN_AND_EVENT", "NO_CONTENT"),
     ],
 )
 async def test_precedence(telemetry, monkeypatch, environment, asked, expected):
     for name, value in environment.items():
         monkeypatch.setenv(name, value)
-    # As the SDK does when it starts.
-    monkeypatch.setattr(trace.get_tracer_provider(), "_resource", Resource.create())
     await Chat(agent("Hi", instruction="CANARY")).say(mode=asked)
     assert modes_of(telemetry) == {expected}
     # Only ADK's own telemetry carries the instruction.

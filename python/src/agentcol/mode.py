@@ -3,6 +3,7 @@
 from typing import Self
 
 from google.adk.telemetry import ContentCapturingMode, TelemetryConfig
+from opentelemetry.sdk.resources import OTELResourceDetector
 from pydantic import PrivateAttr
 
 from agentcol import adk_private, conventions
@@ -17,8 +18,10 @@ _TRUE = ("TRUE", "1")
 
 
 def environment_mode() -> str:
+    # An application may build its resource without reading OTEL_RESOURCE_ATTRIBUTES.
+    resource = {**resource_attributes(), **OTELResourceDetector().detect().attributes}
     text = next(filter(None, map(variable, _CAPTURE_VARIABLES)), None)
-    name = str(text or resource_attributes().get(conventions.CAPTURE_MODE)).strip().upper()
+    name = str(text or resource.get(conventions.CAPTURE_MODE)).strip().upper()
     if name in _TRUE:
         return "EVENT_ONLY"
     return name if name in ContentCapturingMode.__members__ else "NO_CONTENT"

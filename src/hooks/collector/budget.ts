@@ -1,6 +1,6 @@
 import type { PauseReason } from '../../net/budget-protocol.js';
 import type { Scope, Verdict } from '../scope.js';
-import { askAbout, keepPolling, latestAnswer, naming, subjectsOfStep } from './poll.js';
+import { askAbout, keepPolling, latestAnswer, namesStep, subjectsOfStep } from './poll.js';
 
 /** What the wrappers throw in place of a model call that the collector has paused. */
 export class AgentPausedError extends Error {
@@ -26,6 +26,6 @@ export async function findPause(scope: Scope): Promise<Verdict | undefined> {
   await keepPolling(scope);
   const { pauses } = latestAnswer();
   if (pauses.length === 0) return undefined;
-  const reason = naming(pauses, scope)[0]?.reason ?? (await findUnlisted(scope));
+  const reason = pauses.find(namesStep(scope, subjectsOfStep(scope)))?.reason ?? (await findUnlisted(scope));
   return reason && { policy: 'budget', reason };
 }

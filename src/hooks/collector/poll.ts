@@ -2,7 +2,7 @@
 import { hash } from 'node:crypto';
 import { context, ROOT_CONTEXT } from '@opentelemetry/api';
 import { ATTR } from '../../conventions.js';
-import type { BudgetAnswer, ListedTarget } from '../../net/budget-protocol.js';
+import type { BudgetAnswer, ListedTarget, Subjects } from '../../net/budget-protocol.js';
 import { warnOnce } from '../safely.js';
 import type { Scope } from '../scope.js';
 import { inheritedValue } from '../sdk/ancestors.js';
@@ -66,29 +66,30 @@ export function keepPolling(scope: Scope): Promise<void> {
 export const latestAnswer = (): Answer => latest;
 
 /** For subjects that the polled lists do not settle, such as a user whose id is redacted. */
-export const askAbout = (scope: Scope, subjects: Readonly<Record<string, string>>): Promise<Answer> =>
-  context.with(ROOT_CONTEXT, ask, undefined, { service: serviceOf(scope), ...subjects, list: 'false' });
-
-/** Whom a step is made for, by the collector's names for the scopes. */
-export function subjectsOfStep({ run, agent, span }: Scope): Record<string, string> {
-  const subjects = [
-    ['agent', agent],
-    ['session', run.session],
-    ['run', run.id ?? span.spanContext().traceId],
-    ['user', run.user ?? inheritedValue(span, USER_KEYS)],
-    ...Object.entries(latest.labels ?? {}).map(([name, keys]) => [`label.${name}`, inheritedValue(span, keys)]),
-  ];
-  return Object.fromEntries(subjects.filter(([, id]) => id !== undefined));
+export function askAbout(scope: Scope, subjects: Subjects): Promise<Answer> {
+  const named = Object.fromEntries(Object.entries(subjects).filter(([, id]) => id !== undefined));
+  return context.with(ROOT_CONTEXT, ask, undefined, { service: serviceOf(scope), ...named, list: 'false' });
 }
 
-/** The listed pauses or captures that name one of the step's subjects. */
-export function naming<Listed extends ListedTarget>(list: readonly Listed[], step: Scope): Listed[] {
-  const subjects = subjectsOfStep(step);
-  const digests = new Map(Object.entries(subjects).map(([scope, id]) => [scope, hash('sha256', id, 'hex')]));
-  const traceDigest = hash('sha256', step.span.spanContext().traceId, 'hex');
-  return list.filter(({ scope, id }) =>
-    scope === 'agent'
-      ? id === subjects.agent || id === step.run.outermostAgent
-      : id === digests.get(scope) || (scope === 'run' && id === traceDigest),
-  );
+/** Whom a step is made for, by the collector's names for the scopes. */
+export function subjectsOfStep({ run, agent, span }: Scope): Subjects {
+  const subjects: Record<string, string | undefined> = {
+    agent,
+    session: run.session,
+    run: run.id ?? span.spanContext().traceId,
+    user: run.user ?? inheritedValue(span, USER_KEYS),
+  };
+  for (const name in latest.labels) subjects[`label.${name}`] = inheritedValue(span, latest.labels[name] ?? []);
+  return subjects;
+}
+
+/** Tells whether a listed pause or capture names one of the step's subjects. Only the scopes that are listed are hashed. */
+export function namesStep({ run, span }: Scope, subjects: Subjects): (listed: ListedTarget) => boolean {
+  const known: Record<string, readonly (string | undefined)[]> = { agent: [subjects.agent, run.outermostAgent] };
+  return ({ scope, id }) => {
+    known[scope] ??= [subjects[scope], scope === 'run' ? span.spanContext().traceId : undefined].map(
+      (subject) => subject && hash('sha256', subject, 'hex'),
+    );
+    return known[scope].includes(id);
+  };
 }
