@@ -1,7 +1,17 @@
+import { unescape as percentDecode } from 'node:querystring';
 import { createSecureContext } from 'node:tls';
-import { ChannelCredentials, Client, compressionAlgorithms, Metadata, type ServiceError, status } from '@grpc/grpc-js';
+import {
+  ChannelCredentials,
+  type ChannelOptions,
+  Client,
+  compressionAlgorithms,
+  Metadata,
+  type ServiceError,
+  status,
+} from '@grpc/grpc-js';
 import type { ExporterSettings } from '../config/exporters.js';
-import { headerEntries, mayUseProxy, USER_AGENT } from '../net/outgoing.js';
+import { headerEntries, USER_AGENT } from '../net/outgoing.js';
+import { proxyFor } from '../net/proxy.js';
 import { clientTlsOptions } from '../net/tls.js';
 import { PROTOCOL, RETRY_INFO_URL, retryInfoType, STATUS_DETAILS_KEY, statusType } from '../otlp/schema.js';
 import type { Answer, Destination } from './destination.js';
@@ -74,18 +84,34 @@ function credentialsFor(scheme: string | undefined, { tls }: Settings): ChannelC
   return ChannelCredentials.createFromSecureContext(createSecureContext(options), { rejectUnauthorized });
 }
 
+/** What to connect to. gRPC always tunnels, so as in the OpenTelemetry Collector it takes the proxy for HTTPS. */
+function routeTo(target: string): { address: string; options: ChannelOptions } {
+  const proxy = proxyFor(new URL(`https://${target}`));
+  if (proxy === undefined) return { address: target, options: {} };
+  if (proxy.protocol !== 'http:')
+    throw new Error('gRPC needs an http:// proxy; name one, or list the host in NO_PROXY');
+  const options = {
+    'grpc.default_authority': target,
+    'grpc.http_connect_target': `dns:${target}`,
+    ...(proxy.username && { 'grpc.http_connect_creds': percentDecode(`${proxy.username}:${proxy.password}`) }),
+  };
+  return { address: `${proxy.hostname}:${proxy.port || 80}`, options };
+}
+
 export function otlpGrpcDestination(settings: Settings): Destination {
   const [, scheme, target = ''] = /^(?:(\w+):\/+)?([^/]*)/.exec(settings.endpoint?.toLowerCase() ?? '') ?? [];
   const serverName = settings.tls.server_name_override;
+  const route = routeTo(target);
   // With the scheme, a host named `unix` or `dns` is not taken for one.
-  const client = new Client(`dns:${target}`, credentialsFor(scheme, settings), {
+  const client = new Client(`dns:${route.address}`, credentialsFor(scheme, settings), {
     'grpc.primary_user_agent': USER_AGENT,
     'grpc.default_compression_algorithm': compressionAlgorithms[settings.compression === 'gzip' ? 'gzip' : 'identity'],
     'grpc.max_receive_message_length': MAX_ANSWER_BYTES,
     'grpc.initial_reconnect_backoff_ms': RECONNECT_MS.initial,
     'grpc.max_reconnect_backoff_ms': RECONNECT_MS.max,
     'grpc.dns_min_time_between_resolutions_ms': RECONNECT_MS.max,
-    'grpc.enable_http_proxy': Number(mayUseProxy(new URL(`http://${target}`))),
+    'grpc.enable_http_proxy': 0,
+    ...route.options,
     'grpc.enable_retries': 0,
     'grpc.enable_channelz': 0,
     'grpc.service_config_disable_resolution': 1,

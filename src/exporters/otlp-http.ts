@@ -22,6 +22,8 @@ const RETRYABLE = new Set([408, 429, 502, 503, 504]);
 const NOT_FOUND = new Set([404, 405, 410, 501]);
 const INVALID = new Set([400, 422]);
 const CREDENTIALS = new Set([401, 403, 407]);
+/** undici gives a proxy's status only in the text of an error. */
+const PROXY_REFUSAL = /^Proxy .*\((\d{3})\)/;
 
 function urlFor(settings: Settings, signal: Signal): URL {
   const own = settings[`${signal}_endpoint`];
@@ -71,7 +73,8 @@ async function readBounded(body: AsyncIterable<Buffer>): Promise<Buffer> {
 export function otlpHttpDestination(settings: Settings): Destination {
   const { compression, encoding, timeout } = settings;
   const urls = new Map(settings.signals.map((signal) => [signal, urlFor(settings, signal)]));
-  const dispatcher = createDispatcher([...urls.values()], settings.tls);
+  const origins = new Set([...urls.values()].map(({ origin }) => origin));
+  const dispatchers = new Map([...origins].map((origin) => [origin, createDispatcher(new URL(origin), settings.tls)]));
   const headers = {
     ...settings.headers,
     'content-type': encoding === 'json' ? 'application/json' : 'application/x-protobuf',
@@ -79,7 +82,7 @@ export function otlpHttpDestination(settings: Settings): Destination {
   };
 
   return {
-    address: [...new Set([...urls.values()].map(({ origin }) => origin))].join(', '),
+    address: [...origins].join(', '),
     signalsAtEndpoint: settings.signals.filter((signal) => !settings[`${signal}_endpoint`]),
     concurrency: settings.sending_queue.num_consumers,
     maxRequestBytes: settings.max_request_size,
@@ -87,6 +90,7 @@ export function otlpHttpDestination(settings: Settings): Destination {
     async send(batch, abort) {
       const { signal } = batch;
       const url = urls.get(signal) as URL;
+      const dispatcher = dispatchers.get(url.origin) as Dispatcher;
       const pieces = await bodyOf(batch, settings);
       const size = pieces.reduce((sum, piece) => sum + piece.length, 0);
       const post = postTo(url, { ...headers, 'content-length': String(size) });
@@ -101,6 +105,8 @@ export function otlpHttpDestination(settings: Settings): Destination {
         const response = await dispatcher.request({ ...post, body, signal: exchange.signal });
         return interpret(signal, url, response, await readBounded(response.body));
       } catch (error) {
+        const proxyStatus = PROXY_REFUSAL.exec((error as Error).message)?.[1];
+        if (proxyStatus) return { kind: 'retry', problem: `the proxy to ${url.origin} answered ${proxyStatus}` };
         if (!exchange.signal.aborted) throw error;
         return { kind: 'retry', problem: `${url.origin} gave no answer in ${timeout} ms` };
       } finally {
@@ -109,6 +115,8 @@ export function otlpHttpDestination(settings: Settings): Destination {
       }
     },
 
-    close: () => dispatcher.destroy(),
+    async close() {
+      await Promise.all([...dispatchers.values()].map((dispatcher) => dispatcher.destroy()));
+    },
   };
 }

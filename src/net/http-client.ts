@@ -1,15 +1,19 @@
 // What every outgoing HTTP request needs.
 import { unescape as percentDecode } from 'node:querystring';
-import { Agent, type Dispatcher, EnvHttpProxyAgent } from 'undici';
+import { Agent, type Dispatcher, ProxyAgent } from 'undici';
 import type { ClientTls } from '../config/scalars.js';
-import { headerEntries, mayUseProxy, USER_AGENT } from './outgoing.js';
+import { headerEntries, USER_AGENT } from './outgoing.js';
+import { proxyFor } from './proxy.js';
 import { clientTlsOptions } from './tls.js';
 
 /** It has no timeouts: the caller's signal covers the whole exchange. */
-export function createDispatcher(urls: readonly URL[], tls: ClientTls | undefined): Dispatcher {
+export function createDispatcher(url: URL, tls: ClientTls | undefined): Dispatcher {
   const connect = tls && clientTlsOptions(tls);
-  const options = { connect, headersTimeout: 0, bodyTimeout: 0 };
-  return urls.every(mayUseProxy) ? new EnvHttpProxyAgent({ ...options, requestTls: connect }) : new Agent(options);
+  const options = { headersTimeout: 0, bodyTimeout: 0 };
+  const proxy = proxyFor(url);
+  if (proxy === undefined) return new Agent({ ...options, connect });
+  // Only TLS is tunnelled: proxies such as Squid deny CONNECT to other ports.
+  return new ProxyAgent({ ...options, uri: proxy.href, requestTls: connect, proxyTunnel: false });
 }
 
 /** A POST to `url`, whose user and password become a header. */

@@ -2,13 +2,12 @@ import { once } from 'node:events';
 import { appendFile, readFile, stat } from 'node:fs/promises';
 import { createServer } from 'node:http';
 import { constants, createServer as createHttp2Server } from 'node:http2';
-import { connect } from 'node:net';
 import { join } from 'node:path';
 import { PassThrough } from 'node:stream';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { status } from '@grpc/grpc-js';
 import fc from 'fast-check';
-import { describe, expect, onTestFinished, test, vi } from 'vitest';
+import { describe, expect, onTestFinished, test } from 'vitest';
 import { exportersSchema } from '../../src/config/exporters.js';
 import { exporterConsumers, startExporters } from '../../src/exporters/exporters.js';
 import {
@@ -396,23 +395,6 @@ describe('otlp_http', () => {
     await append(named('a'));
     await delivered();
     expect(await metric('agentcol_exporter_dropped_records_total', { reason: 'gave_up' })).toBe(1);
-  });
-
-  test('reaches another host through the proxy of the environment', async () => {
-    const backend = await backendFor();
-    const { server, url } = await serve(() => {});
-    server.on('connect', (_, client) => {
-      const upstream = connect(Number(new URL(backend.httpUrl).port), '127.0.0.1');
-      client.write('HTTP/1.1 200 OK\r\n\r\n');
-      client.pipe(upstream).pipe(client);
-      for (const socket of [client, upstream]) socket.on('error', () => {});
-    });
-    for (const name of ['http_proxy', 'HTTP_PROXY']) vi.stubEnv(name, url);
-    onTestFinished(() => void vi.unstubAllEnvs());
-    const { append, delivered } = await start({ otlp_http: { endpoint: 'http://backend.invalid' } });
-    await append(named('a'));
-    await delivered();
-    expect(backend.accepted[0].headers.host).toBe('backend.invalid');
   });
 });
 

@@ -20,7 +20,7 @@ export interface Poster {
 const REFUSALS = new Set([400, 413, 422]);
 
 export function createPoster(url: URL, settings: DestinationSettings): Poster {
-  const dispatcher = createDispatcher([url], settings.tls);
+  const dispatcher = createDispatcher(url, settings.tls);
   const target = postTo(url, { 'content-type': 'application/json', ...settings.headers });
 
   return {
