@@ -77,7 +77,7 @@ export class Pass {
     this.output = new Output(bytes);
     this.indexer = new Indexer(bytes, settings.cleanValues, settings.rulesOf());
     this.record = new TelemetryRecord(this.indexer);
-    this.enforcer = new Enforcer(settings, this.indexer, this.output, counts);
+    this.enforcer = new Enforcer(settings, this.indexer, this.output, counts, signal === 'metrics');
   }
 
   run(): void {

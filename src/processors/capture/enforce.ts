@@ -58,8 +58,9 @@ export class Enforcer {
     private readonly indexer: Indexer,
     private readonly output: Output,
     private readonly counts: Counts,
+    isMetrics: boolean,
   ) {
-    this.scrubbing = new ScrubbingWriter(settings.scrubber, output, counts, this.recordMarks);
+    this.scrubbing = new ScrubbingWriter(settings.scrubber, output, counts, this.recordMarks, isMetrics);
   }
 
   /** Writes a span or a log record under `tag`, or with the defaults a resource, a scope or a metric. */

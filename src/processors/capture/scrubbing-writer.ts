@@ -21,6 +21,8 @@ export class ScrubbingWriter {
     private readonly output: Output,
     private readonly counts: Counts,
     private readonly recordMarks: Marks,
+    /** In metrics a mask could make two series one, so what is found in attributes is hashed. */
+    private readonly isMetrics: boolean,
   ) {}
 
   /** A string field as it was sent. */
@@ -50,7 +52,7 @@ export class ScrubbingWriter {
     const { key, bytes, start, end } = attribute;
     this.keyName = key.shownName;
     if (!key.isClean) key.traits.findings.forEach(this.findings);
-    const scrubbed = use && this.scrub(key, attribute, use);
+    const scrubbed = use && this.scrub(key, attribute, this.isMetrics && use === 'metadata' ? 'identity' : use);
     if (scrubbed === undefined && attribute.provenance === PROVENANCE.verbatim) {
       this.output.keep(attribute.from, attribute.to);
       return;

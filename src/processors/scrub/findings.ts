@@ -10,7 +10,7 @@ export const CREDENTIAL_FINDINGS: ReadonlySet<Finding> = new Set(CREDENTIAL_DETE
 /**
  * - `content`: kept content of agent telemetry. Only here do IP addresses, blobs, and reasoning known by its key alone go.
  * - `metadata`: every other string.
- * - `identity`: a user or session id. Personal data in it is hashed, never masked, so that sessions stay apart.
+ * - `identity`: a user or session id, or a series' label. What is found in it is hashed, never masked, so that they stay apart.
  */
 export type Use = 'content' | 'metadata' | 'identity';
 

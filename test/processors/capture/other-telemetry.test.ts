@@ -397,6 +397,19 @@ describe('resources and metrics', () => {
     expect([second.query === first.query, second.query === third.query]).toEqual([false, true]);
     expect(plainAttributes(points[0].exemplars[0].filteredAttributes)).toEqual({ items: 2 });
   });
+
+  it.each(['account', 'server.address'])('keeps series apart when it finds personal data in the label %s', (key) => {
+    const owners = ['ann@example.com', 'bob@example.com', 'ann@example.com'];
+    const dataPoints = owners.map((owner) => ({ asInt: 1, attributes: keyValues({ [key]: owner }) }));
+    const metric = passTwice(
+      'metrics',
+      request('metrics', [{ name: 'm', sum: { dataPoints } }], { resource: { [key]: owners[0] } }),
+    );
+    const [ann, bob, again] = metric.sum.dataPoints.map(({ attributes }) => plainAttributes(attributes)[key]);
+    expect(ann).toMatch(/^\[HASH:email:\w{16}\]$/);
+    expect([bob === ann, again === ann, metric.resource[key] === ann]).toEqual([false, true, true]);
+    expect(passSpan({}, { resource: { [key]: owners[0] } }).resource[key]).toBe('[REDACTED:email]');
+  });
 });
 
 describe('with content on', () => {
