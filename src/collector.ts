@@ -218,7 +218,9 @@ async function wire(config: Config, common: Common, own: Own): Promise<Omit<Coll
   const answerEvents: Counting['answerEvents'] = (events, position) =>
     counting.answerEvents(events.map(asRecorded), position);
   const budgetState: Counting['budgetState'] = (query) => counting.budgetState(asRecorded(query));
-  receivers = own(await startReceivers(config, { ...common, ingest, answerEvents, budgetState }));
+  const { forApi } = counting;
+  const isReady = (): boolean => !(queue.health().problem ?? (forApi.ledger && forApi.follower.problem()));
+  receivers = own(await startReceivers(config, { ...common, ingest, isReady, answerEvents, budgetState }));
   if (config.receivers.kafka?.brokers.length) {
     const { startKafkaReceiver } = await import('./receivers/kafka.js');
     kafka = startKafkaReceiver(config.receivers.kafka, { ...common, ingest, released: queue.released });

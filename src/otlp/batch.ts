@@ -1,6 +1,9 @@
 export const SIGNALS = ['traces', 'logs', 'metrics'] as const;
 export type Signal = (typeof SIGNALS)[number];
 
+/** A larger request would hold up all others, so it has an in-flight limit and a thread apart from theirs. */
+export const LARGE_REQUEST_BYTES = 2 * 2 ** 20;
+
 /** An OTLP export request as it arrived. It may hold anything, so it is never stored or logged. */
 export interface RawBatch {
   readonly stage: 'raw';

@@ -1,5 +1,6 @@
 import type { Readable } from 'node:stream';
 import { Unfinished } from '../net/statuses.js';
+import { LARGE_REQUEST_BYTES } from '../otlp/batch.js';
 import { free } from '../otlp/free.js';
 import type { Claim } from './in-flight.js';
 import { type Compression, inflate } from './inflate.js';
@@ -49,9 +50,19 @@ export class Body {
     }
   }
 
+  /** Hands each chunk to `take`, which adds it. A request that proves large waits, unread, for its turn among those. */
+  read(stream: Readable, take: (chunk: Buffer) => void, timeoutMs?: number): Promise<void> {
+    const takeInTurn = (chunk: Buffer): Promise<void> | undefined => {
+      take(chunk);
+      if (this.claim.isLarge || Math.max(this.length, this.declared) <= LARGE_REQUEST_BYTES) return undefined;
+      return this.claim.enterAsLarge(this.declared || undefined);
+    };
+    return readChunks(stream, takeInTurn, timeoutMs);
+  }
+
   /** All that has arrived, decompressed. */
-  finish(compression: Compression): Buffer {
-    return this.replace(inflate(this.bytes.subarray(0, this.length), compression, this.claim));
+  async finish(compression: Compression): Promise<Buffer> {
+    return this.replace(await inflate(this.bytes.subarray(0, this.length), compression, this.claim));
   }
 
   /** Takes over `bytes`, which the request has been turned into. */
@@ -68,25 +79,34 @@ export class Body {
   }
 }
 
-/** Hands each chunk to `take`, and resolves at the stream's end. If `take` throws, the rest flows by unread. */
-export function readChunks(stream: Readable, take: (chunk: Buffer) => void, timeoutMs?: number): Promise<void> {
+/** Resolves at the stream's end. The stream waits for a promise of `take`. If that fails, the rest flows by unread. */
+function readChunks(
+  stream: Readable,
+  take: (chunk: Buffer) => Promise<void> | undefined,
+  timeoutMs?: number,
+): Promise<void> {
   return new Promise((resolve, reject) => {
     if (stream.destroyed) return reject(new Unfinished());
     // An HTTP/2 stream without data ends by itself, also while nobody listens.
     if (stream.readableEnded) return resolve();
+    let waiting: Promise<void> | undefined;
     const giveUp = (): void => stop(new Unfinished());
     const timer = timeoutMs === undefined ? undefined : setTimeout(giveUp, timeoutMs);
 
     function stop(error?: unknown): void {
       clearTimeout(timer);
       stream.off('data', onData).off('close', giveUp);
-      if (error === undefined) resolve();
+      if (error === undefined) resolve(waiting);
       else reject(error);
     }
 
     function onData(chunk: Buffer): void {
       try {
-        take(chunk);
+        const turn = take(chunk);
+        if (turn === undefined) return;
+        waiting = turn;
+        stream.pause();
+        turn.catch(stop).then(() => stream.resume());
       } catch (error) {
         stop(error);
       }

@@ -11,6 +11,8 @@ export const MAX_CONNECTIONS = 10_000;
 export interface ReceiverContext {
   readonly authorize: Authorize;
   readonly ingest: Ingest;
+  /** Whether telemetry is being taken. */
+  readonly isReady: () => boolean;
   readonly inFlight: InFlightLimit;
   readonly telemetry: ReceiverTelemetry;
 }

@@ -10,7 +10,7 @@ import { fromJson } from '../otlp/json.js';
 import { Refusal } from '../otlp/refusal.js';
 import { PROTOCOL } from '../otlp/schema.js';
 import { type Encoding, JSON_ENCODING, PROTOBUF } from './answers.js';
-import { Body, readChunks } from './body.js';
+import { Body } from './body.js';
 import { type HttpReceiverContext, type Listener, MAX_CONNECTIONS } from './context.js';
 import type { TakeEvents } from './events/events.js';
 import type { TakeFeedback } from './feedback.js';
@@ -55,7 +55,7 @@ async function read(request: IncomingMessage, body: Body): Promise<Buffer> {
   body.declare(Number(request.headers['content-length'] ?? 0));
   await body.claim.enter(READ_BYTES, (compression === 'identity' && body.declared) || undefined);
   // Node's parser makes a buffer for each chunk, which is then ours alone.
-  await readChunks(request, (chunk) =>
+  await body.read(request, (chunk) =>
     chunk.length === chunk.buffer.byteLength ? body.absorb(chunk) : body.add(chunk),
   );
   return body.finish(compression);

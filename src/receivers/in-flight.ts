@@ -1,5 +1,6 @@
 // Bounds the memory of all requests that are not yet answered. Under load a request waits, unread, so that the network
 // holds its sender back; only one that has waited too long, or outgrows the whole limit, is refused.
+import { LARGE_REQUEST_BYTES } from '../otlp/batch.js';
 import { Refusal } from '../otlp/refusal.js';
 
 /** New requests wait while this share of the limit is taken. The rest is for those that prove larger than guessed. */
@@ -34,8 +35,15 @@ export class InFlightLimit {
   readonly reserving = new Set<Claim>();
   private readonly waiting: Waiter[] = [];
   private sweeper: NodeJS.Timeout | undefined;
+  private forLarge: InFlightLimit | undefined;
 
   constructor(readonly maxBytes: number) {}
+
+  /** A second limit of the same size for large requests, so that they wait only for each other. */
+  get large(): InFlightLimit {
+    this.forLarge ??= new InFlightLimit(this.maxBytes);
+    return this.forLarge;
+  }
 
   /** Calls `admit` once it is this request's turn, at once if the limit allows. */
   enqueue(bufferedBytes: number, admit: Waiter['admit'], refuse: Waiter['refuse']): void {
@@ -73,23 +81,27 @@ export class Claim {
   private arrivedAtSweep = Number.NEGATIVE_INFINITY;
   private enteredAt = 0;
   private isSlow = false;
+  private isReleased = false;
+  isLarge = false;
 
   constructor(
-    private readonly inFlight: InFlightLimit,
+    private inFlight: InFlightLimit,
     readonly maxRequestBytes: number,
   ) {}
 
   /** Resolves when the request may be read. Node holds up to `bufferedBytes` of it meanwhile. `size` is uncompressed. */
   enter(bufferedBytes: number, size?: number): Promise<void> {
-    return new Promise((resolve, reject) => {
-      const admit = (): void => {
-        this.set(0, size ?? this.inFlight.typicalBytes);
-        this.enteredAt = performance.now();
-        this.inFlight.reserving.add(this);
-        resolve();
-      };
-      this.inFlight.enqueue(bufferedBytes, admit, reject);
-    });
+    const isLarge = size !== undefined && size > LARGE_REQUEST_BYTES;
+    return isLarge ? this.enterAsLarge(size, bufferedBytes) : this.wait(bufferedBytes, 0, size);
+  }
+
+  /** Gives up its place, and resolves when it is its turn among the large requests. */
+  enterAsLarge(size: number | undefined, bufferedBytes = 0): Promise<void> {
+    const { arrivedBytes } = this;
+    this.endReservation(0);
+    if (!this.isLarge) this.inFlight = this.inFlight.large;
+    this.isLarge = true;
+    return this.wait(bufferedBytes + arrivedBytes, arrivedBytes, size);
   }
 
   checkSize(bytes: number): void {
@@ -97,7 +109,7 @@ export class Claim {
   }
 
   /** Checks that the request could grow to this size now. */
-  expect(bytes: number): void {
+  private expect(bytes: number): void {
     this.checkSize(bytes);
     if (bytes <= this.heldBytes) return;
     const others = this.inFlight.usedBytes - this.heldBytes;
@@ -126,12 +138,26 @@ export class Claim {
   }
 
   release(): void {
+    this.isReleased = true;
     this.endReservation(0);
   }
 
   tooLarge(): Refusal {
     const message = `the request is over the limit of ${this.maxRequestBytes} bytes, uncompressed; send smaller batches`;
     return new Refusal('too_large', message);
+  }
+
+  private wait(bufferedBytes: number, arrivedBytes: number, size: number | undefined): Promise<void> {
+    return new Promise((resolve, reject) => {
+      const admit = (): void => {
+        resolve();
+        if (this.isReleased) return;
+        this.set(arrivedBytes, size ?? this.inFlight.typicalBytes);
+        this.enteredAt = performance.now();
+        this.inFlight.reserving.add(this);
+      };
+      this.inFlight.enqueue(bufferedBytes, admit, reject);
+    });
   }
 
   private get heldBytes(): number {

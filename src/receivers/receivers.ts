@@ -19,6 +19,8 @@ export type ReceiverSettings = Pick<Config, 'receivers' | 'access' | 'storage' |
 
 export interface ReceiverDependencies extends Observability {
   readonly ingest: Ingest;
+  /** Whether telemetry is being taken. */
+  readonly isReady: () => boolean;
   readonly answerEvents: AnswerEvents;
   readonly budgetState: BudgetState;
   readonly now?: () => number;
@@ -45,13 +47,14 @@ export async function startReceivers(
   dependencies: ReceiverDependencies,
 ): Promise<Receivers> {
   const { protocols, max_in_flight } = settings.receivers.otlp;
-  const { ingest, budgetState } = dependencies;
+  const { ingest, isReady, budgetState } = dependencies;
   const inFlight = new InFlightLimit(max_in_flight);
   const events = createEvents(settings.storage.directory, settings.labels, dependencies);
   const takeFeedback = createFeedback(ingest, dependencies.now);
   let access = accessOf(settings);
   const context: HttpReceiverContext = {
     ingest,
+    isReady,
     inFlight,
     telemetry: createTelemetry(inFlight, dependencies),
     authorize: (headers, role) => access.authorize(headers, role),

@@ -41,7 +41,7 @@ export function createTelemetry(inFlight: InFlightLimit, { log, registry }: Obse
     help: 'The size of the requests that are not yet answered.',
     registers,
     collect() {
-      this.set(inFlight.usedBytes);
+      this.set(inFlight.usedBytes + inFlight.large.usedBytes);
     },
   });
   const loggedAt = new Map<string, number>();

@@ -92,7 +92,7 @@ test.each([
   ['a message that is cut off', Buffer.of(0, 0, 0, 0, 9, 1), {}, status.INVALID_ARGUMENT],
   ['two messages', Buffer.alloc(10), {}, status.INVALID_ARGUMENT],
   ['damaged gzip', Buffer.of(1, 0, 0, 0, 3, 1, 2, 3), { 'grpc-encoding': 'gzip' }, status.INVALID_ARGUMENT],
-  ['another compression', Buffer.of(1, 0, 0, 0, 1, 1), { 'grpc-encoding': 'zstd' }, status.UNIMPLEMENTED],
+  ['another compression', Buffer.of(1, 0, 0, 0, 1, 1), { 'grpc-encoding': 'br' }, status.UNIMPLEMENTED],
 ])('refuses %s', async (_, frames, headers, expected) => {
   const { grpc, taken, inFlight } = await startTestReceivers();
   const { stream, code } = beginCall(grpc, headers);
@@ -101,7 +101,7 @@ test.each([
 });
 
 test.each([
-  ['another service', { ':path': '/grpc.health.v1.Health/Check' }, 200],
+  ['another service', { ':path': '/grpc.reflection.v1.ServerReflection/ServerReflectionInfo' }, 200],
   ['a request that is not gRPC', { 'content-type': 'application/x-protobuf' }, 415],
 ])('turns away %s', async (_, headers, httpStatus) => {
   const { grpc, taken } = await startTestReceivers();

@@ -66,7 +66,7 @@ test.each([
   [413, 'limit of 100000 bytes', '/v1/traces', Buffer.alloc(20e6), {}],
   [413, 'limit of 100000 bytes', '/v1/traces', BODY, { 'transfer-encoding': 'chunked' }],
   [413, 'limit of 100000 bytes', '/v1/traces', gzipSync(Buffer.alloc(20e6)), { 'content-encoding': 'gzip' }],
-  [415, 'use gzip', '/v1/traces', 'x', { 'content-encoding': 'zstd' }],
+  [415, 'use gzip', '/v1/traces', 'x', { 'content-encoding': 'br' }],
 ])('answers %i with a Status that says "%s"', async (status, cause, path, body, headers) => {
   const { http, taken, inFlight } = await startTestReceivers({ http: { max_request_body_size: '100kB' } });
   const answer = await post(http + path, body, headers);
@@ -105,6 +105,25 @@ test('passes the budget query on', async () => {
 });
 
 describe('limits', () => {
+  test.each([
+    ['of a known size', Buffer.alloc(40e6), {}],
+    ['in chunks', Buffer.alloc(40e6), { 'transfer-encoding': 'chunked' }],
+    ['compressed', gzipSync(Buffer.alloc(40e6)), { 'content-encoding': 'gzip' }],
+  ])('a large request %s makes only other large ones wait', async (_, body, headers) => {
+    const stand = await startTestReceivers();
+    let answerFirst;
+    stand.answer = () => new Promise((resolve) => (answerFirst = resolve));
+    const large = [post(`${stand.http}/v1/traces`, body, headers)];
+    await expect.poll(() => stand.taken.length).toBe(1);
+    stand.answer = async () => RECEIPT;
+    large.push(post(`${stand.http}/v1/traces`, body, headers));
+    expect((await post(`${stand.http}/v1/traces`, BODY)).status).toBe(200);
+    expect(stand.taken).toHaveLength(2);
+    answerFirst(RECEIPT);
+    expect(await Promise.all(large)).toMatchObject([{ status: 200 }, { status: 200 }]);
+    expect(await stand.inFlight()).toBe(0);
+  });
+
   test('requests wait under the in-flight limit, and are told to retry when they have waited too long', async () => {
     const stand = await startTestReceivers({ otlp: { max_in_flight: '500kB' } });
     const send = (body = BODY) => post(`${stand.http}/v1/traces`, body);
@@ -128,7 +147,7 @@ describe('limits', () => {
     const slow = beginRequest(`${http}/v1/traces`, { headers: { ...PROTOBUF_TYPE, 'content-length': 60e6 } });
     slow.request.write(Buffer.alloc(20e6));
     await expect.poll(inFlight).toBe(60e6);
-    expect((await post(`${http}/v1/traces`, BODY)).status).toBe(200);
+    for (const body of [BODY, Buffer.alloc(3e6)]) expect((await post(`${http}/v1/traces`, body)).status).toBe(200);
     expect(await inFlight()).toBeLessThanOrEqual(20e6);
     expect((await slow.answer).status).toBe(408);
     await expect.poll(inFlight).toBe(0);

@@ -21,7 +21,7 @@ export async function startTestReceivers({ http = {}, grpc = {}, otlp = {}, acce
     access,
   });
   const registry = new Registry();
-  const stand = { taken: [], logged: [], answer: async () => RECEIPT };
+  const stand = { taken: [], logged: [], isReady: true, answer: async () => RECEIPT };
   const receivers = await startReceivers(config, {
     log: pino({}, { write: (line) => stand.logged.push(line) }),
     registry,
@@ -29,6 +29,7 @@ export async function startTestReceivers({ http = {}, grpc = {}, otlp = {}, acce
       stand.taken.push({ ...batch, bytes: Buffer.from(batch.bytes), lent: batch.bytes });
       return stand.answer();
     },
+    isReady: () => stand.isReady,
     answerEvents: async () => ({ ok: true, cost_usd: 0, paused: false, total_cost_24h: 0 }),
     budgetState: async (query) => ({ paused: false, pauses: [], query }),
   });
