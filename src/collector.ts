@@ -195,18 +195,25 @@ async function wire(config: Config, common: Common, own: Own): Promise<Omit<Coll
         )
       : await countOnCores(config, edge as EdgeSettings, common, own);
 
+  // A collector that is about to die again should not say that it is ready.
+  await queue.suspectsTried();
   const otlp = (): Receivers['addresses'] | undefined => receivers?.addresses;
   const api = own(
     await startApi(config, { ...common, ...counting.forApi, queue, exporters, sampling, removed, otlp, asRecorded }),
   );
   pageUrl = api.url;
 
-  async function store({ batch, rejected, reason, counts }: Processed): Promise<Receipt> {
-    const position = batch.records === 0 ? 0 : await queue.append(batch);
-    for (const { service, what, isAction } of counts) {
-      if (!isAction && CREDENTIAL_FINDINGS.has(what as Finding)) counting.reportCredentials(service, what);
+  async function store(slices: readonly Processed[]): Promise<Receipt> {
+    const position = await queue.appendAll(slices.map(({ batch }) => batch).filter(({ records }) => records > 0));
+    const receipt = { rejected: 0, reason: '', position };
+    for (const { rejected, reason, counts } of slices) {
+      receipt.rejected += rejected;
+      receipt.reason ||= reason;
+      for (const { service, what, isAction } of counts) {
+        if (!isAction && CREDENTIAL_FINDINGS.has(what as Finding)) counting.reportCredentials(service, what);
+      }
     }
-    return { rejected, reason, position };
+    return receipt;
   }
   // Not one async function, which would keep the raw bytes alive while the disk is waited for.
   const ingest: Ingest = (raw) => {

@@ -26,6 +26,7 @@ const MAX_RETRY_MS = 5000;
 
 /** Each commit has a fixed cost, but a small one leaves the garbage collector little to copy. PostgreSQL's cost more. */
 const COMMIT_RECORDS = { sqlite: 1100, postgres: 5000 } as const;
+const MAX_COMMIT_RECORDS = 10_000;
 /** A commit with content waits for the disk, and must take in what arrives meanwhile. */
 const MAX_COMMIT_BYTES = 10 << 20;
 /** While the size of the records is not known. */
@@ -33,6 +34,15 @@ const FIRST_COMMIT_BYTES = 1 << 20;
 
 const sum = (batches: readonly QueuedBatch[], of: (batch: QueuedBatch) => number): number =>
   batches.reduce((total, batch) => total + of(batch), 0);
+
+/** The size of a read follows from the last one's records, which may have been far larger than these. */
+function withinRecords(batches: QueuedBatch[]): QueuedBatch[] {
+  let records = 0;
+  return batches.filter((batch, index) => {
+    records += batch.signal === 'metrics' ? 0 : batch.records;
+    return index === 0 || records <= MAX_COMMIT_RECORDS;
+  });
+}
 
 export function followQueue(ledger: Ledger, queue: Consumer, { log, registry }: Observability): Follower {
   const failures = new Counter({
@@ -88,7 +98,7 @@ export function followQueue(ledger: Ledger, queue: Consumer, { log, registry }: 
   /** False once the queue has nothing more to give. */
   async function step(): Promise<boolean> {
     if (committed === 0) moveTo(Math.max(await ledger.cursor(queue.queueId), queue.cursor()));
-    const batches = await queue.read(committed, { maxBytes, signal: stop.signal });
+    const batches = withinRecords(await queue.read(committed, { maxBytes, signal: stop.signal }));
     const last = batches.at(-1);
     if (!last) return false;
     await commit(batches, committed);

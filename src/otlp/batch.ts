@@ -14,6 +14,9 @@ export interface RawBatch {
   readonly mayMove?: boolean;
 }
 
+/** What a receiver hands on. Only a large request is left in JSON, to be converted off the main thread. */
+export type RawRequest = RawBatch & { readonly isJson?: boolean };
+
 /** A private member cannot be written in an object literal, nor copied by a spread. It exists only for the compiler. */
 declare class PassedBoundary {
   private readonly passedBoundary: true;
@@ -101,4 +104,4 @@ export interface Receipt {
 }
 
 /** Resolves once the batch is on disk. Rejects with a `Refusal` when none of it was taken. */
-export type Ingest = (batch: RawBatch) => Promise<Receipt>;
+export type Ingest = (request: RawRequest) => Promise<Receipt>;

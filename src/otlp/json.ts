@@ -1,54 +1,73 @@
 // OTLP JSON to protobuf and back.
-import { SIGNALS, type Signal } from './batch.js';
-import { isJsonObject, type JsonObject, parseJson } from './json/parse.js';
-import { ID_FIELDS, looseName, planOf } from './json/plan.js';
+import { LARGE_REQUEST_BYTES, SIGNALS, type Signal } from './batch.js';
+import { indexJson, type LargeJson, PiecewiseTranscoder } from './json/large.js';
+import { decodeJson, isJsonObject, type JsonObject, parseJson, quoteLongNumbers } from './json/parse.js';
+import { ID_FIELDS, looseName, type MessagePlan, planOf } from './json/plan.js';
 import { Mismatch, Rounded, Transcoder } from './json/transcoder.js';
 import { Refusal } from './refusal.js';
 import { PROTOCOL, requestType } from './schema.js';
 
 const BYTE_ORDER_MARK = Buffer.from('\ufeff');
-/** Behind an even number of backslashes the `u` is a letter, as in JSON that is itself the text of a string. */
-const NON_ASCII_ESCAPE = /\\u(?!00[0-7])(?<=[^\\](?:\\\\)*\\u)/;
-/** A key and the long number or array of numbers after it. Inside a string that quote would have a backslash. */
-const LONG_NUMBERS = /(\w"\s*:\s*)(-?\d[\d.eE+-]{15,}|\[[\d\s,]+\])/g;
 
 interface Parsed {
-  readonly text: string;
-  readonly encoding: 'latin1' | 'utf8';
-  readonly request: JsonObject;
+  /** The signals that it has a key for, and whether it has any key. */
+  readonly signals: readonly Signal[];
+  readonly isEmpty: boolean;
+  write(plan: MessagePlan, quotesLongNumbers: boolean): Buffer;
 }
 
-function parse(body: Buffer): Parsed {
-  const start = body.subarray(0, BYTE_ORDER_MARK.length).equals(BYTE_ORDER_MARK) ? BYTE_ORDER_MARK.length : 0;
-  // Read as latin1, UTF-8 passes through JSON.parse byte for byte and is never decoded or encoded. Only an escape
-  // such as \u00e9 could not be told from a byte.
-  const undecoded = body.toString('latin1', start);
-  const encoding = undecoded.includes('\\u') && NON_ASCII_ESCAPE.test(undecoded) ? 'utf8' : 'latin1';
-  const text = encoding === 'latin1' ? undecoded : body.toString('utf8', start);
-  const request = /\S/.test(text) ? parseJson(text) : {};
-  if (!isJsonObject(request)) throw new Refusal('malformed', 'invalid OTLP JSON: a request must be an object');
-  return { text, encoding, request };
-}
+const notAnObject = (): Refusal => new Refusal('malformed', 'invalid OTLP JSON: a request must be an object');
 
 function signalsIn(request: JsonObject): Signal[] {
   const names = new Set(Object.keys(request).map(looseName));
   return SIGNALS.filter((signal) => names.has(looseName(PROTOCOL[signal].groups)));
 }
 
-/** Node 20's JSON.parse does not show a number's source, so the rare sender of long bare numbers is parsed again. */
-function quoteLongNumbers(text: string): string {
-  return text.replace(LONG_NUMBERS, (_, key: string, numbers: string) => key + numbers.replace(/[^\s,[\]]+/g, '"$&"'));
+function parseWhole(bytes: Buffer): Parsed {
+  const { text, encoding } = decodeJson(bytes);
+  const request = /\S/.test(text) ? parseJson(text) : {};
+  if (!isJsonObject(request)) throw notAnObject();
+  return {
+    signals: signalsIn(request),
+    isEmpty: Object.keys(request).length === 0,
+    write(plan, quotesLongNumbers) {
+      const out = new Transcoder(text.length, encoding, quotesLongNumbers);
+      out.message(plan, quotesLongNumbers ? (parseJson(quoteLongNumbers(text)) as JsonObject) : request, 0);
+      return out.finish();
+    },
+  };
 }
 
-function transcode(signal: Signal, parsed: Parsed, longNumbersAreQuoted = false): Buffer {
-  const out = new Transcoder(parsed.text.length, parsed.encoding, longNumbersAreQuoted);
+function parseInPieces(request: LargeJson): Parsed {
+  const { bytes } = request;
+  // Only white space may stand around it.
+  parseJson(request.leftOutOf(0, bytes.length).toString('latin1'), request.end - request.start - 1);
+  if (request.isArray) throw notAnObject();
+  const signals = new Set<Signal>();
+  for (const { value } of request.pieces(false)) for (const signal of signalsIn(value)) signals.add(signal);
+  return {
+    signals: [...signals],
+    isEmpty: false,
+    write(plan, quotesLongNumbers) {
+      const out = new PiecewiseTranscoder(bytes.length, 'latin1', quotesLongNumbers);
+      out.message(plan, request, 0);
+      return out.finish();
+    },
+  };
+}
+
+function parse(body: Buffer): Parsed {
+  const hasMark = body.subarray(0, BYTE_ORDER_MARK.length).equals(BYTE_ORDER_MARK);
+  const bytes = hasMark ? body.subarray(BYTE_ORDER_MARK.length) : body;
+  const large = bytes.length > LARGE_REQUEST_BYTES ? indexJson(bytes) : undefined;
+  return large ? parseInPieces(large) : parseWhole(bytes);
+}
+
+function transcode(signal: Signal, parsed: Parsed, quotesLongNumbers = false): Buffer {
   try {
-    out.message(planOf(requestType(signal)), parsed.request, 0);
-    return out.finish();
+    return parsed.write(planOf(requestType(signal)), quotesLongNumbers);
   } catch (error) {
-    if (error instanceof Rounded) {
-      return transcode(signal, { ...parsed, request: parseJson(quoteLongNumbers(parsed.text)) as JsonObject }, true);
-    }
+    if (error instanceof Rounded) return transcode(signal, parsed, true);
     if (!(error instanceof Mismatch)) throw error;
     throw new Refusal('malformed', `invalid OTLP JSON: ${error.path.slice(1, 300)} must be ${error.message}`);
   }
@@ -57,7 +76,7 @@ function transcode(signal: Signal, parsed: Parsed, longNumbersAreQuoted = false)
 /** An export request in JSON, as protobuf. Throws a `Refusal` that names the field at fault. */
 export function fromJson(signal: Signal, body: Buffer | string): Buffer {
   const parsed = parse(typeof body === 'string' ? Buffer.from(body) : body);
-  const [other, ...more] = signalsIn(parsed.request);
+  const [other, ...more] = parsed.signals;
   if (other !== undefined && other !== signal && !more.includes(signal)) {
     throw new Refusal('malformed', `this request holds ${other}: send it to ${PROTOCOL[other].httpPath}`);
   }
@@ -67,8 +86,8 @@ export function fromJson(signal: Signal, body: Buffer | string): Buffer {
 /** The same for a request that does not say which signal it holds. Undefined when it is JSON, but not OTLP. */
 export function fromJsonOfAnySignal(body: Buffer): { signal: Signal; bytes: Buffer }[] | undefined {
   const parsed = parse(body);
-  const signals = signalsIn(parsed.request);
-  if (signals.length === 0 && Object.keys(parsed.request).length > 0) return undefined;
+  const { signals, isEmpty } = parsed;
+  if (signals.length === 0 && !isEmpty) return undefined;
   return signals.map((signal) => ({ signal, bytes: transcode(signal, parsed) }));
 }
 

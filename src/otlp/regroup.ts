@@ -37,11 +37,15 @@ function envelopeOf(group: Fields, memberTag: number): Envelope {
 /** A request that is built from chosen records of another. */
 class Part {
   records = 0;
-  private readonly out = new Writer(2048);
+  readonly out: Writer;
   private resource: Envelope | undefined;
   private scope: Envelope | undefined;
   private resourceMark = 0;
   private scopeMark = 0;
+
+  constructor(capacity = 2048) {
+    this.out = new Writer(capacity);
+  }
 
   add(record: Fields, scope: Envelope, resource: Envelope): void {
     if (scope !== this.scope) {
@@ -67,25 +71,63 @@ class Part {
   }
 }
 
+function forEachWithEnvelopes(
+  bytes: Buffer,
+  visit: (record: Fields, scope: Envelope, resource: Envelope) => void,
+): void {
+  let scopeEnvelope: Envelope | undefined;
+  let resourceEnvelope: Envelope | undefined;
+  forEachRecord(bytes, (record, scope, resource) => {
+    if (scopeEnvelope?.from !== scope.from) scopeEnvelope = envelopeOf(scope, SCOPE_GROUP.records);
+    if (resourceEnvelope?.from !== resource.from) resourceEnvelope = envelopeOf(resource, RESOURCE_GROUP.scopeGroups);
+    visit(record, scopeEnvelope, resourceEnvelope);
+  });
+}
+
 /** Sorts spans or log records into one batch per key, each under its own resource and scope. Those without a key go. */
 export function regroup<Batch extends SafeBatch, Key>(
   batch: Batch,
   keyOf: (record: Fields, envelopeBytes: number) => Key | undefined,
 ): Map<Key, Batch> {
   const parts = new Map<Key, Part>();
-  let scopeEnvelope: Envelope | undefined;
-  let resourceEnvelope: Envelope | undefined;
-  forEachRecord(batch.bytes, (record, scope, resource) => {
-    if (scopeEnvelope?.from !== scope.from) scopeEnvelope = envelopeOf(scope, SCOPE_GROUP.records);
-    if (resourceEnvelope?.from !== resource.from) resourceEnvelope = envelopeOf(resource, RESOURCE_GROUP.scopeGroups);
-    const key = keyOf(record, scopeEnvelope.bytes.length + resourceEnvelope.bytes.length);
+  forEachWithEnvelopes(batch.bytes, (record, scope, resource) => {
+    const key = keyOf(record, scope.bytes.length + resource.bytes.length);
     if (key === undefined) return;
     let part = parts.get(key);
     if (part === undefined) {
       part = new Part();
       parts.set(key, part);
     }
-    part.add(record, scopeEnvelope, resourceEnvelope);
+    part.add(record, scope, resource);
   });
   return new Map([...parts].map(([key, part]) => [key, partOf(batch, part.finish(), part.records)]));
+}
+
+export interface Slice {
+  readonly bytes: Buffer;
+  /** Spans, log records or metrics. */
+  readonly records: number;
+}
+
+/** Room for the tags and sizes of a slice's groups. */
+const FRAME_BYTES = 64;
+
+/**
+ * Copies a request into several of about the given size, in order. A slice is larger if one record is, or if it would
+ * otherwise be mostly a repeat of its resource and scope.
+ */
+export function sliceRecords(bytes: Buffer, limit: { bytes: number; records: number }): Slice[] {
+  const parts: Part[] = [];
+  forEachWithEnvelopes(bytes, (record, scope, resource) => {
+    const recordBytes = record.end - record.from;
+    const envelopeBytes = scope.bytes.length + resource.bytes.length;
+    let part = parts.at(-1);
+    const isFull = part && (part.records >= limit.records || part.out.length + recordBytes > limit.bytes);
+    if (part === undefined || (isFull && part.out.length + recordBytes >= 2 * envelopeBytes)) {
+      part = new Part(envelopeBytes + Math.min(limit.bytes, recordBytes * limit.records) + recordBytes + FRAME_BYTES);
+      parts.push(part);
+    }
+    part.add(record, scope, resource);
+  });
+  return parts.map((part) => ({ bytes: part.finish(), records: part.records }));
 }

@@ -17,7 +17,9 @@ import { describeScope, type ScopeEntry } from './recognise/catalogue.js';
 import { normalise } from './recognise/normalise.js';
 import { TelemetryRecord } from './recognise/record.js';
 
-const MAX_RECORDS = 1_000_000;
+export const MAX_RECORDS = 1_000_000;
+export const tooManyRecords = (): Refusal =>
+  new Refusal('too_large', `a request may hold ${MAX_RECORDS} records at most`);
 export const UNKNOWN_SERVICE = 'unknown_service';
 const RECORD_LAYOUTS = { traces: SPAN_LAYOUT, logs: LOG_LAYOUT, metrics: METRIC_LAYOUT } as const;
 
@@ -118,8 +120,7 @@ export class Pass {
     for (const field = group.inner(); field.next(); ) {
       this.counts.isAction = false;
       if (field.tag === SCOPE_GROUP.records) {
-        if (++this.seen > MAX_RECORDS)
-          throw new Refusal('too_large', `a request may hold ${MAX_RECORDS} records at most`);
+        if (++this.seen > MAX_RECORDS) throw tooManyRecords();
         if (scope) this.writeRecord(field, scope);
         else this.writeGroup(field, readScope(field));
       } else if (field.tag === SCOPE_GROUP.scope) {

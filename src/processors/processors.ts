@@ -1,13 +1,15 @@
 import type { CaptureMode } from '../conventions.js';
 import type { Observability } from '../observability.js';
-import type { RawBatch, SafeBatch } from '../otlp/batch.js';
+import type { RawRequest, SafeBatch } from '../otlp/batch.js';
 import { type BoundarySettings, createBoundary, type Processed } from './boundary.js';
+import { slicedIfCrowded } from './slices.js';
 import { createTelemetry, type Removed } from './telemetry.js';
 import { createWorkers } from './workers.js';
 
 /** The boundary as a stage of the running collector: spread over threads, counted, and reloadable. */
 export interface Processors {
-  process(raw: RawBatch): Promise<Processed>;
+  /** One batch, or for a large request several. */
+  process(raw: RawRequest): Promise<Processed[]>;
   narrow(batch: SafeBatch, mode: CaptureMode): SafeBatch;
   /** Checks the settings, and returns the step that puts them in force. */
   prepareReload(settings: BoundarySettings): () => Promise<void>;
@@ -26,9 +28,9 @@ export function createProcessors(
   return {
     async process(raw) {
       const shared = workers.offer(raw);
-      const processed = shared ? await shared : boundary.process(raw);
-      telemetry.add(processed);
-      return processed;
+      const slices = shared ? await shared : [boundary.process(raw)];
+      for (const processed of slices) telemetry.add(processed);
+      return slices.flatMap(slicedIfCrowded);
     },
     narrow: (batch, mode) => boundary.narrow(batch, mode),
     prepareReload(next) {

@@ -2,7 +2,7 @@ import { availableParallelism } from 'node:os';
 import { performance } from 'node:perf_hooks';
 import type { Piscina } from 'piscina';
 import type { Observability } from '../observability.js';
-import { partOf, type RawBatch } from '../otlp/batch.js';
+import { LARGE_REQUEST_BYTES, partOf, type RawRequest } from '../otlp/batch.js';
 import { Refusal } from '../otlp/refusal.js';
 import type { BoundarySettings, Processed } from './boundary.js';
 import type { Answer, Task } from './worker.js';
@@ -18,10 +18,12 @@ const RESERVED_CORES = 2;
 const BUSY_UTILIZATION = 0.75;
 const LOAD_SAMPLE_MS = 250;
 const IDLE_THREAD_MS = 60_000;
+/** By way of the package's root, so that it is also found when this file runs from source. */
+const WORKER_FILE = new URL('../../dist/processors/worker.js', import.meta.url).href;
 
 export interface Workers {
   /** Undefined when the batch is better processed on the main thread. */
-  offer(raw: RawBatch): Promise<Processed> | undefined;
+  offer(raw: RawRequest): Promise<Processed[]> | undefined;
   close(): Promise<void>;
 }
 
@@ -39,41 +41,65 @@ function watchLoad(): () => boolean {
   };
 }
 
-/** Threads start with the first batch that is worth one, and end when they have been idle for a minute. */
-export function createWorkers(count: number | 'auto', settings: BoundarySettings, { log }: Observability): Workers {
-  const threads = count === 'auto' ? Math.min(availableParallelism() - RESERVED_CORES, MAX_AUTO_THREADS) : count;
-  const isWanted = count === 'auto' ? watchLoad() : () => true;
+/** Threads start with the first request, and end when they have been idle for a minute. */
+function createPool(maxThreads: number, settings: BoundarySettings, { log }: Observability) {
   let pool: Promise<Piscina<Task, Answer>> | undefined;
-  let running = 0;
 
-  async function startPool(): Promise<Piscina<Task, Answer>> {
+  async function start(): Promise<Piscina<Task, Answer>> {
     const { Piscina } = await import('piscina');
-    const filename = new URL('./worker.js', import.meta.url).href;
-    const options = { filename, workerData: settings, minThreads: 0, maxThreads: threads, idleTimeout: IDLE_THREAD_MS };
+    const options = {
+      filename: WORKER_FILE,
+      workerData: settings,
+      minThreads: 0,
+      maxThreads,
+      idleTimeout: IDLE_THREAD_MS,
+    };
     return new Piscina<Task, Answer>(options).on('error', (error) =>
       log.error({ error: error.name }, 'a worker failed'),
     );
   }
 
-  async function run(raw: RawBatch): Promise<Processed> {
-    pool ??= startPool();
-    const bytes = raw.mayMove ? raw.bytes : new Uint8Array(raw.bytes);
-    const answer = await (await pool)
-      .run({ signal: raw.signal, bytes }, { transferList: [bytes.buffer as ArrayBuffer] })
-      .catch((cause) => {
-        log.error('a worker ended while it processed a request, and is replaced');
-        throw new Refusal('unavailable', 'a worker ended while it processed the request', { cause });
-      });
-    if ('refused' in answer) throw new Refusal(answer.refused, answer.message);
-    return { ...answer, batch: partOf(answer.batch, Buffer.from(answer.batch.bytes.buffer), answer.batch.records) };
-  }
+  return {
+    async run(raw: RawRequest): Promise<Processed[]> {
+      pool ??= start();
+      const bytes = raw.mayMove ? raw.bytes : new Uint8Array(raw.bytes);
+      const answer = await (await pool)
+        .run({ signal: raw.signal, bytes, isJson: raw.isJson }, { transferList: [bytes.buffer as ArrayBuffer] })
+        .catch((cause) => {
+          log.error('a worker ended while it processed a request, and is replaced');
+          throw new Refusal('unavailable', 'a worker ended while it processed the request', { cause });
+        });
+      if ('refused' in answer) throw new Refusal(answer.refused, answer.message);
+      return answer.map(({ batch, ...rest }) => ({
+        ...rest,
+        batch: partOf(batch, Buffer.from(batch.bytes.buffer), batch.records),
+      }));
+    },
+    close: async () => (await pool)?.close(),
+  };
+}
+
+/** A large request always gets a thread, and never one that small requests wait for. */
+export function createWorkers(
+  count: number | 'auto',
+  settings: BoundarySettings,
+  observability: Observability,
+): Workers {
+  const threads = count === 'auto' ? Math.min(availableParallelism() - RESERVED_CORES, MAX_AUTO_THREADS) : count;
+  const isWanted = count === 'auto' ? watchLoad() : () => true;
+  const forSmall = createPool(threads, settings, observability);
+  const forLarge = createPool(Math.max(threads, 1), settings, observability);
+  let running = 0;
 
   return {
     offer(raw) {
+      if (raw.bytes.length > LARGE_REQUEST_BYTES) return forLarge.run(raw);
       if (raw.bytes.length < MIN_SHARED_BYTES || running >= threads * TASKS_PER_THREAD || !isWanted()) return undefined;
       running++;
-      return run(raw).finally(() => running--);
+      return forSmall.run(raw).finally(() => running--);
     },
-    close: async () => (await pool)?.close(),
+    async close() {
+      await Promise.all([forSmall.close(), forLarge.close()]);
+    },
   };
 }

@@ -51,11 +51,13 @@ export function createAppender(firstPosition: number, maxGroupBytes: number, par
     return queuedAt(erased.removeFrom(batch), ++lastPosition, receivedAt);
   }
 
+  async function makeRoom(bytes: number): Promise<void> {
+    const shortage = space.shortage(bytes) && (await space.freeSpace(bytes));
+    if (shortage !== undefined) throw new Refusal('unavailable', shortage);
+  }
+
   async function write(group: readonly Waiting[], bytes: number): Promise<void> {
-    if (space.shortage(bytes) !== undefined) {
-      const shortage = await space.freeSpace(bytes);
-      if (shortage !== undefined) throw new Refusal('unavailable', shortage);
-    }
+    await makeRoom(bytes);
     if (!cursors.namesSaved) await cursors.save();
     // No `await` between here and the append: an erasure either filters the batch now, or finds it in its file.
     const receivedAt = now();
@@ -92,6 +94,7 @@ export function createAppender(firstPosition: number, maxGroupBytes: number, par
         flushing ??= flush();
       });
     },
+    makeRoom,
     lastPosition: (): number => lastPosition,
     problem: (): string | undefined => problem,
     idle: (): Promise<void> | undefined => flushing,

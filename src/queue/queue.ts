@@ -11,7 +11,9 @@ import { createReader } from './reader.js';
 import { storedSize } from './record.js';
 import { createRetention } from './retention.js';
 import { Segments } from './segments.js';
+import { openSetAside } from './set-aside.js';
 import { createSpace } from './space.js';
+import { openSuspects } from './suspects.js';
 import { createTelemetry } from './telemetry.js';
 import type { Consumer, Queue, QueueDependencies, QueueSettings } from './types.js';
 
@@ -54,7 +56,16 @@ async function openLocked(
   const cursors = await Cursors.open(directory, names, segments.highestPosition(), log);
   const erased = await ErasedTraces.open(directory);
   const space = createSpace(settings, { directory, segments, cursors, telemetry });
-  const retention = createRetention(settings.contentRetentionMs, { segments, erased, narrow, now, telemetry, closing });
+  const setAside = openSetAside(directory);
+  const retention = createRetention(settings.contentRetentionMs, {
+    segments,
+    erased,
+    setAside,
+    narrow,
+    now,
+    telemetry,
+    closing,
+  });
   const reader = createReader(segments, telemetry, now, closing);
   // Positions follow the clock, so that a queue that was deleted restarts above the ledger's stored cursor.
   const firstPosition = Math.max(
@@ -82,6 +93,18 @@ async function openLocked(
   const timers = [repeat(() => tidyInTurn(tidy)), repeat(() => rewriteInTurn(retention.expire))];
 
   const readUpTo = new Map(names.map((name) => [name, cursors.of(name)]));
+  const suspects = await openSuspects(directory, {
+    backlogEnd: reader.head(),
+    cursors: readUpTo,
+    setAside: (name, batch) =>
+      setAside.add(batch).then(
+        (path) => telemetry.setAside(name, batch.records, path),
+        (error) => {
+          telemetry.failed('set a batch aside', error);
+          throw error;
+        },
+      ),
+  });
 
   function consumer(name: string): Consumer {
     if (!names.includes(name)) throw new Error(`The queue has no consumer named ${name}`);
@@ -89,14 +112,24 @@ async function openLocked(
     return {
       queueId: cursors.queueId,
       async read(after, options) {
-        const batches = await reader.read(after, options);
+        suspects.endRead(name, after);
+        const read = await reader.read(after, options);
+        const batches = suspects.isBacklog(read[0])
+          ? await suspects.handOut(name, read, options?.signal ?? closing)
+          : read;
         readUpTo.set(name, batches.at(-1)?.position ?? after);
         // Memory is freed long before the disk, while that is still cheap for the garbage collector.
         reader.forgetRead(readUpTo.values());
         return batches.map(retention.refresh);
       },
-      gather: reader.gather,
-      release: (position) => cursors.advance(name, Math.min(position, reader.head())),
+      gather(after, ...rest) {
+        suspects.survived(name, after);
+        return reader.gather(after, ...rest);
+      },
+      release(position) {
+        suspects.survived(name, position);
+        cursors.advance(name, Math.min(position, reader.head()));
+      },
       cursor: () => cursors.of(name),
       backlogBytes: (after = 0) => segments.bytesAfter(Math.max(after, cursors.of(name))),
       refresh: (batch) =>
@@ -106,6 +139,7 @@ async function openLocked(
 
   async function shutDown(): Promise<void> {
     stop.abort(new Error('The collector is shutting down'));
+    suspects.close();
     for (const timer of timers) clearInterval(timer);
     try {
       await appender.idle();
@@ -116,12 +150,24 @@ async function openLocked(
     }
   }
 
+  const tooLarge = (): Refusal =>
+    new Refusal('too_large', `the request is larger than the whole queue (${maxBytes} bytes)`);
   let closed: Promise<void> | undefined;
   const queue: Queue = {
     append(batch) {
       if (closing.aborted) return Promise.reject(new Refusal('unavailable', 'the collector is shutting down'));
       if (storedSize(batch) <= maxBytes) return appender.append(batch);
-      return Promise.reject(new Refusal('too_large', `the request is larger than the whole queue (${maxBytes} bytes)`));
+      return Promise.reject(tooLarge());
+    },
+    async appendAll(batches) {
+      if (batches.length > 1) {
+        const bytes = batches.reduce((sum, batch) => sum + storedSize(batch), 0);
+        if (bytes > maxBytes) throw tooLarge();
+        await appender.makeRoom(bytes);
+      }
+      let position = 0;
+      for (const batch of batches) position = await queue.append(batch);
+      return position;
     },
     consumer,
     head: reader.head,
@@ -136,6 +182,7 @@ async function openLocked(
       if (closing.aborted) return;
       await Promise.all([tidyInTurn(tidy), rewriteInTurn(retention.expire)]);
     },
+    suspectsTried: () => suspects.tried(closing),
     health: () => ({ problem: appender.problem(), bytes: segments.bytes(), maxBytes }),
     close() {
       closed ??= shutDown();
@@ -143,7 +190,7 @@ async function openLocked(
     },
   };
   const droppers = consumers.filter(({ onFull }) => onFull === 'drop_oldest').map(({ name }) => name);
-  telemetry.watch(queue.health, droppers);
+  telemetry.watch(queue.health, droppers, setAside.count);
   await tidyInTurn(tidy);
   return queue;
 }

@@ -2,6 +2,7 @@
 import { type QueuedBatch, queuedAt } from '../otlp/batch.js';
 import { ErasedSubjects, type ErasedTraces, emptied } from './erased.js';
 import type { Segments } from './segments.js';
+import type { SetAside } from './set-aside.js';
 import type { QueueTelemetry } from './telemetry.js';
 import type { Narrow, Subjects } from './types.js';
 
@@ -12,6 +13,7 @@ const GRACE_SHARE = 1 / 4;
 export interface RetentionParts {
   readonly segments: Segments;
   readonly erased: ErasedTraces;
+  readonly setAside: SetAside;
   readonly narrow: Narrow;
   readonly now: () => number;
   readonly telemetry: QueueTelemetry;
@@ -19,7 +21,7 @@ export interface RetentionParts {
 }
 
 export function createRetention(retentionMs: number, parts: RetentionParts) {
-  const { segments, erased, narrow, now, telemetry, closing } = parts;
+  const { segments, erased, setAside, narrow, now, telemetry, closing } = parts;
   const graceMs = Math.min(retentionMs * GRACE_SHARE, MAX_GRACE_MS);
   /** Later batches lost their erased traces as they were appended. */
   let erasedThrough = 0;
@@ -35,13 +37,16 @@ export function createRetention(retentionMs: number, parts: RetentionParts) {
     }
   }
 
+  const withoutErased = (batch: QueuedBatch): QueuedBatch => erasedSubjects.removeFrom(erased.removeFrom(batch));
+
   /** The same object when nothing had to go. */
   function refresh(batch: QueuedBatch): QueuedBatch {
     if (batch.position > erasedThrough) return withoutExpired(batch);
-    return withoutExpired(erasedSubjects.removeFrom(erased.removeFrom(batch)));
+    return withoutExpired(withoutErased(batch));
   }
 
   async function expire(): Promise<void> {
+    await setAside.expire(now() - retentionMs).catch((error) => telemetry.failed('expire content', error));
     for (const segment of segments.all) {
       if (closing.aborted) return;
       try {
@@ -62,6 +67,7 @@ export function createRetention(retentionMs: number, parts: RetentionParts) {
       closing.throwIfAborted();
       await segment.rewrite(refresh);
     }
+    await setAside.rewrite(withoutErased);
   }
 
   return { refresh, expire, erase };

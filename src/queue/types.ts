@@ -41,7 +41,8 @@ export interface Consumer {
   /**
    * The next batches past the position `after`, in order, waiting until there is one. Empty only when `signal` has
    * aborted or the queue has closed. Positions have gaps and need 53 bits. What was erased or damaged may come as a
-   * batch without records, so that a cursor always reaches the queue's head.
+   * batch without records, so that a cursor always reaches the queue's head. Until the consumer next reads, gathers or
+   * releases them, a death of the process counts against these batches.
    */
   read(after: number, options?: ReadOptions): Promise<QueuedBatch[]>;
   /**
@@ -69,6 +70,8 @@ export interface QueueHealth {
 export interface Queue {
   /** Resolves with the batch's position once it is on disk. Rejects with a `Refusal`. The bytes are not copied. */
   append(batch: SafeBatch): Promise<number>;
+  /** Appends the batches of one request, if there is room for all. Other requests take turns with them. */
+  appendAll(batches: readonly SafeBatch[]): Promise<number>;
   /** One of those named in the settings. */
   consumer(name: string): Consumer;
   /** The position of the newest batch on disk. */
@@ -82,6 +85,8 @@ export interface Queue {
   erase(traceIds: readonly string[], subjects?: Subjects): Promise<void>;
   /** Saves the cursors, deletes what is delivered and expires content. The queue does so every second by itself. */
   sweep(): Promise<void>;
+  /** Resolves once the consumers have retried what the last start died on, or after a few seconds. */
+  suspectsTried(): Promise<void>;
   health(): QueueHealth;
   /** Finishes the appends under way, ends all reads, saves the cursors and unlocks the directory. */
   close(): Promise<void>;

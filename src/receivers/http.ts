@@ -5,7 +5,7 @@ import { matchesOrigin } from '../net/host-check.js';
 import { listen, urlOf } from '../net/listen.js';
 import { type Failure, failure, failureOf, httpHeadersOf } from '../net/statuses.js';
 import { serverTlsOptions } from '../net/tls.js';
-import { SIGNALS, type Signal } from '../otlp/batch.js';
+import { LARGE_REQUEST_BYTES, SIGNALS, type Signal } from '../otlp/batch.js';
 import { fromJson } from '../otlp/json.js';
 import { Refusal } from '../otlp/refusal.js';
 import { PROTOCOL } from '../otlp/schema.js';
@@ -80,8 +80,9 @@ function createRoutes({
       if (size > 1 && sent.readUInt16BE(0) === GZIP_MAGIC) {
         throw new Refusal('malformed', 'the body is gzipped: set Content-Encoding to gzip');
       }
-      const bytes = encoding === PROTOBUF ? sent : body.replace(fromJson(signal, sent));
-      const receipt = await ingest({ stage: 'raw', signal, bytes, mayMove: true });
+      const isJson = encoding === JSON_ENCODING && size > LARGE_REQUEST_BYTES;
+      const bytes = encoding === PROTOBUF || isJson ? sent : body.replace(fromJson(signal, sent));
+      const receipt = await ingest({ stage: 'raw', signal, bytes, isJson, mayMove: true });
       telemetry.accepted('http', signal, size);
       return encoding.accepted(signal, receipt);
     },

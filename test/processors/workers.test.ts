@@ -21,7 +21,7 @@ function start(count) {
 }
 
 it('gives the same result in a worker as on the main thread', async () => {
-  const shared = await start(1).offer(large);
+  const [shared] = await start(1).offer(large);
   const here = makeBoundary(processors).process(large);
   expect(shared.batch.bytes.equals(here.batch.bytes)).toBe(true);
   expect({ ...shared, batch: shared.batch.records }).toEqual({ ...here, batch: here.batch.records });
@@ -29,14 +29,14 @@ it('gives the same result in a worker as on the main thread', async () => {
 
 it('moves a request that lies anywhere in its allocation, if it may', async () => {
   const bytes = Buffer.concat([Buffer.alloc(5, 0xff), large.bytes, Buffer.alloc(9, 0xff)]).subarray(5, -9);
-  const shared = await start(1).offer({ ...large, bytes, mayMove: true });
+  const [shared] = await start(1).offer({ ...large, bytes, mayMove: true });
   expect(bytes.length).toBe(0);
   expect(shared.batch.bytes.equals(makeBoundary(processors).process(large).batch.bytes)).toBe(true);
 });
 
 it('gives a small result no memory but its own', async () => {
   const bytes = traces([{ attributes: { prompt: 'long '.repeat(20_000), 'agentcol.capture.mode': 'NO_CONTENT' } }]);
-  const { batch } = await start(1).offer({ ...large, bytes });
+  const [{ batch }] = await start(1).offer({ ...large, bytes });
   expect(batch.records).toBe(1);
   expect(batch.bytes.buffer.byteLength).toBeLessThan(500);
 });

@@ -11,6 +11,7 @@ import { type Config, configSchema } from '../../config/schema.js';
 import { listen, urlOf } from '../../net/listen.js';
 import type { Observability } from '../../observability.js';
 import type { Ingest } from '../../otlp/batch.js';
+import { fromJson } from '../../otlp/json.js';
 import { type Receivers, startReceivers } from '../../receivers/receivers.js';
 
 const HOST = '127.0.0.1';
@@ -66,7 +67,8 @@ export async function startPrivateReceiver(
   let spent = 0;
   const receivers = await startReceivers(settings, {
     ...observability,
-    ingest,
+    ingest: ({ isJson, ...raw }) => ingest(isJson ? { ...raw, bytes: fromJson(raw.signal, raw.bytes) } : raw),
+    isReady: () => true,
     budgetState: async () => ({ paused: false, pauses: [] }),
     async answerEvents(events) {
       const { own, cost } = priceEvents(events, price, Date.now());

@@ -33,8 +33,8 @@ export class Transcoder extends Writer {
   constructor(
     capacity: number,
     /** How the JSON text was decoded, and so how its strings turn back into UTF-8. */
-    private readonly encoding: 'latin1' | 'utf8',
-    private readonly longNumbersAreQuoted: boolean,
+    protected encoding: 'latin1' | 'utf8',
+    protected readonly longNumbersAreQuoted: boolean,
   ) {
     super(capacity);
   }
@@ -54,7 +54,7 @@ export class Transcoder extends Writer {
     }
   }
 
-  private list(field: FieldPlan, items: unknown, depth: number): void {
+  protected list(field: FieldPlan, items: unknown, depth: number, firstIndex = 0): void {
     if (!Array.isArray(items)) throw new Mismatch('an array');
     if (items.length === 0) return;
     const mark = field.packed ? this.open(field.tag) : 0;
@@ -65,7 +65,7 @@ export class Transcoder extends Writer {
         else this.value(field, items[index] ?? {}, depth);
       }
     } catch (error) {
-      if (error instanceof Mismatch) error.path = `[${index}]${error.path}`;
+      if (error instanceof Mismatch) error.path = `[${firstIndex + index}]${error.path}`;
       throw error;
     }
     if (field.packed) this.close(mark);

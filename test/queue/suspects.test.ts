@@ -1,0 +1,78 @@
+import { cp, readdir, readFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { batchOf, HOUR, named, namesIn, openTestQueue, span, temporaryDirectory, text, traceId } from './support.js';
+
+const consumers = ['reader', 'other'];
+const BAD = batchOf('traces', [span('bad', [text('content', 'secret')]), span('beside', [], 2)]);
+
+async function queued(...batches) {
+  const { queue, directory } = await openTestQueue({ consumers });
+  for (const batch of batches) await queue.append(batch);
+  await queue.close();
+  return directory;
+}
+
+/** One life of the process. If the reader gets a span that it dies on, the files stay as they are at that moment. */
+async function live(directory: string, diesOn: (name: string) => boolean) {
+  const context = await openTestQueue({ directory, consumers });
+  const consumer = context.queue.consumer('reader');
+  const seen = [];
+  for (let after = consumer.cursor(); after < context.queue.head(); ) {
+    const batches = await consumer.read(after);
+    if (namesIn(batches).some(diesOn)) {
+      const remains = await temporaryDirectory();
+      await cp(directory, remains, { recursive: true });
+      return { remains };
+    }
+    seen.push(...namesIn(batches));
+    after = batches.at(-1).position;
+  }
+  return { ...context, seen };
+}
+
+async function liveUntilUp(first: string, diesOn: (name: string) => boolean) {
+  for (let deaths = 0, directory = first; deaths < 10; deaths++) {
+    const life = await live(directory, diesOn);
+    if (!life.remains) return { ...life, deaths };
+    directory = life.remains;
+  }
+  throw new Error('it never came up');
+}
+
+async function setAsideIn(directory: string) {
+  const folder = join(directory, 'queue', 'set-aside');
+  const files = await Promise.all((await readdir(folder)).map((name) => readFile(join(folder, name))));
+  return namesIn(files.map((bytes) => ({ bytes })));
+}
+
+test('only the batch that kills is set aside, and only for the consumer that it kills', async () => {
+  const life = await liveUntilUp(await queued(named('a'), BAD, named('b')), (name) => name === 'bad');
+  expect(life).toMatchObject({ deaths: 4, seen: ['a', 'b'] });
+  expect(await setAsideIn(life.directory)).toEqual(['bad', 'beside']);
+  expect(await life.metric('agentcol_queue_set_aside_batches')).toBe(1);
+  expect(life.logged()).toContain('Set aside a batch');
+  life.queue.consumer('reader').release(life.queue.head());
+  expect(namesIn(await life.readAll('other'))).toEqual(['a', 'bad', 'beside', 'b']);
+});
+
+test('two such batches are both found', async () => {
+  const life = await liveUntilUp(await queued(BAD, named('a'), BAD), (name) => name === 'bad');
+  expect(life.seen).toEqual(['a']);
+});
+
+test('kills that strike different batches set none aside', async () => {
+  const victims = ['a', 'a', 'b', 'b', 'a', 'c'];
+  let directory = await queued(named('a'), named('b'), named('c'));
+  for (const victim of victims) directory = (await live(directory, (name) => name === victim)).remains;
+  expect((await live(directory, () => false)).seen).toEqual(['a', 'b', 'c']);
+});
+
+test('erasure and expiry reach a batch that is set aside', async () => {
+  const { queue, directory, clock } = await liveUntilUp(await queued(BAD), (name) => name === 'bad');
+  await queue.erase([traceId(2)]);
+  expect(await setAsideIn(directory)).toEqual(['bad']);
+  clock.now += 2 * HOUR;
+  await queue.sweep();
+  expect(await setAsideIn(directory)).toEqual([]);
+});
