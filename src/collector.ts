@@ -147,7 +147,7 @@ async function wire(config: Config, common: Common, own: Own): Promise<Omit<Coll
   const processors = own(createProcessors(boundary, config.workers, common));
   let currentNames = createAsRecorded(boundary);
   const asRecorded: AsRecorded = (question) => currentNames(question);
-  const { narrow, removed } = processors;
+  const { narrow, received, removed } = processors;
   const queue = own(
     await openQueue(
       {
@@ -199,7 +199,17 @@ async function wire(config: Config, common: Common, own: Own): Promise<Omit<Coll
   await queue.suspectsTried();
   const otlp = (): Receivers['addresses'] | undefined => receivers?.addresses;
   const api = own(
-    await startApi(config, { ...common, ...counting.forApi, queue, exporters, sampling, removed, otlp, asRecorded }),
+    await startApi(config, {
+      ...common,
+      ...counting.forApi,
+      queue,
+      exporters,
+      sampling,
+      received,
+      removed,
+      otlp,
+      asRecorded,
+    }),
   );
   pageUrl = api.url;
 

@@ -361,6 +361,10 @@ export interface Breakdown {
   readonly rest: Measures & { readonly groups: number };
 }
 
+/** The first `MAX_NAMES` values of `service`, `agent`, `tool`, `model` and each `label.NAME`. */
+export type Names = Readonly<Record<string, readonly string[]>>;
+export const MAX_NAMES = 1000;
+
 /** Stands for an agent, model, tool or label that was never named. */
 export const UNKNOWN = 'unknown';
 

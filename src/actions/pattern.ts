@@ -35,6 +35,8 @@ export class RunPattern {
   failure: Failure | undefined;
   /** The failed calls, by the tool's name. */
   toolErrors: Map<string, number> | undefined;
+  /** The tools of which a call was blocked. */
+  blockedTools: Set<string> | undefined;
   /** Undefined from when a step came out of turn, until the run is assembled whole again. */
   private steps: string[] | undefined;
   private lastStart = Number.NaN;
@@ -50,6 +52,7 @@ export class RunPattern {
       this.lastEnd = Math.max(this.lastEnd, endOf(action));
     }
     this.addErrors(assembled);
+    this.addBlocks(assembled);
   }
 
   get path(): readonly string[] {
@@ -79,6 +82,16 @@ export class RunPattern {
       this.lastEnd = endOf(action);
     }
     this.addErrors(further);
+    this.addBlocks(further);
+  }
+
+  private addBlocks({ run, actions }: AssembledRun): void {
+    if (run.blocked === 0) return;
+    for (const { kind, outcome, tool = UNKNOWN } of actions) {
+      if (kind !== 'tool_call' || outcome !== 'blocked') continue;
+      this.blockedTools ??= new Set();
+      this.blockedTools.add(tool);
+    }
   }
 
   private addErrors({ run, actions, primaries, nodes }: AssembledRun): void {

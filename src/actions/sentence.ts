@@ -1,5 +1,6 @@
 // Plain sentences for people who are no engineers, built from the actions alone. The page imports this file.
-import { type Action, STEP_KEY } from './action.js';
+import { type Action, type Run, STEP_KEY } from './action.js';
+import { append } from './multimap.js';
 
 /** Tools are mostly named verb first. Only a verb that is listed is put in the past. */
 const REGULAR_VERBS = new Set(
@@ -171,13 +172,65 @@ function isNews(action: Action, handoffCalls: ReadonlySet<string | undefined>): 
   return ['tool_result', 'artifact', 'handoff', 'escalation', 'error', 'retrieval', 'memory'].includes(action.kind);
 }
 
+/** Some SDKs cut a span's start to the millisecond, so a retry can seem to begin before the failure ended. */
+const RETRY_SLACK_MS = 1;
+
+interface Retries {
+  /** The failed calls that a later call made good. */
+  readonly overcome: Set<Action>;
+  /** For each such later call, how many failed before it. */
+  readonly failuresBefore: Map<Action, number>;
+}
+
+function findRetries(actions: readonly Action[]): Retries {
+  const retries: Retries = { overcome: new Set(), failuresBefore: new Map() };
+  const failures = new Map<string, Action[]>();
+  for (const action of actions) {
+    const { kind, outcome, agent, tool, time } = action;
+    if (kind !== 'model_call' && kind !== 'tool_call') continue;
+    const call = `${kind} ${agent} ${tool}`;
+    if (outcome === 'error') append(failures, call, action);
+    const before = outcome === 'ok' ? failures.get(call) : undefined;
+    const last = before?.at(-1);
+    // A call that ran beside the failed one is no retry of it.
+    if (!before || !last || last.time + (last.duration_ms ?? 0) > time + RETRY_SLACK_MS) continue;
+    for (const failure of before) retries.overcome.add(failure);
+    retries.failuresBefore.set(action, before.length);
+    failures.delete(call);
+  }
+  return retries;
+}
+
+type Ending = Pick<Run, 'in_progress' | 'outcome'>;
+const ENDED_WELL: Ending = { in_progress: false, outcome: 'ok' };
+
+/** For a run without deeds or trouble. */
+function quietPhrase(actions: readonly Action[], { in_progress, outcome }: Ending): string {
+  const calls = actions.filter(({ kind }) => kind === 'model_call');
+  if (calls.some(({ finish_reason }) => finish_reason === 'tool_call')) {
+    return in_progress ? 'the model has asked for a tool' : 'the model asked for a tool, but no call was recorded';
+  }
+  if (in_progress) return calls.length > 0 ? 'has only asked the model so far' : 'nothing done yet';
+  if (calls.length > 0) return outcome === 'ok' ? 'answered without using a tool' : 'asked the model';
+  const rating = actions.find(({ kind }) => kind === 'evaluation');
+  if (rating && actions.every(({ kind }) => kind === 'evaluation')) return phraseOf(rating);
+  return `${outcome === 'error' ? 'failed' : 'ended'} with no model or tool call recorded`;
+}
+
+const afterFailed = (times: number, one: string): string => ` (after ${times} failed ${one}${times > 1 ? 's' : ''})`;
+
 /** Such as "Checked order status → processed refund → escalated to a person (high value refund)". */
-export function describeRun(actions: readonly Action[]): string {
+export function describeRun(actions: readonly Action[], ending = ENDED_WELL): string {
   const handoffs = actions.filter((action) => action.kind === 'handoff');
   const handoffCalls = new Set(handoffs.flatMap((action) => action.tool_call_id ?? action.parent_id ?? []));
-  const news = actions.filter((action) => action.kind !== 'agent' && isNews(action, handoffCalls));
+  const retries = actions.some(({ outcome }) => outcome === 'error') ? findRetries(actions) : undefined;
+  const news = actions.filter(
+    (action) => action.kind !== 'agent' && isNews(action, handoffCalls) && !retries?.overcome.has(action),
+  );
   const told: { phrase: string; times: number }[] = [];
-  for (const phrase of news.map(phraseOf)) {
+  for (const action of news) {
+    const failures = retries?.failuresBefore.get(action);
+    const phrase = failures ? phraseOf(action) + afterFailed(failures, 'attempt') : phraseOf(action);
     const last = told.at(-1);
     if (last?.phrase === phrase) last.times++;
     else told.push({ phrase, times: 1 });
@@ -191,5 +244,6 @@ export function describeRun(actions: readonly Action[]): string {
     phrases.splice(MAX_PHRASES / 2, skipped, `${skipped} more steps`);
   }
   if (phrases.length > 0) return capitalise(phrases.join(' → '));
-  return actions.some((action) => action.kind === 'model_call') ? 'Answered without using a tool' : 'Nothing done yet';
+  const retried = retries?.overcome.size ? afterFailed(retries.overcome.size, 'call') : '';
+  return capitalise(quietPhrase(actions, ending)) + retried;
 }

@@ -61,6 +61,8 @@ export interface Status {
   readonly labels: readonly string[];
   readonly queue: { readonly bytes: number; readonly max_bytes: number; readonly problem?: string | undefined };
   readonly exporters: readonly ExporterStatus[];
+  /** How many spans, log records and data points were taken since the collector started. */
+  readonly received: Readonly<Record<'traces' | 'logs' | 'metrics', number>>;
   /** What the privacy boundary removed or masked since the collector started. */
   readonly removed: readonly { readonly service: string; readonly detector: string; readonly count: number }[];
   readonly capture: { readonly default: CaptureMode; readonly max: CaptureMode; readonly reasoning: boolean };

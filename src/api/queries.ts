@@ -17,6 +17,26 @@ function parseTime(text: string): number {
   return z.iso.date().safeParse(date).success ? Date.parse(`${date}T${clock}${zone.replace(' ', '+')}`) : Number.NaN;
 }
 
+/** An agent's clock may be ahead of the collector's by this much. */
+const CLOCK_SKEW_MS = 60_000;
+
+/** The last hour ends now, so it leaves out what a wrong clock has dated later. */
+export function endingNow(query: Readonly<Record<string, unknown>>): object {
+  const { since } = query;
+  const isAge = typeof since === 'string' && !EPOCH_MS.test(since) && parseDuration(since) !== undefined;
+  return isAge ? { until: String(Date.now() + CLOCK_SKEW_MS), ...query } : query;
+}
+
+function isTimeZone(timeZone: string): boolean {
+  try {
+    return Boolean(new Intl.DateTimeFormat('en', { timeZone }));
+  } catch {
+    return false;
+  }
+}
+
+export const timeZone = z.string().refine(isTimeZone, 'write the name of a time zone, such as America/Los_Angeles');
+
 const time = z
   .string()
   .transform(parseTime)
@@ -29,7 +49,7 @@ export const timeRange = {
   since: time
     .optional()
     .describe('From this time: ISO 8601 (UTC unless it says otherwise), epoch milliseconds, or an age such as `24h`.'),
-  until: time.optional().describe('Before this time.'),
+  until: time.optional().describe('Before this time. Where `since` is an age, now unless given.'),
 };
 
 export const filter = {
@@ -44,6 +64,8 @@ export const filter = {
   score: text('Runs with such a score: a name alone, or as in `stars<3`, `stars>=4.5` or `thumbs=down`.'),
   pattern: text('The runs of one pattern, by its `id` in `/api/patterns`.'),
   escalated: z.stringbool().optional().describe('Runs with an escalation.'),
+  tool_failed: z.stringbool().optional().describe('Runs in which a tool call failed; with `tool`, one of that tool.'),
+  blocked: z.stringbool().optional().describe('Runs in which something was blocked; with `tool`, a call of that tool.'),
   search: text('A whole run, invocation, trace, session or user id.'),
   ...timeRange,
 };

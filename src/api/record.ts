@@ -4,10 +4,10 @@ import { z } from 'zod';
 import { MEASURES } from '../actions/action.js';
 import { parseDuration } from '../config/scalars.js';
 import { withPatternOf } from '../insights/patterns.js';
-import { type Ledger, RUN_ORDERS } from '../ledger/ledger.js';
+import { type Ledger, RUN_ORDERS, SESSION_ORDERS } from '../ledger/ledger.js';
 import type { Sampling } from '../sampling/sampling.js';
 import type { ActionsPage, RunAnswer } from './answers.js';
-import { filtered, kind, like, paging, withLabels } from './queries.js';
+import { filtered, kind, like, paging, timeZone, withLabels } from './queries.js';
 import { type Route, route } from './route.js';
 import { SHAPES } from './shapes.js';
 
@@ -53,6 +53,7 @@ export function recordRoutes(ledger: Ledger, labels: readonly string[], audit: L
       query: filtered(labels, {
         step,
         by: z.enum(['agent', 'model']).optional().describe('Split each step.'),
+        time_zone: timeZone.optional().describe('The time zone whose midnights the steps follow: UTC unless given.'),
       }),
       answer: SHAPES.series,
       handle: async ({ query: { step: stepMs, ...query } }) => ({
@@ -74,10 +75,19 @@ export function recordRoutes(ledger: Ledger, labels: readonly string[], audit: L
       query: filtered(labels, {
         by: dimensions,
         sort: z.enum(MEASURES).optional().describe('The measure that orders the groups: `cost_usd` unless given.'),
+        then_by: z.enum(MEASURES).optional().describe('Orders the groups that are equal in `sort`.'),
         limit: paging.limit.describe('How many groups to list: 50 unless given.'),
       }),
       answer: SHAPES.breakdown,
       handle: ({ query }) => ledger.breakdown(withLabels(query)),
+    }),
+    route({
+      ...read,
+      path: '/api/names',
+      summary: 'The services, agents, tools, models and values of labels that occur: the first 1000 of each.',
+      query: filtered(labels, {}),
+      answer: SHAPES.names,
+      handle: async ({ query }) => ({ names: await ledger.names(withLabels(query)) }),
     }),
     route({
       ...read,
@@ -124,9 +134,18 @@ export function recordRoutes(ledger: Ledger, labels: readonly string[], audit: L
       query: filtered(labels, {
         ...paging,
         waiting: z.stringbool().optional().describe('Those that wait for something.'),
+        step: z.string().optional().describe('Those that wait at this step, the longest first.'),
+        sort: z.enum(SESSION_ORDERS).optional().describe('`waiting_since` lists those that wait, the longest first.'),
       }),
       answer: SHAPES.sessions,
       handle: ({ query }) => ledger.sessions(withLabels(query)),
+    }),
+    route({
+      ...read,
+      path: '/api/steps',
+      summary: 'How many sessions wait at each step, and since when the first does.',
+      answer: SHAPES.steps,
+      handle: async () => ({ steps: await ledger.waitingByStep() }),
     }),
     route({
       ...read,

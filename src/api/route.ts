@@ -23,6 +23,8 @@ export interface Route<Query = unknown, Body = unknown> {
   readonly summary: string;
   readonly query?: z.ZodType<Query>;
   readonly body?: z.ZodType<Body>;
+  /** True where the answer goes on into the future, so that an age in `since` sets no end. */
+  readonly isEndless?: true;
   /** 64 kB unless given. */
   readonly maxBodyBytes?: number;
   /** The answer's shape, or its media types where it is no JSON. Only the description reads it. */

@@ -11,7 +11,8 @@ import { traceOf } from '../observability.js';
 import { Refusal } from '../otlp/refusal.js';
 import type { AsRecorded } from '../processors/recorded-names.js';
 import type { Gate } from './gate.js';
-import { SECURITY_HEADERS, servePage } from './page.js';
+import { isForPage, SECURITY_HEADERS, sendPage, servePage } from './page.js';
+import { endingNow } from './queries.js';
 import type { Call, Route } from './route.js';
 
 const MAX_BODY_BYTES = 64 * 1024;
@@ -39,7 +40,7 @@ function parse<Value>(shape: z.ZodType<Value> | undefined, input: unknown): Valu
 }
 
 /** A form sends its empty fields too. */
-const givenIn = (query: unknown): object =>
+const givenIn = (query: unknown): Record<string, unknown> =>
   Object.fromEntries(Object.entries(query as object).filter(([, value]) => value !== ''));
 
 /** Checks the inputs of a caller who has the route's role, and gives the route's answer. */
@@ -48,7 +49,8 @@ export async function callRoute(
   given: Call<unknown, unknown>,
   { asRecorded, catchUp }: ServerDependencies,
 ): Promise<unknown> {
-  const query = asRecorded(parse(route.query, givenIn(given.query)));
+  const parameters = givenIn(given.query);
+  const query = asRecorded(parse(route.query, route.isEndless ? parameters : endingNow(parameters)));
   const body = asRecorded(parse(route.body, given.body));
   const params = asRecorded(given.params);
   if (route.role !== 'anyone') await catchUp?.();
@@ -93,6 +95,7 @@ export async function createServer(
 ): Promise<Server> {
   const { log } = dependencies;
   function answerError(error: FastifyError, request: FastifyRequest, reply: FastifyReply): void {
+    if (error.code === 'FST_ERR_BAD_URL' && isForPage(request)) return void sendPage(reply.code(404));
     if (error.code === 'FST_ERR_CTP_BODY_TOO_LARGE') {
       error.message = `the body is over ${request.routeOptions.bodyLimit / 1024} kB; send less in one request`;
     }
@@ -118,8 +121,9 @@ export async function createServer(
   });
   app.removeContentTypeParser('text/plain');
   app.setErrorHandler(answerError);
-  app.setNotFoundHandler(({ url }, reply) => {
-    const remedy = INGEST_PATH.test(url)
+  app.setNotFoundHandler((request, reply) => {
+    if (isForPage(request)) return sendPage(reply.code(404));
+    const remedy = INGEST_PATH.test(request.url)
       ? 'send this to the OTLP/HTTP port, by default 4318'
       : '/api/openapi.json lists them';
     return reply.code(404).send({ error: `no such path: ${remedy}` });

@@ -252,6 +252,7 @@ export const SHAPES = {
     ),
     rest: z.strictObject({ groups: number.describe('How many groups lie past the limit.'), ...measures }),
   }),
+  names: z.strictObject({ names: z.record(text, texts) }),
   runs: z.strictObject({ runs: z.array(run), next }),
   run: named<RunAnswer>('RunDetail', {
     ...runFields,
@@ -262,6 +263,9 @@ export const SHAPES = {
   content: z.strictObject({ content: z.array(contentPart) }),
   sessions: z.strictObject({ sessions: z.array(named<record.Session>('Session', sessionFields)), next }),
   session: named<record.SessionDetail>('SessionDetail', { ...sessionFields, runs: z.array(run) }),
+  steps: z.strictObject({
+    steps: z.array(z.strictObject({ service: text, agent: text, step: text, sessions: number, since: time })),
+  }),
   actions: named<ActionsPage>('ActionsPage', { actions: z.array(action), next: number, more: z.boolean() }),
   erase: named<EraseAnswer>('Erasure', {
     runs: number,
@@ -289,6 +293,7 @@ export const SHAPES = {
         dropped_records: number,
       }),
     ),
+    received: z.strictObject({ traces: number, logs: number, metrics: number }).describe('Records since the start.'),
     removed: z.array(z.strictObject({ service: text, detector: text, count: number })),
     capture: z.strictObject({ default: mode, max: mode, reasoning: z.boolean() }),
     retention: z.strictObject({ actions_ms: number, content_ms: number }),

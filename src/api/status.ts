@@ -20,12 +20,13 @@ export interface StatusDependencies {
   readonly follower?: { problem(): string | undefined };
   /** Undefined while the receivers are not listening. */
   otlp(): Receivers['addresses'] | undefined;
+  received(): Status['received'];
   removed(): Promise<Status['removed']>;
 }
 
 async function statusOf(
   config: Config,
-  { queue, ledger, exporters, otlp, removed }: StatusDependencies,
+  { queue, ledger, exporters, otlp, received, removed }: StatusDependencies,
 ): Promise<Omit<Status, 'caller'>> {
   const { bytes, maxBytes, problem } = queue.health();
   const { capture } = config.processors;
@@ -47,6 +48,7 @@ async function statusOf(
       sent_records: health.sentRecords,
       dropped_records: health.droppedRecords,
     })),
+    received: received(),
     removed: await removed(),
     capture: { default: defaultMode(capture, process.env), max: capture.max, reasoning: capture.reasoning },
     retention: { actions_ms: retention.actions, content_ms: retention.content },

@@ -73,6 +73,7 @@ export function createStreams(ledger: Ledger, labels: readonly string[], log: Lo
         kind,
         after: z.coerce.number().int().min(0).optional().describe('The last id seen, or 0 for all. Else from now on.'),
       }),
+      isEndless: true,
       answer: ['text/event-stream'],
       async handle({ query, request, reply }) {
         const head = await ledger.head();

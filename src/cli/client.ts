@@ -37,11 +37,12 @@ export interface FilterOptions extends RemoteOptions {
   /** By `label.NAME`. */
   readonly label?: Readonly<Record<string, string>>;
   readonly errorType?: string;
+  readonly toolFailed?: true;
 }
 
 /** A command's options as the API's parameters, whose names most of them bear. */
-export function queryOf({ url, token, config, json, label, errorType, ...others }: FilterOptions): Query {
-  return { ...others, ...label, error_type: errorType };
+export function queryOf({ url, token, config, json, label, errorType, toolFailed, ...others }: FilterOptions): Query {
+  return { ...others, ...label, error_type: errorType, tool_failed: toolFailed };
 }
 
 async function targetIn(file: string): Promise<{ url: string; token: string | undefined }> {

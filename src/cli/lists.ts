@@ -7,6 +7,7 @@ const MAX_PAGE = 1000;
 
 interface ListOptions extends FilterOptions {
   readonly limit: number;
+  readonly sort?: string;
 }
 
 export type Columns<Item> = Record<string, (item: Item) => Cell>;
@@ -68,4 +69,5 @@ async function list<Name extends string, Item>(
 }
 
 export const runs = (options: ListOptions): Promise<void> => list('runs', RUN_COLUMNS, options);
-export const sessions = (options: ListOptions): Promise<void> => list('sessions', SESSION_COLUMNS, options);
+export const sessions = (options: ListOptions & { readonly waiting?: true }): Promise<void> =>
+  list('sessions', SESSION_COLUMNS, { ...options, sort: options.waiting && 'waiting_since' });

@@ -99,6 +99,8 @@ export function createProgram(): Command {
   filtered(program.command('runs').description('list runs, newest first'))
     .option('--like <run>', 'only runs with the same path, outcome and error as this one')
     .option('--escalated', 'only runs with an escalation')
+    .option('--tool-failed', 'only runs in which a tool call failed; with --tool, one of that tool')
+    .option('--blocked', 'only runs in which something was blocked; with --tool, a call of that tool')
     .addOption(new Option('--sort <order>', 'largest first by this').choices(['time', 'cost_usd', 'duration_ms']))
     .addOption(limitOption())
     .action(async (options) => (await import('./lists.js')).runs(options));
@@ -109,7 +111,8 @@ export function createProgram(): Command {
     .action(async (id, options) => (await import('./show.js')).show(id, options));
 
   filtered(program.command('sessions').description('list sessions, most recently active first'))
-    .option('--waiting', 'only those that wait for something')
+    .option('--waiting', 'only those that wait for something, the longest first')
+    .option('--step <name>', 'only those that wait at this step')
     .addOption(limitOption())
     .action(async (options) => (await import('./lists.js')).sessions(options));
 

@@ -80,7 +80,7 @@ function costSentence({ cost_usd, unpriced_calls, calls_without_usage }: Totals)
 }
 
 function printStory(run: RunAnswer): void {
-  print(`${describeRun(run.actions)}.`, '');
+  print(`${describeRun(run.actions, run)}.`, '');
   for (const [index, action] of run.actions.entries()) print(`${index + 1}. ${describeAction(action)}`);
   const took = run.outcome === 'partial' ? 'is known only in part' : `took ${formatDuration(run.duration_ms)}`;
   const ending = run.in_progress ? 'has not ended' : took;

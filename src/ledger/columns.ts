@@ -201,6 +201,8 @@ export const runColumns = (labels: readonly string[]): Column<RunRow>[] => [
   text('calls_by_tool', ({ run }) => Object.values(run.tool_calls).join() || undefined),
   text('scores', ({ run }) => (run.scores.length > 0 ? run.scores.map(scoreText).join(SCORE_SEPARATOR) : undefined)),
   text('errors_by_tool', errorsByTool),
+  name('failed_tools', ({ pattern: { toolErrors } }) => toolErrors && toList([...toolErrors.keys()])),
+  name('blocked_tools', ({ pattern: { blockedTools } }) => blockedTools && toList([...blockedTools])),
   text('path', ({ pattern }) => toList(pattern.path) ?? SEPARATOR),
   name('error_type', ({ pattern }) => pattern.failure?.type),
   name('error_frame', ({ pattern }) => pattern.failure?.frame),
@@ -240,14 +242,17 @@ export function toAction(row: StoredRow): Action {
   } as Action;
 }
 
-/** The columns that only comparisons and patterns read. */
+/** The columns that only filters, comparisons and patterns read. */
 // biome-ignore format: a list of names
-const OF_INSIGHTS = ['errors_by_tool', 'path', 'error_type', 'error_frame', 'path_hash', 'pattern_hash', 'session_group'];
+const ONLY_QUERIED = [
+  'errors_by_tool', 'failed_tools', 'blocked_tools', 'path', 'error_type', 'error_frame', 'path_hash', 'pattern_hash',
+  'session_group',
+];
 
 export function toRun(row: StoredRow): Run {
   const { run_key, revision, received_at, is_counted, is_timed, run_id, tools, calls_by_tool, ...fields } =
     fieldsOf(row);
-  for (const column of OF_INSIGHTS) delete fields[column];
+  for (const column of ONLY_QUERIED) delete fields[column];
   const listed = (list: unknown): string[] => fromList(list as string | undefined);
   const calls = String(calls_by_tool).split(',');
   const lists: Partial<Run> = { escalation_reasons: [], steps: [], pending_tools: [], tool_results: [] };

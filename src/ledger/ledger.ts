@@ -5,6 +5,7 @@ import type {
   ContentPart,
   Labels,
   Measure,
+  Names,
   Point,
   Run,
   RunDetail,
@@ -38,6 +39,10 @@ export interface Filter {
   readonly pattern?: string;
   /** Runs with an escalation. */
   readonly escalated?: boolean;
+  /** Runs in which a tool call failed. With `tool`, a call of that tool. */
+  readonly tool_failed?: boolean;
+  /** Runs in which something was blocked. With `tool`, a call of that tool. */
+  readonly blocked?: boolean;
   /** A whole run, invocation, trace, session or user id. */
   readonly search?: string;
   /** Milliseconds since the epoch: from `since`, and before `until`. */
@@ -64,6 +69,8 @@ export interface BreakdownQuery extends Filter {
   readonly by: readonly string[];
   /** By `cost_usd` unless given. */
   readonly sort?: Measure;
+  /** Orders the groups that are equal in `sort`. */
+  readonly then_by?: Measure;
   readonly limit?: number;
 }
 
@@ -89,6 +96,18 @@ export interface SeriesQuery extends Filter {
   /** Rounded up to whole minutes. */
   readonly stepMs: number;
   readonly by?: 'agent' | 'model';
+  /** The time zone whose midnights the steps follow, by its IANA name. UTC unless given. */
+  readonly time_zone?: string;
+}
+
+export const SESSION_ORDERS = ['last_active', 'waiting_since'] as const;
+
+export interface SessionQuery extends Filter, Paging {
+  readonly waiting?: boolean;
+  /** Only sessions that wait at this step, the longest first. */
+  readonly step?: string;
+  /** `waiting_since` lists only sessions that wait, the longest first. */
+  readonly sort?: (typeof SESSION_ORDERS)[number];
 }
 
 export interface Subjects {
@@ -161,7 +180,7 @@ export interface Ledger {
   /** All the retained content of one action, uncut. */
   content(runId: string, actionId: string): Promise<ContentPart[] | undefined>;
   /** The sessions that have a matching run, most recently active first. */
-  sessions(query?: Filter & Paging & { waiting?: boolean }): Promise<{ sessions: Session[]; next: string | null }>;
+  sessions(query?: SessionQuery): Promise<{ sessions: Session[]; next: string | null }>;
   session(id: string): Promise<SessionDetail | undefined>;
   /** Longest waiting first. */
   waitingSessions(query?: { before?: number; step?: string; limit?: number }): Promise<WaitingSession[]>;
@@ -171,6 +190,7 @@ export interface Ledger {
   report(filter?: Filter): Promise<AgentReport[]>;
   breakdown(query: BreakdownQuery): Promise<Breakdown>;
   read<Answer>(tables: Needs['tables'], query: (tables: Tables) => Promise<Answer>): Promise<Answer>;
+  names(filter?: Filter): Promise<Names>;
   /** For export and for streams. Sees every collector's commits. */
   feed(query: FeedQuery): Promise<Feed>;
   /** The `after` from which a feed holds only what is yet to come. */

@@ -22,6 +22,7 @@ import { cursorOf, type Released } from './loss.js';
 import { openStore } from './open-store.js';
 import { breakdown } from './query/breakdown.js';
 import { feed } from './query/feed.js';
+import { listNames } from './query/names.js';
 import { runQueries } from './query/run.js';
 import { listRuns } from './query/runs.js';
 import { sessionQueries } from './query/sessions.js';
@@ -214,6 +215,7 @@ export async function openLedger(settings: LedgerSettings, dependencies: LedgerD
     report: afterSettling(report),
     breakdown: afterSettling(breakdown(context)),
     read: afterSettling((tables, query) => store.query({ tables }, (reader) => query({ reader, labels, now: now() }))),
+    names: afterSettling(listNames(context)),
     feed: (query) => recovered().then(() => readFeed(query).catch(damage.explain)),
     head: () => store.lastSeq(),
     ...waitingQueries(database),

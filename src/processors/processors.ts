@@ -1,6 +1,6 @@
 import type { CaptureMode } from '../conventions.js';
 import type { Observability } from '../observability.js';
-import type { RawRequest, SafeBatch } from '../otlp/batch.js';
+import type { RawRequest, SafeBatch, Signal } from '../otlp/batch.js';
 import { type BoundarySettings, createBoundary, type Processed } from './boundary.js';
 import { slicedIfCrowded } from './slices.js';
 import { createTelemetry, type Removed } from './telemetry.js';
@@ -13,6 +13,7 @@ export interface Processors {
   narrow(batch: SafeBatch, mode: CaptureMode): SafeBatch;
   /** Checks the settings, and returns the step that puts them in force. */
   prepareReload(settings: BoundarySettings): () => Promise<void>;
+  received(): Record<Signal, number>;
   removed(): Promise<Removed[]>;
   close(): Promise<void>;
 }
@@ -42,6 +43,7 @@ export function createProcessors(
         return old.close();
       };
     },
+    received: telemetry.received,
     removed: telemetry.removed,
     close: () => workers.close(),
   };

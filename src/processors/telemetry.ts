@@ -1,7 +1,7 @@
 import { Counter } from 'prom-client';
 import { ATTR } from '../conventions.js';
 import type { Observability } from '../observability.js';
-import { SIGNALS } from '../otlp/batch.js';
+import { SIGNALS, type Signal } from '../otlp/batch.js';
 import type { Processed } from './boundary.js';
 import type { Count } from './counts.js';
 
@@ -18,7 +18,8 @@ export interface Removed {
 
 export interface Telemetry {
   add(processed: Processed): void;
-  /** Since the collector started. */
+  /** Both since the collector started. */
+  received(): Record<Signal, number>;
   removed(): Promise<Removed[]>;
 }
 
@@ -80,6 +81,7 @@ export function createTelemetry({ log, registry }: Observability): Telemetry {
       rejectionLoggedAt = performance.now();
       log.warn({ signal, count, reason }, 'invalid records were left out');
     },
+    received: () => ({ ...acceptedRecords }),
     removed: async () => removed(),
   };
 }

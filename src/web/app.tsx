@@ -4,6 +4,7 @@ import type { Status } from '../api/answers.js';
 import { decode, go, useAddress, withQuery } from './address.js';
 import { useFiringAlerts } from './alerts/alert-list.js';
 import { AlertsView } from './alerts/alerts-view.js';
+import { Banners } from './banners.js';
 import { CaptureNotice } from './capture-notice.js';
 import { StatusContext } from './data/status.js';
 import { useAnswer } from './data/use-answer.js';
@@ -20,9 +21,9 @@ import { SessionsView } from './sessions/sessions-view.js';
 import { SignIn, SignOut } from './sign-in.js';
 import { ThemeButton } from './theme.js';
 
-const STATUS_EVERY_MS = 5000;
+const STATUS_EVERY_MS = 3000;
 
-function View({ section, id }: { section: string; id: string | undefined }) {
+function View({ section, id }: { section: string | undefined; id: string | undefined }) {
   const [error] = useErrorBoundary();
   if (error) {
     return (
@@ -94,7 +95,7 @@ export function App() {
   useAddress();
   const status = useAnswer<Status>('/api/status', STATUS_EVERY_MS);
   const main = useRef<HTMLElement>(null);
-  const [, section = '', id] = location.pathname.split('/').map(decode);
+  const [, section = '', id, ...deeper] = location.pathname.split('/').map(decode);
   const shown = useRef(location.pathname);
   // As after a real page load, the keyboard and a screen reader start at the new view.
   useEffect(() => {
@@ -111,7 +112,7 @@ export function App() {
         </button>
         <a class="brand" href="/" aria-label="agentcol">
           <img src={logo} alt="" width={20} height={20} />
-          <span class="extra">agentcol</span>
+          agentcol
         </a>
         {isIn && <Navigation section={section} />}
         <div class="top-end">
@@ -121,16 +122,7 @@ export function App() {
         </div>
       </header>
       <main ref={main} tabIndex={-1}>
-        {isIn && status.failure && (
-          <p class="banner" role="alert">
-            {status.failure.message} What you see may be out of date. Trying again…
-          </p>
-        )}
-        {isIn && status.value?.queue.problem && (
-          <p class="banner" role="alert">
-            The collector is refusing telemetry: {status.value.queue.problem}
-          </p>
-        )}
+        {!isLockedOut && <Banners status={status.value} />}
         {isIn && status.value && <LedgerNotices {...status.value.ledger} />}
         {isLockedOut ? (
           <SignIn refusal={status.failure} onDone={status.refresh} />
@@ -139,7 +131,7 @@ export function App() {
             {(value) => (
               <StatusContext.Provider value={value}>
                 <CaptureNotice />
-                <View key={location.pathname} section={section} id={id} />
+                <View key={location.pathname} section={deeper.some(Boolean) ? undefined : section} id={id} />
               </StatusContext.Provider>
             )}
           </Loaded>

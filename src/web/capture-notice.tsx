@@ -1,25 +1,17 @@
 // Says on every view whose content is being captured on demand.
-import { useState } from 'preact/hooks';
 import type { Capture } from '../captures/capture.js';
 import { labelOfScope } from '../conventions.js';
-import { post, type RequestFailed } from './data/request.js';
+import { post } from './data/request.js';
 import { useStatus } from './data/status.js';
 import { useAnswer } from './data/use-answer.js';
 import { dayAndClock, SECOND } from './format.js';
+import { CommandButton } from './parts/command-button.js';
 
 export function CaptureNotice() {
   const answer = useAnswer<{ captures: Capture[] }>('/api/captures', 2 * SECOND);
   const mayEnd = useStatus().caller.roles.includes('admin');
-  const [problem, setProblem] = useState<string>();
   const captures = answer.value?.captures ?? [];
   if (captures.length === 0) return null;
-
-  function end({ scope, id, service }: Capture): void {
-    setProblem(undefined);
-    post('/api/captures/end', { [scope]: id, service }).then(answer.refresh, (failure: RequestFailed) =>
-      setProblem(failure.message),
-    );
-  }
 
   return (
     // biome-ignore lint/a11y/noNoninteractiveTabindex: a long list scrolls, also by keyboard
@@ -33,18 +25,18 @@ export function CaptureNotice() {
               {service && ` in ${service}`} until {dayAndClock(until)}. <span class="soft">Started by {by}.</span>
             </span>
             {mayEnd && (
-              <button type="button" class="button" aria-label={`End the capture of ${id}`} onClick={() => end(capture)}>
+              <CommandButton
+                aria-label={`End the capture of ${id}`}
+                what={`end the capture of ${id}`}
+                meanwhile="Ending…"
+                command={() => post('/api/captures/end', { [scope]: id, service }).then(answer.refresh)}
+              >
                 End
-              </button>
+              </CommandButton>
             )}
           </p>
         );
       })}
-      {problem && (
-        <p class="problem" role="alert">
-          {problem}
-        </p>
-      )}
     </section>
   );
 }

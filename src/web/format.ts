@@ -1,4 +1,5 @@
 // Numbers and times as people read them.
+import type { Totals } from '../actions/action.js';
 
 export const SECOND = 1000;
 export const MINUTE = 60 * SECOND;
@@ -36,13 +37,51 @@ export const count = (amount: number, one: string, many = `${one}s`): string =>
 /** A model call often costs a fraction of a cent, which must not read as nothing. */
 export const dollars = (usd: number): string => (usd > 0 && usd < 0.1 ? fractions(usd) : cents(usd));
 
-/** Never passes off the priced part as the whole. */
-export function cost(totals: { cost_usd: number; unpriced_calls: number; calls_without_usage: number }): string {
-  const { cost_usd: usd, unpriced_calls: unpriced, calls_without_usage: unknown } = totals;
-  const missing = unknown > 0 ? 'unknown' : unpriced > 0 && 'unpriced';
-  if (!missing) return dollars(usd);
-  return usd === 0 ? missing : `${dollars(usd)} + ${missing}`;
+const MAX_DECIMALS = 10;
+/** Amounts are given exactly where so many decimals do. */
+const EXACT_DECIMALS = 6;
+
+/** The amounts and their total with equal decimals, rounded so that they add up as they are written. */
+export function dollarsThatAddUp(amounts: readonly number[]): { parts: string[]; total: string } {
+  const least = amounts.reduce((less, usd) => (usd > 0 ? Math.min(less, usd) : less), 1);
+  const most = Math.min(MAX_DECIMALS, Math.max(EXACT_DECIMALS, Math.ceil(-Math.log10(least))));
+  const isExact = (digits: number) =>
+    amounts.every((usd) => usd.toFixed(MAX_DECIMALS) === Number(usd.toFixed(digits)).toFixed(MAX_DECIMALS));
+  let decimals = 2;
+  while (decimals < most && !isExact(decimals)) decimals++;
+  const format = numbers({ style: 'currency', currency: 'USD', minimumFractionDigits: decimals });
+  const unit = 10 ** decimals;
+  let [exact, written] = [0, 0];
+  const parts = amounts.map((usd) => {
+    const before = written;
+    exact += usd;
+    written = Math.round(exact * unit);
+    return format((written - before) / unit);
+  });
+  return { parts, total: format(written / unit) };
 }
+
+/** Never passes off the known part as the whole. */
+export function orUnknown(
+  amount: number,
+  format: (amount: number) => string,
+  missing: number,
+  word = 'unknown',
+): string {
+  if (!missing) return format(amount);
+  return amount === 0 ? word : `${format(amount)} + ${word}`;
+}
+
+export const cost = (
+  totals: Pick<Totals, 'cost_usd' | 'unpriced_calls' | 'calls_without_usage'>,
+  format = dollars,
+): string =>
+  totals.calls_without_usage > 0
+    ? orUnknown(totals.cost_usd, format, totals.calls_without_usage)
+    : orUnknown(totals.cost_usd, format, totals.unpriced_calls, 'unpriced');
+
+export const tokens = (totals: Pick<Totals, 'input_tokens' | 'output_tokens' | 'calls_without_usage'>): string =>
+  orUnknown(totals.input_tokens + totals.output_tokens, compact, totals.calls_without_usage);
 
 export function duration(ms: number | undefined): string {
   if (ms === undefined) return NONE;
@@ -51,12 +90,19 @@ export function duration(ms: number | undefined): string {
   return ms < MINUTE ? `${short(ms / SECOND)} s` : period(ms);
 }
 
-/** A stretch of time in its one largest unit. */
+/** From this many of a unit on, the next smaller one adds too little to be named. */
+const MANY = 10;
+
+/** A stretch of time, to within 5%. */
 export function period(ms: number): string {
+  const [minutes, hours] = [Math.round(ms / MINUTE), Math.round(ms / HOUR)];
   if (ms < MINUTE) return count(Math.round(ms / SECOND), 'second');
-  if (ms < 10 * MINUTE) return `${short(Math.round(ms / (MINUTE / 10)) / 10)} min`;
-  if (ms < HOUR) return `${whole(ms / MINUTE)} min`;
-  return ms < 2 * DAY ? count(Math.round(ms / HOUR), 'hour') : count(Math.round(ms / DAY), 'day');
+  if (minutes < MANY) return `${short(Math.round(ms / (MINUTE / 10)) / 10)} min`;
+  if (minutes < 60) return `${minutes} min`;
+  if (minutes < MANY * 60 && minutes % 60 > 0) return `${Math.floor(minutes / 60)} h ${minutes % 60} min`;
+  if (hours < 48) return count(hours, 'hour');
+  if (hours < MANY * 24 && hours % 24 > 0) return `${Math.floor(hours / 24)} days ${hours % 24} h`;
+  return count(Math.round(ms / DAY), 'day');
 }
 
 export function ago(time: number, now: number): string {

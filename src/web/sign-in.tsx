@@ -3,6 +3,7 @@ import type { TargetedSubmitEvent } from 'preact';
 import { useState } from 'preact/hooks';
 import { decode } from './address.js';
 import { post, type RequestFailed } from './data/request.js';
+import { CommandButton } from './parts/command-button.js';
 
 const LINK_PREFIX = '#token=';
 
@@ -47,12 +48,13 @@ export function SignIn({ refusal, onDone }: { refusal?: RequestFailed; onDone: (
 
 export const SignOut = ({ name }: { name: string }) =>
   name === 'anonymous' ? null : (
-    <button
-      type="button"
+    <CommandButton
       class="quiet"
       title={`Signed in as ${name}`}
-      onClick={() => post('/api/logout', {}).then(() => location.reload())}
+      what="sign out"
+      meanwhile="Signing out…"
+      command={() => post('/api/logout', {}).then(() => location.reload())}
     >
       Sign out
-    </button>
+    </CommandButton>
   );

@@ -191,7 +191,7 @@ function createOracle(runs) {
     escalates(run, filter) &&
     run.actions.some((action) => has(action, filter, ['model'])) &&
     run.actions.some((action) => has(action, filter, ['error_type'])) &&
-    (!filter.tool || run.actions.filter(ran('tool_call')).some((action) => action.tool === filter.tool));
+    (!filter.tool || run.actions.some((action) => action.kind === 'tool_call' && action.tool === filter.tool));
 
   const listedRuns = (filter) =>
     runs.filter(

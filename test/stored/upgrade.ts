@@ -28,10 +28,15 @@ export function directoryOfFormat1() {
   return directory;
 }
 
-/** Runs that began at the same moment come in another order now, and sums may differ in their last digit. */
+/**
+ * Runs that began at the same moment come in another order now, sums may differ in their last digit, and a run that is
+ * still going is no longer said to have answered.
+ */
 const comparable = (answer) =>
   JSON.parse(JSON.stringify(answer), (key, value) => {
     if (key === 'runs' && Array.isArray(value)) return value.toSorted((left, right) => left.id.localeCompare(right.id));
+    if (value?.in_progress && value.sentence === 'Answered without using a tool')
+      return { ...value, sentence: 'Has only asked the model so far' };
     return typeof value === 'number' && value < 1e6 ? Number(value.toFixed(9)) : value;
   });
 

@@ -21,7 +21,7 @@ export function toRunRow(assembled: AssembledRun, revision: number): OpenRun {
     runKey: ((primaries[0] ?? nodes[0]) as Node).observation.seq,
     revision,
     receivedAt,
-    sentence: describeRun(actions),
+    sentence: describeRun(actions, run),
     pattern: new RunPattern(assembled),
     isCounted: run.action_count === 0 || !actions.every(isEvaluation),
     isTimed:

@@ -153,14 +153,16 @@ const measuresOf = (of: (measure: Measure) => number): Measures =>
     MEASURES.map((measure) => [measure, Math.max(0, measure === 'cost_usd' ? roundUsd(of(measure)) : of(measure))]),
   ) as Measures;
 
+const largestFirst = (measure: Measure): string => `ROUND(CAST(${measure} AS DECIMAL(38, 10)), 10) DESC`;
+
 export const breakdown =
   ({ store, labels }: Context): Ledger['breakdown'] =>
-  async ({ by, sort = 'cost_usd', limit, ...filter }): Promise<Breakdown> => {
+  async ({ by, sort = 'cost_usd', then_by, limit, ...filter }): Promise<Breakdown> => {
     const columns = columnsOf(by, labels);
     const conditions = new Conditions(filter, labels);
     const keys = columns.map((_, index) => `key${index}`).join();
     const sums = MEASURES.map((measure) => `COALESCE(SUM(${measure}), 0) AS ${measure}`).join();
-    const order = `ROUND(CAST(${sort} AS DECIMAL(38, 10)), 10) DESC, ${keys}`;
+    const order = [largestFirst(sort), ...(then_by ? [largestFirst(then_by)] : []), keys].join();
     const { total, top, scores } = await store.query({ tables: ['runs', 'actions'] }, async (stored) => {
       const reader = withScoreColumns(stored, by, columns);
       const parts = await partsOf(reader, conditions, columns, by.includes('agent') || filter.agent !== undefined);

@@ -37,6 +37,10 @@ export const sql = (texts: TemplateStringsArray, ...parts: readonly Part[]): Cla
 
 export const allOf = (...conditions: readonly Part[]): Clause => join(' AND ', ['TRUE', ...conditions]);
 
+/** Undefined when none is given. */
+const allGiven = (...conditions: readonly Part[]): Clause | undefined =>
+  conditions.some((condition) => condition !== undefined) ? allOf(...conditions) : undefined;
+
 export const ask = <Row>(reader: Reader, { text, parameters }: Clause): Promise<Row[]> =>
   reader.all<Row>(text, parameters);
 
@@ -59,8 +63,9 @@ const named = (value: string | undefined, column: string): Clause | undefined =>
 const listed = (value: string | undefined, column: string): Clause | undefined =>
   given(value && toList([value]), `strpos(${column}, ?) > 0`);
 
-const escalated = (wanted: boolean | undefined): string | undefined =>
-  wanted === undefined ? undefined : `escalations ${wanted ? '>' : '='} 0`;
+/** The condition or its opposite, as wanted. One that is NULL does not hold. */
+const whether = (wanted: boolean | undefined, condition: Part): Clause | undefined =>
+  wanted === undefined ? undefined : sql`(${condition}) IS ${wanted ? 'TRUE' : 'NOT TRUE'}`;
 
 export function inPattern(id: string | undefined): Clause | undefined {
   if (id === undefined) return undefined;
@@ -152,7 +157,7 @@ export class Conditions {
       given(outcome, 'outcome = ?'),
       given(error_type, 'error_type = ?'),
       bearsId(search, 'trace_id'),
-      await this.inRuns(reader, escalated(this.filter.escalated), {}),
+      await this.inRuns(reader, this.ofTrouble, {}),
       await this.inRuns(reader, hasScore(this.filter.score), {}),
       await this.inRuns(reader, inPattern(this.filter.pattern), {}),
     );
@@ -184,17 +189,26 @@ export class Conditions {
   /** Undefined when the filter says nothing of a run as a whole. */
   private get ofWholeRun(): Clause | undefined {
     const { tool, model, outcome, error_type, search } = this.filter;
-    const conditions = [
+    return allGiven(
       given(outcome, 'outcome = ?'),
-      escalated(this.filter.escalated),
-      listed(tool, 'tools'),
+      this.ofTrouble,
+      tool === undefined ? undefined : sql`(${listed(tool, 'tools')} OR ${listed(tool, 'blocked_tools')})`,
       listed(model, 'models'),
       listed(error_type, 'error_types'),
       hasScore(this.filter.score),
       inPattern(this.filter.pattern),
       bearsId(search, 'substr(run_id, 1, 32)'),
-    ];
-    return conditions.some((condition) => condition !== undefined) ? allOf(...conditions) : undefined;
+    );
+  }
+
+  /** What a run met on its way, whatever its outcome. */
+  private get ofTrouble(): Clause | undefined {
+    const { tool, escalated, tool_failed, blocked } = this.filter;
+    return allGiven(
+      whether(escalated, 'escalations > 0'),
+      whether(tool_failed, listed(tool, 'failed_tools') ?? 'tool_errors > 0'),
+      whether(blocked, listed(tool, 'blocked_tools') ?? 'blocked > 0'),
+    );
   }
 
   private async inRuns(reader: Reader, condition: Part, scope: Scope): Promise<Clause | undefined> {

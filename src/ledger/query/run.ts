@@ -113,7 +113,7 @@ export function runQueries(context: Context): Pick<Ledger, 'run' | 'content'> {
       const details = actions.map(
         (action, index): ActionDetail => detailOf(action, lists[index] ?? [], content[index] ?? [], attributes),
       );
-      return { ...run, sentence: describeRun(actions), actions: details };
+      return { ...run, sentence: describeRun(actions, run), actions: details };
     },
 
     async content(runId, actionId) {

@@ -2,7 +2,7 @@ import { type Session, UNKNOWN } from '../../actions/action.js';
 import { progressOf } from '../../actions/session.js';
 import { roundUsd } from '../../actions/summarise.js';
 import type { Context } from '../context.js';
-import type { Filter, Ledger } from '../ledger.js';
+import { BadQuery, type Filter, type Ledger, type SessionQuery } from '../ledger.js';
 import type { Reader } from '../store.js';
 import { movesOf } from '../waiting.js';
 import { allOf, ask, Conditions, clause, sql } from './conditions.js';
@@ -94,6 +94,35 @@ async function findSessions(
   return rows.map(({ id, newest }) => [newest, id]);
 }
 
+/** Those that wait, the longest first. A position holds since when. */
+async function findLongestWaiting(
+  { store, labels }: Context,
+  reader: Reader,
+  { filter, count, after }: Wanted,
+  step: string | undefined,
+): Promise<Position[]> {
+  const found: Position[] = [];
+  for (let [since, id] = after ?? [-Number.MAX_SAFE_INTEGER, '']; found.length < count; ) {
+    const { text, parameters } = allOf(
+      clause('since >= ? AND (since > ? OR session_id > ?)', Math.floor(since), Math.floor(since), id),
+      step === undefined ? undefined : clause('step = ?', step),
+    );
+    const candidates = await store.database.tuples<[number, string]>(
+      `SELECT since, session_id FROM waiting_sessions WHERE ${text} ORDER BY since, session_id LIMIT ${FEW_WAITING}`,
+      parameters,
+    );
+    const among = candidates.map(([, candidate]) => candidate);
+    const wanted = { filter, among, count: among.length, after: undefined };
+    const matching = new Set(
+      (await findSessions({ ...reader, recentTimes: [] }, labels, wanted)).map(([, one]) => one),
+    );
+    found.push(...candidates.filter(([, candidate]) => matching.has(candidate)));
+    if (candidates.length < FEW_WAITING) break;
+    [since, id] = candidates.at(-1) as Position;
+  }
+  return found;
+}
+
 export function sessionQueries(context: Context): Pick<Ledger, 'sessions' | 'session'> {
   const { store, labels } = context;
 
@@ -124,14 +153,20 @@ export function sessionQueries(context: Context): Pick<Ledger, 'sessions' | 'ses
     return found;
   }
 
+  function find(reader: Reader, wanted: Wanted, { waiting, step, sort }: SessionQuery): Promise<Position[]> {
+    if (step === undefined && sort !== 'waiting_since') {
+      return waiting === undefined ? findSessions(reader, labels, wanted) : findByWaiting(reader, wanted, waiting);
+    }
+    if (waiting !== false && sort !== 'last_active') return findLongestWaiting(context, reader, wanted, step);
+    throw new BadQuery('step and sort=waiting_since list sessions that wait, the longest first, and no others');
+  }
+
   return {
-    async sessions({ limit: asked, cursor, waiting, ...filter } = {}) {
+    async sessions({ limit: asked, cursor, waiting, step, sort, ...filter } = {}) {
       const limit = limitOf(asked);
       const wanted = { filter, among: undefined, count: limit + 1, after: positionOf(cursor) };
       return store.query(BOTH_TABLES, async (reader) => {
-        const found = await (waiting === undefined
-          ? findSessions(reader, labels, wanted)
-          : findByWaiting(reader, wanted, waiting));
+        const found = await find(reader, wanted, { waiting, step, sort });
         const sessions = await describe(
           context,
           reader,

@@ -1,5 +1,6 @@
 // The summary, the series and the report: the same totals, for all that matches or for each step or agent.
 import { type AgentReport, type Point, UNKNOWN } from '../../actions/action.js';
+import { type TimeSteps, timeSteps } from '../../actions/time-steps.js';
 import type { Context } from '../context.js';
 import { BadQuery, type Filter, type Ledger } from '../ledger.js';
 import { ask, Conditions, sql } from './conditions.js';
@@ -34,20 +35,32 @@ interface Groups {
 }
 
 interface Grouping {
-  /** The width of a step, if the totals are split by time. */
-  readonly stepMs?: number;
+  /** Given if the totals are split by time. */
+  readonly steps?: { readonly widthMs: number; readonly offsets: TimeSteps['offsets'] };
   readonly by?: readonly ('service' | 'agent')[];
   /** Whether the durations of each agent's invocations are wanted. */
   readonly timesAgents?: boolean;
 }
 
+function stepColumn({ widthMs, offsets: [first, ...later] }: NonNullable<Grouping['steps']>): string {
+  const offset = later.reduce(
+    (before, { from, ms }) => `CASE WHEN time >= ${from} THEN ${ms} ELSE ${before} END`,
+    `${first.ms}`,
+  );
+  return `FLOOR((time + ${offset}) / ${widthMs}) AS step`;
+}
+
+/** Whether each whole hour lies within one step, so that roll-ups can answer. */
+const keepsHours = ({ widthMs, offsets: [first, ...later] }: NonNullable<Grouping['steps']>): boolean =>
+  [widthMs, first.ms, ...later.flatMap(({ from, ms }) => [from, ms])].every((ms) => ms % HOUR_MS === 0);
+
 async function addUp(
   { store, labels }: Context,
   filter: Filter,
-  { stepMs, by = [], timesAgents }: Grouping,
+  { steps, by = [], timesAgents }: Grouping,
 ): Promise<Groups> {
-  const keys = [...by, ...(stepMs ? [`FLOOR(time / ${stepMs}) AS step`] : [])];
-  const isHourly = (stepMs ?? 0) % HOUR_MS === 0;
+  const keys = [...by, ...(steps ? [stepColumn(steps)] : [])];
+  const isHourly = !steps || keepsHours(steps);
   const bucket = timesAgents || filter.agent !== undefined ? 'bucket' : 'CAST(NULL AS BIGINT)';
   const conditions = new Conditions(filter, labels);
   const selected = keys.map((key) => `${key}, `).join('');
@@ -134,16 +147,17 @@ export function totalQueries(context: Context): Pick<Ledger, 'summary' | 'series
       return lines.sort((left, right) => right.invocations - left.invocations);
     },
 
-    async series({ stepMs, by, ...filter }) {
-      const width = Math.max(1, Math.ceil(stepMs / MINUTE_MS)) * MINUTE_MS;
-      const groups = await addUp(context, filter, { stepMs: width, by: by === 'agent' ? [by] : [] });
+    async series({ stepMs, by, time_zone = 'UTC', ...filter }) {
+      const widthMs = Math.max(1, Math.ceil(stepMs / MINUTE_MS)) * MINUTE_MS;
+      const { offsets, startOf } = timeSteps(widthMs, time_zone, filter);
+      const groups = await addUp(context, filter, { steps: { widthMs, offsets }, by: by === 'agent' ? [by] : [] });
       const steps = split(groups, ({ step }) => step);
       if (steps.length > MAX_POINTS) {
         throw new BadQuery(`step: this would give over ${MAX_POINTS} points; take a longer step or a shorter time`);
       }
       return steps.flatMap(([step, groups]): Point[] => {
         const point = (own: Groups, group?: string): Point => ({
-          time: step * width,
+          time: startOf(step),
           ...(group !== undefined && { group }),
           ...summarise(own, filter.agent !== undefined),
         });

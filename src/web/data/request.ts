@@ -8,10 +8,14 @@ export class RequestFailed extends Error {
   }
 }
 
-/** The answer's JSON text. Whatever goes wrong is a `RequestFailed`. */
-export async function request(path: string, init?: RequestInit): Promise<string> {
+export const NOT_ANSWERING = 'The collector is not answering.';
+
+const QUERY_TIMEOUT_MS = 120_000;
+const COMMAND_TIMEOUT_MS = 8000;
+
+async function request(path: string, init: RequestInit, silence: string): Promise<string> {
   const unreachable = (): never => {
-    throw new RequestFailed(0, 'The collector is not answering.');
+    throw new RequestFailed(0, silence);
   };
   const response = await fetch(path, init).catch(unreachable);
   if (response.ok) return response.text().catch(unreachable);
@@ -19,5 +23,18 @@ export async function request(path: string, init?: RequestInit): Promise<string>
   throw new RequestFailed(response.status, String(answer?.error ?? `The collector answered ${response.status}.`));
 }
 
+/** Like `post`, it gives the answer's JSON text, and whatever goes wrong is a `RequestFailed`. */
+export const get = (path: string, stop: AbortSignal): Promise<string> =>
+  request(path, { signal: AbortSignal.any([stop, AbortSignal.timeout(QUERY_TIMEOUT_MS)]) }, NOT_ANSWERING);
+
 export const post = (path: string, body: unknown): Promise<string> =>
-  request(path, { method: 'POST', headers: { 'content-type': 'application/json' }, body: JSON.stringify(body) });
+  request(
+    path,
+    {
+      method: 'POST',
+      headers: { 'content-type': 'application/json' },
+      body: JSON.stringify(body),
+      signal: AbortSignal.timeout(COMMAND_TIMEOUT_MS),
+    },
+    `${NOT_ANSWERING} It may still act on the request.`,
+  );

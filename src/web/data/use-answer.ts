@@ -1,10 +1,28 @@
 import { useEffect, useRef, useState } from 'preact/hooks';
-import { type RequestFailed, request } from './request.js';
+import { get, NOT_ANSWERING, type RequestFailed } from './request.js';
+import { shared } from './shared.js';
 
 /** After an answer the page rests this many times as long as it took, so that a slow query never hogs the collector. */
 const REST_FACTOR = 2;
 const MIN_REST_MS = 100;
 const RETRY_MS = 2000;
+/** An answer that takes longer is still waited for, but the page no longer passes for live. */
+const LATE_MS = 5000;
+const SERVER_ERROR = 500;
+
+/** Why an answer is out of date, for each that is. */
+const outages = shared<ReadonlyMap<object, string>>(new Map());
+
+function noteOutage(of: object, cause: string | undefined): void {
+  if (outages.get().get(of) === cause) return;
+  const next = new Map(outages.get());
+  if (cause === undefined) next.delete(of);
+  else next.set(of, cause);
+  outages.set(next);
+}
+
+/** Why something on the page is out of date, while it is. */
+export const useOutage = (): string | undefined => [...outages.use().values()][0];
 
 export interface Answer<Value> {
   /** The latest answer. It stays while a later request fails. */
@@ -35,14 +53,17 @@ export function useAnswer<Value>(path: string | undefined, everyMs = Number.POSI
           wake.current = resolve;
         });
         const began = performance.now();
+        const late = setTimeout(noteOutage, LATE_MS, stop, NOT_ANSWERING);
         try {
-          const text = await request(path, { signal });
+          const text = await get(path, signal).finally(() => clearTimeout(late));
+          noteOutage(stop, undefined);
           if (text !== shown && !signal.aborted) setOutcome({ path, value: JSON.parse(text) });
           shown = text;
         } catch (error) {
           if (signal.aborted) return;
           shown = undefined;
           const failure = error as RequestFailed;
+          noteOutage(stop, failure.status === 0 || failure.status >= SERVER_ERROR ? failure.message : undefined);
           const isGone = failure.status === 404;
           setOutcome((last) => ({ path, failure, value: last.path === path && !isGone ? last.value : undefined }));
         }
@@ -54,7 +75,10 @@ export function useAnswer<Value>(path: string | undefined, everyMs = Number.POSI
 
     document.addEventListener('visibilitychange', () => document.hidden || wake.current(), { signal });
     follow(path);
-    return () => stop.abort();
+    return () => {
+      stop.abort();
+      noteOutage(stop, undefined);
+    };
   }, [path, everyMs]);
 
   return { ...(outcome.path === path ? outcome : {}), refresh: () => wake.current() };

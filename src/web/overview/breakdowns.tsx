@@ -1,103 +1,95 @@
 // The period's totals by agent, model and tool. Each line leads to its runs.
-import type { AgentReport, Summary } from '../../actions/action.js';
+import type { AgentReport } from '../../actions/action.js';
 import { type Query, withQuery } from '../address.js';
-import { compact, cost, duration, largestFirst, NONE, percent, whole } from '../format.js';
-import { Meter, Panel } from '../parts/layout.js';
-import { Table } from '../parts/table.js';
+import { useAnswer } from '../data/use-answer.js';
+import { duration, NONE, percent, SECOND, whole } from '../format.js';
+import { BreakdownTable, type Line, measureColumn } from '../parts/breakdown-table.js';
+import { Panel } from '../parts/layout.js';
+import type { Column } from '../parts/table.js';
 
-const SHOWN = 8;
+const LATENCY_EVERY_MS = 5 * SECOND;
 
-const RunsLink = ({ name, filter }: { name: string; filter: Query }) => (
-  <a class="row-link cut" href={withQuery('/runs', filter)}>
-    {name}
-  </a>
-);
+const SPEND = [
+  measureColumn('Tokens in', 'input_tokens', 'extra'),
+  measureColumn('Tokens out', 'output_tokens', 'extra'),
+  measureColumn('Cost', 'cost_usd'),
+];
 
-const ofMore = (total: number): string | undefined => (total > SHOWN ? `${SHOWN} of ${whole(total)}` : undefined);
-const orNone = (value: number | undefined, format: (value: number) => string): string => (value ? format(value) : NONE);
+const failures = (
+  measure: 'run_errors' | 'model_errors' | 'tool_errors',
+  all: (line: Line) => number,
+): Column<Line> => ({
+  ...measureColumn('Failed', measure),
+  cell: (line) =>
+    line[measure] === 0 ? (
+      NONE
+    ) : (
+      <>
+        {whole(line[measure])} <span class="soft extra">({percent(line[measure] / all(line))})</span>
+      </>
+    ),
+});
 
-export function Agents({ agents, filter }: { agents: readonly AgentReport[]; filter: Query }) {
+export function Agents({ filter }: { filter: Query }) {
+  const report = useAnswer<{ agents: AgentReport[] }>(withQuery('/api/report', filter), LATENCY_EVERY_MS).value;
+  const latency = (name: string, measure: 'avg_duration_ms' | 'p95_duration_ms'): Column<Line> => ({
+    name,
+    look: 'number extra',
+    cell: ({ key }) =>
+      key &&
+      duration(report?.agents.find(({ service, agent }) => service === key.service && agent === key.agent)?.[measure]),
+  });
   return (
-    <Panel title="Agents" aside={ofMore(agents.length)}>
-      <Table
-        rows={agents.toSorted((a, b) => b.invocations - a.invocations).slice(0, SHOWN)}
-        keyOf={({ service, agent }) => `${service} ${agent}`}
+    <Panel title="Agents">
+      <BreakdownTable
+        noun="agent"
+        by={['service', 'agent']}
+        filter={filter}
+        sort="cost_usd"
+        thenBy="runs"
+        empty="No agent ran in this period."
         columns={[
-          {
-            name: 'Agent',
-            look: 'main',
-            cell: ({ agent, service }) => <RunsLink name={agent} filter={{ ...filter, service, agent }} />,
-          },
-          { name: 'Service', look: 'extra soft', cell: ({ service }) => <span class="cut">{service}</span> },
-          { name: 'Invoked', look: 'number', cell: (line) => whole(line.invocations) },
-          { name: 'Failed', look: 'number', cell: (line) => orNone(line.error_rate, percent) },
-          { name: 'Escalated', look: 'number extra', cell: (line) => orNone(line.escalation_rate, percent) },
-          { name: 'Average', look: 'number extra', cell: (line) => duration(line.avg_duration_ms) },
-          { name: '95th pct.', look: 'number extra', cell: (line) => duration(line.p95_duration_ms) },
-          { name: 'Tokens', look: 'number extra', cell: (line) => compact(line.input_tokens + line.output_tokens) },
-          { name: 'Cost', look: 'number', cell: cost },
+          { name: 'Service', look: 'extra soft', cell: ({ key }) => <span class="name">{key?.service}</span> },
+          measureColumn('Runs', 'runs'),
+          failures('run_errors', (line) => line.runs - line.partial_runs),
+          measureColumn('Escalations', 'escalations', 'extra'),
+          latency('Average', 'avg_duration_ms'),
+          latency('95th pct.', 'p95_duration_ms'),
+          ...SPEND,
         ]}
       />
     </Panel>
   );
 }
 
-export function Models({ summary, filter }: { summary: Summary; filter: Query }) {
-  const models = Object.entries(summary.models).sort(
-    ([, a], [, b]) => b.cost_usd - a.cost_usd || b.model_calls - a.model_calls,
-  );
-  return (
-    <Panel title="Models" aside={ofMore(models.length)}>
-      {models.length === 0 ? (
-        <p class="panel-body soft">No model was asked in this period.</p>
-      ) : (
-        <Table
-          rows={models.slice(0, SHOWN)}
-          keyOf={([model]) => model}
-          columns={[
-            { name: 'Model', look: 'main', cell: ([model]) => <RunsLink name={model} filter={{ ...filter, model }} /> },
-            { name: 'Calls', look: 'number', cell: ([, totals]) => whole(totals.model_calls) },
-            { name: 'Failed', look: 'number extra', cell: ([, totals]) => orNone(totals.model_errors, whole) },
-            {
-              name: 'Tokens',
-              look: 'number',
-              cell: ([, totals]) => compact(totals.input_tokens + totals.output_tokens),
-            },
-            { name: 'Cost', look: 'number', cell: ([, totals]) => cost(totals) },
-          ]}
-        />
-      )}
-    </Panel>
-  );
-}
+export const Models = ({ filter }: { filter: Query }) => (
+  <Panel title="Models">
+    <BreakdownTable
+      noun="model"
+      by={['model']}
+      filter={filter}
+      sort="cost_usd"
+      thenBy="model_calls"
+      empty="No model was asked in this period."
+      columns={[measureColumn('Calls', 'model_calls'), measureColumn('Failed', 'model_errors'), ...SPEND]}
+    />
+  </Panel>
+);
 
-export function Tools({ summary, filter }: { summary: Summary; filter: Query }) {
-  const tools = largestFirst(summary.tool_calls);
-  const failures = new Map(Object.entries(summary.tool_errors_by_name));
-  const most = tools[0]?.[1] ?? 1;
-  return (
-    <Panel title="Top tools" aside={ofMore(tools.length)}>
-      {tools.length === 0 ? (
-        <p class="panel-body soft">No tool was called in this period.</p>
-      ) : (
-        <Table
-          rows={tools.slice(0, SHOWN)}
-          keyOf={([tool]) => tool}
-          columns={[
-            { name: 'Tool', look: 'main', cell: ([tool]) => <RunsLink name={tool} filter={{ ...filter, tool }} /> },
-            {
-              name: 'Calls',
-              look: 'number',
-              cell: ([, calls]) => (
-                <span class="metered">
-                  {whole(calls)} <Meter share={calls / most} />
-                </span>
-              ),
-            },
-            { name: 'Failed', look: 'number', cell: ([tool]) => orNone(failures.get(tool) ?? 0, whole) },
-          ]}
-        />
-      )}
-    </Panel>
-  );
-}
+export const Tools = ({ filter }: { filter: Query }) => (
+  <Panel title="Top tools">
+    <BreakdownTable
+      noun="tool"
+      by={['tool']}
+      filter={filter}
+      sort="tool_errors"
+      thenBy="tool_calls"
+      empty="No tool was called in this period."
+      columns={[
+        measureColumn('Calls', 'tool_calls'),
+        measureColumn('Blocked', 'blocked'),
+        failures('tool_errors', (line) => line.tool_calls),
+      ]}
+    />
+  </Panel>
+);

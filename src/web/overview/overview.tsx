@@ -1,30 +1,24 @@
-import type { AgentReport, Point, Run, Summary } from '../../actions/action.js';
+import type { Point, Run, Summary } from '../../actions/action.js';
 import type { Alert } from '../../alerts/alert.js';
-import { changed, currentQuery, withQuery } from '../address.js';
+import { currentQuery, type Query, withQuery } from '../address.js';
 import { AlertList, useFiringAlerts } from '../alerts/alert-list.js';
+import { currentFilter, isFiltered, useNames } from '../data/filter.js';
 import { useAnswer } from '../data/use-answer.js';
 import { useNow } from '../data/use-now.js';
-import { DAY, HOUR, MINUTE, SECOND } from '../format.js';
-import { NameChoice, Segments } from '../parts/filters.js';
+import { SECOND } from '../format.js';
+import { LabelChoices, NameChoice, Segments } from '../parts/filters.js';
 import { Ago, Heading, Panel } from '../parts/layout.js';
+import { DateRange } from '../parts/period.js';
 import { Empty, Loaded } from '../parts/states.js';
 import { Agents, Models, Tools } from './breakdowns.js';
 import { Budgets } from './budgets.js';
 import { FirstSteps } from './first-steps.js';
 import { Exporters, Privacy } from './health.js';
+import { currentRange, RANGES, type Range, TIME_ZONE, USUAL_RANGE } from './range.js';
 import { Trends } from './trends.js';
 
 const EVERY_MS = 3 * SECOND;
 const SHOWN_ALERTS = 5;
-
-const USUAL_RANGE = { name: '24h', steps: 24, stepMs: HOUR };
-const RANGES = [
-  { name: '1h', steps: 30, stepMs: 2 * MINUTE },
-  USUAL_RANGE,
-  { name: '7d', steps: 28, stepMs: 6 * HOUR },
-  { name: '30d', steps: 30, stepMs: DAY },
-  { name: '90d', steps: 30, stepMs: 3 * DAY },
-];
 
 const URGENCY: Record<Alert['severity'], number> = { info: 0, warning: 1, critical: 2 };
 
@@ -55,27 +49,30 @@ function OpenAlerts() {
   );
 }
 
-function Figures({ latest }: { latest: Run }) {
-  const { range: chosen, by, service, agent } = currentQuery();
-  const { name: since, steps, stepMs } = RANGES.find(({ name }) => name === chosen) ?? USUAL_RANGE;
-  const filter = { since, service, agent };
-  const summary = useAnswer<Summary>(withQuery('/api/summary', filter), EVERY_MS);
-  const points =
-    useAnswer<{ points: Point[] }>(withQuery('/api/series', { ...filter, step: stepMs, by }), EVERY_MS).value?.points ??
-    [];
-  const agents =
-    useAnswer<{ agents: AgentReport[] }>(withQuery('/api/report', { since }), EVERY_MS).value?.agents ?? [];
-  const current = Math.floor(useNow() / stepMs);
-  const times = Array.from({ length: steps + 1 }, (_, step) => (current - steps + step) * stepMs);
-  const chosenAgents = agents.filter(
-    (line) => (!service || line.service === service) && (!agent || line.agent === agent),
+function Charts({ summary, filter, range }: { summary: Summary; filter: Query; range: Range }) {
+  const { by } = currentQuery();
+  const path = withQuery('/api/series', { ...filter, step: range.stepMs, time_zone: TIME_ZONE, by });
+  const { value, failure } = useAnswer<{ points: Point[] }>(path, EVERY_MS);
+  return (
+    <>
+      {failure && !value && <p class="problem">The charts could not be loaded: {failure.message}</p>}
+      <Trends summary={summary} points={value?.points ?? []} times={range.times} stepMs={range.stepMs} by={by} />
+    </>
   );
+}
+
+const NO_DATES = { since: undefined, until: undefined };
+
+function Figures({ latest }: { latest: Run }) {
+  const range = currentRange(useNow());
+  const chosen = currentFilter(['service', 'agent']);
+  const filter = { ...chosen, since: range.since, until: range.until };
+  const summary = useAnswer<Summary>(withQuery('/api/summary', filter), EVERY_MS);
+  const names = useNames(filter);
 
   return (
     <>
       <Heading title="Overview">
-        <NameChoice name="service" names={agents.map((line) => line.service)} />
-        <NameChoice name="agent" names={agents.map((line) => line.agent)} />
         <Segments
           name="by"
           label="Split the charts"
@@ -88,41 +85,45 @@ function Figures({ latest }: { latest: Run }) {
         <Segments
           name="range"
           label="Period"
-          options={RANGES.map(({ name }) => [name === USUAL_RANGE.name ? '' : name, name])}
+          options={[...RANGES.keys()].map((name) => [name === USUAL_RANGE ? '' : name, name])}
+          also={NO_DATES}
         />
       </Heading>
+      <div class="controls filters">
+        <NameChoice name="service" names={names.service} />
+        <NameChoice name="agent" names={names.agent} />
+        <LabelChoices names={names} />
+        <DateRange />
+      </div>
       <Loaded answer={summary}>
         {(totals) =>
-          totals.runs + totals.model_calls > 0 ? (
-            <Trends summary={totals} points={points} times={times} stepMs={stepMs} by={by} />
+          totals.runs + totals.model_calls + Object.keys(totals.tool_calls).length > 0 ? (
+            <Charts summary={totals} filter={filter} range={range} />
           ) : (
             <div class="panel">
-              <Empty title={`No runs in the last ${since}${service || agent ? ' that match' : ''}`}>
+              <Empty title={`No runs ${range.words}${isFiltered(chosen) ? ' that match' : ''}`}>
                 <p>
                   The latest of all was <Ago time={latest.time} />.
                 </p>
-                <a href={changed({ range: '90d', service: undefined, agent: undefined })}>
-                  Show everything of the last 90 days
-                </a>
+                <a href="/?range=90d">Show everything of the last 90 days</a>
               </Empty>
             </div>
           )
         }
       </Loaded>
       <div class="columns level">
-        {' '}
         <OpenAlerts />
         <Budgets />
       </div>
-      {chosenAgents.length > 0 && <Agents agents={chosenAgents} filter={filter} />}
+      <Agents filter={filter} />
       <div class="columns even">
         <div class="stack">
-          {summary.value && <Tools summary={summary.value} filter={filter} />}
+          <Tools filter={filter} />
           <Exporters />
         </div>
         <div class="stack">
-          {summary.value && <Models summary={summary.value} filter={filter} />}
-          <Privacy service={service} />
+          <Models filter={filter} />
+          <Privacy service={currentQuery().service} />
         </div>
       </div>
     </>
@@ -139,7 +140,7 @@ export function Overview() {
         ) : (
           <>
             <Heading title="Overview" />
-            <FirstSteps />{' '}
+            <FirstSteps />
             <div class="columns even level">
               <Exporters />
               <Privacy />

@@ -1,12 +1,16 @@
 // The six figures of the overview, each over time.
 import type { Point, Summary } from '../../actions/action.js';
-import { compact, cost, count, dollars, duration, NONE, percent, sum, whole } from '../format.js';
+import { compact, cost, count, dollars, duration, NONE, percent, sum, tokens, whole } from '../format.js';
 import { Chart, SERIES_COLOURS, type Series } from './chart.js';
 
 interface Measure {
   readonly name: string;
   readonly of: (totals: Summary) => number | undefined;
   readonly format: (value: number) => string;
+  /** Where the period's figure says more than `format` does. */
+  readonly figure?: (totals: Summary) => string;
+  /** How many calls the value leaves out. */
+  readonly missing?: (totals: Summary) => number;
   readonly note: (totals: Summary) => string;
   readonly isAmount: boolean;
   readonly top: number;
@@ -14,12 +18,23 @@ interface Measure {
 
 const rate = (part: number, all: number): number | undefined => (all > 0 ? part / all : undefined);
 
+const some = (amount: number, noun: string, words: string): string | false =>
+  amount > 0 && `${count(amount, noun)} ${words}`;
+const partial = (totals: Summary) => some(totals.partial_runs, 'partial run', 'left out');
+const unpriced = (totals: Summary) => some(totals.unpriced_calls, 'call', 'without a known price');
+const withoutUsage = (totals: Summary) => some(totals.calls_without_usage, 'call', 'without usage');
+const notes = (...all: (string | false)[]): string => all.filter(Boolean).join('; ');
+
 const OF_RUNS: readonly Measure[] = [
   {
     name: 'Runs',
     of: (totals) => totals.runs,
     format: compact,
-    note: (totals) => count(sum(Object.values(totals.tool_calls)), 'tool call'),
+    note: (totals) =>
+      notes(
+        `with ${count(sum(Object.values(totals.tool_calls)), 'tool call')}`,
+        some(totals.partial_runs, 'run', 'known only in part'),
+      ),
     isAmount: true,
     top: 4,
   },
@@ -27,8 +42,7 @@ const OF_RUNS: readonly Measure[] = [
     name: 'Error rate',
     of: (totals) => rate(totals.run_errors, totals.runs - totals.partial_runs),
     format: percent,
-    note: (totals) =>
-      `${whole(totals.run_errors)} failed${totals.partial_runs > 0 ? `; ${whole(totals.partial_runs)} partial left out` : ''}`,
+    note: (totals) => notes(`${whole(totals.run_errors)} failed`, partial(totals)),
     isAmount: false,
     top: 0.1,
   },
@@ -44,7 +58,7 @@ const OF_RUNS: readonly Measure[] = [
     name: 'Latency, 95th percentile',
     of: (totals) => totals.p95_duration_ms,
     format: duration,
-    note: (totals) => `${duration(totals.avg_duration_ms)} on average`,
+    note: (totals) => notes(`${duration(totals.avg_duration_ms)} on average`, partial(totals)),
     isAmount: false,
     top: 4,
   },
@@ -80,24 +94,22 @@ const OF_MODEL_CALLS: readonly Measure[] = [
     name: 'Cost per call',
     of: (totals) => rate(totals.cost_usd, totals.model_calls - totals.unpriced_calls - totals.calls_without_usage),
     format: dollars,
-    note: () => 'on average',
+    note: (totals) =>
+      notes('on average', some(totals.unpriced_calls + totals.calls_without_usage, 'call', 'of unknown cost left out')),
     isAmount: false,
     top: 0.0004,
   },
 ];
-
-const unpriced = ({ unpriced_calls: calls }: Summary): string[] =>
-  calls > 0 ? [`${count(calls, 'call')} without a known price`] : [];
-const withoutUsage = ({ calls_without_usage: calls }: Summary): string[] =>
-  calls > 0 ? [`${count(calls, 'call')} without usage`] : [];
 
 const OF_SPEND: readonly Measure[] = [
   {
     name: 'Tokens',
     of: (totals) => totals.input_tokens + totals.output_tokens,
     format: compact,
+    figure: tokens,
+    missing: (totals) => totals.calls_without_usage,
     note: (totals) =>
-      [`${compact(totals.input_tokens)} in, ${compact(totals.output_tokens)} out`, ...withoutUsage(totals)].join('; '),
+      notes(`${compact(totals.input_tokens)} in, ${compact(totals.output_tokens)} out`, withoutUsage(totals)),
     isAmount: true,
     top: 4,
   },
@@ -105,8 +117,9 @@ const OF_SPEND: readonly Measure[] = [
     name: 'Cost',
     of: (totals) => totals.cost_usd,
     format: dollars,
-    note: (totals) =>
-      [...unpriced(totals), ...withoutUsage(totals)].join('; ') || count(totals.model_calls, 'model call'),
+    figure: cost,
+    missing: (totals) => totals.unpriced_calls + totals.calls_without_usage,
+    note: (totals) => notes(`for ${count(totals.model_calls, 'model call')}`, unpriced(totals), withoutUsage(totals)),
     isAmount: true,
     top: 0.0004,
   },
@@ -114,13 +127,17 @@ const OF_SPEND: readonly Measure[] = [
 
 const OTHERS = 'All others';
 
-/** The busiest groups, by name so that each keeps its colour, and whether there are more. */
-function groupsIn(points: readonly Point[]): { named: (string | undefined)[]; hasOthers: boolean } {
+/** The groups with the largest share of the cost or of the work, by name so that each keeps its colour. */
+function groupsIn(points: readonly Point[], summary: Summary): { named: (string | undefined)[]; hasOthers: boolean } {
+  const work = ({ runs, model_calls }: Summary): number => runs + model_calls;
   const weights = new Map<string | undefined, number>();
-  for (const { group, runs, model_calls } of points) weights.set(group, (weights.get(group) ?? 0) + runs + model_calls);
-  const busiest = [...weights].sort(([, a], [, b]) => b - a).map(([group]) => group);
-  const hasOthers = busiest.length > SERIES_COLOURS.length;
-  return { named: busiest.slice(0, SERIES_COLOURS.length - Number(hasOthers)).sort(), hasOthers };
+  for (const point of points) {
+    const weight = (rate(work(point), work(summary)) ?? 0) + (rate(point.cost_usd, summary.cost_usd) ?? 0);
+    weights.set(point.group, (weights.get(point.group) ?? 0) + weight);
+  }
+  const largest = [...weights].sort(([, a], [, b]) => b - a).map(([group]) => group);
+  const hasOthers = largest.length > SERIES_COLOURS.length;
+  return { named: largest.slice(0, SERIES_COLOURS.length - Number(hasOthers)).sort(), hasOthers };
 }
 
 interface TrendsProps {
@@ -132,25 +149,29 @@ interface TrendsProps {
 }
 
 export function Trends({ summary, points, times, stepMs, by }: TrendsProps) {
-  const { named, hasOthers } = groupsIn(points);
+  const { named, hasOthers } = groupsIn(points, summary);
   const names = [...named, ...(hasOthers ? [OTHERS] : [])];
 
   function seriesOf(measure: Measure): Series[] {
-    const rows = names.map(() => times.map((): number | null => null));
+    const rows = names.map((name) => ({
+      name: name ?? measure.name,
+      values: times.map((): number | null => null),
+      missing: times.map(() => 0),
+    }));
     for (const point of points) {
       const isNamed = named.includes(point.group);
       const row = rows[isNamed ? named.indexOf(point.group) : named.length];
-      const step = Math.floor((point.time - (times[0] ?? 0)) / stepMs);
+      const step = Math.max(
+        0,
+        times.findLastIndex((time) => time <= point.time),
+      );
       const value = measure.of(point);
       // Rates and percentiles of several groups do not add up.
-      if (row?.[step] !== undefined && value !== undefined && (isNamed || measure.isAmount))
-        row[step] = (row[step] ?? 0) + value;
+      if (!row || value === undefined || !(measure.isAmount || (isNamed && point.time === times[step]))) continue;
+      row.values[step] = (row.values[step] ?? 0) + value;
+      row.missing[step] = (row.missing[step] ?? 0) + (measure.missing?.(point) ?? 0);
     }
-    return rows.map((values, index) => ({
-      name: names[index] ?? measure.name,
-      colour: SERIES_COLOURS[index] ?? '',
-      values,
-    }));
+    return rows;
   }
 
   return (
@@ -160,7 +181,7 @@ export function Trends({ summary, points, times, stepMs, by }: TrendsProps) {
           {names.map((name, index) => (
             <li key={name}>
               <span class="swatch" style={{ background: SERIES_COLOURS[index] }} />
-              <span class="cut">{name}</span>
+              <span class="name">{name}</span>
             </li>
           ))}
         </ul>
@@ -168,13 +189,12 @@ export function Trends({ summary, points, times, stepMs, by }: TrendsProps) {
       <div class="trends">
         {[...(by === 'model' ? OF_MODEL_CALLS : OF_RUNS), ...OF_SPEND].map((measure) => {
           const value = measure.of(summary);
-          const figure = value === undefined ? NONE : measure.name === 'Cost' ? cost(summary) : measure.format(value);
+          const figure = value === undefined ? NONE : (measure.figure?.(summary) ?? measure.format(value));
           return (
             <section key={measure.name} class="trend">
               <h2>{measure.name}</h2>
-              <p>
-                <span class="trend-figure">{figure}</span> <span class="soft small">{measure.note(summary)}</span>
-              </p>
+              <p class="trend-figure">{figure}</p>
+              <p class="trend-note soft small">{measure.note(summary)}</p>
               <Chart
                 {...measure}
                 label={`${measure.name} over time`}

@@ -1,7 +1,7 @@
 import type { ComponentChildren } from 'preact';
 import type { Action, Run } from '../../actions/action.js';
 import type { Outcome } from '../../conventions.js';
-import { MINUTE } from '../format.js';
+import { duration, MINUTE } from '../format.js';
 
 /** The page's few colours, each with one meaning. */
 export type Tone = 'plain' | 'good' | 'bad' | 'warn' | 'stop' | 'busy';
@@ -44,7 +44,7 @@ export function marksOf(run: Run): { tone: Tone; word: string }[] {
     [run.outcome === 'blocked', 'stop', 'Stopped'],
     [run.outcome !== 'blocked' && run.blocked > 0, 'stop', 'Call blocked'],
     [run.outcome === 'pending' && !run.in_progress, 'busy', 'Left waiting'],
-    [run.outcome !== 'error' && run.tool_errors > 0, 'bad', 'Tool failed'],
+    [run.tool_errors > 0, 'bad', 'Tool failed'],
   ];
   const marks = all.filter(([holds]) => holds).map(([, tone, word]) => ({ tone, word }));
   return marks.length > 0 ? marks : [{ tone: 'good', word: 'Done' }];
@@ -59,3 +59,7 @@ export const RunBadges = ({ run }: { run: Run }) => (
     ))}
   </span>
 );
+
+/** A partial run is known only from its log records, between which less time lies than it took. */
+export const lengthOf = ({ outcome, duration_ms }: Run): string =>
+  duration(outcome === 'partial' ? undefined : duration_ms);

@@ -1,5 +1,6 @@
 import type { ComponentChildren } from 'preact';
 import { useEffect, useId } from 'preact/hooks';
+import { lastAddress } from '../address.js';
 import { useNow } from '../data/use-now.js';
 import { ago, clip, exactTime } from '../format.js';
 
@@ -19,11 +20,11 @@ export function Heading({ title, under, badges, children }: HeadingProps) {
     <div class="heading">
       <div class="heading-name">
         {under && (
-          <a class="heading-under" href={under.href}>
+          <a class="heading-under" rel="up" href={lastAddress(under.href)}>
             {under.name}
           </a>
         )}
-        <h1 class="cut">{title}</h1>
+        <h1 class="name">{title}</h1>
         {badges}
       </div>
       {children && <div class="controls">{children}</div>}

@@ -1,10 +1,11 @@
-import { useEffect, useLayoutEffect, useState } from 'preact/hooks';
+import { useEffect, useLayoutEffect, useRef, useState } from 'preact/hooks';
 import type { RunDetail } from '../../actions/action.js';
-import { currentQuery, decode } from '../address.js';
+import { currentQuery, decode, encode, go } from '../address.js';
 import { isGoing, toneOf } from '../parts/badge.js';
 import { Segments } from '../parts/filters.js';
 import { LongList } from '../parts/long-list.js';
 import { Empty } from '../parts/states.js';
+import { isRestoring } from '../scroll.js';
 import { Card } from './card.js';
 
 const CARD_HEIGHT = 54;
@@ -20,18 +21,24 @@ export function Cards({ run }: { run: RunDetail }) {
   const targetIndex = exact >= 0 ? exact : actions.findIndex(({ span_id }) => span_id === target);
   const targetId = actions[targetIndex]?.id;
   const [open, setOpen] = useState<ReadonlySet<string | undefined>>(new Set([targetId]));
+  /** The card that the reader opened last, which is in view already. */
+  const clicked = useRef<string>(undefined);
 
   useLayoutEffect(() => setOpen((ids) => new Set(ids).add(targetId)), [targetId]);
   useEffect(() => {
+    if (targetId === clicked.current) return;
     const toggle = document.querySelector<HTMLElement>('.card.target .card-toggle');
     toggle?.focus({ preventScroll: true });
-    toggle?.scrollIntoView({ block: 'center' });
+    if (!isRestoring()) toggle?.scrollIntoView({ block: 'center' });
   }, [targetId]);
 
   function toggle(id: string): void {
     const next = new Set(open);
-    if (!next.delete(id)) next.add(id);
-    setOpen(next);
+    const opens = !next.delete(id);
+    setOpen(opens ? next.add(id) : next);
+    if (!opens && id !== targetId) return;
+    clicked.current = opens ? id : undefined;
+    go(`${location.pathname}${location.search}${opens ? `#${encode(id)}` : ''}`, { replace: true });
   }
 
   return (

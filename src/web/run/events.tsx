@@ -87,7 +87,7 @@ export function Events({ run }: { run: RunDetail }) {
               <span class="event-name" style={{ '--depth': chosen.length === 0 ? depths.get(action.id) : 0 }}>
                 <Icon name={action.kind} />
                 <span class="event-kind">{KIND_WORDS[action.kind]}</span>
-                <code class="cut">{subjectOf(action)}</code>
+                <code class="name">{subjectOf(action)}</code>
                 <ActionBadge action={action} />
               </span>
               <span class="event-time">{action.duration_ms !== undefined && duration(action.duration_ms)}</span>

@@ -9,8 +9,15 @@ import { Empty } from '../parts/states.js';
 import { type GraphEdge, type GraphNode, graphOf, type RunGraph } from './graph-model.js';
 
 const NODE = { width: 200, height: 52 };
+/** About so many characters of a name fit on a line of a node. */
+const LINE = { characters: 16, height: 19 };
 const LABEL_LIFT = 11;
 const LABEL_CHARACTER_WIDTH = 6.5;
+
+const sizeOf = ({ name }: GraphNode): typeof NODE => ({
+  width: NODE.width,
+  height: NODE.height + LINE.height * Math.max(0, Math.ceil(name.length / LINE.characters) - 1),
+});
 
 function labelOf({ isHandoff, times, to }: GraphEdge): string {
   const verb = isHandoff ? 'hands off' : to.kind === 'escalation' ? 'escalates' : '';
@@ -20,7 +27,7 @@ function labelOf({ isHandoff, times, to }: GraphEdge): string {
 function arrange({ nodes, edges }: RunGraph) {
   const plan = new Layout<GraphLabel, NodeLabel, EdgeLabel>();
   plan.setGraph({ rankdir: 'LR', nodesep: 24, ranksep: 72, marginx: 24, marginy: 24 });
-  for (const { id } of nodes) plan.setNode(id, { ...NODE });
+  for (const node of nodes) plan.setNode(node.id, sizeOf(node));
   for (const edge of edges) {
     plan.setEdge(edge.from.id, edge.to.id, {
       width: labelOf(edge).length * LABEL_CHARACTER_WIDTH,
@@ -97,7 +104,8 @@ export function Graph({ run }: { run: RunDetail }) {
           </svg>
           {graph.nodes.map((node) => {
             const { x = 0, y = 0 } = plan.node(node.id);
-            const box = { left: x - NODE.width / 2, top: y - NODE.height / 2, ...NODE };
+            const size = sizeOf(node);
+            const box = { left: x - size.width / 2, top: y - size.height / 2, ...size };
             const style = Object.fromEntries(Object.entries(box).map(([side, pixels]) => [side, `${pixels}px`]));
             return (
               <a
@@ -111,7 +119,7 @@ export function Graph({ run }: { run: RunDetail }) {
                   <Icon name={node.kind} />
                 </span>
                 <span class="card-text">
-                  <b class="cut">{node.name}</b>
+                  <b class="name">{node.name}</b>
                   <span class="cut soft">{captionOf(node)}</span>
                 </span>
               </a>

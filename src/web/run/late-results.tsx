@@ -1,7 +1,7 @@
 import type { Run, Session } from '../../actions/action.js';
-import { encode, runPath } from '../address.js';
+import { encode, runPath, sessionPath } from '../address.js';
 import { useAnswer } from '../data/use-answer.js';
-import { capitalised, period, SECOND } from '../format.js';
+import { capitalised, count, period, SECOND } from '../format.js';
 import { Icon } from '../parts/icon.js';
 import { awaited } from '../sessions/waiting.js';
 
@@ -27,6 +27,11 @@ export function LateResults({ run }: { run: Run }) {
             </a>
           </li>
         ))}
+      {answered.length > SHOWN && (
+        <li class="good">
+          <a href={sessionPath(session ?? '')}>{count(answered.length - SHOWN, 'more result')} came later.</a>
+        </li>
+      )}
     </ul>
   );
 }

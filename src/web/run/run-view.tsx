@@ -8,8 +8,8 @@ import { RunAlerts } from '../alerts/alert-list.js';
 import { useJaegerLink, useStatus } from '../data/status.js';
 import { useAnswer } from '../data/use-answer.js';
 import { useStream } from '../data/use-stream.js';
-import { compact, cost, dayAndClock, duration, exactTime, period, sum, whole } from '../format.js';
-import { isGoing, RunBadges } from '../parts/badge.js';
+import { cost, dayAndClock, exactTime, period, sum, tokens, whole } from '../format.js';
+import { isGoing, lengthOf, RunBadges } from '../parts/badge.js';
 import { Icon } from '../parts/icon.js';
 import { Facts, Heading } from '../parts/layout.js';
 import { Sentence } from '../parts/sentence.js';
@@ -38,7 +38,7 @@ const TABS: readonly { name: string; tab?: string; View: FunctionComponent<{ run
 ];
 
 function Run({ run }: { run: RunAnswer }) {
-  const sentence = useMemo(() => describeRun(run.actions), [run]);
+  const sentence = useMemo(() => describeRun(run.actions, run), [run]);
   const absence = useMemo(() => absenceIn(run.actions), [run]);
   const jaeger = useJaegerLink(run.trace_id);
   const current = TABS.find(({ tab }) => tab === currentQuery().tab);
@@ -69,10 +69,10 @@ function Run({ run }: { run: RunAnswer }) {
               {dayAndClock(run.time)}
             </span>,
           ],
-          [run.in_progress ? 'So far' : 'Took', duration(run.duration_ms)],
+          [run.in_progress ? 'So far' : 'Took', lengthOf(run)],
           ['Tool calls', whole(sum(Object.values(run.tool_calls)))],
           ['Model calls', whole(run.model_calls)],
-          ['Tokens', compact(run.input_tokens + run.output_tokens)],
+          ['Tokens', tokens(run)],
           ['Cost', cost(run)],
           ['Service', run.service],
           ['Sampling', describeSampling(run)],

@@ -1,12 +1,12 @@
 import type { Run } from '../../actions/action.js';
 import { runPath } from '../address.js';
-import { compact, cost, duration } from '../format.js';
-import { RunBadges } from '../parts/badge.js';
+import { cost, tokens } from '../format.js';
+import { lengthOf, RunBadges } from '../parts/badge.js';
 import { Ago } from '../parts/layout.js';
 import { Sentence, sentenceOf } from '../parts/sentence.js';
-import { type Column, Table } from '../parts/table.js';
+import { type Column, type Sorting, Table } from '../parts/table.js';
 
-const COLUMNS: readonly Column<Run>[] = [
+export const RUN_COLUMNS: readonly Column<Run>[] = [
   {
     name: 'What happened',
     look: 'main',
@@ -15,7 +15,7 @@ const COLUMNS: readonly Column<Run>[] = [
         <a class="row-link" href={runPath(run.id)}>
           <Sentence text={sentenceOf(run)} />
         </a>
-        <span class="cut soft small">
+        <span class="name soft small">
           <bdi>{run.agent ?? 'No agent'}</bdi> · <bdi>{run.service}</bdi>
           {run.user_id && <bdi> · {run.user_id}</bdi>}
         </span>
@@ -23,12 +23,12 @@ const COLUMNS: readonly Column<Run>[] = [
     ),
   },
   { name: 'Status', cell: (run) => <RunBadges run={run} /> },
-  { name: 'Took', look: 'number', cell: (run) => duration(run.duration_ms) },
-  { name: 'Tokens', look: 'number extra', cell: (run) => compact(run.input_tokens + run.output_tokens) },
-  { name: 'Cost', look: 'number', cell: cost },
-  { name: 'Started', look: 'number soft', cell: (run) => <Ago time={run.time} /> },
+  { name: 'Took', look: 'number', sort: 'duration_ms', cell: lengthOf },
+  { name: 'Tokens', look: 'number extra', cell: tokens },
+  { name: 'Cost', look: 'number', sort: 'cost_usd', cell: (run) => cost(run) },
+  { name: 'Started', look: 'number soft', sort: 'time', cell: (run) => <Ago time={run.time} /> },
 ];
 
-export const RunTable = ({ runs }: { runs: readonly Run[] }) => (
-  <Table rows={runs} columns={COLUMNS} keyOf={({ id }) => id} stacks />
+export const RunTable = ({ runs, sorting }: { runs: readonly Run[]; sorting?: Sorting }) => (
+  <Table rows={runs} columns={RUN_COLUMNS} keyOf={({ id }) => id} sorting={sorting} stacks />
 );

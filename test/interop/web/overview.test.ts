@@ -26,7 +26,7 @@ test('the figures, tables and privacy counts are those of what was sent', async 
   await send(makeRun([model()], { agent: 'researcher' }));
   await send(makeRun([model()], { time: Date.now() - 3 * DAY }));
   await page.goto('/');
-  await sees('4 2 tool calls', tile('Runs'));
+  await sees('4\n\nwith 2 tool calls', tile('Runs'));
   await sees('25%', tile('Error rate'));
   await sees('4.4K', tile('Tokens'));
   await sees('$0.011 + unpriced', tile('Cost'));
@@ -37,7 +37,7 @@ test('the figures, tables and privacy counts are those of what was sent', async 
   await sees('AgentError', panel('Open alerts'));
 
   await page.getByRole('link', { name: '7d' }).click();
-  await sees('5 2 tool calls', tile('Runs'));
+  await sees('5\n\nwith 2 tool calls', tile('Runs'));
   await page.getByRole('link', { name: 'By agent' }).click();
   await sees('researcher', '.legend');
   await page.getByRole('link', { name: 'By model' }).click();
