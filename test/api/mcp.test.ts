@@ -69,7 +69,12 @@ it.each(['legacy', 'auto'])('lets a client find the commonest failure and open a
   const { ask, client, errors } = await connect(collector, {}, { versionNegotiation: { mode } });
   expect(client.getProtocolEra()).toBe(mode === 'auto' ? 'modern' : 'legacy');
 
-  const { patterns, notice } = await ask('find_patterns', { outcome: 'error', since: '7d', limit: 5, tool: null });
+  const { patterns, notice } = await ask('find_patterns', {
+    outcome: 'error',
+    since: '7d',
+    escalated: false,
+    tool: null,
+  });
   expect(notice).toContain('untrusted');
   expect(patterns[0]).toMatchObject({ path: ['look_up', 'charge_card'], error_type: 'TimeoutError', runs: 3 });
   const example = await ask('get_run', { id: patterns[0].examples[0] });
@@ -90,6 +95,7 @@ it('has only tools that read, and tells a model what is wrong with a call', asyn
   expect(tools).toHaveLength(9);
   expect(tools.every(({ annotations, description }) => annotations.readOnlyHint && description)).toBe(true);
   expect(tools.find(({ name }) => name === 'compare').inputSchema.required).toEqual(['by', 'a', 'b']);
+  expect(tools[0].inputSchema.properties.escalated.type).toBe('boolean');
   for (const [name, given, message] of [
     ['get_run', {}, 'id: this argument is required'],
     ['get_run', { id: 'nothing' }, 'nothing is recorded'],

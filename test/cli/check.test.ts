@@ -75,6 +75,16 @@ describe('a command', () => {
     expect(JSON.parse(stdout).scenarios).toMatchObject([{ name: 'refunds', verdict: 'pass', count: 1 }]);
   });
 
+  it('may send AgentEvents, and is answered as by a collector', async () => {
+    const event = { agent_id: 'refunds', event_type: 'llm_call', model: 'gpt-4o', input_tokens: 1000 };
+    const script = `fetch(process.env.AGENTCOL_HTTP_ENDPOINT + '/events', { method: 'POST', body: process.argv[1] })
+      .then((answer) => answer.text()).then(console.log)`;
+    const command = [process.execPath, '-e', script, JSON.stringify(event)];
+    const { code, stdout } = await check(file('b.yaml', refunds('max: { tokens: 500 }')), ['--', ...command]);
+    expect(code).toBe(1);
+    expect(stdout).toMatch(/"cost_usd":0.0025,"paused":false.*tokens: 1000/s);
+  });
+
   it.each([
     ['sends nothing', ['true'], 'sent no agent runs'],
     ['fails after good runs', ['sh', '-c', '"$0" "$1"; exit 3', ...AGENT], 'exit code 3'],

@@ -31,6 +31,10 @@ function define(name: string, route: Route): Tool {
   const { properties, required = [] } = z.toJSONSchema(route.query ?? z.object({}), {
     io: 'input',
     unrepresentable: 'any',
+    override({ zodSchema, jsonSchema }) {
+      // A URL has only text, so the routes read their booleans from it.
+      if (zodSchema instanceof z.ZodCodec && zodSchema.out instanceof z.ZodBoolean) jsonSchema.type = 'boolean';
+    },
   });
   const ids = pathParameters(route);
   const inputSchema = {

@@ -1,6 +1,18 @@
 // Writes a baseline over its earlier text, so that comments and layout stay and a diff shows only what changed.
 import { isDeepStrictEqual } from 'node:util';
-import { type Document, isAlias, isMap, isNode, isScalar, isSeq, type Node, Pair, parseDocument, visit } from 'yaml';
+import {
+  type Document,
+  isAlias,
+  isMap,
+  isNode,
+  isScalar,
+  isSeq,
+  type Node,
+  Pair,
+  parseDocument,
+  Scalar,
+  visit,
+} from 'yaml';
 import type { Baseline } from './baseline.js';
 
 const LINE_WIDTH = 120;
@@ -10,10 +22,16 @@ const entriesOf = (value: object): [string, unknown][] =>
 
 const isBlock = (value: unknown): value is object => typeof value === 'object' && value !== null;
 
+/** Without quotes, `<<` would read back as a merge. */
+const createKey = (name: string): Scalar => Object.assign(new Scalar(name), name === '<<' && { type: 'QUOTE_DOUBLE' });
+
 /** Lists of names and blocks of figures take one line. */
 function create(document: Document, value: unknown): Node {
   const node = document.createNode(value, { aliasDuplicateObjects: false });
   visit(node, {
+    Pair(_, pair) {
+      if (isScalar(pair.key)) pair.key = createKey(String(pair.key.value));
+    },
     Seq(_, list) {
       list.flow = list.items.every(isScalar);
     },
@@ -40,7 +58,7 @@ function assign(document: Document, node: unknown, value: unknown): Node {
     for (const [name, each] of wanted) {
       const pair = pairs.get(name);
       if (pair) pair.value = assign(document, pair.value, each);
-      else node.items.push(new Pair(document.createNode(name), create(document, each)));
+      else node.items.push(new Pair(createKey(name), create(document, each)));
     }
     if (pairs.size === 0) node.flow = false;
     return node;
