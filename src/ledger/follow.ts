@@ -98,7 +98,9 @@ export function followQueue(ledger: Ledger, queue: Consumer, { log, registry }: 
   /** False once the queue has nothing more to give. */
   async function step(): Promise<boolean> {
     if (committed === 0) moveTo(Math.max(await ledger.cursor(queue.queueId), queue.cursor()));
-    const batches = withinRecords(await queue.read(committed, { maxBytes, signal: stop.signal }));
+    const batches = withinRecords(
+      await queue.read(committed, { maxBytes, signal: stop.signal, worksUntilNextRead: true }),
+    );
     const last = batches.at(-1);
     if (!last) return false;
     await commit(batches, committed);

@@ -112,24 +112,19 @@ async function openLocked(
     return {
       queueId: cursors.queueId,
       async read(after, options) {
-        suspects.endRead(name, after);
-        const read = await reader.read(after, options);
-        const batches = suspects.isBacklog(read[0])
-          ? await suspects.handOut(name, read, options?.signal ?? closing)
-          : read;
+        suspects.endRead(name);
+        let batches = await reader.read(after, options);
+        if (suspects.isBacklog(batches[0])) {
+          batches = await suspects.handOut(name, batches, options?.signal ?? closing);
+          if (!options?.worksUntilNextRead) setImmediate(suspects.endRead, name);
+        }
         readUpTo.set(name, batches.at(-1)?.position ?? after);
         // Memory is freed long before the disk, while that is still cheap for the garbage collector.
         reader.forgetRead(readUpTo.values());
         return batches.map(retention.refresh);
       },
-      gather(after, ...rest) {
-        suspects.survived(name, after);
-        return reader.gather(after, ...rest);
-      },
-      release(position) {
-        suspects.survived(name, position);
-        cursors.advance(name, Math.min(position, reader.head()));
-      },
+      gather: reader.gather,
+      release: (position) => cursors.advance(name, Math.min(position, reader.head())),
       cursor: () => cursors.of(name),
       backlogBytes: (after = 0) => segments.bytesAfter(Math.max(after, cursors.of(name))),
       refresh: (batch) =>

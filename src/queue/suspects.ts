@@ -69,25 +69,20 @@ export async function openSuspects(directory: string, { backlogEnd, cursors, set
     }
   }
 
-  /** The consumer has lived through all that it read up to this position. */
-  function survived(consumer: string, position: number): void {
-    const covers = (ranges: Map<string, Range>): boolean =>
-      (ranges.get(consumer)?.last ?? Number.POSITIVE_INFINITY) <= position;
-    const ended = [reading, suspects].filter(covers);
-    for (const ranges of ended) ranges.delete(consumer);
-    if (ended.includes(reading)) trying.delete(consumer);
-    if (ended.length > 0) save();
+  /** The consumer has lived through its last read. */
+  function endRead(consumer: string): void {
+    const [read, suspect] = [reading.get(consumer), suspects.get(consumer)];
+    if (read === undefined) return;
+    if (suspect && read.first <= suspect.last && suspect.last <= read.last) suspects.delete(consumer);
+    reading.delete(consumer);
+    trying.delete(consumer);
+    save();
   }
 
   async function awaitTurn(consumer: string, isSuspect: boolean, signal: AbortSignal): Promise<void> {
     if (isSuspect) trying.add(consumer);
     while (!signal.aborted && (isSuspect ? reading : trying).size > 0) await pause(POLL_MS, signal);
     if (signal.aborted) trying.delete(consumer);
-  }
-
-  /** A consumer that reads again is done with its last read, even if that failed. */
-  function endRead(consumer: string, after: number): void {
-    survived(consumer, Math.max(after, reading.get(consumer)?.last ?? 0));
   }
 
   /** Those of the batches that the consumer gets now. Empty only if `signal` has aborted. */
@@ -118,7 +113,6 @@ export async function openSuspects(directory: string, { backlogEnd, cursors, set
 
   if (diedOn.length > 0) save();
   return {
-    survived,
     endRead,
     handOut,
     isBacklog: (batch: QueuedBatch | undefined): boolean => batch !== undefined && batch.position <= backlogEnd,
@@ -130,7 +124,7 @@ export async function openSuspects(directory: string, { backlogEnd, cursors, set
     },
 
     close(): void {
-      for (const consumer of [...reading.keys()]) endRead(consumer, 0);
+      for (const consumer of [...reading.keys()]) endRead(consumer);
     },
   };
 }

@@ -33,6 +33,8 @@ export interface ReadOptions {
   /** A read stops before the batch that would exceed this, but gives at least one. */
   readonly maxBytes?: number;
   readonly signal?: AbortSignal;
+  /** A death of the process counts against the batches until the next read, not only for this turn of the event loop. */
+  readonly worksUntilNextRead?: boolean;
 }
 
 export interface Consumer {
@@ -41,8 +43,7 @@ export interface Consumer {
   /**
    * The next batches past the position `after`, in order, waiting until there is one. Empty only when `signal` has
    * aborted or the queue has closed. Positions have gaps and need 53 bits. What was erased or damaged may come as a
-   * batch without records, so that a cursor always reaches the queue's head. Until the consumer next reads, gathers or
-   * releases them, a death of the process counts against these batches.
+   * batch without records, so that a cursor always reaches the queue's head.
    */
   read(after: number, options?: ReadOptions): Promise<QueuedBatch[]>;
   /**

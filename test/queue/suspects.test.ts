@@ -19,7 +19,7 @@ async function live(directory: string, diesOn: (name: string) => boolean) {
   const consumer = context.queue.consumer('reader');
   const seen = [];
   for (let after = consumer.cursor(); after < context.queue.head(); ) {
-    const batches = await consumer.read(after);
+    const batches = await consumer.read(after, { worksUntilNextRead: true });
     if (namesIn(batches).some(diesOn)) {
       const remains = await temporaryDirectory();
       await cp(directory, remains, { recursive: true });
@@ -28,6 +28,7 @@ async function live(directory: string, diesOn: (name: string) => boolean) {
     seen.push(...namesIn(batches));
     after = batches.at(-1).position;
   }
+  await consumer.read(context.queue.head(), { signal: AbortSignal.abort() });
   return { ...context, seen };
 }
 
@@ -52,7 +53,6 @@ test('only the batch that kills is set aside, and only for the consumer that it 
   expect(await setAsideIn(life.directory)).toEqual(['bad', 'beside']);
   expect(await life.metric('agentcol_queue_set_aside_batches')).toBe(1);
   expect(life.logged()).toContain('Set aside a batch');
-  life.queue.consumer('reader').release(life.queue.head());
   expect(namesIn(await life.readAll('other'))).toEqual(['a', 'bad', 'beside', 'b']);
 });
 
@@ -66,6 +66,18 @@ test('kills that strike different batches set none aside', async () => {
   let directory = await queued(named('a'), named('b'), named('c'));
   for (const victim of victims) directory = (await live(directory, (name) => name === victim)).remains;
   expect((await live(directory, () => false)).seen).toEqual(['a', 'b', 'c']);
+});
+
+test('a consumer that has read and then rests is not suspected, and holds up nobody', async () => {
+  let directory = await queued(named('a'));
+  for (let kills = 0; kills < 5; kills++) {
+    const { queue, readAll } = await openTestQueue({ directory, consumers });
+    for (const name of consumers) expect(namesIn(await readAll(name))).toEqual(['a']);
+    await queue.sweep();
+    const remains = await temporaryDirectory();
+    await cp(directory, remains, { recursive: true });
+    directory = remains;
+  }
 });
 
 test('erasure and expiry reach a batch that is set aside', async () => {
