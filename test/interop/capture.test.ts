@@ -106,6 +106,8 @@ describe.each(AGENTS)('$language', ({ command, env }) => {
     expect(failed.actions.find(({ kind }) => kind === 'tool_call').capture_trigger).toBe('error');
     await expect.poll(backend.text).toContain(redacted);
     expect(backend.text()).not.toContain('ann@example.com');
+    // Where a call failed is known without content too.
+    if (env) expect(JSON.stringify(await api('patterns?user=cy'))).toContain('ticket_agent.py');
   });
 
   test("the collector's max holds for a failing run", async () => {
