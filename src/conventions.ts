@@ -240,3 +240,22 @@ export const labelOfScope = (scope: string): string | undefined =>
 
 export const isScope = (name: string): name is Scope =>
   PLAIN_SCOPES.some((scope) => scope === name) || Boolean(labelOfScope(name));
+
+/** What a comparison measures. */
+export const COMPARED_MEASURES = [
+  'error_rate',
+  'escalation_rate',
+  'block_rate',
+  'unfinished_rate',
+  'cost_per_run',
+  'tokens_per_run',
+  'model_calls_per_run',
+  'avg_duration_ms',
+  'typical_duration_ms',
+  'cache_hit_rate',
+  'score',
+  'score_label_rate',
+  'tool_error_rate',
+  'tool_calls_per_run',
+] as const;
+export type ComparedMeasure = (typeof COMPARED_MEASURES)[number];

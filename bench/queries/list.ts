@@ -34,6 +34,8 @@ const scan = queryWith(SCAN_GOAL_MS);
 
 const A_RUN = '"trace_id"';
 const A_TOOL = '"tool_calls":{"';
+const A_VERDICT = '"interval"';
+const A_PATTERN = '"path"';
 
 export const QUERIES: Query[] = [
   lookup('Run list', '/api/runs', A_RUN),
@@ -64,6 +66,15 @@ export const QUERIES: Query[] = [
   scan('Breakdown by model', '/api/breakdown?by=model', 'gpt-4o-mini'),
   scan('Breakdown by tool', '/api/breakdown?by=tool', '"tool"'),
   scan('Breakdown by model and tool', '/api/breakdown?by=model,tool', '"model"'),
-  scan('Comparison of two versions', `/api/compare?by=label.version&a=${VERSIONS[0]}&b=${VERSIONS[1]}`, 'error_rate'),
-  scan('Patterns', '/api/patterns', '"path"'),
+  scan('Comparison of two versions', `/api/compare?by=label.version&a=${VERSIONS[0]}&b=${VERSIONS[1]}`, A_VERDICT),
+  scan(
+    'Comparison of a day with those before',
+    ({ dayAgo }) => `/api/compare?by=time&a=..${dayAgo}&b=${dayAgo}..`,
+    A_VERDICT,
+  ),
+  scan('Comparison of two models', '/api/compare?by=model&a=gpt-4o-mini&b=claude-sonnet-4-5', '"worse"'),
+  scan('Patterns', '/api/patterns', A_PATTERN),
+  scan('Patterns of failures', '/api/patterns?outcome=error', A_PATTERN),
+  scan("A day's new patterns", ({ dayAgo }) => `/api/patterns?new=true&since=${dayAgo}`, A_PATTERN),
+  scan('Runs like one run', ({ run }) => `/api/runs?like=${run.id}`, A_RUN),
 ];

@@ -192,6 +192,7 @@ export async function startAlerts(settings: AlertSettings, dependencies: AlertDe
       closed = true;
       stopListening();
       await checking;
+      await checks.idle();
       clearTimeout(timer);
       await closeSenders(setup);
     },

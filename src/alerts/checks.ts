@@ -18,6 +18,7 @@ import {
   stallCheckInterval,
 } from './rules/conditions.js';
 import { finding } from './rules/findings.js';
+import { expireVersions, watchVersions } from './rules/versions.js';
 import { confirmWatch, expireAlerts, resolveKeys, unconfirmedKeys, watchedKeys } from './tables.js';
 import type { Telemetry } from './telemetry.js';
 
@@ -30,11 +31,11 @@ const KEY_LIFE_MS = 24 * HOUR_MS;
 const MAX_WAITING_CREDENTIALS = 1000;
 
 export interface CheckDependencies {
-  readonly ledger: Pick<Ledger, 'database' | 'waitingSessions' | 'health'>;
+  readonly ledger: Pick<Ledger, 'database' | 'waitingSessions' | 'health' | 'read'>;
   readonly current: () => { readonly builtin: BuiltinSettings; readonly budgets: readonly Budget[] };
   readonly raise: (sql: Sql, findings: readonly Finding[], watch?: string) => Promise<Finding[]>;
   readonly onLevels: (sql: Sql, changes: readonly LevelChange[]) => Promise<Finding[]>;
-  readonly telemetry: Pick<Telemetry, 'raised'>;
+  readonly telemetry: Pick<Telemetry, 'raised' | 'faulted'>;
   readonly exporterHealth: () => readonly Backlog[];
   readonly instance: string;
   readonly now: () => number;
@@ -43,7 +44,9 @@ export interface CheckDependencies {
 export interface Checks {
   /** Does what is due, or with `everything` all of it. */
   run(everything: boolean): Promise<void>;
-  /** Brings the next look at stalled sessions forward if a commit touched one. */
+  /** Resolves once the comparison of versions that may be under way has ended. */
+  idle(): Promise<unknown>;
+  /** Counts the versions' runs, and brings the next look at stalled sessions forward if a commit touched one. */
   notice(changes: readonly RunChange[]): void;
   /** True for the first report of this service and detector in the hour. The next `run` raises it. */
   credentialMasked(service: string, detector: string): boolean;
@@ -61,6 +64,23 @@ export function createChecks(dependencies: CheckDependencies): Checks {
 
   const raiseIn = (work: (sql: Sql) => Promise<Finding[]>): Promise<void> =>
     database.transaction(work).then(telemetry.raised);
+
+  const versions = watchVersions({
+    ledger,
+    settings: () => current().builtin.WorseVersion,
+    raiseIn: (work) => raiseIn(async (sql) => raise(sql, await work(sql))),
+    now,
+  });
+  let comparing: Promise<unknown> | undefined;
+
+  /** A comparison can take a second, for which the other checks must not wait. */
+  function compareVersions(): Promise<unknown> {
+    comparing ??= versions
+      .check()
+      .catch(telemetry.faulted)
+      .finally(() => (comparing = undefined));
+    return comparing;
+  }
 
   /** Raises these findings, and resolves all others that the check named `watch` found before. */
   async function reconcile(watch: string, findings: readonly Finding[]): Promise<void> {
@@ -98,6 +118,7 @@ export function createChecks(dependencies: CheckDependencies): Checks {
     });
     // A transaction of its own: commits lock spend before alerts, and the other order could deadlock.
     await database.transaction((sql) => expireSpend(sql, now()));
+    await database.transaction((sql) => expireVersions(sql, now() - Math.ceil(retentionMs)));
   }
 
   return {
@@ -118,9 +139,14 @@ export function createChecks(dependencies: CheckDependencies): Checks {
         await raiseIn(async (sql) => onLevels(sql, await rollBudgets(sql, budgets, now())));
       }
       if (mustExpire) await expire();
+      const compared = compareVersions();
+      if (everything) await compared.then(compareVersions);
     },
 
+    idle: async () => comparing,
+
     notice(changes) {
+      versions.notice(changes);
       if (stalledSessions.size > 0 && changes.some(({ run }) => stalledSessions.has(run.session_id))) {
         stallsCheckedAt = Number.NEGATIVE_INFINITY;
       }

@@ -2,6 +2,7 @@
 import { createTables } from '../ledger/create-tables.js';
 import type { ErasedIds } from '../ledger/ledger.js';
 import type { Database, Sql, SqlValue } from '../ledger/sql.js';
+import { VERSIONS_TABLE } from './rules/versions.js';
 
 const TABLES = [
   `CREATE TABLE IF NOT EXISTS alerts (
@@ -18,6 +19,7 @@ const TABLES = [
     destination TEXT NOT NULL, alert_id BIGINT NOT NULL, due_at BIGINT, leased_until BIGINT NOT NULL DEFAULT 0,
     announced BIGINT NOT NULL DEFAULT 0, failures BIGINT NOT NULL DEFAULT 0, PRIMARY KEY (alert_id, destination))`,
   'CREATE INDEX IF NOT EXISTS alert_deliveries_by_due ON alert_deliveries (destination, announced, due_at, alert_id)',
+  VERSIONS_TABLE,
 ];
 
 export const createAlertTables = (database: Database): Promise<void> => createTables(database, TABLES);

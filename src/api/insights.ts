@@ -1,8 +1,8 @@
 // The endpoints for comparisons and patterns.
 import { z } from 'zod';
-import { RUN_OUTCOMES } from '../conventions.js';
+import { COMPARED_MEASURES, RUN_OUTCOMES } from '../conventions.js';
 import type * as answers from '../insights/answers.js';
-import { COMPARED_MEASURES, PATTERN_ORDERS, VERDICTS } from '../insights/answers.js';
+import { PATTERN_ORDERS, VERDICTS } from '../insights/answers.js';
 import { dimensionOf, type SideName, type SideQuery } from '../insights/compare/sides.js';
 import { findPatterns, withPatternOf } from '../insights/patterns.js';
 import { BadQuery, type Ledger } from '../ledger/ledger.js';

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { isScope, labelOfScope, type Scope } from '../conventions.js';
+import { COMPARED_MEASURES, isScope, labelOfScope, type Scope } from '../conventions.js';
 import { choice } from './delivery.js';
 import { headersSchema } from './exporters.js';
 import { type LabelSettings, requireLabel } from './labels.js';
@@ -93,6 +93,14 @@ const builtins = z.strictObject({
       .optional()
       .describe('The lowest acceptable score of evaluations that have no limit of their own.'),
     evaluations: z.record(z.string(), z.number()).default({}).describe('The limit for each evaluation name.'),
+  }),
+  WorseVersion: builtin("A service's newest `version` is clearly worse than the one before.", 'warning', {
+    min_change: z
+      .number()
+      .min(0)
+      .default(0.1)
+      .describe('The least change that counts, as a share of the earlier value.'),
+    ignore: z.array(choice(COMPARED_MEASURES)).default([]).describe('Measures that raise no alert.'),
   }),
   BudgetWarning: builtin("Spend has reached a budget's `warn_at`.", 'warning', {}),
   BudgetExceeded: builtin('Spend has reached a budget. The pause holds even with this alert off.', 'critical', {}),

@@ -1,27 +1,9 @@
 // What comparisons and patterns answer. The page may import this file: no Node here.
 import type { Totals } from '../actions/action.js';
-import type { RunOutcome } from '../conventions.js';
+import type { ComparedMeasure, RunOutcome } from '../conventions.js';
 
 export const VERDICTS = ['better', 'worse', 'unclear'] as const;
 export type Verdict = (typeof VERDICTS)[number];
-
-export const COMPARED_MEASURES = [
-  'error_rate',
-  'escalation_rate',
-  'block_rate',
-  'unfinished_rate',
-  'cost_per_run',
-  'tokens_per_run',
-  'model_calls_per_run',
-  'avg_duration_ms',
-  'typical_duration_ms',
-  'cache_hit_rate',
-  'score',
-  'score_label_rate',
-  'tool_error_rate',
-  'tool_calls_per_run',
-] as const;
-export type ComparedMeasure = (typeof COMPARED_MEASURES)[number];
 
 /** One measure on both sides. */
 export interface Change {

@@ -1,6 +1,7 @@
 // Comparisons in either store.
 import { describe, expect, test } from 'vitest';
 import { compare } from '../../src/insights/compare/compare.js';
+import { attachAlerts } from '../alerts/rig.js';
 import { NOON } from '../support/ledger.js';
 import { DAY, ofVersion, runOf, runsOf } from './runs.js';
 
@@ -119,6 +120,54 @@ export function compareTests(start) {
       expect([answer.b.runs, answer.b.left_out, differences(answer)]).toEqual([50, 50, {}]);
       clock.now += DAY;
       expect(differences(await compare(ledger, VERSIONS))).toEqual({ unfinished_rate: [0, 0.5, 'worse'] });
+    });
+
+    describe('raises an alert', () => {
+      const release = (rig, version, time, failing, more = {}, count = 100) =>
+        rig.send(
+          runsOf(count, (index) => ({ time, error: index < failing && 'Boom', ...more.run })).flat(),
+          ofVersion(version, more.resource),
+        );
+      const raised = async (rig) => {
+        await rig.pass(1000);
+        return rig.listed({ name: 'WorseVersion' });
+      };
+
+      test('once for a worse new version, also after a restart', async () => {
+        const started = await start();
+        const first = await attachAlerts(started);
+        await release(first, '1.9', NOON - DAY, 2);
+        expect(await raised(first)).toEqual([]);
+        await first.alerts.close();
+        const rig = await attachAlerts(await started.restart());
+        await release(rig, '1.10', NOON, 2, {}, 20);
+        expect(await raised(rig)).toEqual([]);
+        await release(rig, '1.10', NOON, 58);
+        const [alert] = await raised(rig);
+        expect(alert).toMatchObject({
+          summary: 'Version 1.10 of shop is worse than 1.9: the error rate rose from 2% to 50%.',
+          labels: { version: '1.10', previous_version: '1.9' },
+        });
+        expect((await rig.ledger.run(alert.run_id)).outcome).toBe('error');
+        await rig.pass(3 * DAY);
+        await release(rig, '1.9', NOON, 2);
+        await release(rig, '1.10', NOON, 60);
+        expect(await raised(rig)).toHaveLength(1);
+      });
+
+      test.each([
+        ['a better one', 0, {}, {}],
+        ['a small change', 50, { run: { ms: 1050 } }, {}],
+        ['an ignored measure', 100, {}, { ignore: ['error_rate'] }],
+        ['one in another environment', 100, { resource: { 'deployment.environment.name': 'staging' } }, {}],
+        ['a worse one when it is off', 100, {}, false],
+      ])('not for %s', async (_, failing, more, WorseVersion) => {
+        const rig = await attachAlerts(await start(), { builtin: { WorseVersion } });
+        await release(rig, '1.3', NOON - DAY, 50);
+        await release(rig, '1.4', NOON, failing, more);
+        expect(await raised(rig)).toEqual([]);
+        expect(rig.logged.filter(({ level, alert }) => level >= 50 && !alert)).toEqual([]);
+      });
     });
 
     test('takes any dimension, stretches of time and filters', async () => {

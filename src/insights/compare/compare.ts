@@ -7,13 +7,11 @@ import type { Change, Comparison } from '../answers.js';
 import { findOwnPaths } from './paths.js';
 import { type Sample, sampleRuns, sampleScores, sampleTools } from './samples.js';
 import { type BySide, bySide, type Compared, type CompareQuery, comparedRuns, type SideName } from './sides.js';
-import { FALSE_VERDICTS, ratioOf } from './statistics.js';
+import { FALSE_VERDICTS, RISK_SHARES, ratioOf } from './statistics.js';
 import { judge } from './verdicts.js';
 import { summarise } from './wording.js';
 
 const EXAMPLES = 3;
-/** The paths take this share of the chance of a false difference, and the measures the rest. */
-const PATHS_SHARE = 0.1;
 
 /** For each side, SQL for the runs that lie on its side of the middle between the two. */
 function showing(change: Change | undefined, samples: readonly Sample[]): BySide<Clause | string> {
@@ -56,9 +54,9 @@ export async function compare(
       ...(hasBoth && hasScores ? await sampleScores(reader, runs) : []),
       ...(hasBoth ? await sampleTools(reader, runs, counts) : []),
     ];
-    const changes = judge(samples, risk * (1 - PATHS_SHARE));
+    const changes = judge(samples, risk);
     const own = hasBoth
-      ? await findOwnPaths(reader, { runs, scope: compared.scope, counts, sessions }, risk * PATHS_SHARE)
+      ? await findOwnPaths(reader, { runs, scope: compared.scope, counts, sessions }, risk * RISK_SHARES.paths)
       : bySide(() => []);
     const conditions = showing(changes[0], samples);
     const describe = async (side: SideName) => ({

@@ -1,5 +1,5 @@
 // What is compared.
-import type { ComparedMeasure } from '../answers.js';
+import type { ComparedMeasure } from '../../conventions.js';
 
 export interface Meaning {
   /** For a sentence. A tool's or a score's name follows. */

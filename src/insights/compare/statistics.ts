@@ -4,8 +4,10 @@ import { studentt } from 'jstat';
 import { SESSION_GROUPS } from '../../ledger/columns.js';
 import { sum } from '../../ledger/query/summary.js';
 
-/** How often a comparison of equal behaviours may find any difference at all. */
-export const FALSE_VERDICTS = 0.05;
+/** How often a comparison of equal behaviours may find any difference. The promise is 0.05, and the formulas are approximate. */
+export const FALSE_VERDICTS = 0.03;
+/** How that chance is shared out (Bonferroni). A hundred tools must not hide a change in the error rate. */
+export const RISK_SHARES = { runs: 0.5, toolsAndScores: 0.4, paths: 0.1 } as const;
 /** Sums differ in their last bits with the order of adding. */
 const ROUNDING = 1e-9;
 
@@ -59,10 +61,11 @@ export function intervalOf(
   const difference = b.ratio - a.ratio;
   // A small side has mostly missed the rare, costly run, and looks steadier than it is. The other side's spread shows that.
   const pooled = (a.variance * a.base ** 2 + b.variance * b.base ** 2) / (a.base + b.base);
+  const isPooled = pooled / a.base + pooled / b.base > a.variance + b.variance;
   // A side in which all runs were alike could still be a session away from looking otherwise.
   const surprise = isRate ? 1 : difference;
   const [varianceA, varianceB] = [a, b].map(
-    ({ variance, base, sessions }) => Math.max(variance, pooled / base) + (surprise / sessions) ** 2,
+    ({ variance, base, sessions }) => (isPooled ? pooled / base : variance) + (surprise / sessions) ** 2,
   ) as [number, number];
   const variance = varianceA + varianceB;
   // Welch and Satterthwaite's.

@@ -3,7 +3,7 @@ import type { Change, Verdict } from '../answers.js';
 import { MEANINGS } from './measures.js';
 import type { Sample } from './samples.js';
 import { bySide } from './sides.js';
-import { type Interval, intervalOf, ratioOf } from './statistics.js';
+import { type Interval, intervalOf, RISK_SHARES, ratioOf } from './statistics.js';
 
 const SIGNIFICANT_DIGITS = 10;
 const round = (value: number): number => Number(value.toPrecision(SIGNIFICANT_DIGITS));
@@ -40,17 +40,18 @@ function rankOf(change: Change): number {
   return (change.verdict === 'unclear' ? 1 : 100) + Math.round(10 * sizeOf(change));
 }
 
-/**
- * `risk` is the chance of any false difference, which the measures share (Bonferroni). Those that every run has share
- * half of it, so that a hundred tools do not hide a change in the error rate.
- */
+/** `risk` is the whole comparison's chance of a false difference. */
 export function judge(samples: readonly Measured[], risk: number): Change[] {
   const isNamed = ({ name }: Measured): boolean => name !== undefined;
   const known = samples.filter(
     (sample) => !isNamed(sample) || (ratioOf(sample.sums.a) ?? ratioOf(sample.sums.b)) !== undefined,
   );
-  const named = known.filter(isNamed).length;
+  // What happened on neither side cannot differ, and takes no share of the risk (Tarone).
+  const happened = known.filter(({ sums }) => ratioOf(sums.a) || ratioOf(sums.b));
+  const named = happened.filter(isNamed).length;
+  const shareOf = (sample: Measured): number =>
+    isNamed(sample) ? RISK_SHARES.toolsAndScores / (named || 1) : RISK_SHARES.runs / (happened.length - named || 1);
   return known
-    .map((sample) => toChange(sample, risk / 2 / (isNamed(sample) ? named : known.length - named)))
+    .map((sample) => toChange(sample, risk * shareOf(sample)))
     .sort((left, right) => rankOf(right) - rankOf(left));
 }
