@@ -12,7 +12,7 @@ import { type Sums, sessionsIn } from './statistics.js';
 /** The most tools that are compared, and the most scores and labels. The commonest are taken. */
 const MAX_NAMES = 100;
 /** Of a larger side, the tools are measured in about so many runs, since taking their lists apart is slow. */
-const MAX_TOOL_RUNS = 50_000;
+const MAX_TOOL_RUNS = 20_000;
 /** A prime, so that no rhythm in the runs' keys decides which are taken. */
 const SAMPLE_PERIOD = 10_007;
 /** Where the sides' shares of runs without a figure are further apart, the rest are not alike enough for a verdict. */
@@ -58,7 +58,9 @@ type RunGroup = Group &
 
 export async function sampleRuns(reader: Reader, runs: Clause): Promise<RunSamples> {
   const columns = RUN_MEASURES.map(({ amount, base, known }, index) => {
-    const total = (value: string): string => `SUM(${known ? `CASE WHEN ${known} THEN ${value} END` : value})`;
+    // Whole numbers would be added up in 128 bits, which is slower.
+    const total = (value: string): string =>
+      `SUM(CAST(${known ? `CASE WHEN ${known} THEN ${value} END` : value} AS FLOAT8))`;
     return `${total(amount)} AS amount${index}, ${(base ?? known) ? total(base ?? '1') : 'COUNT(*)'} AS base${index}`;
   });
   const all = await ask<RunGroup>(
@@ -117,7 +119,8 @@ export async function sampleTools(reader: Reader, runs: Clause, counts: BySide<n
     sql`WITH sums AS MATERIALIZED (
       SELECT ${KEYS}, name, SUM(CAST(calls AS BIGINT)) AS calls, SUM(CAST(errors AS BIGINT)) AS errors
       FROM (SELECT ${isTaken.a} AS in_a, ${isTaken.b} AS in_b, session_group, ${TOOL_ENTRIES} FROM ${runs}
-        WHERE is_compared = 1 AND ${isTaken.a} + ${isTaken.b} > 0) entries GROUP BY ${KEYS}, name)
+        WHERE run_key % ${String(SAMPLE_PERIOD)} < ${String(Math.max(taken.a, taken.b))}
+          AND is_compared = 1 AND ${isTaken.a} + ${isTaken.b} > 0) entries GROUP BY ${KEYS}, name)
     SELECT * FROM sums WHERE name IN (
       SELECT name FROM sums GROUP BY name ORDER BY name = '' DESC, SUM(calls) DESC, name LIMIT ${String(MAX_NAMES + 1)})`,
   );
