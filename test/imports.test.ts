@@ -41,8 +41,6 @@ const ALLOWED = {
   alerts: 'net actions ledger budgets insights type:exporters',
   sampling: 'queue actions ledger alerts type:exporters',
   'alerts/dry-run': 'processors actions replay alerts budgets sampling',
-  alerts: 'net actions ledger budgets insights type:exporters',
-  'alerts/dry-run': 'processors actions replay alerts budgets',
   'insights/check/receiver': 'net receivers actions budgets/event-costs',
   'insights/check/runs': 'actions ledger replay insights',
   api: 'net actions ledger budgets captures alerts sampling insights type:processors type:queue type:receivers type:exporters',

@@ -118,7 +118,7 @@ export function createChecks(dependencies: CheckDependencies): Checks {
     });
     // A transaction of its own: commits lock spend before alerts, and the other order could deadlock.
     await database.transaction((sql) => expireSpend(sql, now()));
-    await database.transaction((sql) => expireVersions(sql, now() - Math.ceil(retentionMs)));
+    await database.transaction((sql) => expireVersions(sql, ledger.health().expiredBefore));
   }
 
   return {
