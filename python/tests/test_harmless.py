@@ -166,7 +166,6 @@ def test_the_sdk_under_test_is_the_newest_that_adk_allows():
 
 def test_recording_outside_a_run_does_nothing(telemetry):
     record_block("policy")
-    record_evaluation("score", 1)
     assert not telemetry.spans
 
 

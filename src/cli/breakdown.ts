@@ -1,7 +1,8 @@
-import type { Breakdown, Measure, Measures } from '../actions/action.js';
+import type { Breakdown, Measure, Measures, Scores, ScoreTotals } from '../actions/action.js';
 import { connect, type FilterOptions, queryOf } from './client.js';
 import { formatCost } from './format.js';
 import { type Cell, print, printJson, printTable } from './output.js';
+import { formatScoreTotals } from './scores.js';
 
 interface Options extends FilterOptions {
   readonly by: readonly string[];
@@ -32,9 +33,14 @@ export async function breakdown(options: Options): Promise<void> {
   const cellsOf = (sums: Measures): Cell[] =>
     measures.map((name) => (name === 'cost_usd' ? formatCost(sums) : sums[name]));
   const restKey = dimensions.map((_, index) => (index === 0 ? `(${rest.groups} more)` : ''));
+  const scoreNames = [...new Set(groups.flatMap(({ scores }) => Object.keys(scores)))].sort();
+  const scoreCells = (scores: Scores): Cell[] =>
+    scoreNames.map((name) =>
+      Object.hasOwn(scores, name) ? formatScoreTotals(scores[name] as ScoreTotals) : undefined,
+    );
   printTable([
-    [...dimensions.map((name) => name.replace(/^label\./, '')), ...measures].map(headingOf),
-    ...groups.map((group) => [...Object.values(group.key), ...cellsOf(group)]),
+    [...dimensions.map((name) => name.replace(/^label\./, '')), ...measures, ...scoreNames].map(headingOf),
+    ...groups.map((group) => [...Object.values(group.key), ...cellsOf(group), ...scoreCells(group.scores)]),
     ...(rest.groups > 0 ? [[...restKey, ...cellsOf(rest)]] : []),
   ]);
 }

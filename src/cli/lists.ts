@@ -2,6 +2,7 @@ import type { Run, Session } from '../actions/action.js';
 import { connect, type FilterOptions, queryOf } from './client.js';
 import { formatCost, formatDuration, formatTime, sumOf } from './format.js';
 import { type Cell, print, printJson, printTable } from './output.js';
+import { formatScores } from './scores.js';
 
 const MAX_PAGE = 1000;
 
@@ -17,7 +18,7 @@ export const tableOf = <Item>(columns: Columns<Item>, items: readonly Item[]): C
   ...items.map((item) => Object.values(columns).map((cell) => cell(item))),
 ];
 
-export const RUN_COLUMNS: Columns<Run> = {
+const RUN_COLUMNS: Columns<Run> = {
   STARTED: (run) => formatTime(run.time),
   RUN: (run) => run.id,
   AGENT: (run) => run.agent,
@@ -28,6 +29,11 @@ export const RUN_COLUMNS: Columns<Run> = {
   TOKENS: (run) => run.input_tokens + run.output_tokens,
   COST: formatCost,
 };
+
+export function runTable(runs: readonly Run[]): Cell[][] {
+  const scored: Columns<Run> = { ...RUN_COLUMNS, SCORES: (run) => formatScores(run.scores) };
+  return tableOf(runs.some(({ scores }) => scores.length > 0) ? scored : RUN_COLUMNS, runs);
+}
 
 export const formatWaiting = ({ waiting }: Session): string | undefined =>
   waiting && `${waiting.tool ?? waiting.signals?.join(', ') ?? waiting.for} since ${formatTime(waiting.since)}`;
@@ -46,7 +52,7 @@ const SESSION_COLUMNS: Columns<Session> = {
 
 async function list<Name extends string, Item>(
   name: Name,
-  columns: Columns<Item>,
+  toTable: (items: readonly Item[]) => Cell[][],
   options: ListOptions,
 ): Promise<void> {
   const api = await connect(options);
@@ -63,11 +69,13 @@ async function list<Name extends string, Item>(
   if (options.json) printJson({ [name]: items, next });
   else if (items.length === 0) print(`No ${name}.`);
   else {
-    printTable(tableOf(columns, items));
+    printTable(toTable(items));
     if (next !== null) print(`There are more ${name}: raise --limit, or filter.`);
   }
 }
 
-export const runs = (options: ListOptions): Promise<void> => list('runs', RUN_COLUMNS, options);
+const sessionTable = (found: readonly Session[]): Cell[][] => tableOf(SESSION_COLUMNS, found);
+
+export const runs = (options: ListOptions): Promise<void> => list('runs', runTable, options);
 export const sessions = (options: ListOptions & { readonly waiting?: true }): Promise<void> =>
-  list('sessions', SESSION_COLUMNS, { ...options, sort: options.waiting && 'waiting_since' });
+  list('sessions', sessionTable, { ...options, sort: options.waiting && 'waiting_since' });

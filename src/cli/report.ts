@@ -3,6 +3,7 @@ import { connect, type FilterOptions, queryOf } from './client.js';
 import { formatCost, formatDuration, sumOf } from './format.js';
 import { type Columns, tableOf } from './lists.js';
 import { type Cell, print, printJson, printTable } from './output.js';
+import { formatAverage, formatLabelCounts } from './scores.js';
 
 const percent = (share: number | undefined): string | undefined =>
   share === undefined ? undefined : `${Number((share * 100).toPrecision(3))}%`;
@@ -46,5 +47,19 @@ export async function report(options: FilterOptions): Promise<void> {
   printSection(
     ['AGENT', 'ESCALATION REASON', 'COUNT'],
     agents.flatMap(({ agent, escalation_reasons }) => mostFirst(escalation_reasons).map((entry) => [agent, ...entry])),
+  );
+  printSection(
+    ['AGENT', 'SCORE', 'COUNT', 'AVERAGE', 'LOWEST', 'HIGHEST', 'LABELS'],
+    agents.flatMap(({ agent, scores }) =>
+      Object.entries(scores).map(([name, of]) => [
+        agent,
+        name,
+        of.count,
+        formatAverage(of),
+        of.min,
+        of.max,
+        formatLabelCounts(of),
+      ]),
+    ),
   );
 }

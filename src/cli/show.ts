@@ -3,7 +3,7 @@ import { describeAction, describeRun, toWords } from '../actions/sentence.js';
 import type { RunAnswer } from '../api/answers.js';
 import { ApiError, connect, type RemoteOptions } from './client.js';
 import { formatCost, formatDuration, formatFacts, formatLabels, formatTime, formatUsd, plural } from './format.js';
-import { formatWaiting, RUN_COLUMNS, tableOf } from './lists.js';
+import { formatWaiting, runTable } from './lists.js';
 import { type Cell, print, printJson, printTable } from './output.js';
 
 const PREVIEW_LENGTH = 300;
@@ -96,7 +96,7 @@ function printSession(session: SessionDetail): void {
     Time: `${formatDuration(session.active_ms)} active, ${formatDuration(session.dormant_ms)} dormant`,
     Usage: formatUsage(session),
   });
-  printTable(tableOf(RUN_COLUMNS, session.runs));
+  printTable(runTable(session.runs));
 }
 
 function printSessionStory(session: SessionDetail): void {

@@ -20,7 +20,7 @@ const grpc = protocol('OTLP over gRPC.', '127.0.0.1:4317', {
   max_recv_msg_size_mib: z.int().min(1).max(256).default(64).describe('The largest request, after decompression.'),
 });
 
-const http = protocol('OTLP over HTTP, `POST /events` and `GET /budget`.', '127.0.0.1:4318', {
+const http = protocol('OTLP over HTTP, `POST /events`, `POST /feedback` and `GET /budget`.', '127.0.0.1:4318', {
   max_request_body_size: positiveByteSize
     .refine((bytes) => bytes <= 256 * 2 ** 20, 'write a size of at most 256MiB')
     .prefault('64MiB')

@@ -190,3 +190,25 @@ test('finds the token in a variable or the configuration, and says what is missi
     stderr: expect.stringContaining('start one with `agentcol run`'),
   });
 });
+
+test('scores are listed, filtered by, reported, broken down and exported', async () => {
+  const collector = await startTestCollector();
+  await record(collector, ...['a', 'b', 'c'].map((id) => ({ metadata: { run_id: id, user_id: `user-${id}` } })));
+  const votes = [
+    { run_id: 'a', name: 'stars', score: 1 },
+    { run_id: 'b', name: 'stars', score: 4 },
+    { run_id: 'b', name: 'thumbs', label: 'up' },
+  ];
+  await post(`${collector.http}/feedback`, JSON.stringify(votes));
+  await expect.poll(async () => (await collector.api('summary')).scores.stars?.count).toBe(2);
+
+  expect(await output(collector, 'runs', '--score', 'stars>=2')).toMatch(/^STARTED.*SCORES\n.* stars=4, thumbs=up\n$/);
+  expect(await output(collector, 'report')).toMatch(/helper +stars +2 +2\.5 +1 +4\nhelper +thumbs +1 +- +- +- +up 1\n/);
+  expect(await output(collector, 'breakdown', '--by', 'user')).toMatch(
+    /STARS +THUMBS\nuser-a .* 1 \(1\) +-\nuser-b .* 4 \(1\) +up 1\nuser-c .* - +-\n/,
+  );
+  const exported = await output(collector, 'export', '--kind', 'evaluation', '--score', 'stars<2', '--format', 'csv');
+  expect(exported).toMatch(/^time.*\n.*""score"":1}.*user-a.*\n$/);
+  const refused = await runCommand(['runs', '--score', 'stars<few', '--url', collector.ui]);
+  expect(refused).toMatchObject({ code: 1, stderr: expect.stringContaining('score: write a name') });
+});

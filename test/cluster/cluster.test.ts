@@ -95,3 +95,24 @@ test('edges answer for budgets from a core, and keep a pause while it is away', 
   expect(await core.stop()).toBe(0);
   expect(await send(edges[0], tool)).toMatchObject({ paused: true, total_cost_24h: 1.2, stale: true });
 });
+
+test('feedback through any edge finds its run on the cores, before or after it, and is replaced by its id', async () => {
+  const cluster = layout(kafka, await postgres.createDatabase());
+  const cores = await Promise.all([startProgram(cluster.core()), startProgram(cluster.core())]);
+  const edges = await Promise.all(cores.map((core) => startProgram(cluster.edge(core))));
+  async function post(edge: Program, path: string, items: object[]) {
+    expect((await fetch(edge.httpUrl + path, { method: 'POST', body: JSON.stringify(items) })).status).toBe(200);
+  }
+  const runs = Array.from({ length: 40 }, (_, index) => `run-${index}`);
+  const votes = (name, score) => runs.map((run_id) => ({ id: `${name} ${run_id}`, run_id, name, score }));
+  const events = runs.map((run_id) => ({ agent_id: 'desk', event_type: 'tool_call', metadata: { run_id } }));
+
+  await Promise.all([post(edges[0], '/feedback', votes('early', 1)), post(edges[1], '/events', events)]);
+  await post(edges[1], '/feedback', votes('late', 1));
+  await post(edges[0], '/feedback', votes('late', 5));
+  const scores = { early: { count: 40, avg: 1 }, late: { count: 40, avg: 5 } };
+  for (const core of cores) await expect.poll(() => core.api('summary')).toMatchObject({ runs: 40, scores });
+  expect((await cores[0].metric('agent_evaluations_total')) + (await cores[1].metric('agent_evaluations_total'))).toBe(
+    80,
+  );
+});

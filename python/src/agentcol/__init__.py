@@ -1,6 +1,7 @@
 """Reports what a Google ADK agent does, and each run's capture mode, over OpenTelemetry."""
 
 from agentcol.api import record_block, record_evaluation
+from agentcol.feedback import send_feedback
 from agentcol.plugin import DEFAULT_TRACKED_STATE, AgentcolPlugin
 from agentcol.send import send_event
 
@@ -10,4 +11,5 @@ __all__ = [
     "record_block",
     "record_evaluation",
     "send_event",
+    "send_feedback",
 ]

@@ -14,13 +14,13 @@ from agentcol.values import Value
 
 _tracer = trace.get_tracer(conventions.HOOKS_SCOPE)
 _IN_SPANS = ("SPAN_ONLY", "SPAN_AND_EVENT")
-_IN_EVENTS = ("EVENT_ONLY", "SPAN_AND_EVENT")
+IN_EVENTS = ("EVENT_ONLY", "SPAN_AND_EVENT")
 
 
 def put_content(span: trace.Span, mode: str, texts: Mapping[str, str]) -> None:
     if mode in _IN_SPANS:
         span.set_attributes(texts)
-    if mode in _IN_EVENTS:
+    if mode in IN_EVENTS:
         span.add_event(conventions.CONTENT_EVENT, texts)
 
 

@@ -21,7 +21,11 @@ def environment_mode() -> str:
     # An application may build its resource without reading OTEL_RESOURCE_ATTRIBUTES.
     resource = {**resource_attributes(), **OTELResourceDetector().detect().attributes}
     text = next(filter(None, map(variable, _CAPTURE_VARIABLES)), None)
-    name = str(text or resource.get(conventions.CAPTURE_MODE)).strip().upper()
+    return mode_named(text or resource.get(conventions.CAPTURE_MODE))
+
+
+def mode_named(text: object) -> str:
+    name = str(text).strip().upper()
     if name in _TRUE:
         return "EVENT_ONLY"
     return name if name in ContentCapturingMode.__members__ else "NO_CONTENT"
