@@ -12,6 +12,7 @@ import type { Route } from './api/route.js';
 import { serveSnapshots } from './backup/snapshots.js';
 import { type Captures, startCaptures } from './captures/captures.js';
 import { createClock } from './clock.js';
+import { changedTokens } from './config/access.js';
 import { jaegerPage, jaegerSamplers } from './config/jaeger-page.js';
 import type { EdgeSettings } from './config/kafka.js';
 import { defaultMode } from './config/processors.js';
@@ -23,7 +24,7 @@ import type { Ledger } from './ledger/ledger.js';
 import { openLedger } from './ledger/open.js';
 import { type MetricsServer, startMetrics } from './metrics/server.js';
 import { urlOf } from './net/listen.js';
-import type { Observability } from './observability.js';
+import { auditLog, type Observability } from './observability.js';
 import type { Ingest, Receipt } from './otlp/batch.js';
 import { Refusal } from './otlp/refusal.js';
 import type { BoundarySettings, Processed } from './processors/boundary.js';
@@ -125,7 +126,7 @@ async function countHere(config: Config, parts: CountingParts, common: Common, o
   const follower = own(followQueue(ledger, consumer, common));
   following = follower;
   own(sampling.start());
-  const routes = [...alertRoutes(alerts), ...budgetRoutes(alerts, config.labels)];
+  const routes = [...alertRoutes(alerts), ...budgetRoutes(alerts, config.labels, auditLog(common.log))];
   const budgetState: Counting['budgetState'] = async (query) => captures.addTo(await alerts.budgetState(query), query);
   return { ...alerts, budgetState, metrics, forApi: { ledger, follower, captures, routes, catchUp } };
 }
@@ -140,6 +141,7 @@ async function countOnCores(config: Config, edge: EdgeSettings, common: Common, 
 
 async function wire(config: Config, common: Common, own: Own): Promise<Omit<Collector, 'close'>> {
   const { storage, edge } = config;
+  let { access } = config;
   let receivers: Receivers | undefined;
   let kafka: KafkaReceiver | undefined;
 
@@ -259,6 +261,10 @@ async function wire(config: Config, common: Common, own: Own): Promise<Omit<Coll
       currentNames = createAsRecorded(nextBoundary);
       common.log.level = next.log.level;
       await adoptProcessors();
+      // A signal does not say who sent it, so the entry says whose access it changed.
+      const tokens = changedTokens(access, next.access);
+      auditLog(common.log).info({ caller: 'SIGHUP', tokens }, 'the configuration was reloaded');
+      ({ access } = next);
       await adoptSampling?.();
     },
   };

@@ -36,3 +36,10 @@ export function traceOf(error: unknown): object {
     frames: frames?.map((frame) => frame.trim()),
   };
 }
+
+/** For who read content or changed something, which is logged at every level. */
+export function auditLog(log: Logger): Logger {
+  const audit = log.child({ audit: true });
+  if (log.level !== 'silent') audit.level = 'info';
+  return audit;
+}

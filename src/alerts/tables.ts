@@ -1,7 +1,7 @@
 // The tables of alerts: the alerts, the keys that keep a finding from being raised twice, and what is still to send.
 import { createTables } from '../ledger/create-tables.js';
 import type { ErasedIds } from '../ledger/ledger.js';
-import type { Database, Sql, SqlValue } from '../ledger/sql.js';
+import type { Database, Sql, SqlParameter } from '../ledger/sql.js';
 import { VERSIONS_TABLE } from './rules/versions.js';
 
 const TABLES = [
@@ -93,6 +93,8 @@ export interface AlertQuery {
   readonly status?: 'firing' | 'resolved';
   readonly severity?: string;
   readonly service?: string;
+  /** All that the reader may see. */
+  readonly services?: readonly string[];
   readonly agent?: string;
   readonly session?: string;
   /** A run or trace id. */
@@ -108,11 +110,12 @@ export function findAlerts(
   limit: number,
   now: number,
 ): Promise<AlertRow[]> {
-  const conditions: [string, ...(SqlValue | undefined)[]][] = [
+  const conditions: [string, ...(SqlParameter | undefined)[]][] = [
     ['id < ?', query.beforeId ?? Number.MAX_SAFE_INTEGER],
     ['name = ?', query.name],
     ['severity = ?', query.severity],
     ['service = ?', query.service],
+    ['service IN (?)', query.services],
     ['agent = ?', query.agent],
     ['session_id = ?', query.session],
     ['trace_id = ? AND (run_id = ? OR trace_id = ?)', query.run?.split('-')[0], query.run, query.run],
@@ -123,7 +126,7 @@ export function findAlerts(
   ];
   const given = conditions.filter(([, value]) => value !== undefined);
   const where = given.map(([condition]) => condition).join(' AND ');
-  const parameters = given.flatMap(([, ...values]) => values as SqlValue[]);
+  const parameters = given.flatMap(([, ...values]) => values as SqlParameter[]);
   return sql.all(`SELECT * FROM alerts WHERE ${where} ORDER BY id DESC LIMIT ?`, [...parameters, limit]);
 }
 

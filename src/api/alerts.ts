@@ -32,6 +32,7 @@ export const alertRoutes = (alerts: Pick<Alerts, 'list'>): Route[] => [
     method: 'GET',
     path: '/api/alerts',
     role: 'view',
+    heedsServices: true,
     summary: 'Alerts, newest first',
     query: z.strictObject({
       name: text.describe("An alert's name."),
@@ -45,6 +46,6 @@ export const alertRoutes = (alerts: Pick<Alerts, 'list'>): Route[] => [
       ...paging,
     }),
     answer: z.object({ alerts: z.array(alert), next: z.string().nullable() }),
-    handle: ({ query }) => alerts.list(query),
+    handle: ({ query, services }) => alerts.list({ ...query, services }),
   }),
 ];

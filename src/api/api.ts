@@ -1,6 +1,8 @@
 import { labelAttributes } from '../config/labels.js';
 import type { Config } from '../config/schema.js';
+import { openSqlite } from '../ledger/sqlite.js';
 import { listen, urlOf } from '../net/listen.js';
+import { auditLog } from '../observability.js';
 import { type CaptureDependencies, captureRoutes } from './captures.js';
 import { type EraseDependencies, eraseRoute } from './erase.js';
 import { createGate, loginRoutes } from './gate.js';
@@ -10,6 +12,7 @@ import { openApiRoute } from './openapi.js';
 import { type Decisions, recordRoutes } from './record.js';
 import type { Route } from './route.js';
 import { createServer, type ServerDependencies } from './server.js';
+import { openSignIns } from './sign-ins.js';
 import { type StatusDependencies, statusRoutes } from './status.js';
 import { createStreams } from './stream.js';
 
@@ -20,13 +23,14 @@ export type ApiDependencies = ServerDependencies &
   StatusDependencies &
   /** A collector without a ledger serves only its status. */
   ((EraseDependencies & CaptureDependencies) | { readonly ledger?: undefined }) & {
+    readonly now: () => number;
     readonly routes?: readonly Route[];
     readonly sampling?: Decisions | undefined;
   };
 
 export interface Api {
   readonly url: string;
-  /** Takes new tokens and allowed hosts. Throws, and changes nothing, if they would leave the page unguarded. */
+  /** Takes new tokens and allowed hosts. */
   reload(config: Config): void;
   close(): Promise<void>;
 }
@@ -34,24 +38,31 @@ export interface Api {
 /** Serves the page, /api, /healthz and /readyz. */
 export async function startApi(initial: Config, dependencies: ApiDependencies): Promise<Api> {
   const { log } = dependencies;
-  // Who read content, asked for it or erased is logged at every level.
-  const audit = log.child({ audit: true });
-  if (log.level !== 'silent') audit.level = 'info';
+  const audit = auditLog(log);
+  // An edge has no ledger, and its sign-ins last until it stops.
+  const database = dependencies.ledger?.database ?? openSqlite();
+  const signIns = await openSignIns(database, dependencies.now);
   let config = initial;
-  let gate = createGate(config);
+  let gate = createGate(config, signIns);
   const labels = Object.keys(labelAttributes(initial.labels));
   const streams = dependencies.ledger && createStreams(dependencies.ledger, labels, log);
 
   const routes = [
     ...(dependencies.ledger
-      ? [...recordRoutes(dependencies.ledger, labels, audit, dependencies.sampling), eraseRoute(dependencies, audit)]
+      ? [
+          ...recordRoutes(dependencies.ledger.within, labels, audit, dependencies.sampling),
+          eraseRoute(dependencies, audit),
+        ]
       : []),
     ...(dependencies.ledger ? captureRoutes(dependencies.captures, initial.labels, audit) : []),
-    ...(dependencies.ledger ? insightRoutes(dependencies.ledger, labels, dependencies.asRecorded) : []),
+    ...(dependencies.ledger ? insightRoutes(dependencies.ledger.within, labels, dependencies.asRecorded) : []),
     ...(streams ? [streams.route] : []),
     ...(dependencies.routes ?? []),
     ...statusRoutes(() => config, dependencies),
-    ...loginRoutes(() => gate),
+    ...loginRoutes(
+      () => gate,
+      () => streams?.endAll(),
+    ),
   ];
   const mcp = dependencies.ledger ? mcpRoutes(routes, () => config.access, dependencies) : [];
   const server = await createServer(config.ui, [...routes, openApiRoute(routes), ...mcp], () => gate, dependencies);
@@ -69,7 +80,7 @@ export async function startApi(initial: Config, dependencies: ApiDependencies): 
         labels: initial.labels,
         exporters: initial.exporters,
       };
-      gate = createGate(applied);
+      gate = createGate(applied, signIns, gate.isOpen);
       config = applied;
       streams?.endAll();
     },
@@ -79,6 +90,7 @@ export async function startApi(initial: Config, dependencies: ApiDependencies): 
       const cutOff = setTimeout(() => server.closeAllConnections(), GRACE_MS);
       await closed;
       clearTimeout(cutOff);
+      if (!dependencies.ledger) await database.close();
     },
   };
 }

@@ -1,10 +1,13 @@
+import type { Logger } from 'pino';
 import { z } from 'zod';
 import type { BudgetReport, Pause, Target } from '../budgets/budget.js';
 import type { BudgetControl } from '../budgets/control.js';
 import { type LabelSettings, labelAttributes } from '../config/labels.js';
+import { covers } from '../config/roles.js';
 import { PLAIN_SCOPES } from '../conventions.js';
 import { type Subjects, subjectsOf } from '../net/budget-protocol.js';
-import { type Route, route } from './route.js';
+import { Refusal } from '../otlp/refusal.js';
+import { type Call, type Route, route } from './route.js';
 
 export const scope = z.union([z.enum(PLAIN_SCOPES), z.templateLiteral(['label.', z.string()])]);
 const name = z.string().min(1).max(1024).optional();
@@ -23,11 +26,6 @@ export function targetSchema(labels: LabelSettings) {
       service: name.describe('Only in this service.'),
     })
     .refine((body) => subjectsOf(body).length === 1, 'give one of agent, session, run, user and label.NAME');
-}
-
-export function toTarget(body: Subjects): Target {
-  const [given, id] = subjectsOf(body)[0] ?? ['agent', ''];
-  return { scope: given, id, service: body.service };
 }
 
 const pause = z.object({
@@ -52,14 +50,30 @@ const budget = z.object({
     .describe('The subjects that have used most.'),
 }) satisfies z.ZodType<BudgetReport>;
 
-export const budgetRoutes = (control: BudgetControl, labels: LabelSettings): Route[] => [
+/** The target of a request. An admin of only some services must stay within one of them. */
+export function targetOf({ body, services }: Pick<Call<unknown, Subjects>, 'body' | 'services'>): Target {
+  const [given, id] = subjectsOf(body)[0] ?? ['agent', ''];
+  const service = body.service ?? (services?.length === 1 ? services[0] : undefined);
+  if (covers(services, service)) return { scope: given, id, service };
+  throw new Refusal(
+    'forbidden',
+    `the role admin is held only in ${services?.join(', ')}: give one of these as service`,
+  );
+}
+
+export const budgetRoutes = (control: BudgetControl, labels: LabelSettings, audit: Logger): Route[] => [
   route({
     method: 'GET',
     path: '/api/budgets',
     role: 'view',
+    heedsServices: true,
     summary: 'Each budget with its use, and everything that is paused',
     answer: z.object({ budgets: z.array(budget), pauses: z.array(pause) }),
-    handle: () => control.budgets(),
+    async handle({ services }) {
+      const { budgets, pauses } = await control.budgets();
+      const isOwn = ({ service }: { service?: string }): boolean => covers(services, service);
+      return { budgets: budgets.filter(isOwn), pauses: pauses.filter(isOwn) };
+    },
   }),
   route({
     method: 'POST',
@@ -68,8 +82,11 @@ export const budgetRoutes = (control: BudgetControl, labels: LabelSettings): Rou
     summary: 'Pause an agent, session, run, user or label value until it is resumed',
     body: targetSchema(labels),
     answer: z.object({ paused: z.literal(true) }),
-    async handle({ body }) {
-      await control.pause(toTarget(body));
+    heedsServices: true,
+    async handle({ caller, request, ...call }) {
+      const target = targetOf(call);
+      await control.pause(target);
+      audit.info({ caller: caller.name, from: request.ip, ...target }, 'a pause was set');
       return { paused: true };
     },
   }),
@@ -80,6 +97,12 @@ export const budgetRoutes = (control: BudgetControl, labels: LabelSettings): Rou
     summary: 'Lift a pause. A budget that had paused starts again from zero',
     body: targetSchema(labels),
     answer: z.object({ resumed: z.boolean().describe('False when no such pause held.') }),
-    handle: async ({ body }) => ({ resumed: await control.resume(toTarget(body)) }),
+    heedsServices: true,
+    async handle({ caller, request, ...call }) {
+      const target = targetOf(call);
+      const resumed = await control.resume(target);
+      if (resumed) audit.info({ caller: caller.name, from: request.ip, ...target }, 'a pause was lifted');
+      return { resumed };
+    },
   }),
 ];

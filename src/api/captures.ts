@@ -3,8 +3,9 @@ import { z } from 'zod';
 import type { Capture } from '../captures/capture.js';
 import type { Captures } from '../captures/captures.js';
 import type { LabelSettings } from '../config/labels.js';
+import { covers } from '../config/roles.js';
 import { parseDuration } from '../config/scalars.js';
-import { scope, targetSchema, toTarget } from './budgets.js';
+import { scope, targetOf, targetSchema } from './budgets.js';
 import { type Route, route } from './route.js';
 
 export interface CaptureDependencies {
@@ -36,19 +37,23 @@ export const captureRoutes = (captures: Captures, labels: LabelSettings, audit: 
     method: 'GET',
     path: '/api/captures',
     role: 'view',
+    heedsServices: true,
     summary: 'Whose content is being captured on demand, and until when',
     answer: z.object({ captures: z.array(capture) }),
-    handle: async () => ({ captures: await captures.list() }),
+    handle: async ({ services }) => ({
+      captures: (await captures.list()).filter(({ service }) => covers(services, service)),
+    }),
   }),
   route({
     method: 'POST',
     path: '/api/captures',
     role: 'admin',
+    heedsServices: true,
     summary: 'For a while, capture the content of an agent, session, run, user or label value',
     body: targetSchema(labels).safeExtend({ for: duration }),
     answer: capture,
-    async handle({ body, caller, request }) {
-      const started = await captures.start(toTarget(body), body.for, caller.name);
+    async handle({ services, body, caller, request }) {
+      const started = await captures.start(targetOf({ body, services }), body.for, caller.name);
       const { scope, id, service } = started;
       const until = new Date(started.until).toISOString();
       audit.info({ caller: caller.name, from: request.ip, scope, id, service, until }, 'a capture was started');
@@ -59,11 +64,12 @@ export const captureRoutes = (captures: Captures, labels: LabelSettings, audit: 
     method: 'POST',
     path: '/api/captures/end',
     role: 'admin',
+    heedsServices: true,
     summary: 'End a capture before its time',
     body: targetSchema(labels),
     answer: z.object({ ended: z.boolean().describe('False when no such capture was on.') }),
-    async handle({ body, caller, request }) {
-      const target = toTarget(body);
+    async handle({ services, body, caller, request }) {
+      const target = targetOf({ body, services });
       const ended = await captures.end(target);
       if (ended) audit.info({ caller: caller.name, from: request.ip, ...target }, 'a capture was ended');
       return { ended };

@@ -1,37 +1,43 @@
 // Who may ask the API, and from where.
 import type { FastifyRequest } from 'fastify';
 import { z } from 'zod';
-import { needsToken } from '../config/access.js';
 import type { Caller, Role } from '../config/roles.js';
 import { isLoopback } from '../config/scalars.js';
 import type { Config } from '../config/schema.js';
-import { SettingError } from '../config/setting-error.js';
 import { allTokens } from '../net/admin-token.js';
 import { createHostCheck } from '../net/host-check.js';
-import { createAuthorizer, passOf } from '../net/tokens.js';
+import { createAuthorizer } from '../net/tokens.js';
 import { Refusal } from '../otlp/refusal.js';
+import { createProxyIdentity } from './proxy.js';
 import { type Route, route } from './route.js';
 import { SHAPES } from './shapes.js';
-
-const COOKIE_SECONDS = 12 * 3600;
+import { SIGN_IN_MS, type SignIns } from './sign-ins.js';
 
 export interface Gate {
   /** Throws a `Refusal` for a request that another site's page had a browser send. */
   checkSite(request: FastifyRequest): void;
-  authorize(request: FastifyRequest, role: Role): Caller;
-  /** The Set-Cookie header that signs a browser in with this token, or without one, out. */
-  cookieFor(request: FastifyRequest, token?: string): string;
+  authorize(request: FastifyRequest, role: Role): Promise<Caller>;
+  /** Gives the Set-Cookie header that signs a browser in with this token, or without one, out. */
+  signIn(request: FastifyRequest, token?: string): Promise<string>;
+  /** Whether anyone may ask. */
+  readonly isOpen: boolean;
 }
 
 /** A browser shares cookies between the ports of a host, and so between its collectors. */
 const cookieName = ({ port }: FastifyRequest): string => `agentcol_${port ?? ''}`;
 
-export function createGate({ ui, access, storage }: Config): Gate {
+function secretIn(request: FastifyRequest): string | undefined {
+  const prefix = `${cookieName(request)}=`;
+  return request.headers.cookie
+    ?.split(/; */)
+    .find((each) => each.startsWith(prefix))
+    ?.slice(prefix.length);
+}
+
+export function createGate({ ui, access, storage }: Config, signIns: SignIns, wasOpen = true): Gate {
   const tokens = allTokens(access, storage.directory);
-  if (!isLoopback(ui.endpoint.host) && !needsToken(tokens, 'readers')) {
-    throw new SettingError('access.tokens', 'the page is being served beyond loopback, so it must keep a token');
-  }
-  const authorize = createAuthorizer(tokens, 'readers');
+  const { isOpen, authorize, byDigest } = createAuthorizer(tokens, 'readers', wasOpen && !access.proxy);
+  const proxyUserOf = createProxyIdentity(access.proxy);
   const publicUrl = ui.public_url === undefined ? undefined : new URL(ui.public_url);
   const checksHost = isLoopback(ui.endpoint.host) || access.allowed_hosts.length > 0;
   const checkHost = createHostCheck(ui.endpoint.host, [
@@ -47,14 +53,18 @@ export function createGate({ ui, access, storage }: Config): Gate {
       const isEmbedded = routeOptions.url?.startsWith('/api/') && (site === 'cross-site' || site === 'same-site');
       if (!isOwn || isEmbedded) throw new Refusal('forbidden', 'other web pages may not ask this collector');
     },
-    authorize(request, role) {
-      const prefix = `${cookieName(request)}=`;
-      const cookie = request.headers.cookie?.split(/; */).find((each) => each.startsWith(prefix));
-      return authorize(request.headers, role, cookie?.slice(prefix.length));
+    isOpen,
+    async authorize(request, role) {
+      const secret = secretIn(request);
+      const signedIn = async () => (secret && !isOpen ? byDigest((await signIns.find(secret)) ?? '') : undefined);
+      return authorize(request.headers, role, proxyUserOf(request) ?? (await signedIn()));
     },
-    cookieFor(request, token) {
+    async signIn(request, token) {
       if (token !== undefined) authorize({ 'x-api-key': token }, 'view');
-      const value = token === undefined ? '; Max-Age=0' : `${passOf(token)}; Max-Age=${COOKIE_SECONDS}`;
+      const earlier = secretIn(request);
+      if (earlier) await signIns.end(earlier);
+      const value =
+        token === undefined || isOpen ? '; Max-Age=0' : `${await signIns.begin(token)}; Max-Age=${SIGN_IN_MS / 1000}`;
       const isSecure = ui.tls !== undefined || request.headers.origin?.startsWith('https:');
       return `${cookieName(request)}=${value}; Path=/api; HttpOnly; SameSite=Strict${isSecure ? '; Secure' : ''}`;
     },
@@ -62,7 +72,7 @@ export function createGate({ ui, access, storage }: Config): Gate {
 }
 
 /** EventSource cannot send a header, so the page trades its token for a cookie. */
-export function loginRoutes(gate: () => Gate): Route[] {
+export function loginRoutes(gate: () => Gate, endStreams: () => void): Route[] {
   const post = { method: 'POST', role: 'anyone', answer: SHAPES.ok } as const;
   return [
     route({
@@ -70,14 +80,24 @@ export function loginRoutes(gate: () => Gate): Route[] {
       path: '/api/login',
       summary: 'Trade a token for a cookie, for the page.',
       body: z.strictObject({ token: z.string().trim() }),
-      handle: ({ body, request, reply }) =>
-        reply.header('set-cookie', gate().cookieFor(request, body.token)).send({ ok: true }),
+      handle: async ({ body, request, reply }) =>
+        reply.header('set-cookie', await gate().signIn(request, body.token)).send({ ok: true }),
     }),
     route({
       ...post,
       path: '/api/logout',
-      summary: 'Clear that cookie.',
-      handle: ({ request, reply }) => reply.header('set-cookie', gate().cookieFor(request)).send({ ok: true }),
+      summary: 'End what that cookie stands for.',
+      async handle({ request, reply }) {
+        const wasSignedIn = await gate()
+          .authorize(request, 'view')
+          .then(
+            () => true,
+            () => false,
+          );
+        reply.header('set-cookie', await gate().signIn(request));
+        if (wasSignedIn) endStreams();
+        return { ok: true };
+      },
     }),
   ];
 }

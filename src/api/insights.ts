@@ -90,13 +90,14 @@ function stretchOf(name: SideName, value: string): SideQuery {
 const value = (description: string) =>
   z.string({ error: 'name both sides, as in by=version&a=1.3&b=1.4' }).describe(description);
 
-export function insightRoutes(ledger: Ledger, labels: readonly string[], asRecorded: AsRecorded): Route[] {
+export function insightRoutes(within: Ledger['within'], labels: readonly string[], asRecorded: AsRecorded): Route[] {
   const sideOf = (by: string, name: SideName, value: string): SideQuery =>
     by === 'time' ? stretchOf(name, value) : { value: asRecorded({ [by]: value })[by] as string };
   return [
     route({
       method: 'GET',
       role: 'view',
+      heedsServices: true,
       path: '/api/compare',
       summary: 'Whether the runs of `b` are better or worse than those of `a`, measure by measure, with example runs.',
       query: filtered(labels, {
@@ -109,15 +110,21 @@ export function insightRoutes(ledger: Ledger, labels: readonly string[], asRecor
         b: value('The value to judge. By `time`, a stretch such as `7d..`.'),
       }),
       answer: comparison,
-      async handle({ query }) {
+      async handle({ services, query }) {
         const by = dimensionOf(query.by, labels);
         const { compare } = await import('../insights/compare/compare.js');
-        return compare(ledger, { ...withLabels(query), by, a: sideOf(by, 'a', query.a), b: sideOf(by, 'b', query.b) });
+        return compare(within(services), {
+          ...withLabels(query),
+          by,
+          a: sideOf(by, 'a', query.a),
+          b: sideOf(by, 'b', query.b),
+        });
       },
     }),
     route({
       method: 'GET',
       role: 'view',
+      heedsServices: true,
       path: '/api/patterns',
       summary:
         'Runs in groups of one path, outcome and error, commonest first. With `outcome=error`, what keeps failing.',
@@ -131,7 +138,8 @@ export function insightRoutes(ledger: Ledger, labels: readonly string[], asRecor
         limit: paging.limit.describe('How many patterns to list: 50 unless given.'),
       }),
       answer: patterns,
-      handle: async ({ query }) => findPatterns(ledger, await withPatternOf(ledger, withLabels(query))),
+      handle: async ({ services, query }) =>
+        findPatterns(within(services), await withPatternOf(within(services), withLabels(query))),
     }),
   ];
 }

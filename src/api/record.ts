@@ -1,7 +1,8 @@
-// The endpoints that read the ledger.
+// The endpoints that read the within(services).
 import type { Logger } from 'pino';
 import { z } from 'zod';
-import { MEASURES } from '../actions/action.js';
+import { type ActionDetail, MEASURES } from '../actions/action.js';
+import { type Caller, covers } from '../config/roles.js';
 import { parseDuration } from '../config/scalars.js';
 import { withPatternOf } from '../insights/patterns.js';
 import { type Ledger, RUN_ORDERS, SESSION_ORDERS } from '../ledger/ledger.js';
@@ -28,15 +29,23 @@ const dimensions = z
 
 export type Decisions = Pick<Sampling, 'decisionsOn'>;
 
-function withoutContent(run: RunAnswer): RunAnswer {
+function withPermittedContent(run: RunAnswer, { roles, services }: Caller): RunAnswer {
+  const isWithheld = ({ content, service }: ActionDetail): boolean =>
+    content.length > 0 && !(roles.includes('view_content') && covers(services?.view_content, service));
+  if (!run.actions.some(isWithheld)) return run;
   const actions = run.actions.map((action) =>
-    action.content.length === 0 ? action : { ...action, content: [], content_absent: 'not_permitted' as const },
+    isWithheld(action) ? { ...action, content: [], content_absent: 'not_permitted' as const } : action,
   );
   return { ...run, actions, content_withheld: true };
 }
 
-export function recordRoutes(ledger: Ledger, labels: readonly string[], audit: Logger, sampling?: Decisions): Route[] {
-  const read = { method: 'GET', role: 'view' } as const;
+export function recordRoutes(
+  within: Ledger['within'],
+  labels: readonly string[],
+  audit: Logger,
+  sampling?: Decisions,
+): Route[] {
+  const read = { method: 'GET', role: 'view', heedsServices: true } as const;
   return [
     route({
       ...read,
@@ -44,7 +53,7 @@ export function recordRoutes(ledger: Ledger, labels: readonly string[], audit: L
       summary: 'Totals of runs, calls, tokens and cost.',
       query: filtered(labels, {}),
       answer: SHAPES.summary,
-      handle: ({ query }) => ledger.summary(withLabels(query)),
+      handle: ({ services, query }) => within(services).summary(withLabels(query)),
     }),
     route({
       ...read,
@@ -56,8 +65,8 @@ export function recordRoutes(ledger: Ledger, labels: readonly string[], audit: L
         time_zone: timeZone.optional().describe('The time zone whose midnights the steps follow: UTC unless given.'),
       }),
       answer: SHAPES.series,
-      handle: async ({ query: { step: stepMs, ...query } }) => ({
-        points: await ledger.series({ ...withLabels(query), stepMs }),
+      handle: async ({ services, query: { step: stepMs, ...query } }) => ({
+        points: await within(services).series({ ...withLabels(query), stepMs }),
       }),
     }),
     route({
@@ -66,7 +75,7 @@ export function recordRoutes(ledger: Ledger, labels: readonly string[], audit: L
       summary: 'The same totals for each agent, with latency and rates.',
       query: filtered(labels, {}),
       answer: SHAPES.report,
-      handle: async ({ query }) => ({ agents: await ledger.report(withLabels(query)) }),
+      handle: async ({ services, query }) => ({ agents: await within(services).report(withLabels(query)) }),
     }),
     route({
       ...read,
@@ -79,7 +88,7 @@ export function recordRoutes(ledger: Ledger, labels: readonly string[], audit: L
         limit: paging.limit.describe('How many groups to list: 50 unless given.'),
       }),
       answer: SHAPES.breakdown,
-      handle: ({ query }) => ledger.breakdown(withLabels(query)),
+      handle: ({ services, query }) => within(services).breakdown(withLabels(query)),
     }),
     route({
       ...read,
@@ -87,7 +96,7 @@ export function recordRoutes(ledger: Ledger, labels: readonly string[], audit: L
       summary: 'The services, agents, tools, models and values of labels that occur: the first 1000 of each.',
       query: filtered(labels, {}),
       answer: SHAPES.names,
-      handle: async ({ query }) => ({ names: await ledger.names(withLabels(query)) }),
+      handle: async ({ services, query }) => ({ names: await within(services).names(withLabels(query)) }),
     }),
     route({
       ...read,
@@ -99,18 +108,19 @@ export function recordRoutes(ledger: Ledger, labels: readonly string[], audit: L
         sort: z.enum(RUN_ORDERS).optional().describe('What to list by, largest first: `time` unless given.'),
       }),
       answer: SHAPES.runs,
-      handle: async ({ query }) => ledger.runs(await withPatternOf(ledger, withLabels(query))),
+      handle: async ({ services, query }) =>
+        within(services).runs(await withPatternOf(within(services), withLabels(query))),
     }),
     route({
       ...read,
       path: '/api/runs/:id',
       summary: 'One run with its actions in order, by run, invocation or trace id. Content needs `view_content`.',
       answer: SHAPES.run,
-      async handle({ params: { id = '' }, caller, request }) {
-        const found = await ledger.run(id);
-        const run = found && { ...found, sampling: await sampling?.decisionsOn(found.trace_id) };
+      async handle({ services, params: { id = '' }, caller, request }) {
+        const found = await within(services).run(id);
+        const run =
+          found && withPermittedContent({ ...found, sampling: await sampling?.decisionsOn(found.trace_id) }, caller);
         if (!run?.actions.some(({ content }) => content.length > 0)) return run;
-        if (!caller.roles.includes('view_content')) return withoutContent(run);
         audit.info({ caller: caller.name, from: request.ip, run: run.id }, 'content was read');
         return run;
       },
@@ -118,11 +128,12 @@ export function recordRoutes(ledger: Ledger, labels: readonly string[], audit: L
     route({
       method: 'GET',
       role: 'view_content',
+      heedsServices: true,
       path: '/api/runs/:id/actions/:action/content',
       summary: 'All the retained content of one action, uncut.',
       answer: SHAPES.content,
-      async handle({ params: { id = '', action = '' }, caller, request }) {
-        const content = await ledger.content(id, action);
+      async handle({ services, params: { id = '', action = '' }, caller, request }) {
+        const content = await within(services).content(id, action);
         if (content?.length) audit.info({ caller: caller.name, from: request.ip, run: id, action }, 'content was read');
         return content && { content };
       },
@@ -138,21 +149,21 @@ export function recordRoutes(ledger: Ledger, labels: readonly string[], audit: L
         sort: z.enum(SESSION_ORDERS).optional().describe('`waiting_since` lists those that wait, the longest first.'),
       }),
       answer: SHAPES.sessions,
-      handle: ({ query }) => ledger.sessions(withLabels(query)),
+      handle: ({ services, query }) => within(services).sessions(withLabels(query)),
     }),
     route({
       ...read,
       path: '/api/steps',
       summary: 'How many sessions wait at each step, and since when the first does.',
       answer: SHAPES.steps,
-      handle: async () => ({ steps: await ledger.waitingByStep() }),
+      handle: async ({ services }) => ({ steps: await within(services).waitingByStep() }),
     }),
     route({
       ...read,
       path: '/api/sessions/:id',
       summary: 'One session with its path, waits and runs.',
       answer: SHAPES.session,
-      handle: ({ params: { id = '' } }) => ledger.session(id),
+      handle: ({ services, params: { id = '' } }) => within(services).session(id),
     }),
     route({
       ...read,
@@ -164,8 +175,8 @@ export function recordRoutes(ledger: Ledger, labels: readonly string[], audit: L
         after: z.coerce.number().int().min(0).default(0).describe('The `next` of the page before.'),
       }),
       answer: SHAPES.actions,
-      async handle({ query }): Promise<ActionsPage> {
-        const { entries, next, more } = await ledger.feed({ ...withLabels(query), limit: query.limit ?? 50 });
+      async handle({ services, query }): Promise<ActionsPage> {
+        const { entries, next, more } = await within(services).feed({ ...withLabels(query), limit: query.limit ?? 50 });
         return { actions: entries.map(({ action }) => action), next, more };
       },
     }),

@@ -1,6 +1,6 @@
 import type { FastifyReply, FastifyRequest } from 'fastify';
 import type { z } from 'zod';
-import type { Caller, Role } from '../config/roles.js';
+import type { Caller, Role, Services } from '../config/roles.js';
 
 export const PATH_PARAMETER = /:(\w+)/g;
 
@@ -10,6 +10,8 @@ export interface Call<Query, Body> {
   readonly body: Body;
   readonly params: Readonly<Record<string, string>>;
   readonly caller: Caller;
+  /** Those in which the caller has the route's role. */
+  readonly services: Services;
   readonly request: FastifyRequest;
   readonly reply: FastifyReply;
 }
@@ -29,6 +31,8 @@ export interface Route<Query = unknown, Body = unknown> {
   readonly maxBodyBytes?: number;
   /** The answer's shape, or its media types where it is no JSON. Only the description reads it. */
   readonly answer?: z.ZodType | readonly string[];
+  /** Whether it heeds `services`. If not, it is refused to a caller whose role holds in only some. */
+  readonly heedsServices?: boolean;
   /** What it returns is the answer. Undefined means 404, and a `BadQuery` 400. */
   handle(call: Call<Query, Body>): unknown;
 }

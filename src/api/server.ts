@@ -46,15 +46,18 @@ const givenIn = (query: unknown): Record<string, unknown> =>
 /** Checks the inputs of a caller who has the route's role, and gives the route's answer. */
 export async function callRoute(
   route: Route,
-  given: Call<unknown, unknown>,
+  given: Omit<Call<unknown, unknown>, 'services'>,
   { asRecorded, catchUp }: ServerDependencies,
 ): Promise<unknown> {
+  const services = route.role === 'anyone' ? undefined : given.caller.services?.[route.role];
+  if (services && !route.heedsServices)
+    throw new Refusal('forbidden', `this concerns all services, and the role ${route.role} is held only in some`);
   const parameters = givenIn(given.query);
   const query = asRecorded(parse(route.query, route.isEndless ? parameters : endingNow(parameters)));
   const body = asRecorded(parse(route.body, given.body));
   const params = asRecorded(given.params);
   if (route.role !== 'anyone') await catchUp?.();
-  return route.handle({ ...given, query, body, params });
+  return route.handle({ ...given, query, body, params, services });
 }
 
 /** What the caller may be told of an error. A fault of our own is logged. */
@@ -65,7 +68,7 @@ export function reportFailure(error: unknown, log: Logger): Failure {
 }
 
 function addRoute(app: FastifyInstance, route: Route, gate: () => Gate, dependencies: ServerDependencies): void {
-  const callerOf = (request: FastifyRequest): Caller =>
+  const callerOf = async (request: FastifyRequest): Promise<Caller> =>
     route.role === 'anyone' ? NOBODY : gate().authorize(request, route.role);
   app.route({
     method: route.method,
@@ -74,9 +77,9 @@ function addRoute(app: FastifyInstance, route: Route, gate: () => Gate, dependen
     exposeHeadRoute: route.role === 'anyone',
     bodyLimit: route.maxBodyBytes,
     // Only a caller with the role gets a larger body read.
-    onRequest: route.maxBodyBytes === undefined ? [] : async (request) => void callerOf(request),
+    onRequest: route.maxBodyBytes === undefined ? [] : async (request) => void (await callerOf(request)),
     async handler(request, reply) {
-      const caller = callerOf(request);
+      const caller = await callerOf(request);
       const { query, body } = request;
       const params = request.params as Record<string, string>;
       const answer = await callRoute(route, { query, body, params, caller, request, reply }, dependencies);

@@ -275,7 +275,12 @@ export const SHAPES = {
   }),
   status: named<Status>('Status', {
     version: text,
-    caller: z.strictObject({ name: text, roles: z.array(z.enum(ROLES)) }),
+    caller: z.strictObject({
+      name: text,
+      roles: z.array(z.enum(ROLES)),
+      services: z.partialRecord(z.enum(ROLES), z.array(text)).optional().describe('For roles that hold in only some.'),
+      via_proxy: z.literal(true).optional(),
+    }),
     otlp: z.strictObject({ http: maybeText, grpc: maybeText, needs_token: z.boolean() }),
     jaeger_url: maybeText,
     jaeger_sampled_by: z.array(text).optional(),

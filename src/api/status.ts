@@ -2,6 +2,7 @@ import { needsToken } from '../config/access.js';
 import { jaegerPage, jaegerSamplers } from '../config/jaeger-page.js';
 import { labelAttributes } from '../config/labels.js';
 import { defaultMode } from '../config/processors.js';
+import { covers } from '../config/roles.js';
 import type { Config } from '../config/schema.js';
 import type { Exporters } from '../exporters/exporters.js';
 import type { Ledger } from '../ledger/ledger.js';
@@ -77,9 +78,13 @@ export function statusRoutes(config: () => Config, dependencies: StatusDependenc
       method: 'GET',
       path: '/api/status',
       role: 'view',
+      heedsServices: true,
       summary: "The collector's addresses, queue and exporters, and what privacy removed.",
       answer: SHAPES.status,
-      handle: async ({ caller }): Promise<Status> => ({ ...(await statusOf(config(), dependencies)), caller }),
+      async handle({ caller, services }): Promise<Status> {
+        const status = await statusOf(config(), dependencies);
+        return { ...status, removed: status.removed.filter(({ service }) => covers(services, service)), caller };
+      },
     }),
   ];
 }

@@ -3,7 +3,7 @@ import type { ServerResponse } from 'node:http';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Logger } from 'pino';
 import { z } from 'zod';
-import type { Feed, FeedQuery, Ledger } from '../ledger/ledger.js';
+import type { Feed, FeedQuery, Ledger, Queries } from '../ledger/ledger.js';
 import { traceOf } from '../observability.js';
 import { Refusal } from '../otlp/refusal.js';
 import { filtered, kind, withLabels } from './queries.js';
@@ -31,10 +31,19 @@ function eventsOf({ entries, next }: Feed): string {
   return `${events.join('')}id: ${next}\n\n`;
 }
 
-export function createStreams(ledger: Ledger, labels: readonly string[], log: Logger): Streams {
+export function createStreams(
+  ledger: Pick<Ledger, 'within' | 'onCommit' | 'head'>,
+  labels: readonly string[],
+  log: Logger,
+): Streams {
   const open = new Set<ServerResponse>();
 
-  async function pump(response: ServerResponse, query: FeedQuery, signal: AbortSignal): Promise<void> {
+  async function pump(
+    response: ServerResponse,
+    queries: Queries,
+    query: FeedQuery,
+    signal: AbortSignal,
+  ): Promise<void> {
     let { after } = query;
     let committed = false;
     let sentAt = performance.now();
@@ -44,7 +53,7 @@ export function createStreams(ledger: Ledger, labels: readonly string[], log: Lo
     try {
       while (!signal.aborted) {
         committed = false;
-        const feed = await ledger.feed({ ...query, after, limit: PAGE_SIZE });
+        const feed = await queries.feed({ ...query, after, limit: PAGE_SIZE });
         after = feed.next;
         if (feed.entries.length > 0 || performance.now() - sentAt > HEARTBEAT_MS) {
           sentAt = performance.now();
@@ -68,6 +77,7 @@ export function createStreams(ledger: Ledger, labels: readonly string[], log: Lo
       method: 'GET',
       path: '/api/stream',
       role: 'view',
+      heedsServices: true,
       summary: 'New actions as server-sent events named `action`. It resumes from `Last-Event-ID`.',
       query: filtered(labels, {
         kind,
@@ -75,7 +85,7 @@ export function createStreams(ledger: Ledger, labels: readonly string[], log: Lo
       }),
       isEndless: true,
       answer: ['text/event-stream'],
-      async handle({ query, request, reply }) {
+      async handle({ services, query, request, reply }) {
         const head = await ledger.head();
         if (open.size >= MAX_STREAMS) throw new Refusal('unavailable', `there are already ${MAX_STREAMS} streams`);
         const lastSeen = /^\d+$/.exec(String(request.headers['last-event-id']))?.[0];
@@ -89,7 +99,7 @@ export function createStreams(ledger: Ledger, labels: readonly string[], log: Lo
         response.writeHead(200, { 'content-type': 'text/event-stream', 'x-accel-buffering': 'no' });
         response.write(`retry: ${RECONNECT_MS}\nid: ${after}\n\n`);
         try {
-          await pump(response, { ...withLabels(query), after }, closed.signal);
+          await pump(response, ledger.within(services), { ...withLabels(query), after }, closed.signal);
         } catch (error) {
           if (!response.destroyed) log.error({ error: traceOf(error) }, 'a stream failed');
         }

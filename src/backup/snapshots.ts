@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import type { Logger } from 'pino';
 import { LEDGER_FILES } from '../ledger/blocks/embedded.js';
 import type { Ledger } from '../ledger/ledger.js';
+import { auditLog } from '../observability.js';
 import { linkFiles, PRIVATE_DIRECTORY, UNFINISHED_SUFFIX } from '../queue/files.js';
 import { QUEUE_FOLDER } from '../queue/names.js';
 import {
@@ -40,7 +41,7 @@ export function serveSnapshots(directory: string, ledger: Pick<Ledger, 'snapshot
       await linkTree(directory, draft);
       await ledger?.snapshot(draft);
       await linkTree(join(directory, QUEUE_FOLDER), join(draft, QUEUE_FOLDER));
-      log.info({ audit: true }, 'made a snapshot for a backup');
+      auditLog(log).info({ caller: 'agentcol backup' }, 'the data was backed up');
     } catch (error) {
       await mkdir(draft, { recursive: true, mode: PRIVATE_DIRECTORY });
       await writeFile(join(draft, FAILURE_FILE), (error as Error).message);

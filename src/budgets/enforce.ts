@@ -1,6 +1,7 @@
 // Holds spend against the budgets: warns, pauses, and lets go again as the window rolls on. Each function runs inside
 // a transaction. It writes spend first and then locks the subjects that it assesses, so it sees all earlier spend.
 import type { RunChange } from '../actions/change.js';
+import { append } from '../actions/multimap.js';
 import { roundUsd } from '../actions/summarise.js';
 import type { ErasedIds } from '../ledger/ledger.js';
 import type { Sql } from '../ledger/sql.js';
@@ -15,6 +16,7 @@ import {
   spentBy,
   statusesDue,
   statusesNamed,
+  statusesOf,
   statusesOutside,
   topSpenders,
 } from './tables.js';
@@ -98,6 +100,26 @@ async function assess(
 const isSameWindow = (left: Window, right: Window): boolean =>
   left.scope === right.scope && left.window_ms === right.window_ms;
 
+/** Leaves out the corrections that would lower what a paused subject has spent, so that no later report lifts a pause. */
+async function withoutRefunds(sql: Sql, budgets: readonly Budget[], slices: Slice[]): Promise<Slice[]> {
+  if (!slices.some(({ usd, tokens }) => usd < 0 || tokens < 0)) return slices;
+  const refunds = new Set<Slice>();
+  for (const budget of budgets.filter(({ pauses }) => pauses)) {
+    const own = slices.filter((slice) => isSameWindow(slice, budget) && covers(budget, slice.service, slice.agent));
+    const lowered = own.filter((slice) => slice[budget.unit] < 0).map(({ subject }) => subject);
+    const statuses = lowered.length > 0 ? await statusesOf(sql, budget.id, lowered) : [];
+    const paused = new Set(statuses.filter(({ paused_at }) => paused_at !== null).map(({ subject }) => subject));
+    // A call that only moves to its agent has two slices that cancel out.
+    const alike = new Map<string, Slice[]>();
+    for (const slice of own)
+      if (paused.has(slice.subject) && !slice.hasPassedOn) append(alike, `${slice.expires_at} ${slice.subject}`, slice);
+    for (const some of alike.values())
+      if (roundUsd(some.reduce((sum, slice) => sum + slice[budget.unit], 0)) < 0)
+        for (const slice of some) refunds.add(slice);
+  }
+  return slices.filter((slice) => !refunds.has(slice));
+}
+
 /** Records a commit's spend. */
 export async function chargeBudgets(
   sql: Sql,
@@ -108,7 +130,7 @@ export async function chargeBudgets(
   const windows = [AGENT_DAY, ...budgets].filter(
     (window, index, all) => all.findIndex((other) => isSameWindow(window, other)) === index,
   );
-  const slices = sliceSpend(changes, windows, now);
+  const slices = await withoutRefunds(sql, budgets, sliceSpend(changes, windows, now));
   if (slices.length === 0) return [];
   await addSpend(sql, slices);
   const assessments = budgets.map((budget): Assessment => {

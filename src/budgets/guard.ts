@@ -57,14 +57,14 @@ const distinct = (values: readonly (string | undefined)[]): string[] =>
 export function createGuard({ sql, price, reached, labels, budgets, now }: GuardDependencies): Guard {
   const lastKnown = new Map<string, Known>();
 
-  async function read(queries: readonly Subjects[]): Promise<Known> {
+  async function read(queries: readonly Subjects[], service = ''): Promise<Known> {
     const ids = distinct(queries.flatMap(subjectsOf).map(([, id]) => id));
     if (ids.length === 0) return { reason: undefined, total: 0 };
     const agents = distinct(queries.map(({ agent }) => agent));
     const pauses = await pausesNamed(sql, ids);
-    const spent = await spentBy(sql, { ...AGENT_DAY, service: '', agent: '' }, agents, now());
+    const spent = await spentBy(sql, { ...AGENT_DAY, service, agent: '' }, agents, now());
     if (lastKnown.size > MAX_REMEMBERED_AGENTS) lastKnown.clear();
-    for (const { subject, usd } of spent) {
+    for (const { subject, usd } of service === '' ? spent : []) {
       lastKnown.set(subject, { total: usd, reason: pauses.find((pause) => holds(pause, { agent: subject }))?.reason });
     }
     return {
@@ -105,7 +105,7 @@ export function createGuard({ sql, price, reached, labels, budgets, now }: Guard
 
   return {
     async budgetState(query) {
-      const { reason, total } = await read([query]);
+      const { reason, total } = await read([query], query.spend === 'service' ? query.service : '');
       const pauses = query.list === 'false' ? [] : await listPauses(sql, query.service ?? '', MAX_LISTED_PAUSES + 1);
       const truncated = pauses.length > MAX_LISTED_PAUSES || undefined;
       return {

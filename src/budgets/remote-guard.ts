@@ -29,7 +29,8 @@ export interface RemoteGuardDependencies extends Pick<Observability, 'log'> {
 
 function parametersOf(query: BudgetQuery): string {
   const parameters = new URLSearchParams(subjectsOf(query));
-  for (const name of ['service', 'list'] as const) if (query[name] !== undefined) parameters.set(name, query[name]);
+  for (const name of ['service', 'list', 'spend'] as const)
+    if (query[name] !== undefined) parameters.set(name, query[name]);
   return parameters.toString();
 }
 

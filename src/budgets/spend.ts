@@ -24,6 +24,8 @@ export function expiryOf(time: number, windowMs: number): number {
 export interface Slice extends SpendRow {
   /** The latest call that added to the slice, if any did. */
   cause?: { readonly action: Action; readonly run: Run };
+  /** A call has left it only because its agent is known now. */
+  hasPassedOn?: true;
 }
 
 export const tokensOf = (action: Action): number | undefined =>
@@ -70,12 +72,13 @@ function sliceWindow(changes: readonly RunChange[], window: Window, now: number,
     return slice;
   }
 
-  function add(action: Action, sign: 1 | -1, run: Run): void {
+  function add(action: Action, sign: 1 | -1, run: Run, passesOn = false): void {
     const tokens = tokensOf(action) ?? 0;
     const slice = tokens || action.cost_usd ? sliceFor(action) : undefined;
     if (!slice) return;
     slice.usd += sign * (action.cost_usd ?? 0);
     slice.tokens += sign * tokens;
+    if (passesOn) slice.hasPassedOn = true;
     if (sign > 0) slice.cause = { action, run };
   }
 
@@ -84,7 +87,8 @@ function sliceWindow(changes: readonly RunChange[], window: Window, now: number,
     for (const { action, previous } of revisions) {
       if (action.kind !== 'model_call' && previous?.kind !== 'model_call') continue;
       if (previous && spendsAlike(previous, action) && subjectOf(previous) === subjectOf(action)) continue;
-      if (previous) add(previous, -1, run);
+      if (previous)
+        add(previous, -1, run, previous.agent === undefined && action.agent !== undefined && scope === 'agent');
       add(action, 1, run);
     }
   }

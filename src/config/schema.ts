@@ -37,7 +37,7 @@ export const configSchema = z
   })
   .superRefine(checkEdge)
   .superRefine(({ ui, access }, context) => {
-    const guarded = access.generate_admin_token || needsToken(access.tokens, 'readers');
+    const guarded = access.generate_admin_token || access.proxy !== undefined || needsToken(access.tokens, 'readers');
     if (guarded || isLoopback(ui.endpoint.host)) return;
     context.addIssue({
       code: 'custom',

@@ -10,4 +10,6 @@ export interface Context {
   readonly store: Store;
   readonly price: Pricer;
   readonly now: () => number;
+  /** Set where queries may see only these services. */
+  readonly services?: readonly string[];
 }

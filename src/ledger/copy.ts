@@ -10,10 +10,10 @@ import type { Store } from './store.js';
 
 const ROWS_AT_ONCE = 500;
 const BYTES_AT_ONCE = 1 << 20;
-/** What only the embedded store has, and what importing the traces makes anew. */
+/** What only the embedded store has, what importing the traces makes anew, and what is not worth keeping. */
 // biome-ignore format: a list of names
 export const NOT_COPIED = [
-  'format', 'blocks', 'superseded', 'head_log', 'erasing', 'content_segments', 'session_moves', 'waiting_sessions',
+  'format', 'sign_ins', 'blocks', 'superseded', 'head_log', 'erasing', 'content_segments', 'session_moves', 'waiting_sessions',
 ];
 
 export async function isUnfinishedCopy(postgres: Sql): Promise<boolean> {

@@ -16,6 +16,7 @@ import type {
 } from '../actions/action.js';
 import type { AssembledRun } from '../actions/assemble.js';
 import type { RunChange } from '../actions/change.js';
+import type { Services } from '../config/roles.js';
 import type { ActionKind, RunOutcome } from '../conventions.js';
 import type { QueuedBatch } from '../otlp/batch.js';
 import type { Database, Sql } from './sql.js';
@@ -157,8 +158,31 @@ export interface LedgerHealth {
   readonly expiredBefore: number;
 }
 
+/** What a reader may ask. */
+export interface Queries {
+  runs(query?: RunQuery): Promise<{ runs: Run[]; next: string | null }>;
+  /** By run, trace or invocation id. */
+  run(id: string): Promise<RunDetail | undefined>;
+  /** All the retained content of one action, uncut. */
+  content(runId: string, actionId: string): Promise<ContentPart[] | undefined>;
+  /** The sessions that have a matching run, most recently active first. */
+  sessions(query?: SessionQuery): Promise<{ sessions: Session[]; next: string | null }>;
+  session(id: string): Promise<SessionDetail | undefined>;
+  waitingByStep(): Promise<{ service: string; agent: string; step: string; sessions: number; since: number }[]>;
+  summary(filter?: Filter): Promise<Summary>;
+  series(query: SeriesQuery): Promise<Point[]>;
+  report(filter?: Filter): Promise<AgentReport[]>;
+  breakdown(query: BreakdownQuery): Promise<Breakdown>;
+  read<Answer>(tables: Needs['tables'], query: (tables: Tables) => Promise<Answer>): Promise<Answer>;
+  names(filter?: Filter): Promise<Names>;
+  /** For export and for streams. Sees every collector's commits. */
+  feed(query: FeedQuery): Promise<Feed>;
+}
+
 /** The durable record of actions. */
-export interface Ledger {
+export interface Ledger extends Queries {
+  /** The answers for a reader of only these services. */
+  within(services: Services): Queries;
   /** For the tables of alerts and spend. */
   readonly database: Database;
 
@@ -172,27 +196,10 @@ export interface Ledger {
   /** Calls the listener after each commit of this process. Returns the way to stop that. */
   onCommit(listener: (changes: readonly RunChange[]) => void): () => void;
 
-  runs(query?: RunQuery): Promise<{ runs: Run[]; next: string | null }>;
-  /** By run, trace or invocation id. */
-  run(id: string): Promise<RunDetail | undefined>;
   /** Each of these traces that is stored, once for each of its parts, after its alerts were raised. */
   runsOfTraces(ids: readonly string[]): AsyncIterable<TraceRuns>;
-  /** All the retained content of one action, uncut. */
-  content(runId: string, actionId: string): Promise<ContentPart[] | undefined>;
-  /** The sessions that have a matching run, most recently active first. */
-  sessions(query?: SessionQuery): Promise<{ sessions: Session[]; next: string | null }>;
-  session(id: string): Promise<SessionDetail | undefined>;
   /** Longest waiting first. */
   waitingSessions(query?: { before?: number; step?: string; limit?: number }): Promise<WaitingSession[]>;
-  waitingByStep(): Promise<{ service: string; agent: string; step: string; sessions: number; since: number }[]>;
-  summary(filter?: Filter): Promise<Summary>;
-  series(query: SeriesQuery): Promise<Point[]>;
-  report(filter?: Filter): Promise<AgentReport[]>;
-  breakdown(query: BreakdownQuery): Promise<Breakdown>;
-  read<Answer>(tables: Needs['tables'], query: (tables: Tables) => Promise<Answer>): Promise<Answer>;
-  names(filter?: Filter): Promise<Names>;
-  /** For export and for streams. Sees every collector's commits. */
-  feed(query: FeedQuery): Promise<Feed>;
   /** The `after` from which a feed holds only what is yet to come. */
   head(): Promise<number>;
 

@@ -5,6 +5,7 @@ import { createPricer } from '../actions/price.js';
 import { type LabelSettings, labelAttributes } from '../config/labels.js';
 import type { PriceTableSettings } from '../config/price-table.js';
 import type { PriceSettings } from '../config/prices.js';
+import { covers } from '../config/roles.js';
 import type { StorageSettings } from '../config/storage.js';
 import type { Observability } from '../observability.js';
 import { createInTurn } from '../queue/in-turn.js';
@@ -17,7 +18,7 @@ import { createCommitter } from './head/commit.js';
 import { Head } from './head/open-traces.js';
 import { expireParts } from './head/parts.js';
 import { createSettling } from './head/settling.js';
-import type { Forget, Ledger, Review } from './ledger.js';
+import type { Forget, Ledger, Queries, Review } from './ledger.js';
 import { cursorOf, type Released } from './loss.js';
 import { openStore } from './open-store.js';
 import { breakdown } from './query/breakdown.js';
@@ -28,6 +29,7 @@ import { listRuns } from './query/runs.js';
 import { sessionQueries } from './query/sessions.js';
 import { totalQueries } from './query/totals.js';
 import { runsOfTraces } from './query/trace-runs.js';
+import { within } from './query/within.js';
 import { openRetention } from './retention.js';
 import { waitingQueries } from './waiting.js';
 
@@ -178,10 +180,34 @@ export async function openLedger(settings: LedgerSettings, dependencies: LedgerD
   const shortest = Math.min(storage.retention.content, storage.retention.actions);
   const timer = setInterval(keepUpUnattended, Math.min(MAX_UPKEEP_INTERVAL_MS, segmentSpanMs(shortest))).unref();
 
-  const { run, content } = runQueries(context);
-  const { sessions, session } = sessionQueries(context);
-  const { summary, series, report } = totalQueries(context);
-  const readFeed = feed(context);
+  const waiting = waitingQueries(database);
+
+  function queriesOn(context: Context): Queries {
+    const { run, content } = runQueries(context);
+    const { sessions, session } = sessionQueries(context);
+    const { summary, series, report } = totalQueries(context);
+    const readFeed = feed(context);
+    return {
+      runs: afterSettling(listRuns(context)),
+      run: afterSettling(run),
+      content,
+      sessions: afterSettling(sessions),
+      session: afterSettling(session),
+      summary: afterSettling(summary),
+      series: afterSettling(series),
+      report: afterSettling(report),
+      breakdown: afterSettling(breakdown(context)),
+      read: afterSettling((tables, query) =>
+        context.store.query({ tables }, (reader) => query({ reader, labels, now: now() })),
+      ),
+      waitingByStep: async () =>
+        (await waiting.waitingByStep()).filter(({ service }) => covers(context.services, service)),
+      names: afterSettling(listNames(context)),
+      feed: (query) => recovered().then(() => readFeed(query).catch(damage.explain)),
+    };
+  }
+
+  const queries = queriesOn(context);
   let closing: Promise<void> | undefined;
   return {
     database,
@@ -204,21 +230,11 @@ export async function openLedger(settings: LedgerSettings, dependencies: LedgerD
       listeners.add(listener);
       return () => void listeners.delete(listener);
     },
-    runs: afterSettling(listRuns(context)),
-    run: afterSettling(run),
+    ...queries,
+    within: (services) => (services ? queriesOn(within(context, services)) : queries),
     runsOfTraces: (ids) => runsOfTraces(context, ids, settling.these),
-    content,
-    sessions: afterSettling(sessions),
-    session: afterSettling(session),
-    summary: afterSettling(summary),
-    series: afterSettling(series),
-    report: afterSettling(report),
-    breakdown: afterSettling(breakdown(context)),
-    read: afterSettling((tables, query) => store.query({ tables }, (reader) => query({ reader, labels, now: now() }))),
-    names: afterSettling(listNames(context)),
-    feed: (query) => recovered().then(() => readFeed(query).catch(damage.explain)),
     head: () => store.lastSeq(),
-    ...waitingQueries(database),
+    waitingSessions: waiting.waitingSessions,
     // A trace's links to others are sure only once it is settled.
     erase: (subjects) =>
       inTurn(() =>

@@ -35,16 +35,17 @@ export async function startMetrics(
   dependencies: MetricsDependencies & { readonly catchUp?: () => Promise<void> },
 ): Promise<MetricsServer> {
   const metrics = createMetrics(settings, dependencies);
-  const guardsOf = (current: Config['access']) => ({
+  const guardsOf = (current: Config['access'], wasOpen = true) => ({
     checkHost: createHostCheck(settings.endpoint.host, current.allowed_hosts),
-    authorize: createAuthorizer(allTokens(current, storage.directory), 'scrapers'),
+    authorizer: createAuthorizer(allTokens(current, storage.directory), 'scrapers', wasOpen),
   });
   let guards = guardsOf(access);
 
   async function answer(request: IncomingMessage, response: ServerResponse): Promise<void> {
     guards.checkHost(request.headers.host);
     if (request.headers.origin !== undefined) throw new Refusal('forbidden', 'web pages may not ask this collector');
-    guards.authorize(request.headers, 'metrics');
+    if (guards.authorizer.authorize(request.headers, 'metrics').services?.metrics)
+      throw new Refusal('forbidden', 'the metrics are of all services, and the token is only for some');
     if (request.url?.split('?')[0] !== '/metrics') return refuse(response, 404, 'The metrics are at /metrics.');
     if (request.method !== 'GET' && request.method !== 'HEAD') {
       return refuse(response.setHeader('allow', 'GET, HEAD'), 405, 'Use GET.');
@@ -70,7 +71,7 @@ export async function startMetrics(
   return {
     address: await listen(server, settings.endpoint, 'exporters.prometheus.endpoint'),
     reload(next) {
-      guards = guardsOf(next.access);
+      guards = guardsOf(next.access, guards.authorizer.isOpen);
     },
     close() {
       metrics.close();

@@ -12,6 +12,8 @@ export const subjectsOf = (subjects: Subjects): [Scope, string][] =>
 export interface BudgetQuery extends Subjects {
   /** `false` leaves `pauses` empty, and lists only the captures that name one of the query's subjects. */
   readonly list?: string | undefined;
+  /** `service` counts the agent's spend in the query's service only. */
+  readonly spend?: string | undefined;
 }
 
 export type PauseReason = 'budget_exceeded' | 'paused_by_operator';

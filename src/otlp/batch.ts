@@ -12,6 +12,8 @@ export interface RawBatch {
   readonly bytes: Buffer;
   /** Whether the lender has no more use for the allocation that `bytes` lies in, so that it may move to a worker. */
   readonly mayMove?: boolean;
+  /** The only services that its sender may speak for. */
+  readonly services?: readonly string[] | undefined;
 }
 
 /** What a receiver hands on. Only a large request is left in JSON, to be converted off the main thread. */

@@ -8,6 +8,7 @@ import { type Count, Counts } from './counts.js';
 import { CleanValues } from './index/clean-values.js';
 import { Pass, type PassSettings } from './pass.js';
 import { createScrubber } from './scrub/scrubber.js';
+import { checkServices } from './services.js';
 import { createTextMemo } from './text-memo.js';
 
 /** Plain data, so that it can cross to a worker thread. */
@@ -68,7 +69,12 @@ export function createBoundary({ processors, labels, defaultMode, hashKey }: Bou
   }
 
   return {
-    process: (raw, byKey = false) => run(raw, byKey),
+    process(raw, byKey = false) {
+      // First, since it refuses a malformed request with the better message.
+      const processed = run(raw, byKey);
+      if (raw.services) checkServices(raw.bytes, raw.services);
+      return processed;
+    },
     inspect: (batch) => run(batch, true, 'SPAN_AND_EVENT'),
     narrow: (batch, mode) => (batch.hasContent && mode !== 'SPAN_AND_EVENT' ? run(batch, false, mode).batch : batch),
   };

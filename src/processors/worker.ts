@@ -11,6 +11,7 @@ export interface Task {
   readonly signal: Signal;
   readonly bytes: Uint8Array;
   readonly isJson: boolean | undefined;
+  readonly services: readonly string[] | undefined;
 }
 
 /** An error's class does not survive the way between threads, so a refusal travels as data. */
@@ -29,10 +30,10 @@ function moved(slices: readonly Processed[]): object {
   return move({ [transferableSymbol]: answer.map(({ batch }) => batch.bytes.buffer), [valueSymbol]: answer });
 }
 
-export default function work({ signal, bytes, isJson }: Task): Answer | object {
+export default function work({ signal, bytes, isJson, services }: Task): Answer | object {
   const sent = Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length);
   try {
-    const raw = { stage: 'raw', signal, bytes: isJson ? fromJson(signal, sent) : sent } as const;
+    const raw = { stage: 'raw', signal, services, bytes: isJson ? fromJson(signal, sent) : sent } as const;
     if (isJson) free(sent);
     return moved(raw.bytes.length > LARGE_REQUEST_BYTES ? processInSlices(boundary, raw) : [boundary.process(raw)]);
   } catch (error) {

@@ -64,7 +64,10 @@ function createPool(maxThreads: number, settings: BoundarySettings, { log }: Obs
       pool ??= start();
       const bytes = raw.mayMove ? raw.bytes : new Uint8Array(raw.bytes);
       const answer = await (await pool)
-        .run({ signal: raw.signal, bytes, isJson: raw.isJson }, { transferList: [bytes.buffer as ArrayBuffer] })
+        .run(
+          { signal: raw.signal, bytes, isJson: raw.isJson, services: raw.services },
+          { transferList: [bytes.buffer as ArrayBuffer] },
+        )
         .catch((cause) => {
           log.error('a worker ended while it processed a request, and is replaced');
           throw new Refusal('unavailable', 'a worker ended while it processed the request', { cause });

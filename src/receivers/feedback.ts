@@ -1,5 +1,6 @@
 // POST /feedback. Each score becomes a log record, which takes the same path as any other.
 import { hash, randomUUID } from 'node:crypto';
+import type { Services } from '../config/roles.js';
 import { ATTR, CAPTURE_MODES, CONTENT, EVALUATION_EVENT, MAX_SCORE, parseCaptureMode } from '../conventions.js';
 import type { Ingest } from '../otlp/batch.js';
 import { isJsonObject } from '../otlp/json/parse.js';
@@ -7,7 +8,10 @@ import { type OwnLogRecord, toLogRequest } from '../otlp/log-request.js';
 import { textHasShape } from '../processors/capture/shapes.js';
 import { fieldsOf, invalid, type JsonFields, parseItems } from './json-items.js';
 
-export type TakeFeedback = (body: Buffer) => Promise<{ ok: true; id: string | undefined; ids: string[] }>;
+export type TakeFeedback = (
+  body: Buffer,
+  services: Services,
+) => Promise<{ ok: true; id: string | undefined; ids: string[] }>;
 
 const DEFAULT_SERVICE = 'feedback';
 const RUN_ID = /^(?!0{32})([\da-f]{32})(-[\da-f]{16})?$/i;
@@ -92,11 +96,12 @@ export function createFeedback(ingest: Ingest, now = Date.now): TakeFeedback {
     return { ...feedback, micros: last };
   }
 
-  return async (body) => {
+  return async (body, services) => {
     const all = parseItems(body, { noun: 'score', whenEmpty: `send an object with ${NEEDED}`, read: readFeedback });
     const { rejected, reason } = await ingest({
       stage: 'raw',
       signal: 'logs',
+      services,
       bytes: toLogRequest(all.map(stamp)),
     });
     if (rejected > 0) throw invalid(`${rejected} of ${all.length} scores were left out: ${reason}`);

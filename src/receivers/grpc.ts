@@ -52,10 +52,10 @@ export async function startGrpc(
     if (signal === undefined) return sendFailure(stream, failure('wrong_method', "this port serves OTLP's exports"));
     const body = new Body(new Claim(inFlight, settings.max_recv_msg_size_mib * MIB));
     try {
-      authorize(headers, 'ingest');
+      const services = authorize(headers, 'ingest').services?.ingest;
       const bytes = await readMessage(stream, encoding, body, settings.read_timeout);
       const size = bytes.length;
-      const receipt = await ingest({ stage: 'raw', signal, bytes, mayMove: true });
+      const receipt = await ingest({ stage: 'raw', signal, bytes, services, mayMove: true });
       telemetry.accepted('grpc', signal, size);
       sendMessage(stream, PROTOBUF.accepted(signal, receipt));
     } catch (error) {

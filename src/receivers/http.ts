@@ -1,6 +1,7 @@
 import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
 import type { HttpSettings } from '../config/receivers.js';
-import { type BudgetState, subjectsOf } from '../net/budget-protocol.js';
+import { covers, type Services } from '../config/roles.js';
+import { type BudgetQuery, type BudgetState, subjectsOf } from '../net/budget-protocol.js';
 import { matchesOrigin } from '../net/host-check.js';
 import { listen, urlOf } from '../net/listen.js';
 import { type Failure, failure, failureOf, httpHeadersOf } from '../net/statuses.js';
@@ -35,7 +36,7 @@ interface Route {
   readonly method: 'GET' | 'POST';
   readonly signal: SignalLabel;
   /** Resolves to the body of a successful answer. */
-  answer(request: IncomingMessage, body: Body, encoding: Encoding | undefined): Promise<Buffer>;
+  answer(request: IncomingMessage, body: Body, services: Services, encoding: Encoding | undefined): Promise<Buffer>;
 }
 
 export interface HttpDependencies extends HttpReceiverContext {
@@ -61,6 +62,14 @@ async function read(request: IncomingMessage, body: Body): Promise<Buffer> {
   return body.finish(compression);
 }
 
+/** The query as a sender of only these services may ask it. An AgentEvent's agent is its own service. */
+function within(services: Services, query: BudgetQuery): BudgetQuery {
+  if (!services) return query;
+  const service = query.service ?? (services.length === 1 ? services[0] : query.agent);
+  if (covers(services, service)) return { ...query, service, spend: 'service' };
+  throw new Refusal('forbidden', `the token is only for the services ${services.join(', ')}: give one as service`);
+}
+
 function createRoutes({
   ingest,
   telemetry,
@@ -71,7 +80,7 @@ function createRoutes({
   const otlp = (signal: Signal): Route => ({
     method: 'POST',
     signal,
-    async answer(request, body, encoding) {
+    async answer(request, body, services, encoding) {
       if (encoding === undefined) {
         throw new Refusal('unsupported', 'set Content-Type to application/x-protobuf or application/json');
       }
@@ -82,18 +91,18 @@ function createRoutes({
       }
       const isJson = encoding === JSON_ENCODING && size > LARGE_REQUEST_BYTES;
       const bytes = encoding === PROTOBUF || isJson ? sent : body.replace(fromJson(signal, sent));
-      const receipt = await ingest({ stage: 'raw', signal, bytes, isJson, mayMove: true });
+      const receipt = await ingest({ stage: 'raw', signal, bytes, isJson, services, mayMove: true });
       telemetry.accepted('http', signal, size);
       return encoding.accepted(signal, receipt);
     },
   });
 
-  const json = (signal: SignalLabel, take: (body: Buffer, key: string | undefined) => Promise<object>): Route => ({
+  const json = (signal: SignalLabel, take: TakeEvents | TakeFeedback): Route => ({
     method: 'POST',
     signal,
-    async answer(request, body) {
+    async answer(request, body, services) {
       const sent = await read(request, body);
-      const answer = await take(sent, request.headers['idempotency-key']?.toString());
+      const answer = await take(sent, services, request.headers['idempotency-key']?.toString());
       telemetry.accepted('http', signal, sent.length);
       return Buffer.from(JSON.stringify(answer));
     },
@@ -102,11 +111,13 @@ function createRoutes({
   const budget: Route = {
     method: 'GET',
     signal: 'other',
-    async answer({ url = '' }) {
+    async answer({ url = '' }, _body, services) {
       const query = Object.fromEntries(new URLSearchParams(url.replace(/^[^?]*/, '')));
-      const { service, agent = query.agent_id, list } = query;
+      const { service, agent = query.agent_id, list, spend } = query;
       const subjects = Object.fromEntries(subjectsOf(query));
-      return Buffer.from(JSON.stringify(await budgetState({ ...subjects, service, agent, list })));
+      return Buffer.from(
+        JSON.stringify(await budgetState(within(services, { ...subjects, service, agent, list, spend }))),
+      );
     },
   };
 
@@ -178,13 +189,13 @@ export async function startHttp(settings: HttpSettings, dependencies: HttpDepend
     try {
       checkHost(headers.host);
       if (handleOrigin(settings, request, response)) return;
-      authorize(headers, 'ingest');
+      const services = authorize(headers, 'ingest').services?.ingest;
       if (route === undefined) return fail(failure('not_found', `no such path: ${served}`));
       if (request.method !== route.method) {
         response.setHeader('allow', route.method);
         return fail(failure('wrong_method', `use ${route.method}`));
       }
-      const answer = await route.answer(request, body, encoding);
+      const answer = await route.answer(request, body, services, encoding);
       if (closing) response.setHeader('connection', 'close');
       if (route.method === 'GET') response.setHeader('cache-control', 'no-store');
       response.writeHead(200, { 'content-type': answerIn.contentType, 'content-length': answer.length });

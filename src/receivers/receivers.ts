@@ -35,9 +35,9 @@ export interface Receivers {
   close(): Promise<void>;
 }
 
-function accessOf({ receivers, access, storage }: ReceiverSettings) {
+function accessOf({ receivers, access, storage }: ReceiverSettings, wasOpen = true) {
   return {
-    authorize: createAuthorizer(allTokens(access, storage.directory), 'senders'),
+    authorizer: createAuthorizer(allTokens(access, storage.directory), 'senders', wasOpen),
     checkHost: createHostCheck(receivers.otlp.protocols.http.endpoint.host, access.allowed_hosts),
   };
 }
@@ -57,7 +57,7 @@ export async function startReceivers(
     isReady,
     inFlight,
     telemetry: createTelemetry(inFlight, dependencies),
-    authorize: (headers, role) => access.authorize(headers, role),
+    authorize: (headers, role) => access.authorizer.authorize(headers, role),
     checkHost: (header) => access.checkHost(header),
   };
 
@@ -82,7 +82,7 @@ export async function startReceivers(
     addresses: { http: http?.url, grpc: grpc?.url },
     reload(next) {
       // The listeners stay where they are, whatever the new settings say of them.
-      access = accessOf({ ...settings, access: next.access });
+      access = accessOf({ ...settings, access: next.access }, access.authorizer.isOpen);
     },
     close,
   };

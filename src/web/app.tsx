@@ -117,7 +117,7 @@ export function App() {
         {isIn && <Navigation section={section} />}
         <div class="top-end">
           {isIn && <FindById />}
-          {isIn && status.value && <SignOut name={status.value.caller.name} />}
+          {isIn && status.value && <SignOut {...status.value.caller} />}
           <ThemeButton />
         </div>
       </header>

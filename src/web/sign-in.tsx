@@ -1,6 +1,8 @@
 // A token is exchanged for a cookie that scripts cannot read, and the page keeps no copy of it.
+
 import type { TargetedSubmitEvent } from 'preact';
 import { useState } from 'preact/hooks';
+import type { Caller } from '../config/roles.js';
 import { decode } from './address.js';
 import { post, type RequestFailed } from './data/request.js';
 import { CommandButton } from './parts/command-button.js';
@@ -46,8 +48,8 @@ export function SignIn({ refusal, onDone }: { refusal?: RequestFailed; onDone: (
   );
 }
 
-export const SignOut = ({ name }: { name: string }) =>
-  name === 'anonymous' ? null : (
+export const SignOut = ({ name, via_proxy }: Caller) =>
+  name === 'anonymous' || via_proxy ? null : (
     <CommandButton
       class="quiet"
       title={`Signed in as ${name}`}

@@ -59,6 +59,66 @@ test('a browser trades its token for a cookie, which dies with the token', async
   expect((await get(`${ui}/api/status`, { cookie })).status).toBe(401);
 });
 
+test('a cookie outlasts a restart, and is worth nothing after signing out', async () => {
+  const first = await startTestCollector({ access });
+  const host = 'localhost:1234';
+  const signIn = async () =>
+    (await post(`${first.ui}/api/login`, JSON.stringify({ token: TOKENS.view }), { ...JSON_TYPE, host })).headers[
+      'set-cookie'
+    ][0].split(';')[0];
+  const [cookie, other] = [await signIn(), await signIn()];
+  await first.close();
+  const { ui } = await startTestCollector({ access, storage: { directory: first.directory } });
+  const statusWith = async (cookie) => (await get(`${ui}/api/runs`, { cookie, host })).status;
+  expect(await statusWith(cookie)).toBe(200);
+  await post(`${ui}/api/logout`, '{}', { ...JSON_TYPE, cookie, host });
+  expect([await statusWith(cookie), await statusWith(other)]).toEqual([401, 200]);
+});
+
+test('removing the last token of a side opens nothing, and the reload is logged', async () => {
+  const scraper = { name: 'scraper', token: randomUUID(), roles: ['metrics'] };
+  const { ui, http, prometheus, reload, logged } = await startTestCollector({
+    access: { tokens: [...access.tokens, scraper] },
+  });
+  await reload({});
+  await reload({});
+  for (const url of [`${ui}/api/runs`, `${http}/budget`, `${prometheus}/metrics`])
+    expect([(await get(url)).status, (await get(url, as('admin'))).status]).toEqual([401, 401]);
+  expect(logged.filter(({ audit }) => audit).map(({ tokens }) => tokens)).toEqual([
+    [...Object.keys(TOKENS), 'scraper'],
+    [],
+  ]);
+});
+
+test('a pause and its end are logged with who did it', async () => {
+  const { ui, logged } = await startTestCollector({ access });
+  for (const path of ['pause', 'resume'])
+    await post(`${ui}/api/${path}`, '{"agent":"a"}', { ...JSON_TYPE, ...as('admin') });
+  expect(logged.filter(({ audit }) => audit)).toMatchObject([
+    { msg: 'a pause was set', caller: 'admin', scope: 'agent', id: 'a' },
+    { msg: 'a pause was lifted', caller: 'admin', scope: 'agent', id: 'a' },
+  ]);
+});
+
+test("a proxy's user has what their groups give, and nobody else can name a user", async () => {
+  const groups = { '*': { roles: ['view'] }, shop: { roles: ['admin'], services: ['shop'] } };
+  const { ui, reload } = await startTestCollector({ access: { proxy: { addresses: ['127.0.0.0/8'], groups } } });
+  const ann = { 'x-forwarded-email': 'ann@example.com', 'x-forwarded-groups': 'constructor, shop' };
+  const { caller } = JSON.parse((await get(`${ui}/api/status`, ann)).text);
+  expect(caller).toMatchObject({ name: 'ann@example.com', services: { admin: ['shop'], view_content: ['shop'] } });
+  expect(caller.services.view).toBeUndefined();
+  expect((await get(`${ui}/api/status`)).status).toBe(401);
+  expect(
+    (await post(`${ui}/api/pause`, '{"agent":"a"}', { ...JSON_TYPE, 'x-forwarded-email': 'bo@example.com' })).status,
+  ).toBe(403);
+
+  await reload({ access: { proxy: { addresses: ['10.0.0.1'], groups } } });
+  expect(await get(`${ui}/api/status`, { ...ann, 'x-forwarded-for': '10.0.0.1' })).toMatchObject({
+    status: 403,
+    text: expect.stringContaining('access.proxy.addresses'),
+  });
+});
+
 test('another web page can neither read nor erase', async () => {
   const { ui } = await startTestCollector({ ui: { public_url: 'https://agents.example/' } });
   const statusFor = async (headers) => (await get(`${ui}/api/runs`, headers)).status;

@@ -17,6 +17,7 @@ export function mcpRoutes(
       method: 'POST',
       path: '/mcp',
       role: 'view',
+      heedsServices: true,
       summary: 'MCP over streamable HTTP.',
       async handle({ caller, ...call }) {
         loaded ??= import('./server.js').then(({ createMcp }) => createMcp(routes, dependencies));

@@ -5,6 +5,7 @@ import { type AssembledRun, assemble } from '../../actions/assemble.js';
 import { detailOf, observationsByAction } from '../../actions/detail.js';
 import type { Observation } from '../../actions/observation.js';
 import { describeRun } from '../../actions/sentence.js';
+import { covers } from '../../config/roles.js';
 import { CONTENT } from '../../conventions.js';
 import { traceIdOf } from '../columns.js';
 import { unpackBlob } from '../content/blob.js';
@@ -30,12 +31,14 @@ interface Found {
 }
 
 /** The run with this id, and else the first of its trace. */
-async function findInTrace({ store, price }: Context, runId: string): Promise<Found | undefined> {
+async function findInTrace({ store, price, services }: Context, runId: string): Promise<Found | undefined> {
   // A link that was made while the run was going may name a part that has since found its place in another run.
   let first: Found | undefined;
   for (const part of await partsOf(store.database, [traceIdOf(runId)])) {
     const [family = []] = await readFamilies(store, store.database, [keyOf(part)]);
-    const runs = assemble(family.flatMap(observationsOf), keepingPrices(price, pricesOf(family), []));
+    const runs = assemble(family.flatMap(observationsOf), keepingPrices(price, pricesOf(family), [])).filter(
+      ({ run }) => covers(services, run.service),
+    );
     const chunks = family.flatMap((trace) => trace.chunks);
     const assembled = runs.find(({ run }) => run.id === runId);
     if (assembled) return { assembled, chunks };
@@ -113,12 +116,15 @@ export function runQueries(context: Context): Pick<Ledger, 'run' | 'content'> {
       const details = actions.map(
         (action, index): ActionDetail => detailOf(action, lists[index] ?? [], content[index] ?? [], attributes),
       );
-      return { ...run, sentence: describeRun(actions, run), actions: details };
+      const shown = details.filter(({ service }) => covers(context.services, service));
+      return { ...run, sentence: describeRun(shown, run), actions: shown };
     },
 
     async content(runId, actionId) {
       const found = await findRun(context, runId);
-      const index = found?.assembled.actions.findIndex((action) => action.id === actionId) ?? -1;
+      const index =
+        found?.assembled.actions.findIndex(({ id, service }) => id === actionId && covers(context.services, service)) ??
+        -1;
       if (!found || index < 0) return undefined;
       const observations = observationsByAction(found.assembled)[index] ?? [];
       return (await contentOf(context, found, [observations], Number.POSITIVE_INFINITY))[0];

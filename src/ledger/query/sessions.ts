@@ -1,6 +1,7 @@
 import { type Session, UNKNOWN } from '../../actions/action.js';
 import { progressOf } from '../../actions/session.js';
 import { roundUsd } from '../../actions/summarise.js';
+import { covers } from '../../config/roles.js';
 import type { Context } from '../context.js';
 import { BadQuery, type Filter, type Ledger, type SessionQuery } from '../ledger.js';
 import type { Reader } from '../store.js';
@@ -37,7 +38,11 @@ const earliest = (column: string): string =>
 const GAP = `GREATEST(0, time - MAX(time + duration_ms) OVER (
   PARTITION BY session_id ORDER BY time ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING))`;
 
-async function describe({ store, storage }: Context, reader: Reader, ids: readonly string[]): Promise<Session[]> {
+async function describe(
+  { store, storage, services }: Context,
+  reader: Reader,
+  ids: readonly string[],
+): Promise<Session[]> {
   if (ids.length === 0) return [];
   const scope = { names: [ids] };
   const rows = await ask<SessionRow>(
@@ -62,7 +67,10 @@ async function describe({ store, storage }: Context, reader: Reader, ids: readon
       dormant_ms: Math.round(row.dormant_ms),
       cost_usd: roundUsd(row.cost_usd),
       tool_calls: Object.fromEntries(tools.filter(({ id }) => id === row.id).map(({ tool, calls }) => [tool, calls])),
-      ...progressOf(await movesOf(store.database, row.id), storage.final_steps),
+      ...progressOf(
+        (await movesOf(store.database, row.id)).filter(({ service }) => covers(services, service)),
+        storage.final_steps,
+      ),
     });
   }
   return sessions;

@@ -1,4 +1,5 @@
 import { type LabelSettings, labelAttributes } from '../../config/labels.js';
+import type { Services } from '../../config/roles.js';
 import type { AnswerEvents, EventSpend, EventsAnswer } from '../../net/budget-protocol.js';
 import type { Ingest } from '../../otlp/batch.js';
 import { Refusal } from '../../otlp/refusal.js';
@@ -6,7 +7,11 @@ import { type AgentEvent, parseEvents } from './parse.js';
 import { toSpans } from './spans.js';
 import type { Stamp, StampStore } from './stamps.js';
 
-export type TakeEvents = (body: Buffer, idempotencyKey: string | undefined) => Promise<EventsAnswer>;
+export type TakeEvents = (
+  body: Buffer,
+  services: Services,
+  idempotencyKey: string | undefined,
+) => Promise<EventsAnswer>;
 
 interface EventDependencies {
   readonly ingest: Ingest;
@@ -41,19 +46,22 @@ export function createEvents(
     }
   }
 
-  const take: TakeEvents = async (body, key) => {
+  const take: TakeEvents = async (body, services, key) => {
     const events = parseEvents(body);
     const { stamps, undo } = await stamp(events, key);
-    const receipt = await ingest({ stage: 'raw', signal: 'traces', bytes: toSpans(events, stamps, labels) }).catch(
-      (error) => {
-        try {
-          undo();
-        } catch {
-          // The same full disk. The sender must hear of the first failure, which it can retry.
-        }
-        throw error;
-      },
-    );
+    const receipt = await ingest({
+      stage: 'raw',
+      signal: 'traces',
+      services,
+      bytes: toSpans(events, stamps, labels),
+    }).catch((error) => {
+      try {
+        undo();
+      } catch {
+        // The same full disk. The sender must hear of the first failure, which it can retry.
+      }
+      throw error;
+    });
     if (receipt.rejected > 0) {
       throw new Refusal('malformed', `${receipt.rejected} of ${events.length} events were left out: ${receipt.reason}`);
     }
