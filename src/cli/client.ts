@@ -55,9 +55,11 @@ async function targetIn(file: string): Promise<{ url: string; token: string | un
   const strongest = (['admin', 'view_content', 'view'] as const).flatMap((role) =>
     access.tokens.filter(({ roles }) => roles.includes(role)),
   );
+  // With a team's token, the answers would silently leave out all other services.
+  const forAll = strongest.find(({ services }) => !services) ?? strongest[0];
   return {
     url: urlOf(ui.endpoint, ui.tls !== undefined),
-    token: access.generate_admin_token ? readFileSync(adminTokenFile(storage.directory), 'utf8') : strongest[0]?.token,
+    token: access.generate_admin_token ? readFileSync(adminTokenFile(storage.directory), 'utf8') : forAll?.token,
   };
 }
 
