@@ -44,6 +44,7 @@ export function compareTests(start) {
       expect(answer.summary).toBe(
         'From version 1.3 to 1.4, the error rate rose from 2% to 30%, which is worse. 2 other measures are worse. 2 other measures are better.',
       );
+      expect(changeIn(answer, 'model_calls_per_run').interval).toEqual([0, 0]);
       expect(answer.changes[0].interval).toEqual([expect.closeTo(0.17, 1), expect.closeTo(0.39, 1)]);
       expect(answer.a).toEqual({
         value: '1.3',

@@ -8,7 +8,7 @@ import { sum } from '../../ledger/query/summary.js';
 export const FALSE_VERDICTS = 0.03;
 /** How that chance is shared out (Bonferroni). A hundred tools must not hide a change in the error rate. */
 export const RISK_SHARES = { runs: 0.5, toolsAndScores: 0.4, paths: 0.1 } as const;
-/** Sums differ in their last bits with the order of adding. */
+/** Sums differ in their last bits with the order of adding, so a smaller share of a ratio is no difference. */
 const ROUNDING = 1e-9;
 
 /** The two sums of one group of sessions. */
@@ -71,7 +71,9 @@ export function intervalOf(
   // Welch and Satterthwaite's.
   const degrees =
     variance > 0 ? 1 / ((varianceA / variance) ** 2 / a.degrees + (varianceB / variance) ** 2 / b.degrees) : 1;
-  const margin = studentt.inv(1 - risk / 2, degrees) * Math.sqrt(variance) + ROUNDING * Math.abs(a.ratio);
+  const margin = studentt.inv(1 - risk / 2, degrees) * Math.sqrt(variance);
   const limit = isRate ? 1 : Number.POSITIVE_INFINITY;
-  return [Math.max(-limit, difference - margin), Math.min(limit, difference + margin)];
+  const endAt = (end: number): number =>
+    Math.abs(end) <= ROUNDING * Math.abs(a.ratio) ? 0 : Math.max(-limit, Math.min(limit, end));
+  return [endAt(difference - margin), endAt(difference + margin)];
 }
