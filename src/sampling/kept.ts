@@ -9,7 +9,8 @@ import { oldestRanges, type RangeRow, removeDelivered } from './tables.js';
 const ROWS_AT_ONCE = 2000;
 /** Under light traffic ranges are tiny, and a delivery joins up to this many. */
 const RANGES_AT_ONCE = 64;
-const READ_BYTES = 256 * 1024;
+/** The queue knows the size of a range to within this. */
+const SIZE_MARGIN_BYTES = 64 * 1024;
 
 /** The rows of one range. */
 interface Range {
@@ -52,8 +53,9 @@ export function createKeptReader(context: Context, signals: readonly Signal[]) {
   /** Undefined when it was stopped. Erasure and `drop_oldest` may have taken any part of the range. */
   async function read({ row, ids }: Range, signal: AbortSignal): Promise<QueuedBatch[] | undefined> {
     const found: QueuedBatch[] = [];
+    const bytes = consumer.backlogBytes(row.after_position) - consumer.backlogBytes(row.last_position);
     for (let after = row.after_position; after < Math.min(row.last_position, queue.head()); ) {
-      const batches = await consumer.read(after, { maxBytes: READ_BYTES, signal });
+      const batches = await consumer.read(after, { maxBytes: bytes + SIZE_MARGIN_BYTES, signal });
       if (batches.length === 0) return undefined;
       for (const batch of batches) {
         after = batch.position;

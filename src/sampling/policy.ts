@@ -50,7 +50,7 @@ export async function compilePolicies(config: Pick<Config, 'exporters' | 'labels
 }
 
 /** By a hash, since an id's own digits may come from a counter, or have been chosen by a sampler before this one. */
-export const isInRatio = (id: string, ratio: number): boolean =>
+const isInRatio = (id: string, ratio: number): boolean =>
   ratio > 0 && Number.parseInt(hash('sha256', id).slice(0, RATIO_DIGITS), 16) < ratio * 16 ** RATIO_DIGITS;
 
 /** A partial run has only log records so far, and its spans may yet come. */

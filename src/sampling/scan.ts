@@ -2,7 +2,7 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import type { Sql } from '../ledger/sql.js';
 import type { Context } from './context.js';
-import { isInRatio, type Policy } from './policy.js';
+import type { Policy } from './policy.js';
 import { NO_TRACE, SEEN, type Sighting, survey } from './survey.js';
 import {
   addRanges,
@@ -24,8 +24,7 @@ const LOOK_AFTER_END_MS = 5000;
 /** Any other has most likely not ended, and each look assembles it whole. */
 const LOOK_AFTER_PAUSE_MS = 20_000;
 
-function nextLook({ ratio, wait }: Policy, id: string, { seen, lastAt }: Sighting, earlier: TraceRow | undefined) {
-  if (isInRatio(id, ratio)) return 0;
+function nextLook({ wait }: Policy, { seen, lastAt }: Sighting, earlier: TraceRow | undefined) {
   const seemsEnded = seen & SEEN.entry || earlier?.state === STATE.ended;
   return Math.floor(lastAt + Math.min(wait, seemsEnded ? LOOK_AFTER_END_MS : LOOK_AFTER_PAUSE_MS));
 }
@@ -59,7 +58,7 @@ export async function createScanner(context: Context) {
           seen: sighting.seen | (earlier?.seen ?? 0),
           first_at: earlier?.first_at ?? Math.floor(sighting.firstAt),
           last_at: Math.max(Math.floor(sighting.lastAt), earlier?.last_at ?? 0),
-          due_at: nextLook(context.policy(), id, sighting, earlier),
+          due_at: nextLook(context.policy(), sighting, earlier),
         });
       }
     }
