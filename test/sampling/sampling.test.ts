@@ -127,7 +127,7 @@ describe('without keep', () => {
     const rig = await start({}, { alerts: { builtin: { LowEvaluationScore: { below: 0.5 } } } });
     const judged = webTrace('judged');
     await rig.send(judged.spans);
-    rig.skip(40 * SECOND);
+    rig.skip(10 * SECOND);
     await rig.caughtUp();
     const attributes = { 'gen_ai.evaluation.name': 'correct', 'gen_ai.evaluation.score.value': 0.1 };
     const eventName = 'gen_ai.evaluation.result';
@@ -140,7 +140,7 @@ describe('without keep', () => {
     const rig = await start({});
     const [alone, beforeAgent] = [webTrace('alone'), webTrace('before an agent')];
     await rig.send([alone, beforeAgent].map(({ query }) => ({ ...query, ...ERROR })));
-    rig.skip(30 * SECOND);
+    rig.skip(21 * SECOND);
     await rig.caughtUp();
     await rig.send(beforeAgent.spans.slice(1));
     rig.skip(2 * MINUTE);
@@ -240,9 +240,10 @@ describe('waiting', () => {
     await rig.send([...failing.steps, ...fine.steps, ...short.spans]);
     rig.skip(10 * MINUTE);
     await rig.expectSpans(short.spans);
-    expect((await rig.collector.api('status')).exporters[0].oldest_pending_at ?? Date.now() * 2).toBeGreaterThan(
-      Date.now() + 14 * MINUTE,
-    );
+    // What waits is no backlog, which would raise an alert.
+    const exporter = async () => (await rig.collector.api('status')).exporters[0];
+    await expect.poll(exporter, SOON).toMatchObject({ backlog_bytes: 0 });
+    expect(await exporter()).not.toHaveProperty('oldest_pending_at');
 
     await rig.restart({}, 2 * HOUR);
     await rig.caughtUp();

@@ -1,4 +1,5 @@
 // The runs of many traces as they stand now, assembled from their observations.
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import { type AssembledRun, assemble } from '../../actions/assemble.js';
 import { traceIdOf } from '../columns.js';
 import type { Context } from '../context.js';
@@ -33,5 +34,6 @@ export async function* runsOfTraces(
         yield { id, receivedAt: chunks[0].chunk.receivedAt, runs: runs.filter((run) => liesIn(id, run)) };
       }
     }
+    await nextTurn();
   }
 }
