@@ -44,4 +44,5 @@ ui:
 access:
   # Beyond loopback the page needs a token. This one is made at first start and kept with the data.
   generate_admin_token: true
-  allowed_hosts: [agentcol]
+  # Agents may send under any host name. Reading under a public one needs it listed, which keeps web pages out.
+  allowed_hosts: ["${env:AGENTCOL_ALLOWED_HOST:-agentcol}"]

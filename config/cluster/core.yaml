@@ -40,3 +40,5 @@ access:
     - name: admin
       token: ${env:AGENTCOL_ADMIN_TOKEN}
       roles: [admin]
+  # Keeps web pages from reading the published ports under a name of their own.
+  allowed_hosts: [core]

@@ -19,3 +19,7 @@ exporters:
 
 storage:
   directory: /var/lib/agentcol
+
+access:
+  # Keeps web pages from reading the published ports under a name of their own.
+  allowed_hosts: [edge]

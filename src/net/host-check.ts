@@ -7,6 +7,8 @@ import { Refusal } from '../otlp/refusal.js';
 
 /** The names under which containers reach their host. */
 const CONTAINER_HOSTS = ['host.docker.internal', 'host.containers.internal'];
+/** The names of containers and of Kubernetes services, which no public name server answers for. */
+const PRIVATE_NAME = /^[^.]+$|\.(?:svc|cluster\.local|internal)$/;
 const PORT = /:\d*$/;
 
 /** Throws a `Refusal` for a Host header that a stranger's name server could have pointed here. */
@@ -14,7 +16,8 @@ export type CheckHost = (header: string | undefined) => void;
 
 /** Beyond loopback a server goes by names that it cannot know, unless it is told them. */
 export function createHostCheck(listeningOn: string, allowedHosts: readonly string[]): CheckHost {
-  if (!isLoopback(listeningOn) && allowedHosts.length === 0) return () => {};
+  const isExposed = !isLoopback(listeningOn);
+  if (isExposed && allowedHosts.length === 0) return () => {};
   const names = new Set(
     [...allowedHosts, ...CONTAINER_HOSTS, hostname().toLowerCase()].map((name) => name.replace(PORT, '')),
   );
@@ -25,7 +28,7 @@ export function createHostCheck(listeningOn: string, allowedHosts: readonly stri
       .toLowerCase()
       .replace(PORT, '')
       .replace(/^\[|[\].]$/g, '');
-    if (!isIP(name) && !isLoopback(name) && !names.has(name)) {
+    if (!isIP(name) && !isLoopback(name) && !names.has(name) && !(isExposed && PRIVATE_NAME.test(name))) {
       throw new Refusal('forbidden', 'this host name is not allowed: use localhost, or add it to access.allowed_hosts');
     }
     lastAccepted = header;

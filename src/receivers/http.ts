@@ -1,6 +1,7 @@
 import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
 import type { HttpSettings } from '../config/receivers.js';
 import { covers, type Services } from '../config/roles.js';
+import { isLoopback } from '../config/scalars.js';
 import { type BudgetQuery, type BudgetState, subjectsOf } from '../net/budget-protocol.js';
 import { matchesOrigin } from '../net/host-check.js';
 import { listen, urlOf } from '../net/listen.js';
@@ -172,6 +173,7 @@ export async function startHttp(settings: HttpSettings, dependencies: HttpDepend
   const { authorize, checkHost, inFlight, telemetry } = dependencies;
   const routes = createRoutes(dependencies);
   const served = `this port serves ${[...routes.keys()].join(', ')}`;
+  const isLocal = isLoopback(settings.endpoint.host);
   let closing = false;
 
   async function handle(request: IncomingMessage, response: ServerResponse): Promise<void> {
@@ -187,7 +189,8 @@ export async function startHttp(settings: HttpSettings, dependencies: HttpDepend
       sendFailure(request, response, failed, answerIn);
     };
     try {
-      checkHost(headers.host);
+      // A browser names its page in every POST, so beyond loopback the Origin check alone guards sending.
+      if (isLocal || request.method !== 'POST') checkHost(headers.host);
       if (handleOrigin(settings, request, response)) return;
       const services = authorize(headers, 'ingest').services?.ingest;
       if (route === undefined) return fail(failure('not_found', `no such path: ${served}`));
