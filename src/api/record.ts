@@ -1,4 +1,4 @@
-// The endpoints that read the within(services).
+// The endpoints that read the ledger.
 import type { Logger } from 'pino';
 import { z } from 'zod';
 import { type ActionDetail, MEASURES } from '../actions/action.js';

@@ -3,6 +3,7 @@ import { expect, test } from 'vitest';
 import { startTestCollector } from '../support/collector.js';
 import { runCommand } from '../support/command.js';
 import { traces } from '../support/otlp.js';
+import { post } from '../support/receivers.js';
 import { DAY, ofVersion, runsOf } from './runs.js';
 
 async function withTwoReleases() {
@@ -20,7 +21,7 @@ async function withTwoReleases() {
   await collector.send({ body: traces(before.flat(), ofVersion('1.3')) });
   await collector.send({ body: traces(after.flat(), ofVersion('1.4')) });
   await expect.poll(async () => (await collector.api('summary')).runs, { timeout: 20_000 }).toBe(120);
-  return { ...collector, failed: after[0].id };
+  return { ...collector, before, after, failed: after[0].id };
 }
 
 test('the API compares and groups, and says what is wrong with a question', async () => {
@@ -77,4 +78,14 @@ test('the commands print the same', async () => {
     /^30 runs \(25%\) {2}error Declined {2}\$[\d.]+ {2}NEW\n {2}find → pay/,
   );
   expect(JSON.parse(await output('runs', '--like', failed, '--json')).runs).toHaveLength(30);
+}, 60_000);
+
+test('feedback is compared as a score', async () => {
+  const { api, http, before, after } = await withTwoReleases();
+  const scores = [...before.map(({ id }) => [id, 5]), ...after.map(({ id }) => [id, 2])];
+  const body = JSON.stringify(scores.map(([run_id, score]) => ({ run_id, name: 'stars', score })));
+  expect((await post(`${http}/feedback`, body)).status).toBe(200);
+  await expect
+    .poll(async () => (await api('compare?by=version&a=1.3&b=1.4')).changes, { timeout: 30_000 })
+    .toContainEqual(expect.objectContaining({ measure: 'score', name: 'stars', a: 5, b: 2, verdict: 'worse' }));
 }, 60_000);

@@ -62,3 +62,30 @@ test(
   },
   PATIENCE_MS,
 );
+
+test(
+  'the tools of a large side are measured in a sample, and all else in full',
+  async () => {
+    const { ledger, send } = await startLedger({ temporary: true });
+    const plan = (index) => ({ tools: [index % 4 === 0 ? 'pay!' : 'pay'] });
+    for (let sent = 0; sent < 24; sent++)
+      await send(
+        runsOf(1000, plan).flatMap((run) => run.slice(1)),
+        ofVersion('1'),
+      );
+    await send(runsOf(100, () => ({ tools: ['pay'] })).flat(), ofVersion('2'));
+    const { a, changes } = await compare(ledger, { by: 'label.version', a: { value: '1' }, b: { value: '2' } });
+    expect(a.runs).toBe(24_000);
+    expect(changes.filter(({ name }) => name === 'pay')).toMatchObject([
+      {
+        measure: 'tool_error_rate',
+        a: expect.closeTo(0.25),
+        b: 0,
+        verdict: 'better',
+        note: expect.stringContaining('sample'),
+      },
+      { measure: 'tool_calls_per_run', a: 1, b: 1, differs: false },
+    ]);
+  },
+  PATIENCE_MS,
+);
