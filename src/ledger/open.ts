@@ -140,6 +140,7 @@ export async function openLedger(settings: LedgerSettings, dependencies: LedgerD
     <Input extends unknown[], Answer>(query: (...input: Input) => Promise<Answer>) =>
     async (...input: Input): Promise<Answer> => {
       await recovered();
+      await joining.beforeQuery();
       await settling.beforeQuery();
       return query(...input).catch(damage.explain);
     };
@@ -203,7 +204,10 @@ export async function openLedger(settings: LedgerSettings, dependencies: LedgerD
       waitingByStep: async () =>
         (await waiting.waitingByStep()).filter(({ service }) => covers(context.services, service)),
       names: afterSettling(listNames(context)),
-      feed: (query) => recovered().then(() => readFeed(query).catch(damage.explain)),
+      feed: (query) =>
+        recovered()
+          .then(joining.beforeQuery)
+          .then(() => readFeed(query).catch(damage.explain)),
     };
   }
 
@@ -221,7 +225,6 @@ export async function openLedger(settings: LedgerSettings, dependencies: LedgerD
       for (const [result, count] of Object.entries(counts)) metrics.records.inc({ result }, count);
       announce(changes);
       settling.wake();
-      await joining.done();
       return changes;
     },
     onReview: (review) => void reviews.push(review),
@@ -252,7 +255,7 @@ export async function openLedger(settings: LedgerSettings, dependencies: LedgerD
       closing ??= inTurn(() =>
         settling
           .close()
-          .then(joining.done)
+          .then(joining.close)
           .then(damage.close)
           .then(() => store.close()),
       );

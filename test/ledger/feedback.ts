@@ -19,7 +19,10 @@ export async function feedbackRequest(feedback, time) {
   return request;
 }
 
-const rate = async ({ commit, clock }, feedback) => commit(await feedbackRequest(feedback, ++clock.now));
+async function rate({ commit, clock, ledger }, feedback) {
+  await commit(await feedbackRequest(feedback, ++clock.now));
+  await ledger.settle();
+}
 
 function failedRun(invocation, user = 'ann') {
   const trace = newTrace();
@@ -93,6 +96,7 @@ export function feedbackTests(start) {
       /^agentcol_ledger_runs_awaited_by_feedback (\d+)/m.exec(await observability.registry.metrics())[1];
     expect(await awaited()).toBe('1');
     for (const span of run.spans) await send([span]);
+    await ledger.settle();
     expect(await ledger.summary()).toMatchObject({ runs: 1, run_errors: 1, scores: { stars: { count: 1, avg: 2 } } });
     expect(await awaited()).toBe('0');
   });

@@ -11,6 +11,8 @@ import { ask, clause, sql } from '../query/conditions.js';
 import type { Store } from '../store.js';
 
 const TRACES_AT_ONCE = 500;
+/** So that an answer has the feedback that was just sent, unless a great deal was. */
+const QUERY_WAIT_MS = 1000;
 
 interface Waiting {
   readonly trace_id: string;
@@ -32,8 +34,12 @@ export interface Joining {
   wake(changes: readonly RunChange[]): void;
   /** Resolves once all that could be joined so far is. It never rejects. */
   done(): Promise<void>;
+  /** The same, within a short time. */
+  beforeQuery(): Promise<void>;
   /** Forgets the feedback from before this time. Gives the traces whose rows a later score has kept beyond it. */
   expire(before: number): Promise<string[]>;
+  /** What is left is joined after the next start. */
+  close(): Promise<void>;
 }
 
 export function createJoining({ store, recovered, link, log, registry }: JoiningParts): Joining {
@@ -42,6 +48,7 @@ export function createJoining({ store, recovered, link, log, registry }: Joining
   let latest = Promise.resolve();
   /** After a start or a failure, a run may have come without its feedback being looked for. */
   let mayHaveMissed = true;
+  let isClosed = false;
 
   new Gauge({
     name: 'agentcol_ledger_runs_awaited_by_feedback',
@@ -84,17 +91,16 @@ export function createJoining({ store, recovered, link, log, registry }: Joining
     );
   }
 
-  async function joinAll(changes: readonly RunChange[]): Promise<void> {
+  async function joinAll(changed: readonly Named[]): Promise<void> {
     if (mayHaveMissed) await database.run('UPDATE waiting_feedback SET is_new = 1');
     mayHaveMissed = false;
     if ((await database.all('SELECT 1 FROM waiting_feedback LIMIT 1')).length === 0) return;
-    const changed = changes.map(({ run }) => run);
     const named = await database.all<Waiting>(
       'SELECT * FROM waiting_feedback WHERE trace_id IN (?) OR invocation_id IN (?)',
       [changed.map((run) => run.trace_id), changed.flatMap((run) => run.invocation_id ?? [])],
     );
     await join(named, changed);
-    for (;;) {
+    while (!isClosed) {
       const fresh = await database.all<Waiting>(
         `SELECT * FROM waiting_feedback WHERE is_new = 1 LIMIT ${TRACES_AT_ONCE}`,
       );
@@ -106,13 +112,23 @@ export function createJoining({ store, recovered, link, log, registry }: Joining
 
   return {
     wake(changes) {
-      latest = inTurn(() => joinAll(changes)).catch((error: Error) => {
+      const changed = changes.map(({ run: { trace_id, invocation_id } }) => ({ trace_id, invocation_id }));
+      latest = inTurn(() => joinAll(changed)).catch((error: Error) => {
         if (!mayHaveMissed)
           log.error({ err: error }, `cannot join feedback to its runs: ${error.message}; trying again`);
         mayHaveMissed = true;
       });
     },
     done: () => latest,
+    beforeQuery: () =>
+      new Promise((resolve) => {
+        const timer = setTimeout(resolve, QUERY_WAIT_MS);
+        void latest.then(() => clearTimeout(timer)).then(resolve);
+      }),
+    close() {
+      isClosed = true;
+      return latest;
+    },
     async expire(before) {
       if ((await database.all('SELECT 1 FROM feedback_places LIMIT 1')).length === 0) return [];
       const outlived = await store.query({ tables: ['runs'] }, async (reader) =>
