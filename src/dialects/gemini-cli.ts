@@ -47,8 +47,10 @@ function kindOf(record: RecordView, event: string | undefined): RecordKind {
 function read(record: RecordView): RecordKind {
   const [sender, event] = record.name.split('.', 2);
   const kind = record.isSpan ? 'step' : kindOf(record, event);
+  // A request is no action, but it alone tells sampling which run its model call's trace belongs to.
+  if (kind !== 'step' || event === 'api_request')
+    addInvocation(record, sender === 'qwen-code' ? sender : 'gemini-cli', OWN.prompt);
   if (kind === 'step') return kind;
-  addInvocation(record, sender === 'qwen-code' ? sender : 'gemini-cli', OWN.prompt);
   addOutcomeAndDuration(record);
   if (kind === 'model_call') record.add(KEY.requestModel, wordOf(record.text(BARE.model)));
   return kind;

@@ -47,3 +47,5 @@ export function standInId(log: Fields, resourceHash: number): Buffer {
 
 export const standInTraceId = (log: Fields, resource: Fields | undefined): string =>
   standInId(log, hashResource(resource)).toString('hex');
+
+export const looksLikeStandIn = (id: string): boolean => id.startsWith('00'.repeat(TRACE_ID_BYTES - HASH_BYTES));

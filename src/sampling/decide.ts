@@ -60,14 +60,18 @@ function judge(
   if (reason) return { next: decided(STATE.kept, Math.max(context.retentionMs, LEFT_OUT_MS)), reason };
   if (isOverdue) return leftOut();
   if (hasOpenRun(trace)) return lookAgain(STATE.waiting, NEVER);
-  if (hasRoot) return isQuiet ? leftOut() : lookAgain(STATE.ended, quietAt);
+  // A run that reaches over several traces may change while this one is quiet, so it is looked at once more.
+  if (hasRoot) return isQuiet ? leftOut() : lookAgain(row.run_trace === null ? STATE.ended : STATE.waiting, quietAt);
   return lookAgain(STATE.waiting, seen & SEEN.error && !isQuiet ? quietAt : NEVER);
 }
 
 async function decide(context: Context, rows: readonly TraceRow[], time: number, areOverdue: boolean): Promise<void> {
   const { ledger, exporter, telemetry } = context;
   const idsOf = (some: readonly TraceRow[]): string[] => some.map(({ trace_id }) => trace_id);
-  const recorded = await readRuns(ledger, idsOf(rows.filter(({ state }) => state === STATE.waiting)));
+  const recorded = await readRuns(
+    ledger,
+    rows.filter(({ state }) => state === STATE.waiting),
+  );
   const outcomes = await ledger.database.transaction(async (sql) => {
     await lockSampling(sql);
     // Another collector may have seen more of a trace meanwhile, or decided it.
@@ -104,7 +108,7 @@ export async function decideOverdue(context: Context, time: number, cutoff: numb
   // One is missing if another collector took it for abandoned, while this one was down for very long.
   const missing = { state: STATE.waiting, sampler: context.sampler, seen: 0, first_at: 0, last_at: 0, due_at: 0 };
   const rows = ids
-    .map((id) => known.get(id) ?? { ...missing, trace_id: id })
+    .map((id) => known.get(id) ?? { ...missing, trace_id: id, run_trace: null })
     .filter(({ sampler }) => sampler !== NOBODY);
   if (rows.length > 0) await decide(context, rows, time, true);
   return ranges.length === TRACES_AT_ONCE && rows.length > 0;

@@ -19,8 +19,10 @@ export async function previewSampling(
   onProblem: (problem: string) => void,
 ): Promise<Preview[]> {
   const traces = [...sightings].filter(([id]) => id !== NO_TRACE);
-  const ids = traces.map(([id]) => id);
-  const recorded = await readRuns(ledger, ids);
+  const recorded = await readRuns(
+    ledger,
+    traces.map(([id, { runTrace = null }]) => ({ trace_id: id, run_trace: runTrace })),
+  );
   return [...policies].map(([exporter, policy]) => {
     const preview: Preview = { exporter, kept: [], left_out: [] };
     for (const [id, { seen }] of traces) {

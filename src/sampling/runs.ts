@@ -2,7 +2,7 @@ import type { AssembledRun } from '../actions/assemble.js';
 import { append } from '../actions/multimap.js';
 import type { Ledger } from '../ledger/ledger.js';
 import type { AlertedRun } from './run-fields.js';
-import { findAlerts } from './tables.js';
+import { findAlerts, type TraceRow } from './tables.js';
 
 export interface Recorded {
   /** When the ledger's first record of the trace was acknowledged. */
@@ -11,7 +11,7 @@ export interface Recorded {
 }
 
 /** What the ledger has of each of these traces, with the alerts that each run raised. */
-export async function readRuns(ledger: Ledger, ids: readonly string[]): Promise<Map<string, Recorded>> {
+async function readTraces(ledger: Ledger, ids: readonly string[]): Promise<Map<string, Recorded>> {
   if (ids.length === 0) return new Map();
   const traces = new Map<string, { receivedAt: number; runs: Pick<AssembledRun, 'run' | 'actions'>[] }>();
   for await (const { id, receivedAt, runs } of ledger.runsOfTraces(ids)) {
@@ -35,6 +35,21 @@ export async function readRuns(ledger: Ledger, ids: readonly string[]): Promise<
       receivedAt,
       runs: runs.map(({ run, actions }) => ({ run, actions, alerts: namesFor(run.id) })),
     });
+  }
+  return recorded;
+}
+
+/** The same, with the run that a trace is only a part of. */
+export async function readRuns(
+  ledger: Ledger,
+  traces: readonly Pick<TraceRow, 'trace_id' | 'run_trace'>[],
+): Promise<Map<string, Recorded>> {
+  const ids = traces.map(({ trace_id }) => trace_id).concat(traces.flatMap(({ run_trace }) => run_trace ?? []));
+  const recorded = await readTraces(ledger, ids);
+  for (const { trace_id, run_trace } of traces) {
+    const around = run_trace === null ? undefined : recorded.get(run_trace);
+    const { receivedAt = Number.POSITIVE_INFINITY, runs = [] } = recorded.get(trace_id) ?? {};
+    if (around) recorded.set(trace_id, { receivedAt, runs: runs.concat(around.runs) });
   }
   return recorded;
 }

@@ -7,6 +7,7 @@ import type { Ledger } from '../ledger/ledger.js';
 import type { Sql } from '../ledger/sql.js';
 import type { Observability } from '../observability.js';
 import { hashText } from '../otlp/hash.js';
+import { looksLikeStandIn } from '../otlp/stand-in.js';
 import { pause } from '../queue/pause.js';
 import type { Queue } from '../queue/types.js';
 import type { Context } from './context.js';
@@ -42,13 +43,16 @@ export interface Sampling {
   start(): { close(): Promise<void> };
 }
 
-async function decisionOn(context: Context, traceId: string): Promise<Decision> {
+/** Undefined for a run of log records without a trace of their own, which are never sampled. */
+async function decisionOn(context: Context, traceId: string): Promise<Decision | undefined> {
   const { ledger, exporter, since, now } = context;
   const state = (await tables.findTraces(ledger.database, exporter, [traceId])).get(traceId)?.state;
   if (state === tables.STATE.kept) return 'kept';
   if (state === tables.STATE.leftOut) return 'left_out';
   if (state !== undefined) return 'waiting';
-  const receivedAt = (await readRuns(ledger, [traceId])).get(traceId)?.receivedAt ?? now();
+  if (looksLikeStandIn(traceId)) return undefined;
+  const receivedAt =
+    (await readRuns(ledger, [{ trace_id: traceId, run_trace: null }])).get(traceId)?.receivedAt ?? now();
   if (receivedAt < since) return 'kept';
   return receivedAt < now() - tables.LEFT_OUT_MS ? 'left_out' : 'waiting';
 }
@@ -118,7 +122,10 @@ export async function openSampling(config: Config, dependencies: SamplingDepende
     async decisionsOn(traceId) {
       if (contexts.size === 0) return undefined;
       const decisions: Record<string, Decision> = {};
-      for (const [name, context] of contexts) decisions[name] = await decisionOn(context, traceId);
+      for (const [name, context] of contexts) {
+        const decision = await decisionOn(context, traceId);
+        if (decision) decisions[name] = decision;
+      }
       return decisions;
     },
     async prepareReload({ exporters }) {

@@ -58,6 +58,7 @@ export async function createScanner(context: Context) {
           seen: sighting.seen | (earlier?.seen ?? 0),
           first_at: earlier?.first_at ?? Math.floor(sighting.firstAt),
           last_at: Math.max(Math.floor(sighting.lastAt), earlier?.last_at ?? 0),
+          run_trace: sighting.runTrace ?? earlier?.run_trace ?? null,
           due_at: nextLook(context.policy(), sighting, earlier),
         });
       }

@@ -1,8 +1,8 @@
 // What the records in the queue say of their traces, beside what the ledger knows of their runs.
 import { partOf, type QueuedBatch, type SafeBatch } from '../otlp/batch.js';
-import { LOG_RECORD, SPAN, STATUS, STATUS_CODE_ERROR } from '../otlp/fields.js';
+import { LOG_RECORD, RESOURCE_GROUP, SPAN, STATUS, STATUS_CODE_ERROR } from '../otlp/fields.js';
 import { forEachRecord, regroup, traceIdOf } from '../otlp/regroup.js';
-import { maySpanTraces, spansTraces } from '../otlp/stand-in.js';
+import { maySpanTraces, spansTraces, standInTraceId } from '../otlp/stand-in.js';
 import { childOf, type Fields } from '../otlp/wire.js';
 
 /** Stands for the trace of metrics, and of log records that belong to no one trace. They are never sampled. */
@@ -29,6 +29,8 @@ export interface Sighting {
   seen: number;
   readonly firstAt: number;
   lastAt: number;
+  /** Where its run reaches over several traces, as Gemini CLI's do: the id under which the ledger has that run. */
+  runTrace?: string;
 }
 
 function seenInSpan(span: Fields): number {
@@ -63,12 +65,15 @@ function traceReader({ signal, bytes }: SafeBatch): (record: Fields) => string {
 /** Adds what the batch holds to the sightings, which are by trace id. */
 export function survey(batch: SafeBatch, receivedAt: number, sightings: Map<string, Sighting>): void {
   const { signal } = batch;
-  function note(id: string, seen: number): void {
-    const sighting = sightings.get(id);
-    if (sighting) {
-      sighting.seen |= seen;
-      sighting.lastAt = receivedAt;
-    } else sightings.set(id, { seen, firstAt: receivedAt, lastAt: receivedAt });
+  function note(id: string, seen: number): Sighting {
+    let sighting = sightings.get(id);
+    if (!sighting) {
+      sighting = { seen, firstAt: receivedAt, lastAt: receivedAt };
+      sightings.set(id, sighting);
+    }
+    sighting.seen |= seen;
+    sighting.lastAt = receivedAt;
+    return sighting;
   }
   if (signal === 'metrics') {
     note(NO_TRACE, 0);
@@ -76,7 +81,13 @@ export function survey(batch: SafeBatch, receivedAt: number, sightings: Map<stri
   }
   const traceOf = traceReader(batch);
   const seenIn = signal === 'traces' ? seenInSpan : seenInLog;
-  forEachRecord(batch.bytes, (record) => note(traceOf(record), seenIn(record)));
+  forEachRecord(batch.bytes, (record, _scope, group) => {
+    const id = traceOf(record);
+    note(id, seenIn(record));
+    const named = id === NO_TRACE ? traceIdOf(signal, record) : NO_TRACE;
+    if (!ALL_ZEROS.test(named))
+      note(named, 0).runTrace = standInTraceId(record, childOf(group, RESOURCE_GROUP.resource));
+  });
 }
 
 /** The batch with only the records of these traces. */

@@ -9,7 +9,7 @@ const TABLES = [
   'CREATE TABLE IF NOT EXISTS sample_cursors (sampler BIGINT PRIMARY KEY, position BIGINT NOT NULL)',
   `CREATE TABLE IF NOT EXISTS sample_traces (trace_id TEXT, exporter BIGINT, state INTEGER NOT NULL,
     sampler BIGINT NOT NULL, seen INTEGER NOT NULL, first_at BIGINT NOT NULL, last_at BIGINT NOT NULL,
-    due_at BIGINT NOT NULL, PRIMARY KEY (trace_id, exporter))`,
+    due_at BIGINT NOT NULL, run_trace TEXT, PRIMARY KEY (trace_id, exporter))`,
   'CREATE INDEX IF NOT EXISTS sample_traces_by_due ON sample_traces (sampler, due_at)',
   `CREATE TABLE IF NOT EXISTS sample_ranges (trace_id TEXT, exporter BIGINT, sampler BIGINT, after_position BIGINT,
     last_position BIGINT, is_kept INTEGER NOT NULL, since BIGINT NOT NULL,
@@ -50,6 +50,8 @@ export interface TraceRow {
   readonly last_at: number;
   /** When to look at it next. Once it is decided, when to forget it. */
   readonly due_at: number;
+  /** As a sighting's. */
+  readonly run_trace: string | null;
 }
 
 /** A stretch of one collector's queue in which a trace has records that are neither delivered nor left out. */
@@ -61,9 +63,9 @@ export interface RangeRow {
   readonly since: number;
 }
 
-const TRACE_COLUMNS = ['trace_id', 'state', 'sampler', 'seen', 'first_at', 'last_at', 'due_at'] as const;
+const TRACE_COLUMNS = ['trace_id', 'state', 'sampler', 'seen', 'first_at', 'last_at', 'due_at', 'run_trace'] as const;
 const REPLACE_TRACE = `ON CONFLICT (trace_id, exporter) DO UPDATE SET state = excluded.state, sampler = excluded.sampler,
-  seen = excluded.seen, last_at = excluded.last_at, due_at = excluded.due_at`;
+  seen = excluded.seen, last_at = excluded.last_at, due_at = excluded.due_at, run_trace = excluded.run_trace`;
 const SELECT_TRACES = `SELECT ${TRACE_COLUMNS.join()} FROM sample_traces`;
 
 export async function findTraces(sql: Sql, exporter: number, ids: readonly string[]): Promise<Map<string, TraceRow>> {

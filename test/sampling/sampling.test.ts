@@ -5,6 +5,7 @@ import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { metricTotal } from '../../bench/agentcol.js';
 import { ATTR } from '../../src/conventions.js';
 import { startBackend } from '../support/backend.js';
+import { loadCapture } from '../support/captures.js';
 import { foundOnDisk, startTestCollector, temporaryDirectory } from '../support/collector.js';
 import { logs, request, traces } from '../support/otlp.js';
 import { hexId, spanKeys, webTrace } from './traces.js';
@@ -168,6 +169,19 @@ describe('keep', () => {
     await rig.expectLeftOut(2);
     await rig.expectSpans(wanted.spans);
     expect(await rig.reasons()).toEqual({ keep: 1 });
+  });
+
+  test.each([
+    ['true', 6],
+    ['false', 0],
+  ])('of a run that reaches over several traces decides them all: %s', async (holds, kept) => {
+    const rig = await start({ keep: `(run.model_calls == 2) == ${holds}` });
+    for (const each of loadCapture('gemini-cli').requests) await rig.collector.send(each);
+    rig.skip(2 * MINUTE);
+    await rig.expectLeftOut(6 - kept);
+    await expect.poll(() => new Set(rig.backend.spans().map(({ traceId }) => traceId)).size, SOON).toBe(kept);
+    const [run] = (await rig.collector.api('runs')).runs;
+    expect((await rig.collector.api(`runs/${run.id}`)).sampling).toEqual({});
   });
 
   test('sees only the finished run', async () => {
