@@ -18,6 +18,8 @@ const RESERVED_CORES = 2;
 const BUSY_UTILIZATION = 0.75;
 const LOAD_SAMPLE_MS = 250;
 const IDLE_THREAD_MS = 60_000;
+/** The boundary makes few objects, so more room for new ones would only add to the memory. */
+const RESOURCE_LIMITS = { maxYoungGenerationSizeMb: 6 };
 /** By way of the package's root, so that it is also found when this file runs from source. */
 const WORKER_FILE = new URL('../../dist/processors/worker.js', import.meta.url).href;
 
@@ -54,7 +56,7 @@ function createPool(maxThreads: number, settings: BoundarySettings, { log }: Obs
       maxThreads,
       idleTimeout: IDLE_THREAD_MS,
     };
-    return new Piscina<Task, Answer>(options).on('error', (error) =>
+    return new Piscina<Task, Answer>({ ...options, resourceLimits: RESOURCE_LIMITS }).on('error', (error) =>
       log.error({ error: error.name }, 'a worker failed'),
     );
   }

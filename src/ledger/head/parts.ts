@@ -7,7 +7,9 @@ import type { Observation, Trace } from '../../actions/observation.js';
 import type { Sql } from '../sql.js';
 
 export const PART_OBSERVATIONS = 50_000;
-/** The end of a part that takes nothing more, because spans with old times have made it twice the size. */
+/** Spans with old times go on filling a part up to here. Assembling it must still fit a heap of 200 MB. */
+const OVERFULL_OBSERVATIONS = 60_000;
+/** The end of an overfull part, which takes nothing more. */
 const TAKES_NOTHING = -1;
 
 interface PartRow {
@@ -49,7 +51,7 @@ export interface FullPart extends Trace {
 
 export async function endParts(sql: Sql, parts: readonly FullPart[]): Promise<void> {
   for (const { id, part, size, end, receivedAt } of parts) {
-    const isOverfull = size >= 2 * PART_OBSERVATIONS;
+    const isOverfull = size >= OVERFULL_OBSERVATIONS;
     await sql.insert(
       'trace_parts',
       ['trace_id', 'part', 'ends_at', 'received_at'],

@@ -1,3 +1,4 @@
+import { free } from '../../otlp/free.js';
 import { viewOf } from '../../otlp/source.js';
 import { Writer } from '../../otlp/wire.js';
 
@@ -12,11 +13,13 @@ export class Output {
   private from = 0;
   private to = 0;
 
-  private readonly out = scratch;
+  private readonly out: Writer;
   private readonly view: DataView;
 
   constructor(readonly source: Buffer) {
     this.view = viewOf(source);
+    // Growing would leave copies behind, and pages cost nothing until they are written.
+    this.out = source.length > MAX_KEPT_SCRATCH_BYTES ? new Writer(source.length + SCRATCH_BYTES) : scratch;
     this.out.length = 0;
   }
 
@@ -38,11 +41,14 @@ export class Output {
 
   /** The batch, in memory of its own. */
   finish(): Buffer {
-    if (this.out.bytes.length > MAX_KEPT_SCRATCH_BYTES) scratch = new Writer(SCRATCH_BYTES);
     const written = this.writer.finish();
     // `Buffer.from` would zero the memory first.
     const own = Buffer.allocUnsafe(written.length);
     own.set(written);
+    if (this.out.bytes.length > MAX_KEPT_SCRATCH_BYTES) {
+      free(written);
+      if (this.out === scratch) scratch = new Writer(SCRATCH_BYTES);
+    }
     return own;
   }
 
