@@ -1,4 +1,5 @@
 // The ledger's transactions: one records batches from the queue, and the other assembles traces that wait for it.
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import type { RunChange } from '../../actions/change.js';
 import type { LabelSettings } from '../../config/labels.js';
 import { partOf, type QueuedBatch } from '../../otlp/batch.js';
@@ -18,10 +19,13 @@ import type { OpenTrace, Relation } from './open-trace.js';
 import { type Head, SMALL_TRACE } from './open-traces.js';
 import { withoutResends } from './resends.js';
 import { noteRunningTotals } from './running-totals.js';
-import { Update } from './update.js';
+import { observationsOf } from './stored-trace.js';
+import { type Member, Update } from './update.js';
 
 /** About how much of the stored traces one transaction reads, which bounds its time and memory. */
 const READ_BYTES = 1 << 20;
+/** Assembling more than this at a stretch would keep senders waiting. */
+const LARGE_OBSERVATIONS = 10_000;
 const MOVE_CURSOR = 'ON CONFLICT (source) DO UPDATE SET position = excluded.position';
 
 export interface Committed {
@@ -41,6 +45,9 @@ export interface Committer {
 
 const countObservations = (arrivals: readonly Arrival[]): number =>
   arrivals.reduce((count, { observations }) => count + observations.length, 0);
+
+const isLarge = (family: readonly Member[]): boolean =>
+  family.some(({ stored }) => stored !== undefined && observationsOf(stored).length > LARGE_OBSERVATIONS);
 
 /** Undefined when none of the observations has to do with a stored one. */
 function relationsOf(open: OpenTrace, { observations }: Arrival): Relation[] | undefined {
@@ -120,7 +127,11 @@ export function createCommitter(
     );
     update.seq = await store.reserve(sql, count + members.length);
     for (const family of members) {
-      if (family.some(({ stored, arrival }) => stored ?? arrival)) update.assembleWhole(family);
+      if (isLarge(family)) {
+        await nextTurn();
+        for (const _ of update.assembleInSteps(family)) await nextTurn();
+        await nextTurn();
+      } else if (family.some(({ stored, arrival }) => stored ?? arrival)) update.assembleWhole(family);
       else for (const { key } of family) head.settled(key, undefined);
     }
     return new Set(all.map(({ key }) => key));

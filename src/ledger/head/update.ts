@@ -141,6 +141,12 @@ export class Update {
 
   /** Assembles the traces as one, and supersedes their rows. It needs a number for each new or held observation, and one more. */
   assembleWhole(family: readonly Member[]): void {
+    const steps = this.assembleInSteps(family);
+    while (!steps.next().done);
+  }
+
+  /** The same. It yields between its long steps, so that others can work while a large trace is assembled. */
+  *assembleInSteps(family: readonly Member[]): Generator<void> {
     const stored = family.flatMap((member) => member.stored ?? NONE);
     const known = family.map((member) => (member.stored ? observationsOf(member.stored) : NONE));
     let isNews = false;
@@ -153,6 +159,7 @@ export class Update {
     const storedPrices = stored.length > 0 ? pricesOf(stored) : undefined;
     const before =
       stored.length > 0 ? assembleAsCounted(stored, keepingPrices(this.context.price, storedPrices, [])) : NONE;
+    yield;
     const revision = this.seq++;
     const seqs = family.map(({ stored, arrival }) => {
       const { seq } = this;
@@ -165,6 +172,7 @@ export class Update {
     );
     const prices: Price[] = [];
     const after = assemble(joined(lists), keepingPrices(this.context.price, storedPrices, prices));
+    yield;
     const supersedes = stored.length > 0 ? [...new Set(stored.flatMap((trace) => trace.revision ?? NONE))] : NONE;
     const runs = after.map((run) => toRunRow(run, revision));
     const actions: ActionRow[] = [];
