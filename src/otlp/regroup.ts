@@ -37,14 +37,19 @@ function envelopeOf(group: Fields, memberTag: number): Envelope {
 /** A request that is built from chosen records of another. */
 class Part {
   records = 0;
-  readonly out: Writer;
+  private readonly start: number;
   private resource: Envelope | undefined;
   private scope: Envelope | undefined;
   private resourceMark = 0;
   private scopeMark = 0;
 
-  constructor(capacity = 2048) {
-    this.out = new Writer(capacity);
+  /** It is written behind what `out` holds, which takes nothing else until this is finished. */
+  constructor(private readonly out = new Writer(2048)) {
+    this.start = out.length;
+  }
+
+  get size(): number {
+    return this.out.length - this.start;
   }
 
   add(record: Fields, scope: Envelope, resource: Envelope): void {
@@ -67,7 +72,7 @@ class Part {
   finish(): Buffer {
     this.out.close(this.scopeMark);
     this.out.close(this.resourceMark);
-    return this.out.finish();
+    return this.out.finish().subarray(this.start);
   }
 }
 
@@ -109,25 +114,24 @@ export interface Slice {
   readonly records: number;
 }
 
-/** Room for the tags and sizes of a slice's groups. */
-const FRAME_BYTES = 64;
-
 /**
  * Copies a request into several of about the given size, in order. A slice is larger if one record is, or if it would
- * otherwise be mostly a repeat of its resource and scope.
+ * otherwise be mostly a repeat of its resource and scope. The slices share their memory.
  */
 export function sliceRecords(bytes: Buffer, limit: { bytes: number; records: number }): Slice[] {
-  const parts: Part[] = [];
+  const out = new Writer(2 * bytes.length);
+  const slices: Slice[] = [];
+  let part = new Part(out);
+  function finishPart(): void {
+    if (part.records > 0) slices.push({ bytes: part.finish(), records: part.records });
+    part = new Part(out);
+  }
   forEachWithEnvelopes(bytes, (record, scope, resource) => {
-    const recordBytes = record.end - record.from;
-    const envelopeBytes = scope.bytes.length + resource.bytes.length;
-    let part = parts.at(-1);
-    const isFull = part && (part.records >= limit.records || part.out.length + recordBytes > limit.bytes);
-    if (part === undefined || (isFull && part.out.length + recordBytes >= 2 * envelopeBytes)) {
-      part = new Part(envelopeBytes + Math.min(limit.bytes, recordBytes * limit.records) + recordBytes + FRAME_BYTES);
-      parts.push(part);
-    }
+    const size = part.size + record.end - record.from;
+    const isFull = part.records >= limit.records || size > limit.bytes;
+    if (isFull && size >= 2 * (scope.bytes.length + resource.bytes.length)) finishPart();
     part.add(record, scope, resource);
   });
-  return parts.map((part) => ({ bytes: part.finish(), records: part.records }));
+  finishPart();
+  return slices;
 }

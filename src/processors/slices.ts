@@ -1,12 +1,15 @@
 // Cuts a large request into batches that every later stage handles in a moment, and with little memory.
-import { partOf, type RawBatch } from '../otlp/batch.js';
+import { partOf, type RawBatch, type SafeBatch } from '../otlp/batch.js';
 import { free } from '../otlp/free.js';
-import { forEachRecord, type Slice, sliceRecords } from '../otlp/regroup.js';
+import { forEachRecord, sliceRecords } from '../otlp/regroup.js';
+import { Writer } from '../otlp/wire.js';
 import type { Boundary, Processed } from './boundary.js';
 import { MAX_RECORDS, tooManyRecords } from './pass.js';
 
 /** What an exporter's request and a commit of the ledger aim for. */
 const SLICE = { bytes: 2 ** 20, records: 2500 };
+/** The memory for a larger request must be given back at once, for the ledger to use. */
+export const HUGE_REQUEST_BYTES = 16 * 2 ** 20;
 /** Up to here a batch is not worth a copy. OpenTelemetry Collectors send 8,192 at a time. */
 const MAX_UNSLICED_RECORDS = 10_000;
 
@@ -16,13 +19,24 @@ export function processInSlices(boundary: Boundary, raw: RawBatch): Processed[] 
   forEachRecord(raw.bytes, () => {
     if (++records > MAX_RECORDS) throw tooManyRecords();
   });
-  const slices: Slice[] = records > 1 ? sliceRecords(raw.bytes, SLICE) : [{ bytes: raw.bytes, records }];
-  if (records > 1) free(raw.bytes);
-  return slices.map(({ bytes }) => {
-    const processed = boundary.process({ ...raw, bytes });
-    free(bytes);
-    return processed;
+  if (records <= 1) return [boundary.process(raw)];
+  const slices = sliceRecords(raw.bytes, SLICE);
+  const out = raw.bytes.length > HUGE_REQUEST_BYTES ? new Writer(2 * raw.bytes.length) : undefined;
+  free(raw.bytes);
+  const processed = slices.map(({ bytes }) => {
+    const result = boundary.process({ ...raw, bytes });
+    return out ? { ...result, batch: movedInto(out, result.batch) } : result;
   });
+  for (const { bytes } of slices) free(bytes);
+  return processed;
+}
+
+/** The allocator gives one large block back to the system when it is freed, but keeps many small ones. */
+function movedInto(out: Writer, batch: SafeBatch): SafeBatch {
+  const start = out.length;
+  out.copy(batch.bytes);
+  free(batch.bytes);
+  return partOf(batch, out.finish().subarray(start), batch.records);
 }
 
 /** A small request can still hold too many spans or log records for one commit. */

@@ -24,10 +24,11 @@ function moved(slices: readonly Processed[]): object {
   const answer: Answer = slices.map((processed) => {
     const { bytes, records } = processed.batch;
     // A view goes with all the memory behind it, which for a small buffer is a pool that others use too.
-    const { buffer } = bytes.length === bytes.buffer.byteLength ? bytes : new Uint8Array(bytes);
-    return { ...processed, batch: partOf(processed.batch, Buffer.from(buffer), records) };
+    const own = bytes.buffer.byteLength > Buffer.poolSize ? bytes : Buffer.from(new Uint8Array(bytes).buffer);
+    return { ...processed, batch: partOf(processed.batch, own, records) };
   });
-  return move({ [transferableSymbol]: answer.map(({ batch }) => batch.bytes.buffer), [valueSymbol]: answer });
+  const buffers = new Set(answer.map(({ batch }) => batch.bytes.buffer));
+  return move({ [transferableSymbol]: [...buffers], [valueSymbol]: answer });
 }
 
 export default function work({ signal, bytes, isJson, services }: Task): Answer | object {

@@ -5,6 +5,7 @@ import type { Observability } from '../observability.js';
 import { LARGE_REQUEST_BYTES, partOf, type RawRequest } from '../otlp/batch.js';
 import { Refusal } from '../otlp/refusal.js';
 import type { BoundarySettings, Processed } from './boundary.js';
+import { HUGE_REQUEST_BYTES } from './slices.js';
 import type { Answer, Task } from './worker.js';
 
 /** Below this, handing a batch to another thread costs the main one about as much as processing it. */
@@ -77,7 +78,11 @@ function createPool(maxThreads: number, settings: BoundarySettings, { log }: Obs
       if ('refused' in answer) throw new Refusal(answer.refused, answer.message);
       return answer.map(({ batch, ...rest }) => ({
         ...rest,
-        batch: partOf(batch, Buffer.from(batch.bytes.buffer), batch.records),
+        batch: partOf(
+          batch,
+          Buffer.from(batch.bytes.buffer, batch.bytes.byteOffset, batch.bytes.length),
+          batch.records,
+        ),
       }));
     },
     close: async () => (await pool)?.close(),
@@ -98,6 +103,10 @@ export function createWorkers(
 
   return {
     offer(raw) {
+      if (raw.bytes.length > HUGE_REQUEST_BYTES) {
+        const forThis = createPool(1, settings, observability);
+        return forThis.run(raw).finally(forThis.close);
+      }
       if (raw.bytes.length > LARGE_REQUEST_BYTES) return forLarge.run(raw);
       if (raw.bytes.length < MIN_SHARED_BYTES || running >= threads * TASKS_PER_THREAD || !isWanted()) return undefined;
       running++;

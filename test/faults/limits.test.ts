@@ -3,6 +3,8 @@ import { readFileSync } from 'node:fs';
 import { connect } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { gzipSync } from 'node:zlib';
+import zstd from '@mongodb-js/zstd';
+import { Compressor } from 'snappy';
 import { Pool } from 'undici';
 import { expect, onTestFinished, test } from 'vitest';
 import { percentile } from '../../bench/figures.js';
@@ -137,6 +139,14 @@ test('what is past a limit is refused under a memory cap, and the rest goes on',
   for (const status of await Promise.all(Array.from({ length: 30 }, () => statusOf(bomb, gzipped)))) {
     expect([413, 503]).toContain(status);
   }
+  const zeros = Buffer.alloc(16 * MIB);
+  const frames = new Compressor();
+  const bombs = [
+    ['zstd', Buffer.concat(Array(640).fill(await zstd.compress(zeros)))],
+    ['snappy', Buffer.concat(Array(64).fill(Buffer.concat([frames.update(zeros), await frames.finish()])))],
+    ['snappy', Buffer.of(0xff, 0xff, 0xff, 0xff, 0x0f, 0)],
+  ];
+  for (const [encoding, body] of bombs) expect(await statusOf(body, { 'content-encoding': encoding })).toBe(413);
   expect(await statusOf(Buffer.alloc(65 * MIB))).toBe(413);
 
   const json = { 'content-type': 'application/json' };
