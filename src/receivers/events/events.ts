@@ -54,6 +54,7 @@ export function createEvents(
       signal: 'traces',
       services,
       bytes: toSpans(events, stamps, labels),
+      mayMove: true,
     }).catch((error) => {
       try {
         undo();
