@@ -137,7 +137,7 @@ test('the files are private, and one collector has them at a time', async () => 
 test('a file that is no ledger is named', async () => {
   const directory = scratchDirectory();
   writeFileSync(join(directory, 'ledger.db'), 'some other file, long enough to have a header');
-  await expect(startLedger({ storage: { directory } })).rejects.toThrow(/ledger\.db: file is not a database/);
+  await expect(startLedger({ storage: { directory } })).rejects.toThrow(/ledger\.db: .*file is not a database/);
 });
 
 test('a call that two traces report counts once, with a restart between them', async () => {
