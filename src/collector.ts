@@ -15,6 +15,7 @@ import { createClock } from './clock.js';
 import { changedTokens } from './config/access.js';
 import { jaegerPage, jaegerSamplers } from './config/jaeger-page.js';
 import type { EdgeSettings } from './config/kafka.js';
+import { labelAttributes } from './config/labels.js';
 import { defaultMode } from './config/processors.js';
 import { formatEndpoint } from './config/scalars.js';
 import type { Config } from './config/schema.js';
@@ -126,7 +127,10 @@ async function countHere(config: Config, parts: CountingParts, common: Common, o
   const follower = own(followQueue(ledger, consumer, common));
   following = follower;
   own(sampling.start());
-  const routes = [...alertRoutes(alerts), ...budgetRoutes(alerts, config.labels, auditLog(common.log))];
+  const routes = [
+    ...alertRoutes(alerts, Object.keys(labelAttributes(config.labels))),
+    ...budgetRoutes(alerts, config.labels, auditLog(common.log)),
+  ];
   const budgetState: Counting['budgetState'] = async (query) => captures.addTo(await alerts.budgetState(query), query);
   return { ...alerts, budgetState, metrics, forApi: { ledger, follower, captures, routes, catchUp } };
 }

@@ -281,6 +281,8 @@ export interface SessionDetail extends Session {
 
 export interface WaitingSession extends Waiting {
   readonly session_id: string;
+  /** Those of the run that left it waiting. */
+  readonly labels?: Labels;
   readonly service: string;
   readonly agent?: string;
 }

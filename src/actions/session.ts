@@ -5,7 +5,16 @@ import { answers, areSameSignals, isResume } from './summarise.js';
 /** What a run did to its session's progress. */
 export type Move = Pick<
   Run,
-  'id' | 'trace_id' | 'service' | 'agent' | 'time' | 'steps' | 'pending_signals' | 'pending_tools' | 'tool_results'
+  | 'id'
+  | 'trace_id'
+  | 'service'
+  | 'agent'
+  | 'labels'
+  | 'time'
+  | 'steps'
+  | 'pending_signals'
+  | 'pending_tools'
+  | 'tool_results'
 >;
 export type Progress = Pick<Session, 'current_step' | 'path' | 'waits' | 'waiting'>;
 

@@ -7,16 +7,18 @@ import { createGuard, type Guard, type GuardDependencies } from '../budgets/guar
 import { createBudgetTables } from '../budgets/tables.js';
 import { type Budget, toBudgets } from '../budgets/usage.js';
 import { type AlertSettings, type BuiltinSettings, checkBudgetLabels } from '../config/alerts.js';
-import type { Ledger, Paging } from '../ledger/ledger.js';
+import type { Services } from '../config/roles.js';
+import type { Ledger } from '../ledger/ledger.js';
 import type { Sql } from '../ledger/sql.js';
 import { stepBefore } from '../ledger/waiting.js';
 import type { Observability } from '../observability.js';
-import type { Finding } from './alert.js';
+import type { Finding, SignOff } from './alert.js';
 import { createChecks } from './checks.js';
 import { createDestinations } from './delivery/destinations.js';
 import type { Links } from './delivery/messages.js';
 import { createSender, type Sender } from './delivery/sender.js';
-import { listAlerts } from './list.js';
+import { createEscalations, type Escalations } from './escalations.js';
+import { type AlertReader, createAlertReader } from './list.js';
 import { digestOf, type Routing, raiseAlerts } from './raise.js';
 import { budgetFindings, endedBudgetFindings } from './rules/budget-levels.js';
 import { applyBuiltins } from './rules/builtins.js';
@@ -25,7 +27,8 @@ import { createOpenRuns, type RunUpdate } from './rules/open-runs.js';
 import { applyRule, compileRules, type Rule, type RuleProblem } from './rules/rules.js';
 import { findIllegalTransitions } from './rules/transitions.js';
 import { findUnpricedSpend } from './rules/unpriced.js';
-import { type AlertQuery, createAlertTables, eraseAlerts, resolveKeys } from './tables.js';
+import { acknowledgeAlert, type Signature } from './sign-off.js';
+import { createAlertTables, eraseAlerts, resolveKeys } from './tables.js';
 import { createTelemetry } from './telemetry.js';
 
 const TICK_MS = 1000;
@@ -42,8 +45,9 @@ export interface AlertDependencies extends Observability, Pick<GuardDependencies
   readonly now?: () => number;
 }
 
-export interface Alerts extends BudgetControl, Guard {
-  list(query?: AlertQuery & Paging): ReturnType<typeof listAlerts>;
+export interface Alerts extends BudgetControl, Guard, AlertReader, Escalations {
+  /** Undefined when there is no such alert. */
+  acknowledge(id: string, signature: Signature, services?: Services): Promise<SignOff | undefined>;
   /** For a credential masked in telemetry that is no action. */
   reportCredentials(service: string, detector: string): void;
   /** Rejects with a `SettingError`, and then changes nothing. */
@@ -174,7 +178,9 @@ export async function startAlerts(settings: AlertSettings, dependencies: AlertDe
   return {
     ...createBudgetControl({ ledger, budgets, onLevels, now }),
     ...createGuard({ ...dependencies, sql: database, budgets, now }),
-    list: (query = {}) => listAlerts(database, query, links(), now()),
+    ...createAlertReader({ ledger, builtin: () => setup.builtin, links, now }),
+    ...createEscalations(ledger, now),
+    acknowledge: (id, signature, services) => acknowledgeAlert(database, id, { ...signature, time: now() }, services),
     reportCredentials(service, detector) {
       if (checks.credentialMasked(service, detector)) void tick(false);
     },

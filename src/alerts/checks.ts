@@ -7,6 +7,7 @@ import type { BuiltinSettings } from '../config/alerts.js';
 import type { Ledger } from '../ledger/ledger.js';
 import type { Sql } from '../ledger/sql.js';
 import type { Finding } from './alert.js';
+import { expireClosings } from './escalations.js';
 import { digestOf } from './raise.js';
 import { credentialSummary } from './rules/builtins.js';
 import {
@@ -14,7 +15,7 @@ import {
   findBacklogs,
   findDrops,
   findSizeCap,
-  findStalledSessions,
+  listStalled,
   stallCheckInterval,
 } from './rules/conditions.js';
 import { finding } from './rules/findings.js';
@@ -105,7 +106,7 @@ export function createChecks(dependencies: CheckDependencies): Checks {
 
   async function checkStalls(settings: BuiltinSettings['SessionStalled']): Promise<void> {
     stallsCheckedAt = now();
-    const findings = await findStalledSessions(settings, ledger, now());
+    const findings = (await listStalled(settings, ledger, now())).map((stalled) => stalled.finding);
     stalledSessions = new Set(findings.map(({ session_id }) => session_id));
     await reconcile('stalled', findings);
   }
@@ -115,6 +116,7 @@ export function createChecks(dependencies: CheckDependencies): Checks {
     await database.transaction(async (sql) => {
       await resolveKeys(sql, await unconfirmedKeys(sql, now() - UNCONFIRMED_MS), now());
       await expireAlerts(sql, ledger.health().expiredBefore, now() - KEY_LIFE_MS);
+      await expireClosings(sql, ledger.health().expiredBefore);
     });
     // A transaction of its own: commits lock spend before alerts, and the other order could deadlock.
     await database.transaction((sql) => expireSpend(sql, now()));

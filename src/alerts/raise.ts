@@ -14,6 +14,7 @@ import {
   nextAlertId,
   saveAlerts,
   saveKeys,
+  saveRunLabels,
 } from './tables.js';
 
 /** The first grouped alert of a storm is sent this soon. Later ones wait a whole interval. */
@@ -144,15 +145,18 @@ export async function raiseAlerts(
   }
 
   const changed = new Set<Draft>();
+  const runLabels: [number, string, string][] = [];
   for (const { finding, digest } of fresh) {
     const alert = alertFor(finding);
     alert.occurrences++;
     alert.ends_at = finding.lasts ? null : (alert.gathers_until ?? now) + Math.ceil(routing.resolve_after);
     changed.add(alert);
+    for (const label of Object.entries(finding.runLabels ?? {})) runLabels.push([alert.id, ...label]);
     if (digest !== undefined) keys.push({ digest, alert_id: alert.id, watch });
   }
 
   await saveAlerts(sql, [...changed]);
+  await saveRunLabels(sql, runLabels);
   await saveKeys(sql, keys, now);
   await addDeliveries(
     sql,

@@ -1,7 +1,8 @@
-// The tables of alerts: the alerts, the keys that keep a finding from being raised twice, and what is still to send.
+// The tables of alerts: the alerts, the keys that keep a finding from being raised twice, what is still to send, and
+// what people have signed off.
 import { createTables } from '../ledger/create-tables.js';
 import type { ErasedIds } from '../ledger/ledger.js';
-import type { Database, Sql, SqlParameter } from '../ledger/sql.js';
+import type { Database, Sql } from '../ledger/sql.js';
 import { VERSIONS_TABLE } from './rules/versions.js';
 
 const TABLES = [
@@ -20,6 +21,10 @@ const TABLES = [
     announced BIGINT NOT NULL DEFAULT 0, failures BIGINT NOT NULL DEFAULT 0, PRIMARY KEY (alert_id, destination))`,
   'CREATE INDEX IF NOT EXISTS alert_deliveries_by_due ON alert_deliveries (destination, announced, due_at, alert_id)',
   VERSIONS_TABLE,
+  'CREATE TABLE IF NOT EXISTS alert_run_labels (alert_id BIGINT, name TEXT, value TEXT, PRIMARY KEY (alert_id, name, value))',
+  'CREATE TABLE IF NOT EXISTS alert_acknowledgements (alert_id BIGINT PRIMARY KEY, sign_off TEXT NOT NULL)',
+  `CREATE TABLE IF NOT EXISTS closed_escalations (run_id TEXT PRIMARY KEY, trace_id TEXT NOT NULL, run_time BIGINT NOT NULL,
+    escalations BIGINT NOT NULL, closed_at BIGINT NOT NULL, sign_off TEXT NOT NULL)`,
 ];
 
 export const createAlertTables = (database: Database): Promise<void> => createTables(database, TABLES);
@@ -78,6 +83,7 @@ export function saveAlerts(sql: Sql, alerts: readonly AlertRow[]): Promise<void>
 }
 
 const IDS_PER_MS = 1000;
+export const ALERT_ID = /^\d{1,16}$/;
 
 /** Needs `lockAlerts`. Ids follow the clock, so that they do not repeat even after the database was emptied. */
 export async function nextAlertId(sql: Sql, now: number): Promise<number> {
@@ -88,46 +94,14 @@ export async function nextAlertId(sql: Sql, now: number): Promise<number> {
 export const alertsSince = (sql: Sql, name: string, since: number): Promise<AlertRow[]> =>
   sql.all('SELECT * FROM alerts WHERE name = ? AND raised_at > ?', [name, since]);
 
-export interface AlertQuery {
-  readonly name?: string;
-  readonly status?: 'firing' | 'resolved';
-  readonly severity?: string;
-  readonly service?: string;
-  /** All that the reader may see. */
-  readonly services?: readonly string[];
-  readonly agent?: string;
-  readonly session?: string;
-  /** A run or trace id. */
-  readonly run?: string;
-  readonly since?: number;
-  readonly until?: number;
-}
-
-/** Newest first. */
-export function findAlerts(
-  sql: Sql,
-  query: AlertQuery & { readonly beforeId?: number },
-  limit: number,
-  now: number,
-): Promise<AlertRow[]> {
-  const conditions: [string, ...(SqlParameter | undefined)[]][] = [
-    ['id < ?', query.beforeId ?? Number.MAX_SAFE_INTEGER],
-    ['name = ?', query.name],
-    ['severity = ?', query.severity],
-    ['service = ?', query.service],
-    ['service IN (?)', query.services],
-    ['agent = ?', query.agent],
-    ['session_id = ?', query.session],
-    ['trace_id = ? AND (run_id = ? OR trace_id = ?)', query.run?.split('-')[0], query.run, query.run],
-    ['raised_at >= ?', query.since],
-    ['raised_at < ?', query.until],
-    ['(ends_at IS NULL OR ends_at > ?)', query.status === 'firing' ? now : undefined],
-    ['ends_at <= ?', query.status === 'resolved' ? now : undefined],
-  ];
-  const given = conditions.filter(([, value]) => value !== undefined);
-  const where = given.map(([condition]) => condition).join(' AND ');
-  const parameters = given.flatMap(([, ...values]) => values as SqlParameter[]);
-  return sql.all(`SELECT * FROM alerts WHERE ${where} ORDER BY id DESC LIMIT ?`, [...parameters, limit]);
+export function saveRunLabels(sql: Sql, labels: readonly (readonly [alertId: number, name: string, value: string])[]) {
+  const distinct = new Map(labels.map((row) => [JSON.stringify(row), row]));
+  return sql.insert(
+    'alert_run_labels',
+    ['alert_id', 'name', 'value'],
+    [...distinct.values()],
+    'ON CONFLICT DO NOTHING',
+  );
 }
 
 export const firingByName = (sql: Sql, now: number): Promise<{ name: string; alerts: number }[]> =>
@@ -151,6 +125,10 @@ export interface KeyRow {
 export function saveKeys(sql: Sql, keys: readonly KeyRow[], now: number): Promise<void> {
   const rows = keys.map(({ digest, alert_id, watch }) => [digest, alert_id, watch, now]);
   return sql.insert('alert_keys', ['digest', 'alert_id', 'watch', 'seen_at'], rows);
+}
+
+export async function keysOf(sql: Sql, alertId: number): Promise<Set<string>> {
+  return new Set((await sql.tuples<[string]>('SELECT digest FROM alert_keys WHERE alert_id = ?', [alertId])).flat());
 }
 
 export async function watchedKeys(sql: Sql, watch: string): Promise<string[]> {
@@ -186,7 +164,7 @@ export async function resolveKeys(sql: Sql, keys: readonly string[], now: number
 
 async function removeAlerts(sql: Sql, where: string, parameters: Parameters<Sql['run']>[1]): Promise<void> {
   await lockAlerts(sql);
-  for (const table of ['alert_keys', 'alert_deliveries']) {
+  for (const table of ['alert_keys', 'alert_deliveries', 'alert_run_labels', 'alert_acknowledgements']) {
     await sql.run(`DELETE FROM ${table} WHERE alert_id IN (SELECT id FROM alerts WHERE ${where})`, parameters);
   }
   await sql.run(`DELETE FROM alerts WHERE ${where}`, parameters);
@@ -205,6 +183,12 @@ export async function expireAlerts(sql: Sql, endedBefore: number, keysBefore: nu
 export async function eraseAlerts(sql: Sql, { traceIds, sessionIds }: ErasedIds): Promise<void> {
   const named = '(trace_id IN (?) OR session_id IN (?))';
   await removeAlerts(sql, `occurrences = 1 AND ${named}`, [traceIds, sessionIds]);
+  await sql.run('DELETE FROM closed_escalations WHERE trace_id IN (?)', [traceIds]);
+  // A note may speak of the person.
+  await sql.run(`DELETE FROM alert_acknowledgements WHERE alert_id IN (SELECT id FROM alerts WHERE ${named})`, [
+    traceIds,
+    sessionIds,
+  ]);
   await sql.run(
     `UPDATE alerts SET run_id = NULL, trace_id = NULL, action_id = NULL, session_id = NULL WHERE ${named}`,
     [traceIds, sessionIds],

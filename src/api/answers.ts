@@ -41,6 +41,8 @@ export interface ExporterStatus {
   readonly queue_share: number;
   /** When the oldest batch that it has not delivered arrived. */
   readonly oldest_pending_at?: number | undefined;
+  /** When the destination last accepted something. Absent until it has, since the collector started. */
+  readonly last_sent_at?: number | undefined;
   readonly sent_records: number;
   readonly dropped_records: number;
 }

@@ -45,7 +45,13 @@ const budget = z.object({
   per_ms: z.number(),
   use: z
     .array(
-      z.object({ id: z.string(), used: z.number(), level: z.enum(['ok', 'warning', 'exceeded']), paused: z.boolean() }),
+      z.object({
+        id: z.string(),
+        pause_id: z.string().optional().describe('Its id in `pauses`, where that is another.'),
+        used: z.number(),
+        level: z.enum(['ok', 'warning', 'exceeded']),
+        paused: z.boolean(),
+      }),
     )
     .describe('The subjects that have used most.'),
 }) satisfies z.ZodType<BudgetReport>;

@@ -74,14 +74,18 @@ export const like = text('The runs with the same pattern as this one, by its run
 
 export const kind = lowerCase(ACTION_KINDS).optional().describe('A kind of action.');
 
-/** The filter, with a parameter `label.NAME` for each of these labels, and the endpoint's `own` parameters. */
-export function filtered<Own extends z.ZodRawShape>(labels: readonly string[], own: Own) {
+/** The filter and its labels, with the endpoint's `own` parameters. */
+export const filtered = <Own extends z.ZodRawShape>(labels: readonly string[], own: Own) =>
+  labelled(labels, { ...filter, ...own });
+
+/** These parameters, and `label.NAME` for each of these labels. */
+export function labelled<Own extends z.ZodRawShape>(labels: readonly string[], own: Own) {
   // Typed as empty, since the names are known only at run time. `withLabels` reads them.
   const ofLabels: Record<never, never> = Object.fromEntries(
     labels.map((name) => [`label.${name}`, text('A value of this label, or `unknown` for none.')]),
   );
   return z.strictObject(
-    { ...filter, ...ofLabels, ...own },
+    { ...own, ...ofLabels },
     {
       error(issue) {
         const unknown = issue.code === 'unrecognized_keys' && issue.keys.find((key) => labelOfScope(key) !== undefined);

@@ -148,7 +148,7 @@ const scores = z.record(
   }),
 );
 
-const runFields: Fields<record.Run> = {
+export const runFields: Fields<record.Run> = {
   id: text,
   trace_id: text,
   invocation_id: maybeText,
@@ -176,6 +176,16 @@ const runFields: Fields<record.Run> = {
 };
 const run = named<record.Run>('Run', runFields);
 
+export const waitingFields: Fields<record.Waiting> = {
+  since: time,
+  for: text,
+  signals: texts.optional(),
+  step: maybeText,
+  tool: maybeText,
+  run_id: text,
+  trace_id: text,
+};
+
 const sessionFields: Fields<record.Session> = {
   id: text,
   service: text,
@@ -191,15 +201,7 @@ const sessionFields: Fields<record.Session> = {
   waits: z.array(
     named<record.Wait>('Wait', { ...toolMark, run_id: text, answered_at: time.optional(), answered_in_run: maybeText }),
   ),
-  waiting: named<record.Waiting>('Waiting', {
-    since: time,
-    for: text,
-    signals: texts.optional(),
-    step: maybeText,
-    tool: maybeText,
-    run_id: text,
-    trace_id: text,
-  }).optional(),
+  waiting: named<record.Waiting>('Waiting', waitingFields).optional(),
   ...totals,
 };
 
@@ -294,6 +296,7 @@ export const SHAPES = {
         backlog_bytes: number,
         queue_share: number,
         oldest_pending_at: time.optional(),
+        last_sent_at: time.optional(),
         sent_records: number,
         dropped_records: number,
       }),

@@ -46,6 +46,7 @@ async function statusOf(
       backlog_bytes: health.backlogBytes,
       queue_share: health.queueShare,
       oldest_pending_at: health.oldestPendingAt,
+      last_sent_at: health.lastSentAt,
       sent_records: health.sentRecords,
       dropped_records: health.droppedRecords,
     })),

@@ -20,6 +20,8 @@ export type BudgetLevel = 'ok' | 'warning' | 'exceeded';
 
 export interface BudgetUse {
   readonly id: string;
+  /** The id that its pause goes by, where that is another: a run's invocation id. */
+  readonly pause_id?: string;
   readonly used: number;
   readonly level: BudgetLevel;
   readonly paused: boolean;

@@ -31,6 +31,7 @@ async function report(sql: Sql, budget: Budget, now: number): Promise<BudgetRepo
   if (scope === 'agent' && agent !== '' && subjects.length === 0) subjects.push(agent);
   const use = (await usageOf(sql, budget, subjects, now)).map(({ subject, used, status }) => ({
     id: subject,
+    pause_id: status?.known_as === subject ? undefined : status?.known_as,
     used,
     level: levelOf(budget, used),
     paused: status !== undefined && status.paused_at !== null,

@@ -6,7 +6,7 @@ import { formatScores } from './scores.js';
 
 const MAX_PAGE = 1000;
 
-interface ListOptions extends FilterOptions {
+export interface ListOptions extends FilterOptions {
   readonly limit: number;
   readonly sort?: string;
 }
@@ -50,7 +50,7 @@ const SESSION_COLUMNS: Columns<Session> = {
   COST: formatCost,
 };
 
-async function list<Name extends string, Item>(
+export async function list<Name extends string, Item>(
   name: Name,
   toTable: (items: readonly Item[]) => Cell[][],
   options: ListOptions,

@@ -31,24 +31,28 @@ const remote = (command: Command): Command =>
     .addOption(configOption("take the address and a token from the collector's configuration"))
     .option('--json', 'print JSON');
 
-const filtered = (command: Command): Command =>
+/** The filters that alerts have too. */
+const located = (command: Command): Command =>
   remote(command)
     .option('--service <name>', 'only this service')
     .option('--agent <name>', 'only this agent')
     .option('--session <id>', 'only this session')
-    .option('--user <id>', 'only this user')
-    .option('--tool <name>', 'only with this tool')
-    .option('--model <name>', 'only with this model')
-    .option('--outcome <outcome>', `only with this outcome: ${RUN_OUTCOMES.join(', ')}`)
-    .option('--error-type <type>', 'only with this type of error')
-    .option('--score <condition>', 'only runs with such a score: a name, or as in "stars<3" or thumbs=down')
-    .option('--pattern <id>', 'only runs of this pattern')
     .option('--label <name=value>', 'only with this value of a label, such as tenant=acme; repeatable', collectLabel)
     .option(
       '--since <time>',
       'from this time, such as 2027-01-31, 2027-01-31T09:00+01:00 or 24h (ago); UTC unless it says',
     )
     .option('--until <time>', 'before this time');
+
+const filtered = (command: Command): Command =>
+  located(command)
+    .option('--user <id>', 'only this user')
+    .option('--tool <name>', 'only with this tool')
+    .option('--model <name>', 'only with this model')
+    .option('--outcome <outcome>', `only with this outcome: ${RUN_OUTCOMES.join(', ')}`)
+    .option('--error-type <type>', 'only with this type of error')
+    .option('--score <condition>', 'only runs with such a score: a name, or as in "stars<3" or thumbs=down')
+    .option('--pattern <id>', 'only runs of this pattern');
 
 const pausable = (command: Command): Command =>
   remote(command)
@@ -158,6 +162,28 @@ export function createProgram(): Command {
       new Option('--format <format>', 'JSON lines or CSV').choices(['jsonl', 'csv']).default('jsonl').conflicts('json'),
     )
     .action(async (options) => (await import('./export.js')).exportActions(options));
+
+  located(program.command('alerts').description('list alerts, newest first'))
+    .option('--open', 'only those that fire and are not acknowledged, the most urgent first')
+    .addOption(limitOption())
+    .action(async (options) => (await import('./alerts.js')).alerts(options));
+
+  remote(program.command('acknowledge').description('say that an alert is being seen to'))
+    .argument('<alert>', "the alert's id")
+    .option('--name <name>', "who you are (default: the token's name)")
+    .option('--note <text>', 'what others should know')
+    .action(async (id, options) => (await import('./alerts.js')).acknowledge(id, options));
+
+  filtered(program.command('escalations').description('list the runs that escalated, and who closed each'))
+    .option('--open', 'only those that nobody has closed')
+    .addOption(limitOption())
+    .action(async (options) => (await import('./alerts.js')).escalations(options));
+
+  remote(program.command('close').description("close a run's escalation"))
+    .argument('<run>', 'a run, invocation or trace id')
+    .requiredOption('--name <name>', 'who you are')
+    .option('--note <text>', 'what was done')
+    .action(async (id, options) => (await import('./alerts.js')).close(id, options));
 
   remote(program.command('erase').description('erase every trace of some users or sessions, at once and for good'))
     .option('--user <id>', 'a user; repeatable', collect)

@@ -40,6 +40,8 @@ export interface ExporterHealth {
   readonly queueShare: number;
   /** When the oldest batch that is not yet delivered arrived, in milliseconds since the epoch. */
   readonly oldestPendingAt: number | undefined;
+  /** When the destination last accepted something. */
+  readonly lastSentAt?: number | undefined;
   /** Since the start. */
   readonly sentRecords: number;
   readonly droppedRecords: number;

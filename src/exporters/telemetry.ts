@@ -40,6 +40,7 @@ export function createTelemetry({ log, registry }: Observability, health: () => 
     const isDue = createLogLimit();
     const state = {
       problem: undefined as string | undefined,
+      lastSentAt: undefined as number | undefined,
       sentRecords: 0,
       droppedRecords: 0,
       lastDrop: undefined as ExporterHealth['lastDrop'],
@@ -57,6 +58,7 @@ export function createTelemetry({ log, registry }: Observability, health: () => 
       sent(signal: Subject, records: number): void {
         sent.inc({ exporter, signal }, records);
         state.sentRecords += records;
+        state.lastSentAt = now();
         state.problem = undefined;
         if (warned) log.info({ exporter }, 'Exporting works again');
         warned = false;

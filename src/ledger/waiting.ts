@@ -22,8 +22,19 @@ export async function movesOf(sql: Sql, sessionId: string): Promise<StoredMove[]
 }
 
 function moveRow({ run, runKey, revision, receivedAt }: RunRow): SqlValue[] {
-  const { id, trace_id, service, agent, time, steps, pending_signals, pending_tools, tool_results } = run;
-  const move: Move = { id, trace_id, service, agent, time, steps, pending_signals, pending_tools, tool_results };
+  const { id, trace_id, service, agent, labels, time, steps, pending_signals, pending_tools, tool_results } = run;
+  const move: Move = {
+    id,
+    trace_id,
+    service,
+    agent,
+    labels,
+    time,
+    steps,
+    pending_signals,
+    pending_tools,
+    tool_results,
+  };
   return [runKey, revision, run.session_id as string, Math.floor(receivedAt), JSON.stringify(move)];
 }
 
@@ -46,8 +57,8 @@ export async function saveMoves(sql: Sql, gone: GoneMoves, runs: readonly RunRow
     const { waiting } = progressOf(moves, finalSteps);
     const cause = moves.find((move) => move.id === waiting?.run_id);
     if (!waiting || !cause) continue;
-    const { service, agent, receivedAt } = cause;
-    const session: WaitingSession = { session_id: id, service, agent, ...waiting };
+    const { service, agent, labels, receivedAt } = cause;
+    const session: WaitingSession = { session_id: id, service, agent, labels, ...waiting };
     const step = waiting.step ?? UNKNOWN;
     rows.push([id, service, agent ?? UNKNOWN, step, Math.floor(waiting.since), receivedAt, JSON.stringify(session)]);
   }

@@ -42,10 +42,10 @@ export function createAsRecorded({
   const keeps = createGlobSet([...capture.keep, ...Object.values(declared).flat()]);
   let scrubber: Scrubber | undefined;
 
-  function recorded(name: string, use: Use): string {
+  function scrubbed(name: string, use: Use): string {
     scrubber ??= createScrubber(redaction, { hashKey, keepReasoning: false, maxValueBytes: capture.max_value_size });
     const bytes = Buffer.from(name);
-    return toName(scrubber.text(bytes, 0, bytes.length, use, () => {})?.toString() ?? name);
+    return scrubber.text(bytes, 0, bytes.length, use, () => {})?.toString() ?? name;
   }
 
   return <Question>(question: Question) => {
@@ -56,8 +56,10 @@ export function createAsRecorded({
       if (typeof name !== 'string' || (MAY_NAME_A_RUN.includes(field) && RUN_ID.test(name))) continue;
       const key = ID_KEYS[field];
       const isHashed = key !== undefined && !keeps(key) && !isId(name);
-      fields[field] = isHashed ? standInFor(name, secretOf(hashKey)) : recorded(name, use);
+      fields[field] = isHashed ? standInFor(name, secretOf(hashKey)) : toName(scrubbed(name, use));
     }
+    // A person's note is stored, and so is redacted like telemetry.
+    if (typeof fields.note === 'string') fields.note = scrubbed(fields.note, 'metadata');
     return fields as Question;
   };
 }

@@ -2,10 +2,14 @@ import type { TargetedSubmitEvent } from 'preact';
 import { useEffect, useErrorBoundary, useRef } from 'preact/hooks';
 import type { Status } from '../api/answers.js';
 import { decode, go, useAddress, withQuery } from './address.js';
-import { useFiringAlerts } from './alerts/alert-list.js';
+import { AlertView } from './alerts/alert-view.js';
 import { AlertsView } from './alerts/alerts-view.js';
+import { EscalationsView } from './alerts/escalations.js';
+import { OpenAlertCount } from './alerts/open-alerts.js';
+import { SignOffDialog } from './alerts/sign-off.js';
 import { Banners } from './banners.js';
 import { CaptureNotice } from './capture-notice.js';
+import { NOT_ANSWERING } from './data/request.js';
 import { StatusContext } from './data/status.js';
 import { useAnswer } from './data/use-answer.js';
 import { LedgerNotices } from './ledger-notices.js';
@@ -35,7 +39,8 @@ function View({ section, id }: { section: string | undefined; id: string | undef
   if (section === '') return <Overview />;
   if (section === 'runs') return id ? <RunView id={id} /> : <RunsView />;
   if (section === 'sessions') return id ? <SessionView id={id} /> : <SessionsView />;
-  if (section === 'alerts') return <AlertsView />;
+  if (section === 'alerts') return id ? <AlertView id={id} /> : <AlertsView />;
+  if (section === 'escalations' && !id) return <EscalationsView />;
   return (
     <>
       <Heading title="No such page" />
@@ -45,20 +50,14 @@ function View({ section, id }: { section: string | undefined; id: string | undef
 }
 
 function Navigation({ section }: { section: string }) {
-  const firing = useFiringAlerts().value;
   return (
     <nav class="sections" aria-label="Sections">
-      {['Overview', 'Runs', 'Sessions', 'Alerts'].map((name) => {
+      {['Overview', 'Runs', 'Sessions', 'Escalations', 'Alerts'].map((name) => {
         const path = name === 'Overview' ? '' : name.toLowerCase();
         return (
           <a key={name} href={`/${path}`} aria-current={path === section ? 'page' : undefined}>
             {name}
-            {path === 'alerts' && firing && firing.alerts.length > 0 && (
-              <span class="tally" title="Open alerts">
-                {firing.alerts.length}
-                {firing.next && '+'}
-              </span>
-            )}
+            {path === 'alerts' && <OpenAlertCount />}
           </a>
         );
       })}
@@ -93,7 +92,7 @@ function FindById() {
 
 export function App() {
   useAddress();
-  const status = useAnswer<Status>('/api/status', STATUS_EVERY_MS);
+  const status = useAnswer<Status>('/api/status', STATUS_EVERY_MS, NOT_ANSWERING);
   const main = useRef<HTMLElement>(null);
   const [, section = '', id, ...deeper] = location.pathname.split('/').map(decode);
   const shown = useRef(location.pathname);
@@ -132,6 +131,7 @@ export function App() {
               <StatusContext.Provider value={value}>
                 <CaptureNotice />
                 <View key={location.pathname} section={deeper.some(Boolean) ? undefined : section} id={id} />
+                <SignOffDialog />
               </StatusContext.Provider>
             )}
           </Loaded>

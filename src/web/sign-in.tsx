@@ -31,7 +31,7 @@ export function SignIn({ refusal, onDone }: { refusal?: RequestFailed; onDone: (
     );
   }
   return (
-    <form class="panel sign-in" onSubmit={submit}>
+    <form class="panel form sign-in" onSubmit={submit}>
       <h1>Sign in</h1>
       <p class="soft">This collector shows its record only to those with a token. Whoever runs it can give you one.</p>
       <label>

@@ -46,3 +46,34 @@ test('a long run stays short', () => {
   const phrases = describeRun(Array.from({ length: 10_000 }, (_, index) => tool(`get_${index}`))).split(' → ');
   expect(phrases).toEqual(['Got 0', 'got 1', 'got 2', 'got 3', '9993 more steps', 'got 9997', 'got 9998', 'got 9999']);
 });
+
+const GOING = { in_progress: true, outcome: 'pending' };
+const ENDED = { in_progress: false, outcome: 'ok' };
+const asked = (time, facts = {}) => action('model_call', { time, duration_ms: 5, ...facts });
+const failed = { outcome: 'error', error_type: 'Timeout', duration_ms: 5 };
+
+test.each([
+  [[asked(0)], GOING, 'Has only asked the model so far'],
+  [[asked(0, { finish_reason: 'tool_call' })], GOING, 'The model has asked for a tool'],
+  [[asked(0, { finish_reason: 'tool_call' })], ENDED, 'The model asked for a tool, but no call was recorded'],
+  [[asked(0)], { in_progress: false, outcome: 'partial' }, 'Asked the model'],
+  [[action('agent')], GOING, 'Nothing done yet'],
+  [[action('agent')], ENDED, 'Ended with no model or tool call recorded'],
+  [[action('evaluation', { evaluation: { name: 'stars', score: 4 } })], ENDED, 'Was rated for stars: 4'],
+  [[asked(0, failed), asked(10, failed), asked(20)], ENDED, 'Answered without using a tool (after 2 failed calls)'],
+  [[asked(0, failed), asked(10), tool('send_invoice', { time: 20 })], ENDED, 'Sent invoice'],
+  [[tool('search', { time: 0, ...failed }), tool('search', { time: 10 })], ENDED, 'Searched (after 1 failed attempt)'],
+  [
+    [tool('search', { time: 0, ...failed }), tool('search', { time: 1 })],
+    ENDED,
+    'Tried to search but it failed (timeout) → searched',
+  ],
+  [
+    [tool('search', { time: 0 }), tool('search', { time: 10, ...failed })],
+    ENDED,
+    'Searched → tried to search but it failed (timeout)',
+  ],
+  [[asked(0), asked(10, failed)], { in_progress: false, outcome: 'error' }, 'Asked the model but it failed (timeout)'],
+])('a run is headed by what is so: %#', (actions, ending, sentence) => {
+  expect(describeRun(actions, ending)).toBe(sentence);
+});

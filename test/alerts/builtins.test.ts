@@ -205,7 +205,7 @@ describe('SessionStalled', () => {
     await run((trace, parent) => [trace.tool('order_laptop', { parent, attributes: pending })], { session: 's' });
     await pass(3 * DAY);
     expect(await listed()).toMatchObject([
-      { status: 'firing', summary: 'A session of helper has waited over 3d for the tool order_laptop.' },
+      { status: 'firing', summary: 'A session of helper has waited over 3 days for the tool order_laptop.' },
     ]);
     await run((trace, parent) => [trace.action('tool_result', call, { parent })], { session: 's' });
     await pass(SECOND);

@@ -64,6 +64,20 @@ test('no endpoint tells of another service', async () => {
   expect(JSON.stringify(await read(`runs/${own.traceId}`, shop))).toContain('own-text');
 });
 
+test("it can neither open nor acknowledge another service's alert, nor close its run", async () => {
+  const { ui, other, read } = await startTwoTeams();
+  const act = async (path) => (await post(`${ui}/api/${path}`, '{"name":"Ada"}', { ...JSON_TYPE, ...shop })).status;
+  const [[hidden], [own]] = [(await read('alerts?service=hidden', all)).alerts, (await read('alerts', shop)).alerts];
+  expect((await get(`${ui}/api/alerts/${hidden.id}`, shop)).status).toBe(404);
+  expect(await read('alerts/counts', shop)).toEqual({ critical: 0, warning: 1, info: 0 });
+  expect(await act(`alerts/${hidden.id}/acknowledge`)).toBe(404);
+  expect(await act(`escalations/${other.traceId}/close`)).toBe(404);
+  expect(await act(`alerts/${own.id}/acknowledge`)).toBe(200);
+  expect((await read('alerts?acknowledged=true', all)).alerts).toMatchObject([
+    { acknowledged: { name: 'Ada', token: 'shop' } },
+  ]);
+});
+
 test('nor do the stream and MCP', async () => {
   const { ui, other } = await startTwoTeams();
   let streamed = '';

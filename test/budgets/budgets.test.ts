@@ -28,7 +28,7 @@ describe('a budget', () => {
     expect((await listed()).slice(1)).toMatchObject([
       {
         name: 'BudgetExceeded',
-        summary: 'helper has used $1 of its $1 per 1d and is paused.',
+        summary: 'helper has used $1 of its $1 per day and is paused.',
         trace_id: trace.traceId,
       },
     ]);
@@ -238,4 +238,12 @@ test('erasure takes a session’s alerts and spend, and leaves its agent’s tot
   );
   expect(['forget-me', trace.traceId, 'keep-me'].map((id) => stored.includes(id))).toEqual([false, false, true]);
   expect((await rig.alerts.budgetState({ agent: 'helper' })).total_cost_24h).toBe(2);
+});
+
+test('an alert gives cents and the window in words, and no longer speaks of a pause that is over', async () => {
+  const { run, listed, alerts } = await startAlerting({ budgets: [{ agent: 'helper', usd: 0.5 }] });
+  await run(spend(150));
+  expect((await listed())[0].summary).toBe('helper has used $1.50 of its $0.50 per day and is paused.');
+  await alerts.resume({ scope: 'agent', id: 'helper' });
+  expect((await listed())[0].summary).toBe('helper has used $1.50 of its $0.50 per day and was paused.');
 });

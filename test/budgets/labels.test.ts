@@ -32,9 +32,9 @@ test('each user and each tenant is warned, paused and resumed by itself', async 
   await run(spend(500));
   expect(await paused()).toEqual([true, false, true, false]);
   expect((await listed()).map(({ summary }) => summary)).toEqual([
-    'The tenant acme has used 120 tokens of its 150 tokens per 1d.',
-    'A user of helper has used 120 tokens of its 100 tokens per 1d and is paused.',
-    'The tenant acme has used 150 tokens of its 150 tokens per 1d and is paused.',
+    'The tenant acme has used 120 tokens of its 150 tokens per day.',
+    'A user of helper has used 120 tokens of its 100 tokens per day and is paused.',
+    'The tenant acme has used 150 tokens of its 150 tokens per day and is paused.',
   ]);
   expect((await alerts.budgetState({})).pauses).toContainEqual({
     scope: 'label.tenant',

@@ -16,9 +16,9 @@ function merge(base, more) {
 }
 
 /** A directory that goes when the test ends. */
-export function temporaryDirectory() {
+export function temporaryDirectory(atEnd = onTestFinished) {
   const directory = mkdtempSync(join(tmpdir(), 'agentcol-test-'));
-  onTestFinished(() => rmSync(directory, { recursive: true, force: true }));
+  atEnd(() => rmSync(directory, { recursive: true, force: true }));
   return directory;
 }
 
@@ -33,8 +33,8 @@ export function foundOnDisk(directory, texts) {
  * `settings` is the configuration as a user would write it. The collector stops when the test ends; to restart one,
  * close it and pass its `directory` as `storage.directory`.
  */
-export async function startTestCollector(settings = {}, { now } = {}) {
-  const directory = settings.storage?.directory ?? temporaryDirectory();
+export async function startTestCollector(settings = {}, { now, atEnd = onTestFinished } = {}) {
+  const directory = settings.storage?.directory ?? temporaryDirectory(atEnd);
   const base = {
     receivers: { otlp: { protocols: { http: ANY_PORT, grpc: ANY_PORT } } },
     exporters: { prometheus: ANY_PORT },
@@ -45,7 +45,7 @@ export async function startTestCollector(settings = {}, { now } = {}) {
   const logged = [];
   const log = pino({}, { write: (line) => logged.push(JSON.parse(line)) });
   const collector = await startCollector(parse(settings), { log, now });
-  onTestFinished(collector.close);
+  atEnd(collector.close);
   const { http, prometheus, ui } = collector.addresses;
 
   return {

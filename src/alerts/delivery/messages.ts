@@ -27,12 +27,15 @@ export const statusAt = ({ ends_at }: AlertRow, now: number): AlertStatus =>
   ends_at !== null && ends_at <= now ? 'resolved' : 'firing';
 
 export function toAlert(row: AlertRow, status: AlertStatus, { page, jaeger }: Links): Alert {
+  const isGroup = row.occurrences > 1;
+  // A budget's pause ends with its alert.
+  const summary = status === 'resolved' ? row.summary.replace(/ is paused\.$/, ' was paused.') : row.summary;
   return {
     id: String(row.id),
     name: row.name,
     status,
     severity: row.severity as Severity,
-    summary: row.occurrences > 1 ? `${row.occurrences} occurrences. The first: ${row.summary}` : row.summary,
+    summary: isGroup ? `${row.occurrences} occurrences. The first: ${summary}` : summary,
     count: row.occurrences,
     labels: JSON.parse(row.labels),
     time: row.raised_at,
@@ -44,6 +47,7 @@ export function toAlert(row: AlertRow, status: AlertStatus, { page, jaeger }: Li
     action_id: row.action_id ?? undefined,
     session_id: row.session_id ?? undefined,
     links: {
+      alert: linkTo(page, 'alerts', isGroup ? String(row.id) : null),
       run: linkTo(page, 'runs', row.run_id, row.action_id),
       trace: linkTo(jaeger, 'trace', row.trace_id),
       session: linkTo(page, 'sessions', row.session_id),
@@ -63,7 +67,7 @@ const escapeForSlack = (text: string): string =>
 export function slackMessage({ name, status, severity, summary, service, links }: Alert): object {
   const heading = `[${status === 'resolved' ? 'resolved' : severity}] ${name}${service ? ` in ${service}` : ''}`;
   const text = escapeForSlack(`${heading}: ${summary}`).slice(0, SLACK_TEXT_LENGTH).replace(CUT_END, '');
-  const linked = Object.entries({ Run: links.run, Trace: links.trace, Session: links.session })
+  const linked = Object.entries({ Alert: links.alert, Run: links.run, Trace: links.trace, Session: links.session })
     .flatMap(([label, url]) => (url ? [`<${escapeForSlack(url)}|${label}>`] : []))
     .filter((link) => link.length <= SLACK_TEXT_LENGTH);
   const elements = linked.map((link) => ({ type: 'mrkdwn', text: link, verbatim: true }));
@@ -92,6 +96,6 @@ export function alertmanagerAlert(alert: Alert, now: number): object {
     },
     startsAt: new Date(time).toISOString(),
     endsAt: new Date(Math.max(endsAt, time)).toISOString(),
-    generatorURL: links.run ?? links.session,
+    generatorURL: links.alert ?? links.run ?? links.session,
   };
 }

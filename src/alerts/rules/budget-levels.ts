@@ -4,24 +4,31 @@ import type { Budget } from '../../budgets/usage.js';
 import type { BuiltinSettings } from '../../config/alerts.js';
 import { labelOfScope } from '../../conventions.js';
 import type { Finding, Origin } from '../alert.js';
-import { finding, formatDuration, originOf, sentence } from './findings.js';
+import { finding, formatDuration, originOf, type Source, sentence } from './findings.js';
 
 const ALERTS_ABOVE = { ok: ['BudgetWarning', 'BudgetExceeded'], warning: ['BudgetExceeded'], exceeded: [] };
 
 const keyOf = ({ budgetId, subject }: LevelChange): string => `${budgetId} ${subject}`;
 
 function formatAmount(amount: number, unit: Budget['unit']): string {
-  const digits = amount < 1 ? { maximumSignificantDigits: 3 } : { maximumFractionDigits: 2 };
-  const number = amount.toLocaleString('en-US', digits);
-  return unit === 'usd' ? `$${number}` : `${number} tokens`;
+  const number = amount.toLocaleString(
+    'en-US',
+    amount < 1 ? { maximumSignificantDigits: 3 } : { maximumFractionDigits: 2 },
+  );
+  // Dollars are whole, or have cents.
+  return unit === 'usd' ? `$${number.replace(/\.\d$/, '$&0')}` : `${number} tokens`;
 }
 
-const originOfSubject = ({ scope, service, agent }: Budget, subject: string): Origin => ({
-  service: service || undefined,
-  agent: scope === 'agent' ? subject : agent || undefined,
-  session_id: scope === 'session' ? subject : undefined,
-  run_id: scope === 'run' ? subject : undefined,
-});
+function originOfSubject({ scope, service, agent }: Budget, subject: string): Source {
+  const label = labelOfScope(scope);
+  return {
+    service: service || undefined,
+    agent: scope === 'agent' ? subject : agent || undefined,
+    session_id: scope === 'session' ? subject : undefined,
+    run_id: scope === 'run' ? subject : undefined,
+    runLabels: label === undefined ? undefined : { [label]: subject },
+  };
+}
 
 /** A summary outlives an erasure, so it names no run, session or user. */
 function describeSubject({ scope }: Budget, subject: string, { agent }: Origin): string {
@@ -40,7 +47,8 @@ export function budgetFindings(builtin: BuiltinSettings, changes: readonly Level
     const who = describeSubject(budget, subject, origin);
     const [spent, limit] = [formatAmount(used, budget.unit), formatAmount(budget.limit, budget.unit)];
     const outcome = level === 'exceeded' && budget.pauses ? ' and is paused' : '';
-    const summary = sentence`${who} has used ${spent} of its ${limit} per ${formatDuration(budget.window_ms)}${outcome}.`;
+    const window = formatDuration(budget.window_ms).replace(/^1 /, '');
+    const summary = sentence`${who} has used ${spent} of its ${limit} per ${window}${outcome}.`;
     return [finding(name, builtin[name], summary, { ...origin, key: keyOf(change), lasts: true })];
   });
 }

@@ -32,26 +32,28 @@ function stalled(session: WaitingSession, limit: number, settings: StallSettings
     session_id,
     run_id,
     trace_id,
+    runLabels: session.labels,
     key,
     lasts: true,
   });
 }
 
-export async function findStalledSessions(
+/** The sessions that have waited too long, each with its finding. */
+export async function listStalled(
   settings: StallSettings,
   ledger: Pick<Ledger, 'waitingSessions'>,
   now: number,
-): Promise<Finding[]> {
+): Promise<{ session: WaitingSession; finding: Finding }[]> {
   if (!settings.enabled) return [];
-  const waitedOver = (limit: number, step?: string): Promise<WaitingSession[]> =>
-    ledger.waitingSessions({ before: Math.floor(now - limit), step, limit: MAX_STALLED });
-  const findings = (await waitedOver(settings.after))
-    .filter(({ step }) => step === undefined || !Object.hasOwn(settings.steps, step))
-    .map((session) => stalled(session, settings.after, settings));
-  for (const [step, limit] of Object.entries(settings.steps)) {
-    for (const session of await waitedOver(limit, step)) findings.push(stalled(session, limit, settings));
+  async function waitedOver(limit: number, step?: string) {
+    const sessions = await ledger.waitingSessions({ before: Math.floor(now - limit), step, limit: MAX_STALLED });
+    return sessions.map((session) => ({ session, finding: stalled(session, limit, settings) }));
   }
-  return findings;
+  let found = (await waitedOver(settings.after)).filter(
+    ({ session: { step } }) => step === undefined || !Object.hasOwn(settings.steps, step),
+  );
+  for (const [step, limit] of Object.entries(settings.steps)) found = found.concat(await waitedOver(limit, step));
+  return found;
 }
 
 export function findBacklogs(

@@ -16,25 +16,28 @@ export function sentence(parts: TemplateStringsArray, ...values: (string | numbe
 }
 
 const UNITS = [
-  ['d', 86_400_000],
-  ['h', 3_600_000],
-  ['m', 60_000],
-  ['s', 1000],
+  ['day', 86_400_000],
+  ['hour', 3_600_000],
+  ['minute', 60_000],
+  ['second', 1000],
 ] as const;
 
-/** In the largest unit that divides it, as the configuration would have it. */
+/** In the largest unit that divides it, such as "3 days" or "90 minutes". */
 export function formatDuration(ms: number): string {
-  const [unit, size] = UNITS.find(([, length]) => ms % length === 0) ?? ['ms', 1];
-  return `${ms / size}${unit}`;
+  const [unit, size] = UNITS.find(([, length]) => ms % length === 0) ?? ['millisecond', 1];
+  return `${ms / size} ${unit}${ms === size ? '' : 's'}`;
 }
 
-export const originOf = (action: Action, run: Run): Origin => ({
+export type Source = Origin & Pick<Finding, 'runLabels'>;
+
+export const originOf = (action: Action, run: Run): Source => ({
   service: action.service,
   agent: action.agent ?? run.agent,
   run_id: run.id,
   trace_id: action.trace_id,
   action_id: action.id,
   session_id: run.session_id,
+  runLabels: { ...run.labels, ...action.labels },
 });
 
 export const whoDid = (action: Action, run: Run): string =>
@@ -44,5 +47,5 @@ export const finding = (
   name: string,
   { severity, labels }: Pick<Finding, 'severity' | 'labels'>,
   summary: string,
-  more: Origin & Pick<Finding, 'key' | 'formerKey' | 'lasts'>,
+  more: Source & Pick<Finding, 'key' | 'formerKey' | 'lasts'>,
 ): Finding => ({ name, severity, labels, summary, ...more });

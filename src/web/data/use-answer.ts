@@ -1,5 +1,5 @@
 import { useEffect, useRef, useState } from 'preact/hooks';
-import { get, NOT_ANSWERING, type RequestFailed } from './request.js';
+import { get, type RequestFailed } from './request.js';
 import { shared } from './shared.js';
 
 /** After an answer the page rests this many times as long as it took, so that a slow query never hogs the collector. */
@@ -8,6 +8,7 @@ const MIN_REST_MS = 100;
 const RETRY_MS = 2000;
 /** An answer that takes longer is still waited for, but the page no longer passes for live. */
 const LATE_MS = 5000;
+const SLOW = 'The collector is slow to answer.';
 const SERVER_ERROR = 500;
 
 /** Why an answer is out of date, for each that is. */
@@ -22,7 +23,10 @@ function noteOutage(of: object, cause: string | undefined): void {
 }
 
 /** Why something on the page is out of date, while it is. */
-export const useOutage = (): string | undefined => [...outages.use().values()][0];
+export function useOutage(): string | undefined {
+  const causes = [...outages.use().values()];
+  return causes.find((cause) => cause !== SLOW) ?? causes[0];
+}
 
 export interface Answer<Value> {
   /** The latest answer. It stays while a later request fails. */
@@ -34,8 +38,15 @@ export interface Answer<Value> {
 
 type Outcome<Value> = Omit<Answer<Value>, 'refresh'> & { readonly path?: string };
 
-/** Keeps the answer to a GET fresh while the page is in view. Without a path it asks nothing. */
-export function useAnswer<Value>(path: string | undefined, everyMs = Number.POSITIVE_INFINITY): Answer<Value> {
+/**
+ * Keeps the answer to a GET fresh while the page is in view. Without a path it asks nothing.
+ * `whenLate` is what a late answer means.
+ */
+export function useAnswer<Value>(
+  path: string | undefined,
+  everyMs = Number.POSITIVE_INFINITY,
+  whenLate = SLOW,
+): Answer<Value> {
   const [outcome, setOutcome] = useState<Outcome<Value>>({});
   const wake = useRef(() => {});
 
@@ -53,7 +64,7 @@ export function useAnswer<Value>(path: string | undefined, everyMs = Number.POSI
           wake.current = resolve;
         });
         const began = performance.now();
-        const late = setTimeout(noteOutage, LATE_MS, stop, NOT_ANSWERING);
+        const late = setTimeout(noteOutage, LATE_MS, stop, whenLate);
         try {
           const text = await get(path, signal).finally(() => clearTimeout(late));
           noteOutage(stop, undefined);

@@ -1,13 +1,12 @@
 import type { Point, Run, Summary } from '../../actions/action.js';
-import type { Alert } from '../../alerts/alert.js';
 import { currentQuery, type Query, withQuery } from '../address.js';
-import { AlertList, useFiringAlerts } from '../alerts/alert-list.js';
+import { OpenAlerts } from '../alerts/open-alerts.js';
 import { currentFilter, isFiltered, useNames } from '../data/filter.js';
 import { useAnswer } from '../data/use-answer.js';
 import { useNow } from '../data/use-now.js';
 import { SECOND } from '../format.js';
 import { LabelChoices, NameChoice, Segments } from '../parts/filters.js';
-import { Ago, Heading, Panel } from '../parts/layout.js';
+import { Ago, Heading } from '../parts/layout.js';
 import { DateRange } from '../parts/period.js';
 import { Empty, Loaded } from '../parts/states.js';
 import { Agents, Models, Tools } from './breakdowns.js';
@@ -18,36 +17,6 @@ import { currentRange, RANGES, type Range, TIME_ZONE, USUAL_RANGE } from './rang
 import { Trends } from './trends.js';
 
 const EVERY_MS = 3 * SECOND;
-const SHOWN_ALERTS = 5;
-
-const URGENCY: Record<Alert['severity'], number> = { info: 0, warning: 1, critical: 2 };
-
-/** The most urgent first, and only the newest of each name and agent, so that one storm hides nothing else. */
-function mostPressing(alerts: readonly Alert[]): Alert[] {
-  const isFirst = (alert: Alert): boolean =>
-    alerts.find(({ name, agent }) => name === alert.name && agent === alert.agent) === alert;
-  return alerts
-    .filter(isFirst)
-    .sort((a, b) => URGENCY[b.severity] - URGENCY[a.severity])
-    .slice(0, SHOWN_ALERTS);
-}
-
-function OpenAlerts() {
-  const answer = useFiringAlerts();
-  return (
-    <Panel title="Open alerts" aside={<a href="/alerts">All alerts</a>}>
-      <Loaded answer={answer}>
-        {({ alerts }) =>
-          alerts.length > 0 ? (
-            <AlertList alerts={mostPressing(alerts)} />
-          ) : (
-            <p class="panel-body soft">No alert is open.</p>
-          )
-        }
-      </Loaded>
-    </Panel>
-  );
-}
 
 function Charts({ summary, filter, range }: { summary: Summary; filter: Query; range: Range }) {
   const { by } = currentQuery();
@@ -56,7 +25,7 @@ function Charts({ summary, filter, range }: { summary: Summary; filter: Query; r
   return (
     <>
       {failure && !value && <p class="problem">The charts could not be loaded: {failure.message}</p>}
-      <Trends summary={summary} points={value?.points ?? []} times={range.times} stepMs={range.stepMs} by={by} />
+      <Trends summary={summary} points={value?.points} times={range.times} stepMs={range.stepMs} by={by} />
     </>
   );
 }
@@ -116,13 +85,11 @@ function Figures({ latest }: { latest: Run }) {
         <Budgets />
       </div>
       <Agents filter={filter} />
+      <Models filter={filter} />
       <div class="columns even">
+        <Tools filter={filter} />
         <div class="stack">
-          <Tools filter={filter} />
           <Exporters />
-        </div>
-        <div class="stack">
-          <Models filter={filter} />
           <Privacy service={currentQuery().service} />
         </div>
       </div>

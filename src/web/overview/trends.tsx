@@ -29,7 +29,7 @@ const OF_RUNS: readonly Measure[] = [
   {
     name: 'Runs',
     of: (totals) => totals.runs,
-    format: compact,
+    format: whole,
     note: (totals) =>
       notes(
         `with ${count(sum(Object.values(totals.tool_calls)), 'tool call')}`,
@@ -69,7 +69,7 @@ const OF_MODEL_CALLS: readonly Measure[] = [
   {
     name: 'Model calls',
     of: (totals) => totals.model_calls,
-    format: compact,
+    format: whole,
     note: (totals) => `in ${count(totals.runs, 'run')}`,
     isAmount: true,
     top: 4,
@@ -140,39 +140,47 @@ function groupsIn(points: readonly Point[], summary: Summary): { named: (string 
   return { named: largest.slice(0, SERIES_COLOURS.length - Number(hasOthers)).sort(), hasOthers };
 }
 
+// biome-ignore format: a list of names
+const COUNTS = [
+  'runs', 'run_errors', 'partial_runs', 'escalated_runs', 'model_calls', 'model_errors', 'input_tokens', 'output_tokens',
+  'cost_usd', 'unpriced_calls', 'calls_without_usage',
+] as const;
+
+/** Rates follow from the sums of the counts. Latencies do not add up, and become unknown. */
+function added(left: Summary | undefined, right: Summary): Summary {
+  if (!left) return right;
+  const { p95_duration_ms, avg_duration_ms, avg_model_duration_ms, ...totals } = left;
+  return { ...totals, ...Object.fromEntries(COUNTS.map((name) => [name, left[name] + right[name]])) };
+}
+
 interface TrendsProps {
   readonly summary: Summary;
-  readonly points: readonly Point[];
+  /** Undefined until they are loaded. */
+  readonly points: readonly Point[] | undefined;
   readonly times: readonly number[];
   readonly stepMs: number;
   readonly by: string | undefined;
 }
 
 export function Trends({ summary, points, times, stepMs, by }: TrendsProps) {
-  const { named, hasOthers } = groupsIn(points, summary);
+  const { named, hasOthers } = groupsIn(points ?? [], summary);
   const names = [...named, ...(hasOthers ? [OTHERS] : [])];
 
-  function seriesOf(measure: Measure): Series[] {
-    const rows = names.map((name) => ({
-      name: name ?? measure.name,
-      values: times.map((): number | null => null),
-      missing: times.map(() => 0),
-    }));
-    for (const point of points) {
-      const isNamed = named.includes(point.group);
-      const row = rows[isNamed ? named.indexOf(point.group) : named.length];
-      const step = Math.max(
-        0,
-        times.findLastIndex((time) => time <= point.time),
-      );
-      const value = measure.of(point);
-      // Rates and percentiles of several groups do not add up.
-      if (!row || value === undefined || !(measure.isAmount || (isNamed && point.time === times[step]))) continue;
-      row.values[step] = (row.values[step] ?? 0) + value;
-      row.missing[step] = (row.missing[step] ?? 0) + (measure.missing?.(point) ?? 0);
-    }
-    return rows;
+  const cells = names.map(() => times.map((): Summary | undefined => undefined));
+  for (const point of points ?? []) {
+    const row = cells[named.includes(point.group) ? named.indexOf(point.group) : named.length] ?? [];
+    const step = Math.max(
+      0,
+      times.findLastIndex((time) => time <= point.time),
+    );
+    row[step] = added(row[step], point);
   }
+  const seriesOf = (measure: Measure): Series[] =>
+    cells.map((row, index) => ({
+      name: names[index] ?? measure.name,
+      values: row.map((totals) => (totals && measure.of(totals)) ?? null),
+      missing: row.map((totals) => (totals && measure.missing?.(totals)) ?? 0),
+    }));
 
   return (
     <>
@@ -186,7 +194,7 @@ export function Trends({ summary, points, times, stepMs, by }: TrendsProps) {
           ))}
         </ul>
       )}
-      <div class="trends">
+      <div class="trends" aria-busy={!points}>
         {[...(by === 'model' ? OF_MODEL_CALLS : OF_RUNS), ...OF_SPEND].map((measure) => {
           const value = measure.of(summary);
           const figure = value === undefined ? NONE : (measure.figure?.(summary) ?? measure.format(value));

@@ -29,7 +29,7 @@ const HowToCapture = () => (
     <p>In ADK for Python:</p>
     <Snippet code={`RunConfig(telemetry=TelemetryConfig(capture_message_content=ContentCapturingMode.${MODE}))`} />
     <p>Where the hooks or the plugin have opted in to capture on demand, an admin needs no deploy:</p>
-    <Snippet code="agentcol capture --user ID --for 1h" />
+    <Snippet code="npx agentcol capture --user ID --for 1h" />
     <p>With any other framework, switch on its own content capture and start that one process with:</p>
     <Snippet code={`OTEL_RESOURCE_ATTRIBUTES=${ATTR.captureMode}=${MODE}`} />
     <p>Credentials and personal data such as e-mail addresses and card numbers are masked either way.</p>

@@ -4,7 +4,8 @@ import type { RunDetail } from '../../actions/action.js';
 import { describeRun } from '../../actions/sentence.js';
 import type { RunAnswer } from '../../api/answers.js';
 import { currentQuery, encode, sessionPath, withQuery } from '../address.js';
-import { RunAlerts } from '../alerts/alert-list.js';
+import { RunEscalation } from '../alerts/escalations.js';
+import { RunAlerts } from '../alerts/run-alerts.js';
 import { useJaegerLink, useStatus } from '../data/status.js';
 import { useAnswer } from '../data/use-answer.js';
 import { useStream } from '../data/use-stream.js';
@@ -81,6 +82,7 @@ function Run({ run }: { run: RunAnswer }) {
       />
       <Facts facts={Object.entries(run.labels ?? {})} />
       <RunAlerts run={run} />
+      <RunEscalation run={run} />
       <LateResults run={run} />
       <nav class="tabs" aria-label="Views of this run">
         {TABS.map(({ name, tab }) => (

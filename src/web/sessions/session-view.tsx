@@ -1,3 +1,4 @@
+import { useState } from 'preact/hooks';
 import type { Run, SessionDetail } from '../../actions/action.js';
 import { toWords } from '../../actions/sentence.js';
 import { encode, runPath, withQuery } from '../address.js';
@@ -6,18 +7,20 @@ import { useNow } from '../data/use-now.js';
 import { useStream } from '../data/use-stream.js';
 import {
   capitalised,
-  compact,
   cost,
   count,
   dayAndClock,
+  dollarsThatAddUp,
   duration,
   exactTime,
   MINUTE,
   period,
   SECOND,
+  sum,
+  tokens,
   whole,
 } from '../format.js';
-import { Badge, marksOf, RunBadges } from '../parts/badge.js';
+import { Badge, lengthOf, marksOf, RunBadges } from '../parts/badge.js';
 import { Id } from '../parts/copy.js';
 import { Icon } from '../parts/icon.js';
 import { Facts, Heading, Panel } from '../parts/layout.js';
@@ -38,7 +41,62 @@ function storyOf({ waiting, current_step, run_count, time, last_active }: Sessio
   return current_step ? `Reached the step “${toWords(current_step)}” after ${runs}` : runs;
 }
 
-function Entry({ run, before, session }: { run: Run; before?: Run; session: SessionDetail }) {
+/** The numbers are those on the timeline, where a step has no room for its name. */
+function Path({ path }: Pick<SessionDetail, 'path'>) {
+  const [showsAll, setShowsAll] = useState(false);
+  if (path.length === 0) return null;
+  const steps = path.map(({ step, time, run_id }, index) => (
+    <li key={`${time} ${step}`}>
+      <a
+        href={runPath(run_id)}
+        title={exactTime(time)}
+        data-number={index + 1}
+        aria-current={index === path.length - 1 ? 'step' : undefined}
+      >
+        {capitalised(toWords(step))}
+      </a>
+    </li>
+  ));
+  const between = path.length - SHOWN_STEPS;
+  if (between > 1 && !showsAll) {
+    const more = (
+      <li key="more">
+        <button type="button" class="more" onClick={() => setShowsAll(true)}>
+          {count(between, 'more step')}
+        </button>
+      </li>
+    );
+    steps.splice(SHOWN_STEPS / 2, between, more);
+  }
+  return (
+    <ol class="path" aria-label="Steps">
+      {steps}
+    </ol>
+  );
+}
+
+/** What the runs that are too early to be listed add to the session. */
+function earlierIn(session: SessionDetail) {
+  const rest = (measure: 'cost_usd' | 'unpriced_calls' | 'calls_without_usage'): number =>
+    Math.max(0, session[measure] - sum(session.runs.map((run) => run[measure])));
+  const runs = session.run_count - session.runs.length;
+  return {
+    runs,
+    cost_usd: runs > 0 ? rest('cost_usd') : 0,
+    unpriced_calls: rest('unpriced_calls'),
+    calls_without_usage: rest('calls_without_usage'),
+  };
+}
+
+interface EntryProps {
+  readonly run: Run;
+  readonly before?: Run;
+  readonly session: SessionDetail;
+  /** Its cost, rounded together with the others'. */
+  readonly dollars: string;
+}
+
+function Entry({ run, before, session, dollars }: EntryProps) {
   const slept = before ? run.time - endOf(before) : 0;
   const answered = session.waits.find((wait) => wait.answered_in_run === run.id);
   return (
@@ -58,8 +116,8 @@ function Entry({ run, before, session }: { run: Run; before?: Run; session: Sess
         </a>
         <span class="entry-end soft">
           <RunBadges run={run} />
-          <span>{duration(run.duration_ms)}</span>
-          <span>{cost(run)}</span>
+          <span>{lengthOf(run)}</span>
+          <span>{cost(run, () => dollars)}</span>
         </span>
       </div>
     </div>
@@ -68,7 +126,10 @@ function Entry({ run, before, session }: { run: Run; before?: Run; session: Sess
 
 function Session({ session }: { session: SessionDetail }) {
   const now = useNow();
-  const { runs, waiting, path, user_id: user } = session;
+  const { runs, waiting, user_id: user } = session;
+  const earlier = earlierIn(session);
+  const costs = dollarsThatAddUp([earlier, ...runs].map(({ cost_usd }) => cost_usd));
+  const partial = runs.filter(({ outcome }) => outcome === 'partial').length;
 
   return (
     <>
@@ -86,40 +147,38 @@ function Session({ session }: { session: SessionDetail }) {
         look="figures"
         facts={[
           ['Began', dayAndClock(session.time)],
-          ['Runs', whole(session.run_count)],
+          ['Runs', whole(session.run_count) + (partial > 0 ? `, ${whole(partial)} known only in part` : '')],
           ['Awake', duration(session.active_ms)],
           ['Asleep', duration(session.dormant_ms + (waiting ? Math.max(0, now - session.last_active) : 0))],
-          ['Tokens', compact(session.input_tokens + session.output_tokens)],
-          ['Cost so far', cost(session)],
+          ['Tokens', tokens(session)],
+          ['Cost so far', cost(session, () => costs.total)],
           ['User', user && <a href={withQuery('/runs', { user })}>{user}</a>],
           ['Session id', <Id key="id" id={session.id} />],
         ]}
       />
       <Panel title="Timeline">
         <Timeline session={session} now={now} />
-        {path.length > 0 && (
-          <ol class="path" aria-label="Steps">
-            {path.length > SHOWN_STEPS && <li class="soft">{count(path.length - SHOWN_STEPS, 'earlier step')}</li>}
-            {path.slice(-SHOWN_STEPS).map(({ step, time, run_id }, index, shown) => (
-              <li key={`${time} ${step}`}>
-                <a
-                  href={runPath(run_id)}
-                  title={exactTime(time)}
-                  aria-current={index === shown.length - 1 ? 'step' : undefined}
-                >
-                  <span class="cut">{capitalised(toWords(step))}</span>
-                </a>
-              </li>
-            ))}
-          </ol>
-        )}
+        <Path path={session.path} />
       </Panel>
-      <Panel
-        title="Runs"
-        aside={runs.length < session.run_count ? `The newest ${whole(runs.length)}, oldest first` : 'Oldest first'}
-      >
+      <Panel title="Runs" aside="Oldest first">
+        {earlier.runs > 0 && (
+          <p class="panel-body row">
+            <a href={withQuery('/runs', { session: session.id, until: Math.ceil(runs[0]?.time ?? 0) })}>
+              {count(earlier.runs, 'earlier run')}, from {dayAndClock(session.time)}
+            </a>
+            <span class="end soft">{cost(earlier, () => costs.parts[0] ?? '')}</span>
+          </p>
+        )}
         <LongList rows={runs} rowHeight={ENTRY_HEIGHT}>
-          {(run, index) => <Entry key={run.id} run={run} before={runs[index - 1]} session={session} />}
+          {(run, index) => (
+            <Entry
+              key={run.id}
+              run={run}
+              before={runs[index - 1]}
+              session={session}
+              dollars={costs.parts[index + 1] ?? ''}
+            />
+          )}
         </LongList>
         {waiting && (
           <p class="still-going">

@@ -1,14 +1,17 @@
 import type { Session } from '../../actions/action.js';
 import { toWords } from '../../actions/sentence.js';
-import { currentQuery, sessionPath, withQuery } from '../address.js';
+import { changed, currentQuery, type Query, sessionPath, withQuery } from '../address.js';
+import { currentFilter, isFiltered } from '../data/filter.js';
 import { useAnswer } from '../data/use-answer.js';
 import { capitalised, cost, duration, SECOND, whole } from '../format.js';
 import { Badge } from '../parts/badge.js';
-import { Pager, Search, Segments } from '../parts/filters.js';
+import { NameChoice, Pager, Search, Segments } from '../parts/filters.js';
 import { Ago, Heading, Panel } from '../parts/layout.js';
 import { Empty, Loaded } from '../parts/states.js';
 import { type Column, Table } from '../parts/table.js';
+import { RunFilters } from '../runs/run-filters.js';
 import { awaited } from './waiting.js';
+import { WaitingSince } from './waiting-since.js';
 
 const COLUMNS: readonly Column<Session>[] = [
   {
@@ -16,11 +19,11 @@ const COLUMNS: readonly Column<Session>[] = [
     look: 'main',
     cell: ({ id, agent, service, user_id, current_step }) => (
       <>
-        <a class="row-link" href={sessionPath(id)}>
+        <a class="row-link name" href={sessionPath(id)}>
           <bdi>{agent ?? service}</bdi>
           {current_step && <span class="soft"> · {capitalised(toWords(current_step))}</span>}
         </a>
-        <span class="cut soft small">
+        <span class="name soft small">
           {user_id && <bdi>{user_id} · </bdi>}
           <bdi>{id}</bdi>
         </span>
@@ -29,11 +32,17 @@ const COLUMNS: readonly Column<Session>[] = [
   },
   {
     name: 'Waiting for',
-    cell: ({ waiting }) => waiting && <Badge tone="busy">{capitalised(awaited(waiting))}</Badge>,
+    cell: ({ waiting }) =>
+      waiting && (
+        <Badge tone="busy">
+          <span class="name">{capitalised(awaited(waiting))}</span>
+        </Badge>
+      ),
   },
+  { name: 'Waiting since', look: 'number', cell: ({ waiting }) => waiting && <WaitingSince since={waiting.since} /> },
   { name: 'Runs', look: 'number extra', cell: ({ run_count }) => whole(run_count) },
-  { name: 'Length', look: 'number', cell: ({ time, last_active }) => duration(last_active - time) },
-  { name: 'Cost', look: 'number', cell: cost },
+  { name: 'Length', look: 'number extra', cell: ({ time, last_active }) => duration(last_active - time) },
+  { name: 'Cost', look: 'number', cell: (session) => cost(session) },
   { name: 'Last active', look: 'number soft', cell: ({ last_active }) => <Ago time={last_active} /> },
 ];
 
@@ -43,35 +52,49 @@ interface SessionPage {
 }
 
 const EVERY_MS = 2 * SECOND;
+const STEPS_EVERY_MS = 10 * SECOND;
 const SHOWN_WAITING = 5;
 
 const SessionTable = ({ sessions }: SessionPage) => (
   <Table rows={sessions} columns={COLUMNS} keyOf={({ id }) => id} stacks />
 );
 
+const LONGEST_FIRST = { sort: 'waiting_since' };
+
 /** A session that has slept for a week lies far down the list, and is the one that people look for. */
-function WaitingNow() {
-  const page = useAnswer<SessionPage>(
-    withQuery('/api/sessions', { waiting: 'true', limit: SHOWN_WAITING }),
-    EVERY_MS,
-  ).value;
+function WaitingLongest({ filter }: { filter: Query }) {
+  const path = withQuery('/api/sessions', { ...filter, ...LONGEST_FIRST, limit: SHOWN_WAITING });
+  const page = useAnswer<SessionPage>(path, EVERY_MS).value;
   if (!page?.sessions.length) return null;
   return (
-    <Panel title="Waiting now" aside={page.next && <a href="/sessions?waiting=true">All that wait</a>}>
+    <Panel title="Waiting longest" aside={page.next && <a href={changed({ waiting: 'true' })}>All that wait</a>}>
       <SessionTable {...page} />
     </Panel>
   );
 }
 
+function StepChoice() {
+  const { service } = currentQuery();
+  const steps =
+    useAnswer<{ steps: { service: string; step: string }[] }>('/api/steps', STEPS_EVERY_MS).value?.steps ?? [];
+  return (
+    <NameChoice
+      name="step"
+      names={steps.filter((one) => !service || one.service === service).map(({ step }) => step)}
+    />
+  );
+}
+
 export function SessionsView() {
-  const { search, waiting, cursor } = currentQuery();
-  const path = withQuery('/api/sessions', { search: search?.trim(), waiting, cursor });
+  const { waiting, step, cursor } = currentQuery();
+  const filter = currentFilter();
+  const isWaiting = waiting === 'true';
+  const path = withQuery('/api/sessions', { ...filter, waiting, ...(isWaiting && { ...LONGEST_FIRST, step }), cursor });
   const answer = useAnswer<SessionPage>(path, EVERY_MS);
+  const isNarrowed = isFiltered({ ...filter, step: isWaiting ? step : undefined });
   return (
     <>
-      <Heading title="Sessions" />
-      <div class="controls filters">
-        <Search label="Session, user, invocation or trace id" />
+      <Heading title="Sessions">
         <Segments
           name="waiting"
           label="Which sessions"
@@ -80,19 +103,23 @@ export function SessionsView() {
             ['true', 'Waiting'],
           ]}
         />
-      </div>
+      </Heading>
+      <RunFilters by={['service', 'agent']}>
+        <Search label="Session, user, invocation or trace id" />
+        {isWaiting && <StepChoice />}
+      </RunFilters>
       <Loaded answer={answer}>
         {({ sessions, next }) => (
           <>
-            {next !== null && !path.includes('?') && <WaitingNow />}
+            {next !== null && !waiting && !cursor && <WaitingLongest filter={filter} />}
             <div class="panel">
               {sessions.length > 0 && <SessionTable sessions={sessions} next={next} />}
-              {sessions.length === 0 && (search || waiting) && (
-                <Empty title={search ? 'No session matches' : 'No session is waiting'}>
+              {sessions.length === 0 && (isNarrowed || waiting) && (
+                <Empty title={isNarrowed ? 'No session matches' : 'No session is waiting'}>
                   <a href="/sessions">Show all sessions</a>
                 </Empty>
               )}
-              {sessions.length === 0 && !search && !waiting && (
+              {sessions.length === 0 && !isNarrowed && !waiting && (
                 <Empty title="No sessions yet">
                   <p>
                     Runs that share a <code>gen_ai.conversation.id</code> or <code>session.id</code> form a session,
@@ -101,7 +128,7 @@ export function SessionsView() {
                 </Empty>
               )}
             </div>
-            <Pager next={next} />
+            <Pager next={next} isByTime={!isWaiting} />
           </>
         )}
       </Loaded>

@@ -36,6 +36,10 @@ test.each([
   await check('/sessions', 'tbody tr');
   await check('/sessions/hire', '.timeline');
   await check('/alerts', '.alerts');
+  await check('/escalations', '.alerts');
+  await page.getByRole('button', { name: 'Close' }).first().click();
+  await page.getByLabel('Note').waitFor();
+  expect(await violationsOn(page)).toEqual([]);
   await check('/runs/none', '.empty-title');
 });
 

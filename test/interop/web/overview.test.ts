@@ -3,10 +3,7 @@ import { expect, onTestFinished, test } from 'vitest';
 import { ATTR } from '../../../src/conventions.js';
 import { startBackend } from '../../support/backend.js';
 import { temporaryDirectory } from '../../support/collector.js';
-import { DAY, makeRun, model, refund, startStage, tool } from './stage.js';
-
-const tile = (name) => `.trend:has(h2:text-is("${name}"))`;
-const panel = (name) => `.panel:has(h2:text-is("${name}"))`;
+import { DAY, makeRun, model, panel, refund, startStage, tile, tool } from './stage.js';
 
 test('an empty collector shows the variables to set, until the first run arrives', async () => {
   const { collector, page, send, sees } = await startStage();

@@ -1,10 +1,12 @@
 // A collector, a browser tab on its page, and runs to show there.
-import { randomBytes } from 'node:crypto';
 import { afterAll, beforeAll, expect, onTestFinished } from 'vitest';
-import { ATTR, CONTENT, TRACKED_STATE_PREFIX } from '../../../src/conventions.js';
+import { ATTR, CONTENT } from '../../../src/conventions.js';
 import { startTestCollector } from '../../support/collector.js';
 import { traces } from '../../support/otlp.js';
+import { action, makeRun, messages, model, tool, tracked } from '../../support/runs.js';
 import { launchBrowser } from './browser.js';
+
+export { action, makeRun, messages, model, tool, tracked };
 
 export const DAY = 86_400_000;
 export const PHONE = { viewport: { width: 360, height: 740 } };
@@ -31,8 +33,7 @@ export async function openTab(ui, options = {}) {
   return page;
 }
 
-export async function startStage(settings = {}, options = {}) {
-  const collector = await startTestCollector(settings);
+async function stageOn(collector, options) {
   const page = await openTab(collector.ui, options);
   return {
     collector,
@@ -47,53 +48,30 @@ export async function startStage(settings = {}, options = {}) {
   };
 }
 
-export const messages = (role, content) => JSON.stringify([{ role, parts: [{ type: 'text', content }] }]);
-export const tracked = (key, value) => ({ [ATTR.stateKeys]: [key], [TRACKED_STATE_PREFIX + key]: value });
+export const startStage = async (settings = {}, options = {}) => stageOn(await startTestCollector(settings), options);
 
-export const tool = (name, args = {}, more = {}) => ({
-  [ATTR.kind]: 'tool_call',
-  [ATTR.tool]: name,
-  [CONTENT.arguments]: JSON.stringify(args),
-  ...more,
-});
-
-export const model = (more = {}) => ({
-  [ATTR.kind]: 'model_call',
-  [ATTR.provider]: 'openai',
-  [ATTR.requestModel]: 'gpt-4o',
-  [ATTR.inputTokens]: 1000,
-  [ATTR.outputTokens]: 100,
-  ...more,
-});
-
-export const action = (kind, more = {}) => ({ [ATTR.kind]: kind, ...more });
-
-/** A run whose actions, given as attributes, follow each other every 100 ms. The agent's own span comes last. */
-export function makeRun(actions, options = {}) {
-  const { service = 'shop', agent = 'support_agent', session, user, mode = 'NO_CONTENT', ending = {} } = options;
-  const { time = Date.now() - 100 * actions.length - 1000 } = options;
-  const traceId = randomBytes(16).toString('hex');
-  const invocation = options.invocation ?? `e-${traceId.slice(0, 8)}`;
-  const root = randomBytes(8).toString('hex');
-  const shared = {
-    [ATTR.captureMode]: mode,
-    [ATTR.agent]: agent,
-    [ATTR.invocationId]: invocation,
-    ...(session && { [ATTR.session]: session }),
-    ...(user && { [ATTR.user]: user }),
-  };
-  const spans = actions.map((attributes, index) => ({
-    traceId,
-    spanId: randomBytes(8).toString('hex'),
-    parentSpanId: root,
-    start: time + 100 * (index + 1),
-    end: time + 100 * (index + 1) + (/_call$/.test(attributes[ATTR.kind]) ? 80 : 0),
-    attributes: { ...shared, ...attributes },
-  }));
-  const end = time + 100 * (actions.length + 1);
-  spans.push({ traceId, spanId: root, start: time, end, attributes: { ...shared, [ATTR.kind]: 'agent', ...ending } });
-  return { id: traceId, path: `/runs/${traceId}`, invocation, service, spans };
+/** One collector for all tests of a file, which `fill` sends data to. Gives the function that opens a tab on it. */
+export function shareStage(settings, fill) {
+  const cleanups = [];
+  let collector;
+  beforeAll(async () => {
+    collector = await startTestCollector(settings, { atEnd: (cleanup) => cleanups.unshift(cleanup) });
+    await fill(collector);
+  });
+  afterAll(async () => {
+    for (const cleanup of cleanups) await cleanup();
+  });
+  return (options = {}) => stageOn(collector, options);
 }
+
+export const tile = (name) => `.trend:has(h2:text-is("${name}"))`;
+export const panel = (name) => `.panel:has(h2:text-is("${name}"))`;
+
+/** The text of each cell, row by row. */
+export const rowsIn = (page, selector) =>
+  page
+    .locator(`${selector} :is(tbody, tfoot) tr`)
+    .evaluateAll((rows) => rows.map((row) => [...row.cells].map((cell) => cell.textContent.trim())));
 
 export const refund = (options = {}) =>
   makeRun(

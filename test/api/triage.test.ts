@@ -1,0 +1,3 @@
+import { triageSuite } from './triage.js';
+
+triageSuite(async () => ({}));
