@@ -3,8 +3,10 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { startAgentcol } from '../bench/agentcol.js';
+import { ATTRIBUTES } from '../src/ledger/observations/attributes.js';
 import { startBackend } from './support/backend.js';
 import { foundOnDisk, startTestCollector } from './support/collector.js';
+import { newTrace } from './support/ledger.js';
 import { logs, traces } from './support/otlp.js';
 
 const CASES = join(import.meta.dirname, 'fixtures/leaks');
@@ -45,4 +47,31 @@ test('says once for each service what it removes and how to keep it', async () =
     { service: 'shop', examples: ['app.plan'], msg },
     { service: 'bank', examples: ['@body'], msg },
   ]);
+});
+
+test('with content on, prose under a key for a name stays content, and gets into no row or metric', async () => {
+  const collector = await startTestCollector({ processors: { capture: { default: 'SPAN_AND_EVENT' } } });
+  const prose = 'I think that my landlord is hiding something from me, what should I do about it?';
+  const keys = ATTRIBUTES.map(({ key }) => key).filter((key) =>
+    /^(?:gen_ai|error|exception|agentcol)\..*[^.]$/.test(key),
+  );
+  const records = ['chat', 'execute_tool', 'invoke_agent'].flatMap((operation) =>
+    keys.map((key) => ({
+      traceId: newTrace().traceId,
+      attributes: { 'gen_ai.operation.name': operation, [key]: prose },
+    })),
+  );
+  const score = { 'gen_ai.evaluation.name': prose, 'gen_ai.evaluation.score.label': prose };
+  await collector.send({ body: traces(records) });
+  await collector.send({ signal: 'logs', body: logs([{ eventName: 'gen_ai.evaluation.result', attributes: score }]) });
+  await expect
+    .poll(async () => (await collector.api('actions?limit=1000')).actions.length)
+    .toBeGreaterThan(2 * keys.length);
+
+  const { actions } = await collector.api('actions?limit=1000');
+  expect(actions.filter((action) => JSON.stringify(action).includes('landlord'))).toEqual([]);
+  expect(await collector.scrape()).not.toContain('landlord');
+  await collector.close();
+  expect(foundOnDisk(join(collector.directory, 'content'), ['landlord'])).toEqual(['landlord']);
+  expect(readFileSync(join(collector.directory, 'ledger.db')).includes('landlord')).toBe(false);
 });

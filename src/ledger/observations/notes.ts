@@ -20,6 +20,7 @@ const LABELS = numberOf(LABEL);
 const [RUN_LETTER, AGENT_LETTER] = Buffer.from('ra');
 const KNOWN_KEYS = 4096;
 const MAX_KEY_BYTES = 256;
+const [KNOWN_MARKS, MAX_MARK_BYTES] = [256, 2048];
 
 /** A label that a key gives. Of two keys of one label, that with the lower rank wins. */
 interface LabelUse {
@@ -56,6 +57,12 @@ function writeTopFrame(out: Pick<ObservationWriter, 'attribute'>, bytes: Buffer,
   out.attribute(STACK, viewOf(value.bytes), 0, value.length);
 }
 
+/** The numbers of the attributes that a mark names as content. Each of its items is a role, a colon and a key. */
+function markedIn(bytes: Buffer, start: number, end: number): number[] {
+  const numbers = [readValue(bytes, start, end)].flat().map((item) => numberOf(String(item).replace(/^\w+:/, '')));
+  return numbers.filter((number) => number !== IGNORED && number !== STACK);
+}
+
 export class Notes {
   hasKind = false;
   hasContent = false;
@@ -67,6 +74,7 @@ export class Notes {
   private length = 0;
   private readonly labels: (LabelUse & { readonly start: number; readonly end: number })[] = [];
   private readonly knownKeys = new ByteTable<KeyUse>(KNOWN_KEYS, MAX_KEY_BYTES);
+  private readonly knownMarks = new ByteTable<readonly number[]>(KNOWN_MARKS, MAX_MARK_BYTES);
   private view: DataView = new DataView(new ArrayBuffer(0));
   /** Moved from one attribute to the next, since a cursor for each would be most of what this walk allocates. */
   private pair = new Fields(Buffer.alloc(0));
@@ -102,7 +110,7 @@ export class Notes {
     if (number === KIND) {
       this.hasKind = true;
       this.isInvocation = isInvocation(pair.bytes, start, end);
-    } else if (number === CONTENT_KEPT) this.hasContent = true;
+    } else if (number === CONTENT_KEPT) this.noteContent(start, end);
     else if (number === HANDS_OFF) this.handsOff = readValue(pair.bytes, start, end) === true;
     else if (number === TRACKED_STATE) ({ from: start, end } = attribute);
     if (number === IGNORED || number >= CONTENT_KEPT || (only && !only.has(number))) return;
@@ -120,14 +128,8 @@ export class Notes {
 
   /** Forgets the other attributes, and the content. */
   keepOnly(only: ReadonlySet<number>): void {
-    const { numbers, length } = this;
-    this.length = 0;
     this.hasContent = false;
-    for (let at = 0; at < length; at += NOTE_NUMBERS) {
-      if (!only.has(numbers[at] as number)) continue;
-      numbers.copyWithin(this.length, at, at + NOTE_NUMBERS);
-      this.length += NOTE_NUMBERS;
-    }
+    this.retain((number) => only.has(number));
   }
 
   writeTo(out: Pick<ObservationWriter, 'attribute' | 'label'>): void {
@@ -138,6 +140,26 @@ export class Notes {
       else writeTopFrame(out, this.pair.bytes, numbers[at + 1] as number, numbers[at + 2] as number);
     }
     for (const { name, start, end } of this.labels) out.label(name, view, start, end);
+  }
+
+  private retain(isKept: (number: number) => boolean): void {
+    const { numbers, length } = this;
+    this.length = 0;
+    for (let at = 0; at < length; at += NOTE_NUMBERS) {
+      if (!isKept(numbers[at] as number)) continue;
+      numbers.copyWithin(this.length, at, at + NOTE_NUMBERS);
+      this.length += NOTE_NUMBERS;
+    }
+  }
+
+  /** Prose under a key for a name is content, which no row, metric or alert may hold. The mark comes after what it names. */
+  private noteContent(start: number, end: number): void {
+    const { knownMarks, view } = this;
+    const isKnown = knownMarks.has(view, start, end, 0);
+    const marked = isKnown ? knownMarks.answer : markedIn(this.pair.bytes, start, end);
+    if (!isKnown && end - start <= MAX_MARK_BYTES) knownMarks.add(view, start, end, 0, marked);
+    this.hasContent = true;
+    if (marked.length > 0) this.retain((number) => !marked.includes(number));
   }
 
   private addLabel({ name, rank }: LabelUse, start: number, end: number): void {
