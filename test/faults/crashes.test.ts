@@ -87,7 +87,7 @@ test('a worker that crashes is replaced, and its request is sent again', async (
      const { existsSync, rmSync } = require('node:fs');
      const { postMessage } = MessagePort.prototype;
      if (!isMainThread) MessagePort.prototype.postMessage = function (message, ...rest) {
-       if (message?.result?.batch && existsSync(${JSON.stringify(order)})) {
+       if (message?.result?.[0]?.batch && existsSync(${JSON.stringify(order)})) {
          rmSync(${JSON.stringify(order)});
          process.exit(1);
        }
