@@ -76,6 +76,34 @@ export type RunOutcome = (typeof RUN_OUTCOMES)[number];
 export const CONTENT_ROLES = ['system', 'input', 'output', 'arguments', 'result', 'state', 'error', 'other'] as const;
 export type ContentRole = (typeof CONTENT_ROLES)[number];
 
+export const SPEAKERS = ['system', 'user', 'model', 'tool', 'unknown'] as const;
+export type Speaker = (typeof SPEAKERS)[number];
+
+/** `data` is whatever has no known shape, such as an image's description or a document. */
+export const PART_TYPES = ['text', 'reasoning', 'tool_call', 'tool_result', 'error', 'data'] as const;
+
+/** One piece of a conversation, in whatever format it was recorded. Never markup to trust. */
+export interface MessagePart {
+  readonly speaker: Speaker;
+  readonly type: (typeof PART_TYPES)[number];
+  /** JSON text where it is structured. Of a tool call its arguments, or empty if they were not recorded. */
+  readonly text: string;
+  readonly tool?: string;
+  readonly call_id?: string;
+  /** The action that it was taken from, or the tool call that it belongs to, and what it is to that action. */
+  readonly action_id?: string;
+  readonly role?: ContentRole;
+  /** True when `text` is only the beginning. The action's own conversation has it all. */
+  readonly truncated?: true;
+}
+
+/** One account that a sender gave of some of an action's messages. `isNamed`: it says who spoke. */
+export interface MessageSource {
+  readonly role: ContentRole;
+  readonly parts: readonly MessagePart[];
+  readonly isNamed?: boolean;
+}
+
 /** Places for content that are no attribute, as `contentKept` and `contentRemoved` name them. */
 export const PLACE = { name: '@name', status: '@status', body: '@body' } as const;
 

@@ -7,7 +7,7 @@ const SOURCE = new URL('../src/', import.meta.url);
 const IMPORT = /(?:^(?:import|export) (type )?[^;']*?\bfrom |^import |\bimport\()'(\.[^']+)'/gm;
 
 /** Every part of the collector may import these. The hooks and the page run elsewhere, and may not. */
-const SHARED = 'conventions observability sort stack-trace version otlp config';
+const SHARED = 'conventions exact-json observability sort stack-trace version otlp config';
 const OUTSIDE_THE_COLLECTOR = ['hooks', 'web'];
 
 /**
@@ -17,6 +17,7 @@ const OUTSIDE_THE_COLLECTOR = ['hooks', 'web'];
 const ALLOWED = {
   clock: '',
   conventions: '',
+  'exact-json': '',
   observability: '',
   sort: '',
   'stack-trace': '',
@@ -30,7 +31,7 @@ const ALLOWED = {
   kafka: 'net queue',
   receivers: 'net kafka queue/pause processors/capture/shapes',
   actions: '',
-  ledger: 'queue actions',
+  ledger: 'dialects/conversation/read queue actions',
   replay: 'processors queue/in-turn ledger',
   backup: 'queue ledger',
   exporters: 'net kafka queue type:actions type:ledger',
@@ -48,7 +49,7 @@ const ALLOWED = {
     'clock backup net processors queue receivers actions ledger exporters metrics budgets captures alerts sampling api',
   demo: 'net collector',
   cli: 'net queue backup processors actions ledger budgets captures alerts sampling insights api collector demo',
-  web: 'conventions actions type:config type:budgets type:captures type:alerts type:api',
+  web: 'conventions exact-json actions type:config type:budgets type:captures type:alerts type:api',
   hooks: 'conventions type:net/budget-protocol',
 };
 

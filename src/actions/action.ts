@@ -1,6 +1,14 @@
 // The record as the API, the rules and the page see it. Times are milliseconds since the epoch, by the sender's
 // clock. What is not known is undefined, and so absent from JSON. The page imports this file: no Node here.
-import type { ActionKind, CaptureMode, CaptureTrigger, ContentRole, Outcome, RunOutcome } from '../conventions.js';
+import type {
+  ActionKind,
+  CaptureMode,
+  CaptureTrigger,
+  ContentRole,
+  MessagePart,
+  Outcome,
+  RunOutcome,
+} from '../conventions.js';
 import type { FinishReason } from './model-call.js';
 
 export type Scalar = string | number | boolean;
@@ -224,10 +232,20 @@ export interface ActionDetail extends Action {
   /** Why the agent sent content for it although its run's mode is NO_CONTENT. */
   readonly capture_trigger?: CaptureTrigger;
   readonly content: readonly ContentPart[];
+  /** Content too: a message's text, or a tool call's arguments, also where only the model's request for it has them. */
+  readonly preview?: string;
   /** Why `content` is empty. */
   readonly content_absent?: ContentAbsence;
   /** The keys whose content the collector removed. */
   readonly content_removed?: readonly string[];
+}
+
+export const hasContent = ({ content, preview }: ActionDetail): boolean => content.length > 0 || preview !== undefined;
+
+export interface Conversation {
+  readonly parts: readonly MessagePart[];
+  /** True when the run has more content than is read for one answer. Each action's own conversation is whole. */
+  readonly incomplete?: true;
 }
 
 export interface RunDetail extends Run {

@@ -31,6 +31,7 @@ export function detailOf(
   observations: readonly Observation[],
   content: readonly ContentPart[],
   attributesOf: (observation: Observation) => Iterable<[string, Value]>,
+  preview: string | undefined,
 ): ActionDetail {
   const settings = new Map<string, Scalar | Scalar[]>();
   const removed = new Set<string>();
@@ -60,6 +61,7 @@ export function detailOf(
     capture_mode: mode,
     capture_trigger: carrier?.rare?.captureTrigger,
     content,
+    preview,
     content_absent: content.length === 0 ? absence : undefined,
     content_removed: removed.size > 0 ? [...removed] : undefined,
     ...action,

@@ -1,7 +1,7 @@
 // The endpoints that read the ledger.
 import type { Logger } from 'pino';
 import { z } from 'zod';
-import { type ActionDetail, MEASURES } from '../actions/action.js';
+import { type ActionDetail, hasContent, MEASURES } from '../actions/action.js';
 import { type Caller, covers } from '../config/roles.js';
 import { parseDuration } from '../config/scalars.js';
 import { withPatternOf } from '../insights/patterns.js';
@@ -30,11 +30,13 @@ const dimensions = z
 export type Decisions = Pick<Sampling, 'decisionsOn'>;
 
 function withPermittedContent(run: RunAnswer, { roles, services }: Caller): RunAnswer {
-  const isWithheld = ({ content, service }: ActionDetail): boolean =>
-    content.length > 0 && !(roles.includes('view_content') && covers(services?.view_content, service));
+  const isWithheld = (action: ActionDetail): boolean =>
+    hasContent(action) && !(roles.includes('view_content') && covers(services?.view_content, action.service));
   if (!run.actions.some(isWithheld)) return run;
   const actions = run.actions.map((action) =>
-    isWithheld(action) ? { ...action, content: [], content_absent: 'not_permitted' as const } : action,
+    isWithheld(action)
+      ? { ...action, content: [], preview: undefined, content_absent: 'not_permitted' as const }
+      : action,
   );
   return { ...run, actions, content_withheld: true };
 }
@@ -120,7 +122,7 @@ export function recordRoutes(
         const found = await within(services).run(id);
         const run =
           found && withPermittedContent({ ...found, sampling: await sampling?.decisionsOn(found.trace_id) }, caller);
-        if (!run?.actions.some(({ content }) => content.length > 0)) return run;
+        if (!run?.actions.some(hasContent)) return run;
         audit.info({ caller: caller.name, from: request.ip, run: run.id }, 'content was read');
         return run;
       },
@@ -138,6 +140,25 @@ export function recordRoutes(
         return content && { content };
       },
     }),
+    ...Object.entries({
+      '/api/runs/:id/conversation': 'The retained content of a run as one conversation, instructions first.',
+      '/api/runs/:id/actions/:action/conversation': 'The retained content of one action as messages, uncut.',
+    }).map(([path, summary]) =>
+      route({
+        method: 'GET',
+        role: 'view_content',
+        heedsServices: true,
+        path,
+        summary,
+        answer: SHAPES.conversation,
+        async handle({ services, params: { id = '', action }, caller, request }) {
+          const found = await within(services).conversation(id, action);
+          if (found?.parts.length)
+            audit.info({ caller: caller.name, from: request.ip, run: id, action }, 'content was read');
+          return found;
+        },
+      }),
+    ),
     route({
       ...read,
       path: '/api/sessions',

@@ -9,8 +9,11 @@ import {
   CAPTURE_MODES,
   CAPTURE_TRIGGERS,
   CONTENT_ROLES,
+  type MessagePart,
   OUTCOMES,
+  PART_TYPES,
   RUN_OUTCOMES,
+  SPEAKERS,
 } from '../conventions.js';
 import { DECISIONS } from '../sampling/decision.js';
 import type { ActionsPage, EraseAnswer, RunAnswer, Status } from './answers.js';
@@ -95,6 +98,17 @@ const contentPart = named<record.ContentPart>('ContentPart', {
   truncated: flag,
 });
 
+const messagePart = named<MessagePart>('MessagePart', {
+  speaker: z.enum(SPEAKERS),
+  type: z.enum(PART_TYPES),
+  text,
+  tool: maybeText,
+  call_id: maybeText,
+  action_id: maybeText,
+  role: z.enum(CONTENT_ROLES).optional(),
+  truncated: flag,
+});
+
 const actionDetail = named<record.ActionDetail>('ActionDetail', {
   ...actionFields,
   response_id: maybeText,
@@ -102,6 +116,7 @@ const actionDetail = named<record.ActionDetail>('ActionDetail', {
   capture_mode: mode.optional(),
   capture_trigger: z.enum(CAPTURE_TRIGGERS).optional(),
   content: z.array(contentPart),
+  preview: maybeText,
   content_absent: z.enum(['not_captured', 'expired', 'not_permitted']).optional(),
   content_removed: texts.optional(),
 });
@@ -263,6 +278,7 @@ export const SHAPES = {
     sampling: z.record(text, z.enum(DECISIONS)).optional().describe('By each exporter that has `sample`.'),
   }),
   content: z.strictObject({ content: z.array(contentPart) }),
+  conversation: named<record.Conversation>('Conversation', { parts: z.array(messagePart), incomplete: flag }),
   sessions: z.strictObject({ sessions: z.array(named<record.Session>('Session', sessionFields)), next }),
   session: named<record.SessionDetail>('SessionDetail', { ...sessionFields, runs: z.array(run) }),
   steps: z.strictObject({

@@ -65,6 +65,7 @@ export const adk: Dialect = {
     return 'model_call';
   },
   // ADK Python sends a thought as a plain text part. Our plugins, which set the invocation id, have it marked or removed.
+  conversation: { placeholders: ['<elided>'] },
   unmarkedReasoning: {
     keysIn: (record) => (record.sent(KEY.invocationId) ? [] : [CONTENT.input, CONTENT.output]),
     removeFrom: keepFinalText,

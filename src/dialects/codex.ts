@@ -99,5 +99,6 @@ export const codex: Dialect = {
     'sandbox_policy',
   ],
   content: { arguments: ['arguments'] },
+  conversation: { roles: { output: 'output' } },
   read,
 };

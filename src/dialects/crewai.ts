@@ -68,5 +68,13 @@ export const crewai: Dialect = {
   names: ['crewai.agent.role', 'crewai.task.agent', 'crewai.crew.name'],
   words: ['crewai.agent.id', 'crewai.task.id', 'crewai.crew.id', 'crewai.crew.process', 'crewai.agent.llm'],
   bareWords: ['crew_id', 'crew_key', 'task_id', 'task_key'],
+  conversation: {
+    roles: {
+      'crewai.agent.goal': 'system',
+      'crewai.agent.backstory': 'system',
+      'crewai.task.description': 'input',
+      'crewai.crew.result': 'output',
+    },
+  },
   read,
 };

@@ -1,4 +1,4 @@
-import type { ATTR, ContentRole, RecordKind } from '../conventions.js';
+import type { ATTR, ContentRole, RecordKind, Speaker } from '../conventions.js';
 import type { Value } from '../otlp/values.js';
 import { KEY, type Key } from './keys.js';
 
@@ -81,6 +81,15 @@ export interface Dialect {
   readonly content?: Readonly<Partial<Record<DeclaredRole, readonly string[]>>>;
   /** The role of the body and the `message` content of events with these names. */
   readonly events?: Readonly<Record<string, DeclaredRole>>;
+  /** Looked up only when kept content is read as a conversation, so it changes nothing that is forwarded. */
+  readonly conversation?: {
+    /** The roles of keys that `content` leaves without one. On a tool call, `output` is its result. */
+    readonly roles?: Readonly<Record<string, ContentRole | 'message'>>;
+    /** Texts that the sender writes in place of content that it does not capture. */
+    readonly placeholders?: readonly string[];
+    /** Who speaks in events with these names, which hold one message each. */
+    readonly speakers?: Readonly<Record<string, Speaker>>;
+  };
 
   /**
    * Says what the record stands for, if the dialect knows, and adds the facts that no alias gives. `known` is what an

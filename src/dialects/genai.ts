@@ -209,6 +209,16 @@ export const genai: Dialect = {
     'gen_ai.choice': 'response',
     [CONTENT_EVENT]: 'other',
   },
+  conversation: {
+    roles: { 'gen_ai.event.content': 'message' },
+    speakers: {
+      'gen_ai.system.message': 'system',
+      'gen_ai.user.message': 'user',
+      'gen_ai.assistant.message': 'model',
+      'gen_ai.tool.message': 'tool',
+      'gen_ai.choice': 'model',
+    },
+  },
   read(record, known) {
     if (record.isSpan) return known === 'step' || known === 'run' ? known : readSpan(record);
     return known ?? readLog(record);

@@ -66,5 +66,6 @@ export const pydantic: Dialect = {
     arguments: ['tool_arguments'],
     result: ['tool_response'],
   },
+  conversation: { roles: { events: 'input' } },
   read,
 };

@@ -3,6 +3,7 @@ import type {
   AgentReport,
   Breakdown,
   ContentPart,
+  Conversation,
   Labels,
   Measure,
   Names,
@@ -165,6 +166,8 @@ export interface Queries {
   run(id: string): Promise<RunDetail | undefined>;
   /** All the retained content of one action, uncut. */
   content(runId: string, actionId: string): Promise<ContentPart[] | undefined>;
+  /** The retained content of a run, or of one of its actions, as messages. */
+  conversation(runId: string, actionId?: string): Promise<Conversation | undefined>;
   /** The sessions that have a matching run, most recently active first. */
   sessions(query?: SessionQuery): Promise<{ sessions: Session[]; next: string | null }>;
   session(id: string): Promise<SessionDetail | undefined>;

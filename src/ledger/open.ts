@@ -184,7 +184,7 @@ export async function openLedger(settings: LedgerSettings, dependencies: LedgerD
   const waiting = waitingQueries(database);
 
   function queriesOn(context: Context): Queries {
-    const { run, content } = runQueries(context);
+    const { run, content, conversation } = runQueries(context);
     const { sessions, session } = sessionQueries(context);
     const { summary, series, report } = totalQueries(context);
     const readFeed = feed(context);
@@ -192,6 +192,7 @@ export async function openLedger(settings: LedgerSettings, dependencies: LedgerD
       runs: afterSettling(listRuns(context)),
       run: afterSettling(run),
       content,
+      conversation: afterSettling(conversation),
       sessions: afterSettling(sessions),
       session: afterSettling(session),
       summary: afterSettling(summary),

@@ -1,6 +1,6 @@
 import { ANY_VALUE, KEY_VALUE, LIST } from './fields.js';
 import { Refusal } from './refusal.js';
-import { Fields, type Writer } from './wire.js';
+import { childOf, Fields, type Writer } from './wire.js';
 
 export type Value = string | number | boolean | null | Value[] | { [key: string]: Value };
 
@@ -48,6 +48,23 @@ export function readMap(message: Fields, tag: number, bytesAs: BytesAs = 'base64
   return Object.fromEntries(entries);
 }
 
+/** An AnyValue that `readValue` has accepted, as JSON text in which a 64-bit integer keeps all its digits. */
+export function exactJsonOf(value: Pick<Fields, 'bytes' | 'start' | 'end'>): string {
+  const field = new Fields(value.bytes, value.start, value.end);
+  field.next();
+  if (field.tag === ANY_VALUE.int) return String(field.int64());
+  const isMap = field.tag === ANY_VALUE.map;
+  if (!isMap && field.tag !== ANY_VALUE.array) return JSON.stringify(readValue(value.bytes, value.start, value.end));
+  const items: string[] = [];
+  for (const item = field.inner(); item.next(); ) {
+    if (item.tag !== LIST.values) continue;
+    const held = isMap ? childOf(item, KEY_VALUE.value) : item;
+    const name = isMap ? `${JSON.stringify(childOf(item, KEY_VALUE.key)?.text() ?? '')}:` : '';
+    items.push(name + (held ? exactJsonOf(held) : 'null'));
+  }
+  return isMap ? `{${items.join()}}` : `[${items.join()}]`;
+}
+
 /** Writes `value` as an AnyValue under `tag`. */
 export function writeValue(out: Writer, tag: number, value: Value): void {
   const mark = out.open(tag);
@@ -56,13 +73,14 @@ export function writeValue(out: Writer, tag: number, value: Value): void {
 }
 
 /** Writes the one field that an AnyValue holds. */
-export function writeAnyValue(out: Writer, value: Value): void {
+export function writeAnyValue(out: Writer, value: Value | bigint): void {
   if (typeof value === 'string') out.text(ANY_VALUE.string, value);
   else if (typeof value === 'boolean') out.number(ANY_VALUE.bool, Number(value));
   else if (typeof value === 'number') {
     if (Number.isSafeInteger(value) && value >= 0) out.number(ANY_VALUE.int, value);
     else out.double(ANY_VALUE.double, value);
-  } else if (Array.isArray(value)) {
+  } else if (typeof value === 'bigint') out.int64(ANY_VALUE.int, value);
+  else if (Array.isArray(value)) {
     const list = out.open(ANY_VALUE.array);
     for (const item of value) writeValue(out, LIST.values, item);
     out.close(list);

@@ -253,6 +253,14 @@ export class Writer {
     this.varint(value);
   }
 
+  int64(tag: number, value: bigint): void {
+    this.varint(tag);
+    this.reserve(MAX_VARINT_BYTES);
+    let rest = BigInt.asUintN(64, value);
+    for (; rest > LOW_BITS; rest >>= 7n) this.bytes[this.length++] = Number(rest & BigInt(LOW_BITS)) | MORE_BYTES;
+    this.bytes[this.length++] = Number(rest);
+  }
+
   double(tag: number, value: number): void {
     this.varint(tag);
     this.reserve(8);

@@ -41,6 +41,7 @@ test('every answer has the shape that the description gives it', async () => {
     runs: 'runs',
     run: `runs/${run.invocation_id}`,
     content: `runs/${run.id}/actions/${action.id}/content`,
+    conversation: `runs/${run.id}/conversation`,
     sessions: 'sessions',
     session: `sessions/${encodeURIComponent(run.session_id)}`,
     actions: 'actions',

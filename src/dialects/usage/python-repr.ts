@@ -13,7 +13,17 @@ const SEPARATORS = /[\s,]*/y;
 const ATOM = /[\w.+-]+/y;
 const NUMBER = /^-?\d/;
 
+/** What becomes of a string between its quotes, and of a number's digits. */
+interface Literals {
+  string(written: string): string;
+  number(digits: string): unknown;
+}
+
+/** Escapes stay as they are written, which will do where only names and counts are taken from the result. */
+const AS_WRITTEN: Literals = { string: (written) => written, number: Number };
+
 interface Cursor {
+  readonly literals: Literals;
   readonly text: string;
   at: number;
 }
@@ -25,13 +35,12 @@ function take(cursor: Cursor, pattern: RegExp): string {
   return found;
 }
 
-/** Escapes stay as they are written, since only names and counts are taken from the result. */
 function readString(cursor: Cursor): Value {
   const { text } = cursor;
   const quote = text[cursor.at];
   const start = ++cursor.at;
   while (cursor.at < text.length && text[cursor.at] !== quote) cursor.at += text[cursor.at] === '\\' ? 2 : 1;
-  return cursor.at < text.length ? text.slice(start, cursor.at++) : null;
+  return cursor.at < text.length ? cursor.literals.string(text.slice(start, cursor.at++)) : null;
 }
 
 /** An enum's value, as in `<Reason.STOP: 'stop'>`, or null for `<object at 0x7f>`. */
@@ -85,14 +94,14 @@ function readItem(cursor: Cursor, depth: number): Value {
     cursor.at = depth < MAX_DEPTH ? cursor.at + 1 : text.length;
     return readItems(cursor, closer, depth + 1);
   }
-  if (atom !== '') return NUMBER.test(atom) ? Number(atom) : (CONSTANTS.get(atom) ?? null);
+  if (atom !== '') return NUMBER.test(atom) ? (cursor.literals.number(atom) as Value) : (CONSTANTS.get(atom) ?? null);
   if (char === '<') return readAngled(cursor);
   cursor.at++;
   return null;
 }
 
 /** Never throws, and takes linear time. What it cannot read is null, and a call becomes the map of its keywords. */
-export function parsePythonRepr(text: string): Value {
-  const items = readItems({ text, at: 0 }, undefined, 0);
+export function parsePythonRepr(text: string, literals = AS_WRITTEN): Value {
+  const items = readItems({ literals, text, at: 0 }, undefined, 0);
   return Array.isArray(items) ? (items[0] ?? null) : items;
 }

@@ -1,16 +1,16 @@
-import type { ActionDetail, CostSource } from '../../actions/action.js';
+import { type ActionDetail, type CostSource, hasContent } from '../../actions/action.js';
 import { describeAction } from '../../actions/sentence.js';
-import { CONTENT_ROLES } from '../../conventions.js';
+import { isJsonObject, parseExact } from '../../exact-json.js';
 import { runPath } from '../address.js';
-import { useJaegerLink, useStatus } from '../data/status.js';
+import { useJaegerLink } from '../data/status.js';
 import { clip, compact, dollars, duration, exactTime, whole } from '../format.js';
 import { ActionBadge, OUTCOME_WORDS, toneOf } from '../parts/badge.js';
 import { Id } from '../parts/copy.js';
 import { Icon } from '../parts/icon.js';
 import { type Fact, Facts } from '../parts/layout.js';
 import { ABSENCE_WORDS } from './absence.js';
-import { conversationIn, isObject, plainText, structureOf, summaryOf } from './content.js';
-import { Content, hasContent, NoContent } from './content-view.js';
+import { plainText, summaryOf } from './content.js';
+import { Content, NoContent } from './content-view.js';
 import { isTool, KIND_WORDS } from './kinds.js';
 
 const GLANCE_LENGTH = 40;
@@ -20,23 +20,24 @@ const GLANCE_ITEMS = 8;
 const glance = (value: unknown): string =>
   clip(plainText(typeof value === 'string' ? JSON.stringify(value) : value, 0), GLANCE_LENGTH);
 
-function valueIn({ content }: ActionDetail, role: 'arguments' | 'result' | 'state'): unknown {
+function valueIn({ content }: ActionDetail, role: 'result' | 'state'): unknown {
   const part = content.find((part) => part.role === role && !part.truncated);
-  return part && structureOf(part);
+  return part && parseExact(part.text);
 }
 
 /** `refund(amount: 150)`, or without content `refund(amount: number)`. */
 function signatureOf(action: ActionDetail): string | undefined {
-  const values = valueIn(action, 'arguments');
-  const listed = isObject(values)
+  const values = action.preview && parseExact(action.preview);
+  const listed = isJsonObject(values)
     ? Object.entries(values).map(([name, value]) => `${plainText(name)}: ${glance(value)}`)
     : action.argument_types?.map((typed) => typed.replace(/:(?=\w+$)/, ': '));
-  return listed ? `${action.tool ?? ''}(${listed.slice(0, GLANCE_ITEMS).join(', ')})` : action.tool;
+  if (!listed) return action.tool;
+  return `${action.tool ?? ''}(${listed.slice(0, GLANCE_ITEMS).join(', ')}${listed.length > GLANCE_ITEMS ? ', …' : ''})`;
 }
 
 function changesOf(action: ActionDetail): string[] {
   const captured = valueIn(action, 'state');
-  const values = new Map(Object.entries({ ...(isObject(captured) ? captured : {}), ...action.state }));
+  const values = new Map(Object.entries({ ...(isJsonObject(captured) ? captured : {}), ...action.state }));
   const keys = new Set([...Object.keys(action.state ?? {}), ...(action.state_keys ?? [])]);
   return [
     ...[...keys].map((key) => (values.has(key) ? `${key} = ${glance(values.get(key))}` : key)),
@@ -46,11 +47,8 @@ function changesOf(action: ActionDetail): string[] {
   ];
 }
 
-function quoteOf(message: ActionDetail, keepsReasoning: boolean): string | undefined {
-  const pieces = message.content.flatMap((part) => conversationIn(message, part, keepsReasoning));
-  const said = pieces.findLast((piece) => piece.form === 'text');
-  return said && `“${plainText(clip(said.text, QUOTE_LENGTH))}”`;
-}
+const quoteOf = ({ preview }: ActionDetail): string | undefined =>
+  preview && `“${plainText(clip(preview, QUOTE_LENGTH))}”`;
 
 function costOf({ cost_usd, unpriced, no_usage }: ActionDetail): string | undefined {
   if (no_usage) return 'no usage reported';
@@ -67,9 +65,8 @@ const SOURCE_WORDS: Record<CostSource, string> = {
 function Particulars({ action }: { action: ActionDetail }) {
   const { input_tokens: input, output_tokens: output } = action;
   const result = valueIn(action, 'result');
-  const keepsReasoning = useStatus().capture.reasoning;
   const notes = [
-    action.kind === 'message' && quoteOf(action, keepsReasoning),
+    action.kind === 'message' && quoteOf(action),
     result !== undefined && `returned ${summaryOf(result)}`,
     (input || output) && `${compact(input ?? 0)} tokens in, ${compact(output ?? 0)} out`,
     costOf(action),
@@ -125,7 +122,7 @@ function factsOf(action: ActionDetail): Fact[] {
     ['Waits for', action.waits_for],
     ['Handed to', action.to],
     ['Tool', action.tool],
-    ['Arguments', !hasContent(action, 'arguments') && action.argument_types?.join(', ').replaceAll(':', ': ')],
+    ['Arguments', action.preview === undefined && action.argument_types?.join(', ').replaceAll(':', ': ')],
     ['State written', action.state_keys?.join(', ')],
     ...Object.entries(action.state ?? {}).map(([key, value]): Fact => [key, plainText(value, 0)]),
     ['Artifacts', action.artifacts?.map(({ name }) => name).join(', ')],
@@ -154,9 +151,9 @@ function CardBody({ action }: { action: ActionDetail }) {
     isTool(action) || ['model_call', 'message', 'retrieval', 'memory'].includes(kind) || removed !== undefined;
   return (
     <div class="card-body">
-      {!absence && (
+      {hasContent(action) && (
         <div class="card-content">
-          <Content action={action} roles={CONTENT_ROLES} isTitled />
+          <Content action={action} />
         </div>
       )}
       <Facts
@@ -172,7 +169,7 @@ function CardBody({ action }: { action: ActionDetail }) {
           ],
         ]}
       />
-      {absence && couldHaveContent && (
+      {absence && !hasContent(action) && couldHaveContent && (
         <NoContent>
           {' '}
           {ABSENCE_WORDS[absence]}.{removed && ` The collector removed ${removed.join(', ')}.`}{' '}

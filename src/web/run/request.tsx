@@ -3,9 +3,11 @@ import { sessionPath, withQuery } from '../address.js';
 import { exactTime } from '../format.js';
 import { Id } from '../parts/copy.js';
 import { Facts, Panel } from '../parts/layout.js';
+import { Loaded } from '../parts/states.js';
 import { ABSENCE_WORDS, absenceIn } from './absence.js';
 import { settingFacts } from './card.js';
-import { Content, hasContent, NoContent } from './content-view.js';
+import { Incomplete, Messages, useConversation } from './content-messages.js';
+import { NoContent } from './content-view.js';
 
 const MAX_SETTINGS = 10;
 
@@ -26,20 +28,24 @@ function captureOf(actions: readonly ActionDetail[]): string | undefined {
 
 export function Request({ run }: { run: RunDetail }) {
   const calls = run.actions.filter(({ kind, outcome }) => kind === 'model_call' && outcome !== 'blocked');
-  const withInput = run.actions.filter((action) => hasContent(action, 'input'));
-  const input = withInput.find(({ kind }) => kind === 'message') ?? withInput[0];
-  const instructed = run.actions.find((action) => hasContent(action, 'system'));
+  const conversation = useConversation(run);
   return (
     <div class="columns">
       <div class="stack">
-        <Panel title="Input">
+        <Panel title="Conversation">
           <div class="panel-body">
-            {input ? (
-              <Content action={input} roles={['input']} />
-            ) : (
-              <NoContent>{ABSENCE_WORDS[absenceIn(run.actions) ?? 'not_captured']}.</NoContent>
-            )}
-            {instructed && <Content action={instructed} roles={['system']} />}
+            <Loaded answer={conversation}>
+              {(value) => (
+                <>
+                  <Incomplete of={value} />
+                  {value.parts.length > 0 ? (
+                    <Messages parts={value.parts} runId={run.id} />
+                  ) : (
+                    <NoContent>{ABSENCE_WORDS[absenceIn(run.actions) ?? 'not_captured']}.</NoContent>
+                  )}
+                </>
+              )}
+            </Loaded>
           </div>
         </Panel>
         <Panel title="Model settings">

@@ -1,12 +1,16 @@
 import type { Action, RunDetail } from '../../actions/action.js';
+import { append } from '../../actions/multimap.js';
+import type { MessagePart } from '../../conventions.js';
 import { runPath } from '../address.js';
 import { cost, count, duration, whole } from '../format.js';
 import { ActionBadge } from '../parts/badge.js';
 import { Facts, Panel } from '../parts/layout.js';
 import { LongList } from '../parts/long-list.js';
+import { Loaded } from '../parts/states.js';
 import { ABSENCE_WORDS, absenceIn } from './absence.js';
 import { tokenFacts } from './card.js';
-import { Content, hasContent, NoContent } from './content-view.js';
+import { CutShort, Incomplete, Messages, Said, useConversation } from './content-messages.js';
+import { NoContent } from './content-view.js';
 import { isTool } from './kinds.js';
 
 const RESULT_HEIGHT = 44;
@@ -22,11 +26,19 @@ function busyTime(actions: readonly Action[]): number {
   return total;
 }
 
+/** What the model said last in this run: all after the last turn of another, unless a tool had the last word. */
+function outputIn(parts: readonly MessagePart[]): MessagePart[] {
+  const end = parts.findLastIndex(({ role }) => role === 'output') + 1;
+  const start = parts.slice(0, end).findLastIndex(({ speaker, role }) => role !== 'output' || speaker === 'tool') + 1;
+  return parts.slice(start, end);
+}
+
 export function Response({ run }: { run: RunDetail }) {
   const calls = run.actions.filter(({ kind }) => kind === 'model_call');
   const tools = run.actions.filter(isTool);
-  const withOutput = run.actions.filter((action) => hasContent(action, 'output'));
-  const output = withOutput.findLast(({ kind }) => kind === 'message') ?? withOutput.at(-1);
+  const conversation = useConversation(run);
+  const byAction = new Map<string | undefined, MessagePart[]>();
+  for (const part of conversation.value?.parts ?? []) append(byAction, part.action_id, part);
   const absence = absenceIn(run.actions);
   const firstChunk = calls[0]?.time_to_first_chunk_ms;
   return (
@@ -34,12 +46,18 @@ export function Response({ run }: { run: RunDetail }) {
       <div class="stack">
         <Panel title="Output">
           <div class="panel-body">
-            {output && <Content action={output} roles={['output']} />}
-            {absence && <NoContent>{ABSENCE_WORDS[absence]}.</NoContent>}
-            {!output && !absence && <p class="soft">No answer was recorded{run.in_progress && ' yet'}.</p>}
+            <Loaded answer={conversation}>
+              {(value) => {
+                const output = outputIn(value.parts);
+                if (output.length > 0) return <Messages parts={output} runId={run.id} />;
+                if (absence) return <NoContent>{ABSENCE_WORDS[absence]}.</NoContent>;
+                return <p class="soft">No answer was recorded{run.in_progress && ' yet'}.</p>;
+              }}
+            </Loaded>
+            {conversation.value && <Incomplete of={conversation.value} />}
           </div>
         </Panel>
-        <Panel title="Tool results">
+        <Panel title="Tool calls">
           {tools.length === 0 && <p class="panel-body soft">No tool was called in this run.</p>}
           <LongList rows={tools} rowHeight={RESULT_HEIGHT}>
             {(action) => (
@@ -51,7 +69,12 @@ export function Response({ run }: { run: RunDetail }) {
                   <ActionBadge action={action} />
                   <span class="soft end">{action.duration_ms !== undefined && duration(action.duration_ms)}</span>
                 </div>
-                <Content action={action} roles={['result', 'error']} />
+                {byAction.get(action.id)?.map((part) => (
+                  <div key={part.type + part.text} class="content">
+                    <Said part={part} />
+                    <CutShort part={part} runId={run.id} />
+                  </div>
+                ))}
               </div>
             )}
           </LongList>

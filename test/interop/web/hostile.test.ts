@@ -126,7 +126,7 @@ test.each(
 });
 
 test.each([false, true])(
-  'no recording shows its reasoning or secrets, with capture.reasoning: %s',
+  'no recording shows secrets, and reasoning only if it was kept, with capture.reasoning: %s',
   async (reasoning) => {
     const { collector, page } = await startStage({ processors: { capture: { default: 'SPAN_AND_EVENT', reasoning } } });
     for (const name of captureNames) for (const request of loadCapture(name).requests) await collector.send(request);
@@ -146,7 +146,7 @@ test.each([false, true])(
       await openEverything(page);
       const text = await page.locator('main').textContent();
       expect(
-        SECRETS.filter((secret) => text.includes(secret)),
+        SECRETS.filter((secret) => text.includes(secret) && !(reasoning && secret === 'CANARY_THOUGHT')),
         `${service} ${id}`,
       ).toEqual([]);
       await expectInert(page);
@@ -154,6 +154,7 @@ test.each([false, true])(
     }
     expect(thoughtsKept > 0).toBe(reasoning);
     expect(everything).toContain('CANARY_');
+    expect(everything.includes('CANARY_THOUGHT')).toBe(reasoning);
   },
   600_000,
 );

@@ -133,6 +133,7 @@ export const openTabOf = (page, name) =>
 /** Opens every card, then every folded text. */
 export async function openEverything(page) {
   for (const selector of ['.card-toggle', '.folded > button']) {
+    await page.waitForFunction(() => !document.querySelector('.card-body .loading'));
     await page.locator(`${selector}[aria-expanded=false]`).evaluateAll(async (buttons) => {
       for (const button of buttons) {
         button.click();
