@@ -97,7 +97,7 @@ test('a collector that hangs is not live', async () => {
 });
 
 test('an alert is acknowledged, and an escalation closed with a name and a note', async () => {
-  const { collector, page, sees } = await open();
+  const { collector, page, sees } = await open(PHONE);
   await page.goto('/alerts?status=firing&agent=flaky');
   await page.getByRole('button', { name: 'Acknowledge' }).click();
   await page.getByLabel('Your name').fill('Ada');

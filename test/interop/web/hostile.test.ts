@@ -79,7 +79,9 @@ async function expectInert(page) {
       .map((link) => link.href)
       .filter((href) => {
         const { origin, pathname } = new URL(href);
-        return origin !== location.origin || !/^\/(|runs|sessions|alerts|(runs|sessions)\/[^/]+)$/.test(pathname);
+        return (
+          origin !== location.origin || !/^\/(|runs|sessions|alerts|escalations|(runs|sessions)\/[^/]+)$/.test(pathname)
+        );
       }),
     linksInContent: document.querySelectorAll('.recorded *').length,
     overflow: document.documentElement.scrollWidth > document.documentElement.clientWidth,
@@ -114,6 +116,7 @@ test.each(
     '/runs',
     '/sessions',
     '/alerts',
+    '/escalations',
     `/runs?${new URLSearchParams({ user: text })}`,
   ]) {
     await page.goto(path);
