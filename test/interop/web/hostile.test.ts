@@ -18,7 +18,7 @@ import {
 
 const TEXTS = {
   markup: `"'><img src=/planted onerror=alert(1)><script>alert(2)</script><a href=/planted>x</a>`,
-  markdown: '![x](/planted) [y](javascript:alert(3)) **z** {{7*7}} /planted?a=1&b=%zz#c\\..',
+  markdown: '![x](/planted) [y](javascript:alert(3)) **z** {{7*7}} /planted?&b=%zz#c\\..',
   'a name that objects have': '__proto__',
   'reordering and length': `\u202eright-to-left${'W'.repeat(230)}`,
 };
