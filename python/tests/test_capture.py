@@ -1,5 +1,6 @@
 """Capture on failure and on demand."""
 
+import asyncio
 import json
 from contextlib import suppress
 
@@ -227,3 +228,40 @@ async def test_a_capture_starts_and_ends_within_a_run(telemetry, collector):
     await Chat(agent(*turns, "Done", tools=[look, switch]), [plugin]).say()
     sent = [word for word in (b"before", b"during", b"after") if word in telemetry.bytes.lower()]
     assert sent == [b"during"]
+
+
+@pytest.mark.parametrize(("user", "is_later"), [("bob", False), ("user", True)])
+async def test_a_failure_sends_no_good_run_of_another_user_or_a_later_time(
+    telemetry, user, is_later
+):
+    plugins, has_failed, tasks = [AgentcolPlugin(capture_on_failure=True)], asyncio.Event(), []
+
+    async def serve():
+        if is_later:
+            await has_failed.wait()
+        await Chat(agent("Fine", name="other"), plugins, user=user).say("GOOD")
+
+    async def start_worker():
+        tasks.append(asyncio.create_task(serve()))
+        if not is_later:
+            await tasks[0]
+
+    with pytest.raises(ValueError, match="broken"):
+        root = agent(call("start_worker"), ValueError("broken"), tools=[start_worker])
+        await Chat(root, plugins).say("FAILED")
+    has_failed.set()
+    await tasks[0]
+    assert b"FAILED" in telemetry.bytes
+    assert b"GOOD" not in telemetry.bytes
+
+
+async def test_a_run_that_its_caller_aborts_sends_no_content(telemetry):
+    signal = asyncio.Event()
+
+    async def wait():
+        signal.set()
+        await asyncio.Future()
+
+    chat = Chat(agent(call("wait"), tools=[wait]), [AgentcolPlugin(capture_on_failure=True)])
+    await chat.say("CANARY", abort_signal=signal)
+    assert b"CANARY" not in telemetry.bytes

@@ -1,17 +1,14 @@
 """The budget guard and `send_event`."""
 
-import asyncio
 import json
-from contextlib import aclosing, asynccontextmanager
-from unittest.mock import AsyncMock
 
 import pytest
-from google.adk.agents import LiveRequestQueue, LlmAgent, LoopAgent
-from google.adk.models.base_llm_connection import BaseLlmConnection
+from google.adk.agents import LoopAgent
+from google.adk.events import Event
 from google.adk.tools import AgentTool
-from google.genai import types
+from google.adk.workflow import Workflow
 from opentelemetry import trace
-from scripted import MODE, OUTCOME, Chat, ScriptedModel, agent, call
+from scripted import MODE, OUTCOME, Chat, agent, call
 from stand_in import listed
 
 from agentcol import AgentcolPlugin, send_event
@@ -68,28 +65,21 @@ async def test_a_pause_of_the_session_reaches_an_agent_tool(telemetry, collector
     assert inner.model.turns == ["Inner"]
 
 
-async def test_a_pause_keeps_a_live_runs_message_from_the_model(telemetry, collector):
-    sent = []
+async def test_a_pause_ends_a_cycle_in_a_workflow(telemetry, collector, schema):
+    await collector.lists(pauses=[listed("agent", "helper", reason="paused_by_operator")])
+    rounds = []
 
-    async def receive():
-        yield await asyncio.Future()
+    def review():
+        rounds.append(1)
+        return Event(route="again" if len(rounds) < 5 else "done")
 
-    class LiveModel(ScriptedModel):
-        @asynccontextmanager
-        async def connect(self, llm_request):
-            connection = AsyncMock(BaseLlmConnection, receive=receive)
-            sent.append(connection.send_content)
-            yield connection
-
-    await collector.lists(pauses=[listed("agent", "voice", reason="paused_by_operator")])
-    requests = LiveRequestQueue()
-    requests.send_content(types.UserContent("Hello"))
-    runner = guarded(LlmAgent(name="voice", model=LiveModel(turns=[]))).runner
-    live = runner.run_live(user_id="user", session_id="session", live_request_queue=requests)
-    async with aclosing(live) as events:
-        assert (await anext(events)).error_code == "AGENT_PAUSED"
-    assert [send.call_count for send in sent] == [0]
-    assert telemetry.one("model_call scripted")[OUTCOME] == "blocked"
+    writer = agent()
+    edges = [("START", writer, review), (review, {"again": writer})]
+    events = await guarded(Workflow(name="flow", edges=edges)).say()
+    codes = [event.error_code for event in events if event.error_code]
+    assert codes == ["AGENT_PAUSED", "AGENT_PAUSED", "INVOCATION_ABORTED"]
+    assert len(rounds) == 1
+    assert all(span.status.is_ok for span in telemetry.spans)
 
 
 async def test_a_run_that_is_sampled_out_is_guarded(telemetry, collector):

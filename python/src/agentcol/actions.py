@@ -1,4 +1,4 @@
-"""Sends an action that has no duration as a short span of its own."""
+"""Sends an action for which ADK makes no span."""
 
 from collections.abc import Mapping
 
@@ -18,6 +18,7 @@ def record(
     content: Mapping[str, object] | None = None,
     *,
     target: str | None = None,
+    start_ns: int | None = None,
 ) -> None:
     run = step.run
     span = _tracer.start_span(
@@ -25,6 +26,7 @@ def record(
         trace.set_span_in_context(trace.NonRecordingSpan(step.span_context))
         if step.span_context.is_valid
         else None,
+        start_time=start_ns,
     )
     try:
         # Set after the start, when the span processor has stamped the run that is current.

@@ -14,6 +14,10 @@ AGENT = "gen_ai.agent.name"
 ERROR_TYPE = "error.type"
 
 REQUEST_MODEL = "gen_ai.request.model"
+INPUT_TOKENS = "gen_ai.usage.input_tokens"
+OUTPUT_TOKENS = "gen_ai.usage.output_tokens"
+CACHED_TOKENS = "gen_ai.usage.cache_read.input_tokens"
+REASONING_TOKENS = "gen_ai.usage.reasoning.output_tokens"
 TIME_TO_FIRST_CHUNK = "gen_ai.response.time_to_first_chunk"
 
 TOOL = "gen_ai.tool.name"

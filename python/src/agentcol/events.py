@@ -20,6 +20,8 @@ _REQUESTS = {
 }
 # ADK's tool for leaving a LoopAgent sets `escalate`, though nothing is raised to anyone.
 _EXIT_LOOP = "exit_loop"
+# The `error_code` that ends a run which its caller has cancelled. That is no failure.
+_ABORTED = "INVOCATION_ABORTED"
 
 
 def record_user_event(
@@ -38,7 +40,7 @@ def record_agent_event(step: Step, event: Event, tracked: Collection[str]) -> No
         _record_changes(step, event, tracked)
         return
     # An agent that goes on after an error has recovered.
-    if event.error_code or event.content:
+    if (event.error_code or event.content) and event.error_code != _ABORTED:
         step.run.ends_in_error = bool(event.error_code)
     if event.content and not step.run.is_live:
         _record_override(step, event)

@@ -29,10 +29,12 @@ class HeldContent:
 
     def __init__(self, outer: "HeldContent | None") -> None:
         """`outer` is that of the run in which this one started."""
-        self._outer = outer
+        # A task that a run has left behind keeps its context, and may serve any number of runs.
+        self._outer: HeldContent | None = outer if outer and not outer._has_ended else None
         self._pieces: deque[ActionContent] = deque()
         self._size = 0
-        self._has_dropped = self._has_ended = False
+        self._has_dropped = False
+        self._has_ended: bool = False
         self._trigger: str | None = None
 
     def add(self, piece: ActionContent) -> None:

@@ -18,12 +18,13 @@ from opentelemetry import trace
 
 from agentcol import adk_private, conventions
 from agentcol.actions import blocked, reason_text, record
-from agentcol.budget import refuse_if_paused
+from agentcol.budget import close_if_paused, refuse_if_paused, stop_after_refusal
 from agentcol.content import is_wanted, send_or_hold
 from agentcol.events import record_agent_event, record_user_event
 from agentcol.harmless import harmless
 from agentcol.held import HeldContent
 from agentcol.history import OwnMessages
+from agentcol.live import record_live_call
 from agentcol.messages import request_content, response_content
 from agentcol.mode import RunTelemetry
 from agentcol.on_demand import learn_captures
@@ -99,7 +100,7 @@ class AgentcolPlugin(BasePlugin):
             user_id=invocation.session.user_id,
             agent=invocation.agent.name if invocation.agent else invocation.app_name,
             is_live=invocation.live_request_queue is not None,
-            outer=outer,
+            outer=outer if outer and outer.user_id == invocation.session.user_id else None,
             forbids_more=telemetry.forbids_more or (outer is not None and outer.forbids_more),
         )
         if run.mode != "NO_CONTENT" and invocation.session.events:
@@ -107,7 +108,7 @@ class AgentcolPlugin(BasePlugin):
         if run.mode == "NO_CONTENT" and not run.forbids_more:
             run.on_demand = self._capture_on_demand
             if self._capture_on_failure:
-                run.held = HeldContent(outer.held if outer else None)
+                run.held = HeldContent(run.outer.held if run.outer else None)
         return run
 
     async def on_user_message_callback(
@@ -143,8 +144,18 @@ class AgentcolPlugin(BasePlugin):
     async def on_event_callback(
         self, *, invocation_context: InvocationContext, event: Event
     ) -> None:
-        if event.partial:
-            return
+        if not event.partial:
+            await self._record_event(invocation_context, event)
+        with harmless():
+            run = self._root(invocation_context).run
+            if step := run.agent_of(event):
+                if run.is_live:
+                    record_live_call(step, event)
+                if self._guard_budget:
+                    stop_after_refusal(step, invocation_context, event)
+                    await close_if_paused(step, invocation_context)
+
+    async def _record_event(self, invocation_context: InvocationContext, event: Event) -> None:
         with harmless():
             root = self._root(invocation_context)
             run = root.run
@@ -154,7 +165,7 @@ class AgentcolPlugin(BasePlugin):
             if event.author == "user":
                 record_user_event(root, event, invocation_context.session.events, self._tracked)
                 return
-            step = run.agents.get((event.author, event.branch))
+            step = run.agent_of(event)
             if step is None and event.author == _HALTED_RUN_AUTHOR and not event.node_info.path:
                 step = root
                 block = root.block = root.block or Block("before_run_callback")
@@ -174,6 +185,8 @@ class AgentcolPlugin(BasePlugin):
             run.agents[agent.name, invocation.branch] = step
             adopt(span, step)
             bind_context(step)
+            if self._guard_budget and step.awaits_model:
+                await close_if_paused(step, invocation)
 
     async def before_model_callback(
         self, *, callback_context: CallbackContext, llm_request: LlmRequest

@@ -10,6 +10,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from weakref import WeakKeyDictionary, WeakValueDictionary
 
+from google.adk.events import Event
 from google.adk.models.llm_request import LlmRequest
 from google.genai import types
 from opentelemetry import context, trace
@@ -35,7 +36,7 @@ class Run:
     user_id: str
     agent: str
     is_live: bool
-    # The run in which this one started, as an AgentTool's does.
+    # The same user's run in which this one started, as an AgentTool's does.
     outer: "Run | None"
     # Whether this run, or one around it, rules out capture on failure and on demand.
     forbids_more: bool
@@ -49,6 +50,8 @@ class Run:
     salt: bytes = field(default_factory=lambda: secrets.token_bytes(16))
     # The ids of tool calls that asked for a handoff, by target, until their event arrives.
     handoff_calls: dict[str, str] = field(default_factory=dict)
+    # The agents whose model call a pause has refused.
+    refused_agents: set[str] = field(default_factory=set)
     # The running agents, by name and branch.
     agents: WeakValueDictionary[tuple[str, str | None], "Step"] = field(
         default_factory=WeakValueDictionary
@@ -57,6 +60,14 @@ class Run:
     @property
     def outermost(self) -> "Run":
         return self.outer.outermost if self.outer else self
+
+    def agent_of(self, event: Event) -> "Step | None":
+        if self.is_live and event.branch is None:
+            # A live model's events name no branch.
+            return next(
+                (step for step in self.agents.values() if step.author == event.author), None
+            )
+        return self.agents.get((event.author, event.branch))
 
     def end(self, has_raised: bool) -> None:
         if self.held:
@@ -111,6 +122,10 @@ class Step:
     # What ADK's span for this step gains as it ends; ADK writes most of its own only then.
     amendments: Attributes = field(default_factory=dict)
     was_overridden: Callable[[], bool] = bool
+    # In a live run: the model's current turn, and the time of the last poll that the guard read.
+    answering_since_ns: int | None = None
+    has_turn_ended: bool = False
+    checked_poll: float = 0
 
     def reach_model(self) -> None:
         """The callbacks have let the request through, so its messages are final."""
