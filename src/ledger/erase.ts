@@ -9,6 +9,7 @@ import { toName } from '../otlp/name.js';
 import { errorCode } from '../queue/files.js';
 import { traceIdOf } from './columns.js';
 import type { Context } from './context.js';
+import { invocationMark } from './head/arrivals.js';
 import { readChunks } from './head/chunk.js';
 import { NO_ADDITIONS, toFamilies } from './head/families.js';
 import type { Head } from './head/open-traces.js';
@@ -41,6 +42,9 @@ interface Names {
 
 /** Erased traces are listed under this hash of their subject, so that a second request can name them again. */
 const subjectHash = (name: string, isUser: boolean): number => hashText(name, Number(isUser));
+
+/** For the marks that are no trace ids, and so no part of an erasure's answer. */
+const NO_SUBJECT = -1;
 
 interface Found {
   /** The ids of the traces that name a subject, each with that subject's hash. */
@@ -132,7 +136,10 @@ export function createEraser(context: Context, head: Head, forgets: readonly For
     const ofRows = [...marks.keys()].flatMap((id) => sessions.get(id) ?? []);
     const sessionIds = [...new Set(sessionsIn(traces.flatMap(observationsOf)).concat(ofRows))];
     await store.erase(sql, traces);
-    const rows = [...marks].map(([id, subject]) => [id, subject, Math.ceil(now())]);
+    const invocations = new Set(traces.flatMap(observationsOf).flatMap(({ invocation }) => invocation ?? []));
+    const rows = [...marks, ...[...invocations].map((id) => [invocationMark(id), NO_SUBJECT] as const)].map(
+      ([id, subject]) => [id, subject, Math.ceil(now())],
+    );
     await sql.insert('erased', ['trace_id', 'subject', 'erased_at'], rows, 'ON CONFLICT DO NOTHING');
     await saveMoves(sql, { sessionIds, revisions }, [], storage.final_steps);
     // A session in which an erased user took part is theirs too, but a session that is erased takes no other along.

@@ -211,4 +211,19 @@ export function feedbackTests(start) {
     expect((await ledger.summary()).scores.n).toMatchObject({ count: 1, avg: 2 });
     expect(await ledger.database.all('SELECT 1 FROM waiting_feedback')).toEqual([]);
   });
+
+  test('is not kept when it first comes after its run was erased', async () => {
+    const started = await start();
+    const { ledger } = started;
+    const hers = failedRun('hers');
+    await started.send(hers.spans);
+    expect((await ledger.erase({ users: ['ann'] })).traceIds).toEqual([hers.id]);
+    await rate(
+      started,
+      ['hers', 'to-come'].map((run_id) => ({ run_id, name: 'n', score: 0 })),
+    );
+    expect(await ledger.database.all('SELECT invocation_id FROM waiting_feedback')).toEqual([
+      { invocation_id: 'to-come' },
+    ]);
+  });
 }

@@ -1,4 +1,6 @@
 // What a commit brings, by trace.
+import { hash } from 'node:crypto';
+import { invocationOf, isFeedback } from '../../actions/feedback.js';
 import { append } from '../../actions/multimap.js';
 import type { Observation } from '../../actions/observation.js';
 import type { QueuedBatch } from '../../otlp/batch.js';
@@ -47,12 +49,20 @@ export function keepOnly(arrival: Arrival, kept: readonly Observation[]): void {
   arrival.observations = kept;
 }
 
+/** How an erased run's invocation id is listed among the erased traces, for feedback that names the run by it alone. */
+export const invocationMark = (invocation: string): string => `invocation:${hash('sha256', invocation)}`;
+
+function marksOf({ key, observations }: Arrival): string[] {
+  if (!observations.every(isFeedback)) return [key];
+  return [key, ...observations.flatMap((feedback) => invocationOf(feedback) ?? []).map(invocationMark)];
+}
+
 export async function withoutErased(sql: Sql, arrivals: readonly Arrival[]): Promise<readonly Arrival[]> {
   if ((await sql.all('SELECT 1 FROM erased LIMIT 1')).length === 0) return arrivals;
-  const ids = arrivals.map(({ key }) => key);
+  const ids = [...new Set(arrivals.flatMap(marksOf))];
   const rows = await sql.all<{ trace_id: string }>('SELECT trace_id FROM erased WHERE trace_id IN (?)', [ids]);
   const erased = new Set(rows.map((row) => row.trace_id));
-  return arrivals.filter(({ key }) => !erased.has(key));
+  return arrivals.filter((arrival) => !marksOf(arrival).some((mark) => erased.has(mark)));
 }
 
 /** Splits what has come for very large traces among their parts. */
