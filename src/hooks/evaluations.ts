@@ -32,7 +32,7 @@ export function recordEvaluation(evaluation: Evaluation): void {
   else if (!early.get(scope.run)?.push([scope, evaluation])) emitEvaluation(scope, evaluation);
 }
 
-/** Says that the run does more than score, so its evaluations are its own. */
+/** Says that the run does an agent's work, so its evaluations are its own. An HTTP or database call is no such work. */
 export function noteActivity(run: Run): void {
   const held = early.get(run);
   if (held === undefined) return;

@@ -2,7 +2,7 @@
 import { context, INVALID_SPAN_CONTEXT, trace } from '@opentelemetry/api';
 import { ATTR } from '../conventions.js';
 import * as actions from './actions.js';
-import { recordEvaluation } from './evaluations.js';
+import { noteActivity, recordEvaluation } from './evaluations.js';
 import { safely } from './safely.js';
 import { newRun, type Scope, scopeIn } from './scope.js';
 
@@ -12,7 +12,11 @@ function outsideAnyRun(): Scope {
 }
 
 function record(write: (scope: Scope) => void): void {
-  safely(() => write(scopeIn(context.active()) ?? outsideAnyRun()));
+  safely(() => {
+    const scope = scopeIn(context.active()) ?? outsideAnyRun();
+    noteActivity(scope.run);
+    write(scope);
+  });
 }
 
 export function userMessage(content: unknown): void {

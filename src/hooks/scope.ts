@@ -69,13 +69,15 @@ export function newRun(identity: RunIdentity): Run {
   const mode = modeOf(runConfig);
   const isForbidden = outer?.forbidsMore === true || forbidsMore(runConfig);
   const mayCaptureMore = mode === 'NO_CONTENT' && !isForbidden;
+  const isSameUser = user === undefined || user === outer?.user;
   return {
     id,
     session,
     user,
     mode,
     forbidsMore: isForbidden,
-    held: mayCaptureMore && captureOnFailure === true ? new HeldContent(outer?.held) : undefined,
+    held:
+      mayCaptureMore && captureOnFailure === true ? new HeldContent(isSameUser ? outer?.held : undefined) : undefined,
     onDemand: mayCaptureMore && captureOnDemand === true,
     trackState: trackState ?? DEFAULT_TRACK_STATE,
     tracer: trace.getTracer(HOOKS_SCOPE),

@@ -178,11 +178,15 @@ function describeRequest(span: ModelSpan, context: InvocationContext, request: L
   span.captureRequest(request.config?.systemInstruction, newMessages(context));
 }
 
-async function refuseIfPaused(span: AdkSpan, { actions }: CallbackContext): Promise<LlmResponse | undefined> {
+async function refuseIfPaused(span: AdkSpan, context: CallbackContext): Promise<LlmResponse | undefined> {
   const pause = await findPause(span);
   if (!pause) return undefined;
   span.blockedBy = pause;
   // Nothing else ends a LoopAgent, which would ask again at once.
-  actions.escalate = true;
-  return pausedResponse(pause);
+  context.actions.escalate = true;
+  const key = `${context.invocationContext.invocationId} ${span.agent}`;
+  const isRepeat = span.run.refused.has(key);
+  span.run.refused.add(key);
+  // A Workflow takes the text for the agent's output and goes on, so only a refusal without one ends a cycle.
+  return { ...pausedResponse(pause), ...(isRepeat && { content: undefined }) };
 }

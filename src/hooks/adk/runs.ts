@@ -19,7 +19,7 @@ export function activeAdkSpan(): AdkSpan | undefined {
 
 function newAdkRun(plugin: Plugin, { invocationId, session, runConfig }: InvocationContext): AdkRun {
   const run = newRun({ ...plugin.options, id: invocationId, session: session.id, user: session.userId, runConfig });
-  return { ...run, plugin, reasons: new Map(), handoffCalls: new Map(), echoes: new Map() };
+  return { ...run, plugin, reasons: new Map(), handoffCalls: new Map(), echoes: new Map(), refused: new Set() };
 }
 
 /** Takes charge of the active span, ADK's `invocation`. */

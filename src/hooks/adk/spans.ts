@@ -22,6 +22,8 @@ export interface AdkRun extends Run {
   readonly handoffCalls: Map<string, string | undefined>;
   /** Changes that were recorded, and that ADK will report once more. */
   readonly echoes: Map<string, unknown>;
+  /** The agents whose model call a pause has refused, each with its invocation's id. */
+  readonly refused: Set<string>;
 }
 
 export class AdkSpan implements Scope {

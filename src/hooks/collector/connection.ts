@@ -2,6 +2,7 @@
 import { basename } from 'node:path';
 import { context, createContextKey, ROOT_CONTEXT } from '@opentelemetry/api';
 import { ATTR } from '../../conventions.js';
+import { resourceValue } from '../sdk/resource.js';
 import { pairsIn, variable } from '../variables.js';
 
 export interface ConnectionOptions {
@@ -28,7 +29,7 @@ export function serviceName(): string {
   return (
     given.serviceName ??
     variable('OTEL_SERVICE_NAME') ??
-    pairsIn('OTEL_RESOURCE_ATTRIBUTES')[ATTR.service] ??
+    resourceValue(ATTR.service) ??
     `unknown_service:${basename(process.argv0)}`
   );
 }

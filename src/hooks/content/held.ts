@@ -25,8 +25,11 @@ export class HeldContent {
   private hasEnded = false;
   private trigger: CaptureTrigger | undefined;
 
-  /** `outer` is that of the run in which this one started. */
-  constructor(private readonly outer: HeldContent | undefined) {}
+  /** `outer` is that of the same user's run in which this one started. */
+  constructor(private readonly outer: HeldContent | undefined) {
+    // A task that a run has left behind keeps its context, and may serve any number of runs.
+    if (outer?.hasEnded) this.outer = undefined;
+  }
 
   add(piece: ActionContent): void {
     if (this.trigger) sendContent(piece, MODE, this.trigger);

@@ -56,7 +56,7 @@ function enter(span: OpenSpan, context: Context): void {
   const parent = scopeIn(context);
   const isAdk = span.instrumentationScope.name === ADK_SCOPE;
   if (!parent && !isAdk) return;
-  if (parent) noteActivity(parent.run);
+  if (parent && (isAdk || isGenAi(span.attributes))) noteActivity(parent.run);
   if (isAdk) Object.assign(span, { startTime: toHrTime(now()) });
   if (isAdk && parent?.adopt?.(span, span.name)) return;
   const run = parent?.run ?? newRun({});
@@ -85,6 +85,8 @@ function leave(span: EndedSpan): void {
   withhold(span.attributes, inSpan);
   for (const { name, attributes } of span.events) if (attributes) withhold(attributes, inEvents, name);
   if (span.instrumentationScope.name === ADK_SCOPE || isGenAi(span.attributes)) {
+    // Some libraries say only now that the span is an agent's work.
+    if (run) noteActivity(run);
     withholdErrorText(span, inSpan, inEvents);
   }
 }

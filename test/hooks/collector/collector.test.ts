@@ -2,7 +2,7 @@ import { hash } from 'node:crypto';
 import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { text } from 'node:stream/consumers';
-import { LoopAgent } from '@google/adk';
+import { createEvent, LoopAgent, node, Workflow } from '@google/adk';
 import { afterAll, beforeAll, beforeEach, describe, expect, onTestFinished, test, vi } from 'vitest';
 import { ATTR } from '../../../src/conventions.js';
 import { AgentcolPlugin, AgentPausedError, createHooks, sendEvent } from '../../../src/hooks/index.js';
@@ -85,6 +85,21 @@ describe('the budget guard', () => {
       ['agent', undefined],
       ['model_call', 'blocked'],
     ]);
+  });
+
+  test('ends a cycle in an ADK workflow', async () => {
+    let rounds = 0;
+    const writer = agent('spender', () => say('Again.'));
+    const review = node(() => createEvent({ route: ++rounds < 5 ? 'again' : 'done' }), { name: 'review' });
+    const edges = [
+      ['START', writer, review],
+      [review, { again: writer }],
+    ];
+    const plugins = [new AgentcolPlugin({ guardBudget: true })];
+    const { send } = await converse(new Workflow({ name: 'flow', edges }), { plugins });
+
+    await expect(send()).rejects.toThrow('AGENT_PAUSED');
+    expect(rounds).toBe(1);
   });
 
   test('lets the agent carry on when the collector is gone', async () => {

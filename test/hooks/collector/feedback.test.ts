@@ -1,5 +1,6 @@
 import { trace } from '@opentelemetry/api';
 import { expect, onTestFinished, test, vi } from 'vitest';
+import { ATTR } from '../../../src/conventions.js';
 import { createHooks, record, sendFeedback } from '../../../src/hooks/index.js';
 import { startTestCollector } from '../../support/collector.js';
 import { useWire } from '../wire.js';
@@ -70,15 +71,23 @@ test('an evaluation outside a run warns, makes no run, and reaches a run of the 
 
 test.each([undefined, 'desk'])('a run of agent %s that only scores is feedback on its invocation id', async (agent) => {
   const { api, deliver } = await start();
-  await hooks.run({ agent, invocationId: 'e-1' }, () => record.evaluation({ name: 'thumbs', score: 0 }));
+  await hooks.run({ agent, invocationId: 'e-1', user: 'ann', session: 's' }, () => {
+    const attributes = { 'db.system.name': 'postgresql' };
+    trace.getTracer('pg').startSpan('INSERT votes', { attributes }).end();
+    record.evaluation({ name: 'thumbs', score: 0 });
+  });
   await deliver();
   await expect.poll(async () => (await api('runs')).runs).toMatchObject([{ outcome: 'error', scores: [{ score: 0 }] }]);
   expect(await api('summary')).toMatchObject({ runs: 1, run_errors: 1 });
 });
 
 test('a run that scores first and then works keeps its evaluation', async () => {
-  const { api, deliver } = await start();
-  const works = [() => hooks.tool({ name: 'lookup' }, () => {}), () => trace.getTracer('app').startSpan('chat').end()];
+  const { api, deliver, warnings } = await start();
+  const works = [
+    () => hooks.tool({ name: 'lookup' }, () => {}),
+    () => trace.getTracer('app').startSpan('chat').setAttribute(ATTR.operation, 'chat').end(),
+    () => record.agentMessage('Hello'),
+  ];
   for (const [index, work] of works.entries()) {
     await hooks.run({ agent: 'desk', invocationId: `own-${index}` }, () => {
       record.evaluation({ name: 'risk', score: index });
@@ -86,5 +95,6 @@ test('a run that scores first and then works keeps its evaluation', async () => 
     });
   }
   await deliver();
-  await expect.poll(() => api('summary')).toMatchObject({ runs: 3, scores: { risk: { count: 2 } } });
+  await expect.poll(() => api('summary')).toMatchObject({ runs: 4, scores: { risk: { count: 3 } } });
+  expect(warnings()).not.toContain('sent as feedback');
 });

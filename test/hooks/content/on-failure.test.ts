@@ -1,4 +1,5 @@
-import { AgentTool } from '@google/adk';
+import { AsyncResource } from 'node:async_hooks';
+import { AgentTool, node, Workflow } from '@google/adk';
 import { describe, expect, test, vi } from 'vitest';
 import { ATTR, CONTENT } from '../../../src/conventions.js';
 import { AgentcolPlugin, block, createHooks, record } from '../../../src/hooks/index.js';
@@ -25,6 +26,18 @@ describe('the wrappers', () => {
   const fail = () => Promise.reject(new Error('CANARY error'));
   const failing = (options, before) =>
     expect(hooks.run(options, () => before().then(fail))).rejects.toThrow('CANARY error');
+
+  test("a failure sends no good run of another user, nor one that starts later in the failed run's context", async () => {
+    const good = (user) => hooks.run({ user }, () => work('GOOD'));
+    let later;
+    await failing({ user: 'ann' }, async () => {
+      later = AsyncResource.bind(() => good('ann'));
+      await Promise.all([good('bob'), work('BAD')]);
+    });
+    await later();
+    expect(await wire.text()).toContain('BAD');
+    expect(await wire.text()).not.toContain('GOOD');
+  });
 
   test('a good run sends nothing, though a tool failed in it and runs beside it fail', async () => {
     await Promise.all([
@@ -148,4 +161,14 @@ describe('ADK', () => {
     expect(await wire.actions('tool_call')).toMatchObject([{ [ATTR.outcome]: 'error' }]);
     expect(await wire.text()).not.toContain('CANARY');
   });
+});
+
+test('an ADK workflow whose function throws has failed', async () => {
+  const broken = node(() => Promise.reject(new RangeError('no')), { name: 'broken' });
+  const flow = new Workflow({ name: 'flow', edges: [['START', agent('a', [say('Hi')]), broken]] });
+  const { send } = await converse(flow, { plugins: [new AgentcolPlugin({ captureOnFailure: true })] });
+  await expect(send('CANARY')).rejects.toThrow('no');
+
+  expect(await wire.actions('run')).toMatchObject([{ [ATTR.outcome]: 'error' }]);
+  expect(await wire.text()).toContain('CANARY');
 });
