@@ -16,6 +16,8 @@ const STATUSES: Record<FailureCause, { readonly http: number; readonly grpc: num
   unavailable: { http: 503, grpc: 14 }, // UNAVAILABLE
 };
 
+export const FAILURE_CAUSES = Object.keys(STATUSES) as FailureCause[];
+
 const RETRY_SECONDS = 1;
 
 export interface Failure {

@@ -36,7 +36,7 @@ export function createTelemetry({ log, registry }: Observability): Telemetry {
     new Counter({ name, help, labelNames, collect, registers: [registry] });
   counter('agentcol_processed_records_total', 'Records that passed the privacy boundary.', ['signal'], function () {
     this.reset();
-    for (const signal of SIGNALS) if (acceptedRecords[signal] > 0) this.inc({ signal }, acceptedRecords[signal]);
+    for (const signal of SIGNALS) this.inc({ signal }, acceptedRecords[signal]);
   });
   const rejected = counter('agentcol_rejected_records_total', 'Invalid records that were left out.', ['signal']);
   counter('agentcol_removed_values_total', 'Values removed or masked, by cause.', ['service', 'detector'], function () {

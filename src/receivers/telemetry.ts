@@ -1,14 +1,19 @@
 import { Counter, Gauge } from 'prom-client';
-import type { Failure } from '../net/statuses.js';
+import { FAILURE_CAUSES, type Failure } from '../net/statuses.js';
 import type { Observability } from '../observability.js';
 import { traceOf } from '../observability.js';
-import type { Signal } from '../otlp/batch.js';
+import { SIGNALS, type Signal } from '../otlp/batch.js';
 import type { InFlightLimit } from './in-flight.js';
 
 const LOG_INTERVAL_MS = 10_000;
 
 export type Transport = 'http' | 'grpc';
 export type SignalLabel = Signal | 'events' | 'feedback' | 'other';
+
+const SIGNAL_LABELS: Record<Transport, readonly SignalLabel[]> = {
+  http: [...SIGNALS, 'events', 'feedback', 'other'],
+  grpc: SIGNALS,
+};
 
 export interface ReceiverTelemetry {
   accepted(transport: Transport, signal: SignalLabel, bytes: number): void;
@@ -36,6 +41,9 @@ export function createTelemetry(inFlight: InFlightLimit, { log, registry }: Obse
     labelNames: [...labelNames, 'reason'],
     registers,
   });
+  // A series that starts at zero lets `increase()` see its first step.
+  for (const [transport, signals] of Object.entries(SIGNAL_LABELS))
+    for (const signal of signals) for (const reason of FAILURE_CAUSES) refusals.inc({ transport, signal, reason }, 0);
   new Gauge({
     name: 'agentcol_receiver_in_flight_bytes',
     help: 'The size of the requests that are not yet answered.',
