@@ -11,6 +11,9 @@ const familyOf = (address: string) => (isIPv6(address) ? 'ipv6' : 'ipv4');
 const textOf = (header: string | string[] | undefined): string =>
   Buffer.from(String(header ?? ''), 'latin1').toString();
 
+/** A list is searched and not split, since proxies do not escape the commas in a name such as `CN=Sales,OU=Groups`. */
+const delimited = (list: string): string => `,${list.split(',').map((part) => part.trim())},`;
+
 /** Gives the user whom the proxy names, if it names one. Throws a `Refusal` if anyone else names one. */
 export function createProxyIdentity(
   settings: ProxySettings | undefined,
@@ -24,9 +27,10 @@ export function createProxyIdentity(
     if (name === '') return undefined;
     if (!trusted.check(remoteAddress, familyOf(remoteAddress)))
       throw new Refusal('forbidden', `${remoteAddress} may not name a user, since it is not in access.proxy.addresses`);
-    const groups = textOf(headers[settings.groups_header]).split(',');
-    const own = new Set([EVERY_USER, ...groups.map((group) => group.trim())]);
-    const grants = Object.entries(settings.groups).flatMap(([group, grant]) => (own.has(group) ? grant : []));
+    const own = delimited(`${EVERY_USER},${textOf(headers[settings.groups_header])}`);
+    const grants = Object.entries(settings.groups).flatMap(([group, grant]) =>
+      own.includes(delimited(group)) ? grant : [],
+    );
     return { ...callerOf(name, grants), via_proxy: true };
   };
 }

@@ -16,6 +16,8 @@ import { endingNow } from './queries.js';
 import type { Call, Route } from './route.js';
 
 const MAX_BODY_BYTES = 64 * 1024;
+/** Behind a sign-on proxy, a user with many groups has a cookie and a list of them that outgrow Node's 16 kB. */
+const HEADER_LIMIT = { maxHeaderSize: 128 * 1024 };
 const MAX_ID_LENGTH = 4096;
 const MAX_LISTED_FAULTS = 10;
 const REQUEST_TIMEOUT_MS = 30_000;
@@ -114,7 +116,7 @@ export async function createServer(
     throw new Error('routes are checked with zod');
   };
   const app: FastifyInstance = fastify({
-    ...(ui.tls && { https: serverTlsOptions(ui.tls) }),
+    ...(ui.tls ? { https: { ...serverTlsOptions(ui.tls), ...HEADER_LIMIT } } : { http: HEADER_LIMIT }),
     bodyLimit: MAX_BODY_BYTES,
     requestTimeout: REQUEST_TIMEOUT_MS,
     routerOptions: { maxParamLength: MAX_ID_LENGTH, ignoreTrailingSlash: true },

@@ -46,7 +46,7 @@ export function createAuthorizer(tokens: readonly TokenSettings[], side: Side, w
       if (caller.roles.includes(role)) return caller;
       throw new Refusal(
         'forbidden',
-        `${caller.via_proxy ? "this user's groups lack" : 'the token lacks'} the role ${role}`,
+        `${caller.via_proxy ? `the groups of ${caller.name} lack` : 'the token lacks'} the role ${role}`,
       );
     },
   };

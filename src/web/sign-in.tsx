@@ -4,7 +4,7 @@ import type { TargetedSubmitEvent } from 'preact';
 import { useState } from 'preact/hooks';
 import type { Caller } from '../config/roles.js';
 import { decode } from './address.js';
-import { post, type RequestFailed } from './data/request.js';
+import { post, type RequestFailed, SIGN_IN_ENDED } from './data/request.js';
 import { CommandButton } from './parts/command-button.js';
 
 const LINK_PREFIX = '#token=';
@@ -22,6 +22,17 @@ export async function signInFromLink(): Promise<boolean> {
   );
 }
 
+/** A proxy signs the user in when the page is loaded. */
+const SignInAgain = () => (
+  <section class="panel sign-in">
+    <h1>Signed out</h1>
+    <p class="soft">{SIGN_IN_ENDED}</p>
+    <button type="button" class="button primary" onClick={() => location.reload()}>
+      Sign in again
+    </button>
+  </section>
+);
+
 export function SignIn({ refusal, onDone }: { refusal?: RequestFailed; onDone: () => void }) {
   const [problem, setProblem] = useState<string>();
   function submit(event: TargetedSubmitEvent<HTMLFormElement>): void {
@@ -30,6 +41,7 @@ export function SignIn({ refusal, onDone }: { refusal?: RequestFailed; onDone: (
       setProblem(failure.status === 401 ? 'The collector does not know this token.' : failure.message),
     );
   }
+  if (refusal?.message === SIGN_IN_ENDED) return <SignInAgain />;
   return (
     <form class="panel form sign-in" onSubmit={submit}>
       <h1>Sign in</h1>

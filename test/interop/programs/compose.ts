@@ -1,8 +1,7 @@
 import { execFile } from 'node:child_process';
-import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { promisify } from 'node:util';
-import { cachedProgram, runTool } from './cache.js';
+import { condaProgram } from './conda.js';
 
 const VERSION = '5.5.1';
 const ROOT = fileURLToPath(new URL('../../..', import.meta.url));
@@ -12,20 +11,7 @@ const run = promisify(execFile);
 export async function composeCommand(): Promise<[string, ...string[]]> {
   const installed = await run('docker', ['compose', 'version']).catch(() => undefined);
   if (installed) return ['docker', 'compose'];
-  const program = await cachedProgram(`docker-compose-${VERSION}`, async (directory) => {
-    const args = [
-      'create',
-      '--yes',
-      '--prefix',
-      join(directory, 'env'),
-      '-c',
-      'conda-forge',
-      `docker-compose=${VERSION}`,
-    ];
-    await runTool('micromamba', args, directory, 'Install Docker Compose, or micromamba to fetch it.');
-    return join(directory, 'env/bin/docker-compose');
-  });
-  return [program];
+  return [await condaProgram('docker-compose', VERSION)];
 }
 
 export interface ComposeService {

@@ -1,8 +1,10 @@
 // Vitest's global setup: builds what is missing before any test's clock starts.
 import { alertmanagerProgram } from './alertmanager.js';
 import { composeCommand } from './compose.js';
+import { helmProgram } from './conda.js';
 import { jaegerProgram } from './jaeger.js';
 import { newestNodeProgram } from './node.js';
+import { oauth2ProxyProgram } from './oauth2-proxy.js';
 import { otelcolProgram } from './otelcol.js';
 import { prometheusProgram, promtoolProgram } from './prometheus.js';
 
@@ -13,6 +15,8 @@ const PROGRAMS = [
   prometheusProgram,
   promtoolProgram,
   composeCommand,
+  helmProgram,
+  oauth2ProxyProgram,
   newestNodeProgram,
 ];
 
