@@ -1,5 +1,5 @@
-# `docker compose up` starts agentcol with Jaeger, Prometheus and Alertmanager. See docs/deployment.md.
-# Ports are published on loopback only: Jaeger, Prometheus and Alertmanager ask for no password.
+# `docker compose up` starts agentcol with Jaeger, Prometheus, Alertmanager and Grafana. See docs/deployment.md.
+# Ports are published on loopback only: none but agentcol asks for a password.
 name: agentcol
 
 services:
@@ -60,6 +60,26 @@ services:
     volumes:
       - ./config/alertmanager.yaml:/etc/alertmanager/alertmanager.yaml:ro
       - alertmanager:/alertmanager
+
+  # It has no accounts: whoever opens it may look, and nobody may change anything.
+  grafana:
+    image: grafana/grafana:12.3.0
+    restart: unless-stopped
+    environment:
+      GF_AUTH_ANONYMOUS_ENABLED: "true"
+      GF_AUTH_DISABLE_LOGIN_FORM: "true"
+      GF_SECURITY_DISABLE_INITIAL_ADMIN_CREATION: "true"
+      GF_DASHBOARDS_DEFAULT_HOME_DASHBOARD_PATH: /etc/grafana/dashboards/agentcol.json
+      GF_ANALYTICS_REPORTING_ENABLED: "false"
+      GF_ANALYTICS_CHECK_FOR_UPDATES: "false"
+      GF_ANALYTICS_CHECK_FOR_PLUGIN_UPDATES: "false"
+      GF_PLUGINS_PREINSTALL_DISABLED: "true"
+    ports:
+      - 127.0.0.1:3300:3000 # an agent's own server often has 3000
+    volumes:
+      - ./config/grafana/datasources.yaml:/etc/grafana/provisioning/datasources/agentcol.yaml:ro
+      - ./config/grafana/dashboards.yaml:/etc/grafana/provisioning/dashboards/agentcol.yaml:ro
+      - ./config/grafana/dashboard.json:/etc/grafana/dashboards/agentcol.json:ro
 
 volumes:
   agentcol:

@@ -74,6 +74,8 @@ services:
     extends: { file: ../../docker-compose.yml, service: jaeger }
   alertmanager:
     extends: { file: ../../docker-compose.yml, service: alertmanager }
+  grafana:
+    extends: { file: ../../docker-compose.yml, service: grafana }
   prometheus:
     extends: { file: ../../docker-compose.yml, service: prometheus }
     volumes: [./prometheus.yaml:/etc/prometheus/prometheus.yaml:ro]

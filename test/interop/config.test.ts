@@ -1,6 +1,6 @@
 import { execFileSync } from 'node:child_process';
 import { existsSync, readFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { beforeAll, describe, expect, test } from 'vitest';
 import { parse } from 'yaml';
 import { composeServices } from './programs/compose.js';
@@ -36,8 +36,20 @@ describe('docker-compose.yml', () => {
 
   test('pins each image to a release', () => {
     const images = services.flatMap((service) => service.image ?? []);
-    expect(images).toHaveLength(3);
+    expect(images).toHaveLength(4);
     for (const image of images) expect(image).toMatch(/:v?\d+\.\d+\.\d+$/);
+  });
+
+  test('gives Grafana the dashboard, and Prometheus as its data source', () => {
+    const { volumes, environment } = services.find((service) => service.image?.startsWith('grafana/'));
+    const target = (name) => volumes.find(({ source }) => source === join(CONFIG, 'grafana', name)).target;
+    for (const kind of ['datasources', 'dashboards'])
+      expect(dirname(target(`${kind}.yaml`))).toBe(`/etc/grafana/provisioning/${kind}`);
+    expect(readYaml('grafana/dashboards.yaml').providers[0].options.path).toBe(dirname(target('dashboard.json')));
+    expect(environment.GF_DASHBOARDS_DEFAULT_HOME_DASHBOARD_PATH).toBe(target('dashboard.json'));
+    expect(readYaml('grafana/datasources.yaml').datasources).toMatchObject([
+      { url: 'http://prometheus:9090', jsonData: { timeInterval: readYaml('prometheus.yaml').global.scrape_interval } },
+    ]);
   });
 
   test('mounts files that exist where the commands look for them', () => {

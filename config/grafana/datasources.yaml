@@ -1,0 +1,10 @@
+# Grafana's data source in docker-compose.yml.
+apiVersion: 1
+datasources:
+  - name: Prometheus
+    type: prometheus
+    access: proxy
+    url: http://prometheus:9090
+    isDefault: true
+    # Prometheus's scrape interval, from which Grafana works out the window of a rate.
+    jsonData: { timeInterval: 15s }
