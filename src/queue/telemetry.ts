@@ -41,6 +41,7 @@ export function createTelemetry({ log, registry }: Observability) {
       );
       // A series that starts at zero lets `increase()` see its first drop.
       for (const consumer of droppers) droppedRecords.inc({ consumer, reason: 'queue_full' }, 0);
+      droppedRecords.inc({ consumer: '', reason: 'expiry_failed' }, 0);
     },
     damaged(path: string, bytes: number): void {
       damagedBytes.inc(bytes);
