@@ -102,7 +102,7 @@ const EXPECTED = {
   'Refused requests a minute': expect.objectContaining({ malformed: about(1 / MINUTES), unavailable: 0 }),
   'Records given up a minute': { 'otlp_http/jaeger': 0, 'otlp_http/prometheus': 0, queue: 0 },
   'Exporter delay': { 'otlp_http/jaeger': 0, 'otlp_http/prometheus': 0 },
-  'Queue in use': { collector: between(Number.MIN_VALUE, 0.01) },
+  'Queue in use': { collector: between(0, 0.01) },
   'Main thread busy': { collector: between(Number.MIN_VALUE, 1) },
 };
 
@@ -126,4 +126,11 @@ test("the variables offer the services, and the chosen service's agents", async 
   }
   await expect.poll(() => options('service')).toEqual(['office', 'shop']);
   expect(await options('agent', { service: 'office' })).toEqual(['clerk']);
+});
+
+test('while Jaeger is down, its delay and the queue grow', async () => {
+  await stack.jaeger.stop();
+  await send(traces(bareRun('helper')));
+  await expect.poll(async () => (await shown('Exporter delay'))['otlp_http/jaeger']).toBeGreaterThan(0);
+  await expect.poll(() => shown('Queue in use')).toEqual({ collector: between(Number.MIN_VALUE, 0.01) });
 });
