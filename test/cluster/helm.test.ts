@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { expect, onTestFinished, test } from 'vitest';
-import { renderChart, startPod } from '../interop/programs/helm.js';
+import { renderChart, startPod } from '../interop/chart.js';
 import { loadCapture } from '../support/captures.js';
 import { get, post } from '../support/receivers.js';
 import { startKafka } from './kafka.js';

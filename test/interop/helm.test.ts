@@ -6,7 +6,7 @@ import { parse } from 'yaml';
 import { startBackend } from '../support/backend.js';
 import { loadCapture } from '../support/captures.js';
 import { get, post } from '../support/receivers.js';
-import { helm, renderChart, startPod } from './programs/helm.js';
+import { helm, renderChart, startPod } from './chart.js';
 
 const MONITORED = { serviceMonitor: { enabled: true } };
 const CLUSTER = { layout: 'cluster', kafka: { brokers: ['kafka:9092'] } };

@@ -9,5 +9,3 @@ export function condaProgram(name: string, version: string, from = name): Promis
     return join(directory, 'env/bin', name);
   });
 }
-
-export const helmProgram = (): Promise<string> => condaProgram('helm', '4.2.0', 'kubernetes-helm');

@@ -1,7 +1,7 @@
 // Vitest's global setup: builds what is missing before any test's clock starts.
 import { alertmanagerProgram } from './alertmanager.js';
 import { composeCommand } from './compose.js';
-import { helmProgram } from './conda.js';
+import { helmProgram } from './helm.js';
 import { jaegerProgram } from './jaeger.js';
 import { newestNodeProgram } from './node.js';
 import { oauth2ProxyProgram } from './oauth2-proxy.js';

@@ -22,14 +22,14 @@ export async function startIssuer() {
   const { publicKey, privateKey } = generateKeyPairSync('rsa', { modulusLength: 2048 });
   const claimsByCode = new Map<string, object>();
 
-  function idToken(claims) {
+  function idToken(claims: object | undefined): string {
     const iat = Math.floor(Date.now() / 1000);
     const parts = [{ alg: 'RS256' }, { iss: url, aud: CLIENT, iat, exp: iat + HOUR_SECONDS, ...claims }];
     const signed = parts.map((part) => Buffer.from(JSON.stringify(part)).toString('base64url')).join('.');
     return `${signed}.${sign('sha256', Buffer.from(signed), privateKey).toString('base64url')}`;
   }
 
-  const answers = {
+  const answers: Record<string, (form: URLSearchParams) => object> = {
     '/.well-known/openid-configuration': () => ({
       issuer: url,
       authorization_endpoint: `${url}/authorize`,
@@ -41,15 +41,15 @@ export async function startIssuer() {
       token_type: 'Bearer',
       access_token: randomUUID(),
       expires_in: HOUR_SECONDS,
-      id_token: idToken(claimsByCode.get(form.get('code'))),
+      id_token: idToken(claimsByCode.get(form.get('code') ?? '')),
     }),
   };
   const server = createServer(async (request, response) => {
-    const { pathname, searchParams } = new URL(request.url, url);
+    const { pathname, searchParams } = new URL(request.url ?? '', url);
     if (pathname === '/authorize') {
       const code = randomUUID();
       claimsByCode.set(code, { ...issuer.user, sub: code, nonce: searchParams.get('nonce') });
-      const back = new URLSearchParams({ code, state: searchParams.get('state') });
+      const back = new URLSearchParams({ code, state: searchParams.get('state') ?? '' });
       return response.writeHead(302, { location: `${searchParams.get('redirect_uri')}?${back}` }).end();
     }
     const answer = answers[pathname]?.(new URLSearchParams(await text(request)));
@@ -66,7 +66,11 @@ export async function startIssuer() {
 }
 
 /** Over plain HTTP, and with no sign-in page of its own. */
-export async function startOauth2Proxy({ address, issuer, upstream }) {
+export async function startOauth2Proxy({
+  address,
+  issuer,
+  upstream,
+}: Record<'address' | 'issuer' | 'upstream', string>) {
   const url = `http://${address}`;
   const server = await startServer({
     program: await oauth2ProxyProgram(),
