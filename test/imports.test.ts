@@ -7,7 +7,7 @@ const SOURCE = new URL('../src/', import.meta.url);
 const IMPORT = /(?:^(?:import|export) (type )?[^;']*?\bfrom |^import |\bimport\()'(\.[^']+)'/gm;
 
 /** Every part of the collector may import these. The hooks and the page run elsewhere, and may not. */
-const SHARED = 'conventions exact-json observability sort stack-trace version otlp config';
+const SHARED = 'conventions exact-json inert observability sort stack-trace version otlp config';
 const OUTSIDE_THE_COLLECTOR = ['hooks', 'web'];
 
 /**
@@ -18,6 +18,7 @@ const ALLOWED = {
   clock: '',
   conventions: '',
   'exact-json': '',
+  inert: '',
   observability: '',
   sort: '',
   'stack-trace': '',
@@ -49,7 +50,7 @@ const ALLOWED = {
     'clock backup net processors queue receivers actions ledger exporters metrics budgets captures alerts sampling api',
   demo: 'net collector',
   cli: 'net queue backup processors actions ledger budgets captures alerts sampling insights api collector demo',
-  web: 'conventions exact-json actions type:config type:budgets type:captures type:alerts type:api',
+  web: 'conventions exact-json inert actions insights/answers insights/compare/wording insights/compare/measures type:config type:budgets type:captures type:alerts type:api',
   hooks: 'conventions type:net/budget-protocol',
 };
 

@@ -381,7 +381,7 @@ export interface Breakdown {
   readonly rest: Measures & { readonly groups: number };
 }
 
-/** The first `MAX_NAMES` values of `service`, `agent`, `tool`, `model` and each `label.NAME`. */
+/** The first `MAX_NAMES` values of `service`, `agent`, `tool`, `model` and each `label.NAME`, and under `score` of the scores' names. */
 export type Names = Readonly<Record<string, readonly string[]>>;
 export const MAX_NAMES = 1000;
 

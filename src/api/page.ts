@@ -5,7 +5,19 @@ import type { FastifyInstance, FastifyReply, FastifyRequest } from 'fastify';
 
 /** The same from src/api and from dist/api. */
 const BUILT_PAGE = fileURLToPath(new URL('../../dist/web', import.meta.url));
-const PAGE_PATHS = ['/', '/runs', '/runs/*', '/sessions', '/sessions/*', '/alerts', '/alerts/*', '/escalations'];
+const PAGE_PATHS = [
+  '/',
+  '/runs',
+  '/runs/*',
+  '/sessions',
+  '/sessions/*',
+  '/alerts',
+  '/alerts/*',
+  '/escalations',
+  '/explore',
+  '/compare',
+  '/patterns',
+];
 
 const TYPES: Record<string, string> = {
   '.html': 'text/html; charset=utf-8',

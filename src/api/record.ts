@@ -27,6 +27,20 @@ const dimensions = z
     'Up to four, with commas between them, of `label.NAME`, `score.NAME`, `service`, `agent`, `model`, `provider`, `tool`, `user`, `session`, `outcome` and `error_type`.',
   );
 
+const GROUP_REMEDY = 'give the `key` of a group as JSON, such as {"provider":"openai"}';
+const group = z
+  .string()
+  .transform((text, context): unknown => {
+    try {
+      return JSON.parse(text);
+    } catch {
+      context.addIssue(GROUP_REMEDY);
+    }
+  })
+  .pipe(z.record(z.string(), z.string(GROUP_REMEDY), GROUP_REMEDY))
+  .optional()
+  .describe('The runs of one group of `/api/breakdown`, by its `key` as JSON.');
+
 export type Decisions = Pick<Sampling, 'decisionsOn'>;
 
 function withPermittedContent(run: RunAnswer, { roles, services }: Caller): RunAnswer {
@@ -95,7 +109,7 @@ export function recordRoutes(
     route({
       ...read,
       path: '/api/names',
-      summary: 'The services, agents, tools, models and values of labels that occur: the first 1000 of each.',
+      summary: 'The services, agents, tools, models, scores and values of labels that occur: the first 1000 of each.',
       query: filtered(labels, {}),
       answer: SHAPES.names,
       handle: async ({ services, query }) => ({ names: await within(services).names(withLabels(query)) }),
@@ -107,6 +121,7 @@ export function recordRoutes(
       query: filtered(labels, {
         ...paging,
         like,
+        group,
         sort: z.enum(RUN_ORDERS).optional().describe('What to list by, largest first: `time` unless given.'),
       }),
       answer: SHAPES.runs,

@@ -1,8 +1,8 @@
 import type { Breakdown, Measure, Measures, Scores, ScoreTotals } from '../actions/action.js';
+import { formatScoreTotals } from '../actions/score-text.js';
 import { connect, type FilterOptions, queryOf } from './client.js';
 import { formatCost } from './format.js';
 import { type Cell, print, printJson, printTable } from './output.js';
-import { formatScoreTotals } from './scores.js';
 
 interface Options extends FilterOptions {
   readonly by: readonly string[];

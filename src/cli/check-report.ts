@@ -1,10 +1,10 @@
 // The result of `agentcol check` as lines of text, as JUnit XML and as Markdown.
 import { diffArrays } from 'diff';
+import { inert } from '../inert.js';
 import type { Variant } from '../insights/check/baseline.js';
 import { type Difference, distinctSorted } from '../insights/check/differences.js';
 import type { CheckResult, Finding, ScenarioResult, Verdict } from '../insights/check/judge.js';
 import { plural } from './format.js';
-import { inert } from './output.js';
 
 const WORDS: Record<Verdict, string> = { pass: 'pass', fail: 'FAIL', unknown: 'UNKNOWN' };
 const MATCHES = { exact: 'differs', subsequence: 'lacks the expected subsequence', any_order: 'has other tools' };

@@ -1,8 +1,9 @@
 import { once } from 'node:events';
 import type { Action } from '../actions/action.js';
 import type { ActionsPage, Status } from '../api/answers.js';
+import { csvCell } from '../inert.js';
 import { connect, type FilterOptions, queryOf } from './client.js';
-import { csvCell, print } from './output.js';
+import { print } from './output.js';
 
 const PAGE_SIZE = 1000;
 

@@ -1,8 +1,8 @@
 import type { Run, Session } from '../actions/action.js';
+import { formatScores } from '../actions/score-text.js';
 import { connect, type FilterOptions, queryOf } from './client.js';
 import { formatCost, formatDuration, formatTime, sumOf } from './format.js';
 import { type Cell, print, printJson, printTable } from './output.js';
-import { formatScores } from './scores.js';
 
 const MAX_PAGE = 1000;
 

@@ -1,16 +1,7 @@
 // All that commands print goes through here, so that recorded text cannot drive the terminal or pose as another line.
+import { inert, inertLines } from '../inert.js';
 
-/** Controls, line separators and the marks that reorder text. */
-const ACTIVE = /[\p{Cc}\p{Zl}\p{Zp}\p{Bidi_Control}]/gu;
-const ACTIVE_BUT_NEWLINE = /(?!\n)[\p{Cc}\p{Zl}\p{Zp}\p{Bidi_Control}]/gu;
-const FORMULA = /^\s*[=+\-@＝＋－＠]/;
-/** Where the list separator is a semicolon, a spreadsheet starts a cell there, whatever the quotes. */
-const FORMULA_AFTER_SEMICOLON = /;(?=[\s"]*[=+\-@＝＋－＠])/g;
 const MAX_COLUMN_WIDTH = 60;
-
-const escaped = (character: string): string => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`;
-
-export const inert = (text: string): string => text.replace(ACTIVE, escaped);
 
 /** Each argument is one line. */
 export function print(...lines: string[]): void {
@@ -19,7 +10,7 @@ export function print(...lines: string[]): void {
 
 /** The escapes are JSON's own, so the value reads back unchanged. */
 export function printJson(value: unknown): void {
-  process.stdout.write(`${JSON.stringify(value, null, 2).replace(ACTIVE_BUT_NEWLINE, escaped)}\n`);
+  process.stdout.write(`${inertLines(JSON.stringify(value, null, 2))}\n`);
 }
 
 export function printError(error: unknown): void {
@@ -45,13 +36,4 @@ export function printTable(rows: readonly (readonly Cell[])[]): void {
   }
   const lines = texts.map((row) => row.map((text, column) => text.padEnd(widths[column] ?? 0)).join('  '));
   process.stdout.write(lines.map((line) => `${line.trimEnd()}\n`).join(''));
-}
-
-/** A spreadsheet takes a cell that starts with an apostrophe as text. */
-export function csvCell(value: unknown): string {
-  if (value === undefined) return '';
-  if (typeof value === 'number' || typeof value === 'boolean') return String(value);
-  const text = inert(typeof value === 'string' ? value : JSON.stringify(value)).replace(FORMULA_AFTER_SEMICOLON, ";'");
-  const safe = FORMULA.test(text) ? `'${text}` : text;
-  return /[",;]/.test(safe) ? `"${safe.replaceAll('"', '""')}"` : safe;
 }

@@ -1,9 +1,9 @@
 import type { AgentReport } from '../actions/action.js';
+import { formatAverage, formatLabelCounts } from '../actions/score-text.js';
 import { connect, type FilterOptions, queryOf } from './client.js';
 import { formatCost, formatDuration, sumOf } from './format.js';
 import { type Columns, tableOf } from './lists.js';
 import { type Cell, print, printJson, printTable } from './output.js';
-import { formatAverage, formatLabelCounts } from './scores.js';
 
 const percent = (share: number | undefined): string | undefined =>
   share === undefined ? undefined : `${Number((share * 100).toPrecision(3))}%`;

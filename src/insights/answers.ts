@@ -46,6 +46,9 @@ export interface PathChange {
   readonly example: string;
 }
 
+/** A comparison lists so many paths of each side, and measures so many tools, scores and labels of scores: the commonest. */
+export const [MAX_PATHS, MAX_MEASURED_NAMES] = [10, 100];
+
 export interface Comparison {
   readonly by: string;
   /** What changed most, in plain words. */

@@ -64,6 +64,8 @@ export const RUN_ORDERS = ['time', 'cost_usd', 'duration_ms'] as const;
 export interface RunQuery extends Filter, Paging {
   /** Largest first. By `time` unless given. */
   readonly sort?: (typeof RUN_ORDERS)[number];
+  /** The `key` of a group of a breakdown. */
+  readonly group?: Readonly<Record<string, string>>;
 }
 
 export interface BreakdownQuery extends Filter {

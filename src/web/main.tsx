@@ -10,6 +10,7 @@ import './styles/parts.css';
 import './styles/overview.css';
 import './styles/run.css';
 import './styles/session.css';
+import './styles/insights.css';
 
 restoreTheme();
 followLinks();

@@ -1,12 +1,10 @@
 // The paths that only one side took.
 import { ask, type Clause, sql } from '../../ledger/query/conditions.js';
 import type { Reader, Scope } from '../../ledger/store.js';
-import type { PathChange } from '../answers.js';
+import { MAX_PATHS, type PathChange } from '../answers.js';
 import { readExamples } from '../runs.js';
 import { type BySide, bySide, type SideName } from './sides.js';
 import { sessionsIn } from './statistics.js';
-
-const MAX_PATHS = 10;
 
 interface Row {
   readonly side: SideName;

@@ -4,13 +4,11 @@ import { ask, type Clause, clause, sql } from '../../ledger/query/conditions.js'
 import { ENTRIES, ENTRY, literal } from '../../ledger/query/score-filter.js';
 import { groupBy, sum } from '../../ledger/query/summary.js';
 import type { Reader } from '../../ledger/store.js';
-import type { Change } from '../answers.js';
+import { type Change, MAX_MEASURED_NAMES } from '../answers.js';
 import { RUN_MEASURES } from './measures.js';
 import { type BySide, bySide, type OnSides, rowsOn } from './sides.js';
 import { type Sums, sessionsIn } from './statistics.js';
 
-/** The most tools that are compared, and the most scores and labels. The commonest are taken. */
-const MAX_NAMES = 100;
 /** Of a larger side, the tools are measured in about so many runs, since taking their lists apart is slow. */
 const MAX_TOOL_RUNS = 20_000;
 /** A prime, so that no rhythm in the runs' keys decides which are taken. */
@@ -122,7 +120,7 @@ export async function sampleTools(reader: Reader, runs: Clause, counts: BySide<n
         WHERE run_key % ${String(SAMPLE_PERIOD)} < ${String(Math.max(taken.a, taken.b))}
           AND is_compared = 1 AND ${isTaken.a} + ${isTaken.b} > 0) entries GROUP BY ${KEYS}, name)
     SELECT * FROM sums WHERE name IN (
-      SELECT name FROM sums GROUP BY name ORDER BY name = '' DESC, SUM(calls) DESC, name LIMIT ${String(MAX_NAMES + 1)})`,
+      SELECT name FROM sums GROUP BY name ORDER BY name = '' DESC, SUM(calls) DESC, name LIMIT ${String(MAX_MEASURED_NAMES + 1)})`,
   );
   const note =
     Math.min(taken.a, taken.b) < SAMPLE_PERIOD ? `From a sample of about ${MAX_TOOL_RUNS} runs of a side.` : undefined;
@@ -165,11 +163,11 @@ export async function sampleScores(reader: Reader, runs: Clause): Promise<Sample
       SELECT ${KEYS}, ${ENTRY.name} AS name, ${ENTRY.score} AS score, ${ENTRY.label} AS label
       FROM (SELECT ${KEYS}, ${ENTRIES} AS entry FROM ${runs} WHERE is_compared = 1 AND scores IS NOT NULL) listed)
     SELECT ${KEYS}, name, NULL AS label, ${sums} FROM entries
-      JOIN (SELECT name FROM entries GROUP BY name ORDER BY COUNT(*) DESC, name LIMIT ${String(MAX_NAMES)}) names USING (name)
+      JOIN (SELECT name FROM entries GROUP BY name ORDER BY COUNT(*) DESC, name LIMIT ${String(MAX_MEASURED_NAMES)}) names USING (name)
       GROUP BY ${KEYS}, name
     UNION ALL SELECT ${KEYS}, name, label, ${sums} FROM entries
       JOIN (SELECT name, label FROM entries WHERE label IS NOT NULL GROUP BY name, label
-        ORDER BY COUNT(*) DESC, name, label LIMIT ${String(MAX_NAMES)}) labels USING (name, label)
+        ORDER BY COUNT(*) DESC, name, label LIMIT ${String(MAX_MEASURED_NAMES)}) labels USING (name, label)
       GROUP BY ${KEYS}, name, label`,
   );
   return groupBy(rows, ({ name }) => name).flatMap(([name, own]) => {

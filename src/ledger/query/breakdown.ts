@@ -2,7 +2,7 @@
 import { type Breakdown, MEASURES, type Measure, type Measures, UNKNOWN } from '../../actions/action.js';
 import { roundUsd } from '../../actions/summarise.js';
 import type { Context } from '../context.js';
-import { BadQuery, type Ledger } from '../ledger.js';
+import { BadQuery, type Filter, type Ledger } from '../ledger.js';
 import type { Reader } from '../store.js';
 import { allOf, ask, type Clause, Conditions, checkLabel, clause, join, sql } from './conditions.js';
 import { limitOf } from './pages.js';
@@ -124,6 +124,32 @@ const withScoreColumns = (reader: Reader, by: readonly string[], columns: readon
     const [, name] = SCORE.exec(dimension) ?? [];
     return name === undefined ? extended : withScoreColumn(extended, columns[index] as string, name);
   }, reader);
+
+/** The condition on runs for those that count in the group with this key. */
+export async function inGroup(
+  stored: Reader,
+  labels: readonly string[],
+  filter: Filter,
+  key: Readonly<Record<string, string>>,
+): Promise<Clause> {
+  const [by, values] = [Object.keys(key), Object.values(key)];
+  const columns = columnsOf(by, labels);
+  const reader = withScoreColumns(stored, by, columns);
+  const conditions = new Conditions(filter, labels);
+  const ofCalls = columns.flatMap((column) => OF_CALLS.get(column) ?? []);
+  const matches = columns.map((column, index) =>
+    // An agent's group also counts the runs that it took part in below another.
+    column === 'agent' && ofCalls.length === 0
+      ? new Conditions({ agent: key.agent }, labels).listedRuns
+      : clause(`COALESCE(${column}, '${UNKNOWN}') = ?`, values[index] as string),
+  );
+  const rows =
+    ofCalls.length === 0
+      ? sql`${await reader.runs(conditions.runScope)} r WHERE ${allOf(...matches)}`
+      : sql`${await reader.actions(conditions.actionScope)} a
+        WHERE ${allOf(await conditions.countedActions(reader), ...ofCalls, ...matches)}`;
+  return sql`run_key IN (SELECT run_key FROM ${rows})`;
+}
 
 /** The scores of the listed groups. By a call's dimension they are those of the runs that have such a call. */
 async function scoresIn(reader: Reader, conditions: Conditions, columns: readonly string[], listed: readonly Keys[]) {

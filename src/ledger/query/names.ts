@@ -4,6 +4,7 @@ import { labelColumn } from '../columns.js';
 import type { Context } from '../context.js';
 import type { Ledger } from '../ledger.js';
 import { ask, type Clause, Conditions, sql } from './conditions.js';
+import { scoreRows } from './scores.js';
 import { actionSums } from './sums.js';
 
 const OF_ACTIONS = ['service', 'agent', 'tool', 'model'];
@@ -25,5 +26,6 @@ export const listNames =
       const names: Record<string, string[]> = {};
       for (const column of OF_ACTIONS) names[column] = await valuesOf(column, actions);
       for (const label of labels) names[`label.${label}`] = await valuesOf(labelColumn(label), runs);
+      names.score = await valuesOf('score_name', sql`${await scoreRows(reader, conditions, [])} s WHERE TRUE`);
       return names;
     });

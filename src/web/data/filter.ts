@@ -19,10 +19,15 @@ const BADGE_FILTERS = new Map<string | undefined, Query>([
   ['call_blocked', { outcome: undefined, blocked: 'true' }],
 ]);
 
-/** The labels in the address, with those of `names` that it gives. */
-export function currentFilter(names: readonly string[] = FILTERS): Query {
+/** The labels in the address, with those of `names` that it gives, for a link to another view. */
+export function pageFilter(names: readonly string[] = FILTERS): Query {
   const given = Object.entries(currentQuery()).filter(([name]) => names.includes(name) || labelOfScope(name));
-  const filter = Object.fromEntries(given.map(([name, value]) => [name, name === 'search' ? value?.trim() : value]));
+  return Object.fromEntries(given.map(([name, value]) => [name, name === 'search' ? value?.trim() : value]));
+}
+
+/** The same as the API takes it. */
+export function currentFilter(names: readonly string[] = FILTERS): Query {
+  const filter = pageFilter(names);
   return { ...filter, ...BADGE_FILTERS.get(filter.outcome) };
 }
 

@@ -2,8 +2,8 @@
 import type { AgentReport } from '../../actions/action.js';
 import { type Query, withQuery } from '../address.js';
 import { useAnswer } from '../data/use-answer.js';
-import { duration, NONE, percent, SECOND, whole } from '../format.js';
-import { BreakdownTable, type Line, measureColumn } from '../parts/breakdown-table.js';
+import { duration, SECOND } from '../format.js';
+import { BreakdownTable, failureColumn, type Line, measureColumn } from '../parts/breakdown-table.js';
 import { Panel } from '../parts/layout.js';
 import type { Column } from '../parts/table.js';
 
@@ -14,21 +14,6 @@ const SPEND = [
   measureColumn('Tokens out', 'output_tokens', 'extra'),
   measureColumn('Cost', 'cost_usd'),
 ];
-
-const failures = (
-  measure: 'run_errors' | 'model_errors' | 'tool_errors',
-  all: (line: Line) => number,
-): Column<Line> => ({
-  ...measureColumn('Failed', measure),
-  cell: (line) =>
-    line[measure] === 0 ? (
-      NONE
-    ) : (
-      <>
-        {whole(line[measure])} <span class="soft extra">({percent(line[measure] / all(line))})</span>
-      </>
-    ),
-});
 
 export function Agents({ filter }: { filter: Query }) {
   const report = useAnswer<{ agents: AgentReport[] }>(withQuery('/api/report', filter), LATENCY_EVERY_MS).value;
@@ -51,7 +36,7 @@ export function Agents({ filter }: { filter: Query }) {
         columns={[
           { name: 'Service', look: 'extra soft', cell: ({ key }) => <span class="name">{key?.service}</span> },
           measureColumn('Runs', 'runs'),
-          failures('run_errors', (line) => line.runs - line.partial_runs),
+          failureColumn('Failed', 'run_errors'),
           measureColumn('Escalations', 'escalations', 'extra'),
           latency('Average', 'avg_duration_ms'),
           latency('95th pct.', 'p95_duration_ms'),
@@ -88,7 +73,7 @@ export const Tools = ({ filter }: { filter: Query }) => (
       columns={[
         measureColumn('Calls', 'tool_calls'),
         measureColumn('Blocked', 'blocked'),
-        failures('tool_errors', (line) => line.tool_calls),
+        failureColumn('Failed', 'tool_errors'),
       ]}
     />
   </Panel>

@@ -93,21 +93,21 @@ export function Segments({ name, label, options, also = {} }: ChoiceProps & { al
   );
 }
 
-/** A filter that only a link can set. */
-export function SetFilter({ name, label }: { name: string; label: string }) {
+/** A filter that only a link can set. `words` stand for its value. */
+export function SetFilter({ name, label, words }: { name: string; label: string; words?: string }) {
   const value = currentQuery()[name];
   if (!value) return null;
   return (
     <a class="button chosen" href={changed({ [name]: undefined })} title="Remove this filter">
       <span class="name">
-        {label}: {value}
+        {label}: {words ?? value}
       </span>
       <Icon name="close" />
     </a>
   );
 }
 
-const AddressInput = ({ name, label, list }: { name: string; label: string; list?: string }) => (
+export const AddressInput = ({ name, label, list }: { name: string; label: string; list?: string }) => (
   <input
     type="search"
     list={list}

@@ -3,6 +3,7 @@ import { currentQuery } from '../address.js';
 import { useNames } from '../data/filter.js';
 import { Choice, LabelChoices, NameChoice, SetFilter } from '../parts/filters.js';
 import { Period } from '../parts/period.js';
+import { ScoreChoice } from '../scores/score-choice.js';
 
 const STATUSES = [
   ['', 'Any status'],
@@ -24,7 +25,6 @@ const SET_BY_LINKS = {
   session: 'Session',
   user: 'User',
   error_type: 'Error',
-  score: 'Score',
   pattern: 'Pattern',
 };
 
@@ -47,6 +47,7 @@ export function RunFilters({ by = ['service', 'agent', 'tool', 'model'], childre
         <NameChoice key={name} name={name} names={names[name]} />
       ))}
       <LabelChoices names={names} />
+      <ScoreChoice names={names.score} />
       <Period />
       {Object.entries(SET_BY_LINKS).map(
         ([name, label]) => !by.includes(name) && <SetFilter key={name} name={name} label={label} />,

@@ -1,4 +1,5 @@
 import type { Run } from '../../actions/action.js';
+import { formatScores } from '../../actions/score-text.js';
 import { runPath } from '../address.js';
 import { cost, tokens } from '../format.js';
 import { lengthOf, RunBadges } from '../parts/badge.js';
@@ -18,6 +19,7 @@ export const RUN_COLUMNS: readonly Column<Run>[] = [
         <span class="name soft small">
           <bdi>{run.agent ?? 'No agent'}</bdi> · <bdi>{run.service}</bdi>
           {run.user_id && <bdi> · {run.user_id}</bdi>}
+          {run.scores.length > 0 && <bdi> · {formatScores(run.scores)}</bdi>}
         </span>
       </>
     ),

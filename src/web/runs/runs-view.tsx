@@ -3,11 +3,13 @@ import type { Run } from '../../actions/action.js';
 import { currentQuery, withQuery } from '../address.js';
 import { currentFilter, isFiltered } from '../data/filter.js';
 import { useAnswer, useOutage } from '../data/use-answer.js';
+import { describeGroup } from '../explore/dimensions.js';
 import { SECOND } from '../format.js';
 import { FirstSteps } from '../overview/first-steps.js';
-import { Pager, Search } from '../parts/filters.js';
+import { Pager, Search, SetFilter } from '../parts/filters.js';
 import { Heading } from '../parts/layout.js';
 import { Empty, Loaded } from '../parts/states.js';
+import { ChosenPattern } from '../patterns/patterns-view.js';
 import { RunFilters, StatusChoice } from './run-filters.js';
 import { RunTable } from './run-table.js';
 
@@ -17,8 +19,8 @@ interface RunPage {
 }
 
 function Runs({ page }: { page: RunPage }) {
-  const { sort = 'time', cursor } = currentQuery();
-  if (page.runs.length === 0 && !isFiltered({ ...currentFilter(), cursor })) return <FirstSteps />;
+  const { sort = 'time', cursor, like, group } = currentQuery();
+  if (page.runs.length === 0 && !isFiltered({ ...currentFilter(), cursor, like, group })) return <FirstSteps />;
   return (
     <>
       <div class="panel">
@@ -37,8 +39,8 @@ function Runs({ page }: { page: RunPage }) {
 }
 
 export function RunsView() {
-  const { sort, cursor } = currentQuery();
-  const path = withQuery('/api/runs', { ...currentFilter(), sort, cursor });
+  const { sort, cursor, like, group } = currentQuery();
+  const path = withQuery('/api/runs', { ...currentFilter(), sort, cursor, like, group });
   const answer = useAnswer<RunPage>(path, SECOND);
 
   const [isLive, setLive] = useState(true);
@@ -62,7 +64,10 @@ export function RunsView() {
       <RunFilters>
         <Search label="Invocation, trace, session or user id" />
         <StatusChoice />
+        <SetFilter name="like" label="Like the run" />
+        <SetFilter name="group" label="Group" words={describeGroup(group ?? '')} />
       </RunFilters>
+      <ChosenPattern />
       <Loaded answer={shown.current.answer}>{(page) => <Runs page={page} />}</Loaded>
     </>
   );

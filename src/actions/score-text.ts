@@ -1,4 +1,5 @@
-import type { Score, ScoreTotals } from '../actions/action.js';
+// Scores in words, for the commands and the page: no Node here.
+import type { Score, ScoreTotals } from './action.js';
 
 export const formatAverage = ({ avg }: ScoreTotals): string | undefined =>
   avg === undefined ? undefined : String(Number(avg.toPrecision(4)));
