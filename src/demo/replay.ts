@@ -9,10 +9,12 @@ export interface Span {
   readonly startTimeUnixNano: string;
   readonly endTimeUnixNano: string;
   readonly attributes: readonly { readonly key: string; readonly value: Readonly<Record<string, unknown>> }[];
+  readonly status?: { readonly code?: number };
 }
 
 export interface Recording {
   readonly service: string;
+  readonly version?: string;
   /** In the order in which they ended. */
   readonly spans: readonly { readonly scope: string; readonly span: Span }[];
 }
@@ -54,25 +56,26 @@ export function restage(recording: Recording, { time, slowdown, seed }: Staging)
   );
 }
 
-export async function send(endpoint: string, recordings: readonly Recording[], signal: AbortSignal): Promise<void> {
-  const resourceSpans = recordings.map(({ service, spans }) => ({
-    resource: { attributes: [{ key: ATTR.service, value: { stringValue: service } }] },
-    scopeSpans: spans.map(({ scope, span }) => ({ scope: { name: scope }, spans: [span] })),
-  }));
-  const response = await fetch(`${endpoint}/v1/traces`, {
-    method: 'POST',
-    headers: { 'content-type': 'application/json' },
-    body: JSON.stringify({ resourceSpans }),
-    signal,
-  });
+export async function post(url: string, body: unknown, signal: AbortSignal): Promise<void> {
+  const headers = { 'content-type': 'application/json' };
+  const response = await fetch(url, { method: 'POST', headers, body: JSON.stringify(body), signal });
   const answer = await response.text();
   if (!response.ok) throw new Error(`the collector refused the demo's telemetry: ${answer}`);
 }
 
+export function send(endpoint: string, recordings: readonly Recording[], signal: AbortSignal): Promise<void> {
+  const text = (key: string, value: string | undefined) => (value ? [{ key, value: { stringValue: value } }] : []);
+  const resourceSpans = recordings.map(({ service, version, spans }) => ({
+    resource: { attributes: [...text(ATTR.service, service), ...text('service.version', version)] },
+    scopeSpans: spans.map(({ scope, span }) => ({ scope: { name: scope }, spans: [span] })),
+  }));
+  return post(`${endpoint}/v1/traces`, { resourceSpans }, signal);
+}
+
 /** Sends each span at the moment it ends, as a running agent would. */
-export async function sendLive(endpoint: string, { service, spans }: Recording, signal: AbortSignal): Promise<void> {
-  for (const one of spans) {
+export async function sendLive(endpoint: string, recording: Recording, signal: AbortSignal): Promise<void> {
+  for (const one of recording.spans) {
     await sleep(Math.max(0, Number(one.span.endTimeUnixNano) / NANOS_PER_MS - Date.now()), undefined, { signal });
-    await send(endpoint, [{ service, spans: [one] }], signal);
+    await send(endpoint, [{ ...recording, spans: [one] }], signal);
   }
 }

@@ -9,15 +9,18 @@ import { OpenAlertCount } from './alerts/open-alerts.js';
 import { SignOffDialog } from './alerts/sign-off.js';
 import { Banners } from './banners.js';
 import { CaptureNotice } from './capture-notice.js';
+import { CompareView } from './compare/compare-view.js';
 import { NOT_ANSWERING } from './data/request.js';
 import { StatusContext } from './data/status.js';
 import { useAnswer } from './data/use-answer.js';
+import { ExploreView } from './explore/explore-view.js';
 import { LedgerNotices } from './ledger-notices.js';
 import logo from './logo.svg';
 import { Overview } from './overview/overview.js';
 import { Icon } from './parts/icon.js';
 import { Heading } from './parts/layout.js';
 import { Empty, Loaded } from './parts/states.js';
+import { PatternsView } from './patterns/patterns-view.js';
 import { RunView } from './run/run-view.js';
 import { RunsView } from './runs/runs-view.js';
 import { SessionView } from './sessions/session-view.js';
@@ -41,6 +44,9 @@ function View({ section, id }: { section: string | undefined; id: string | undef
   if (section === 'sessions') return id ? <SessionView id={id} /> : <SessionsView />;
   if (section === 'alerts') return id ? <AlertView id={id} /> : <AlertsView />;
   if (section === 'escalations' && !id) return <EscalationsView />;
+  if (section === 'explore' && !id) return <ExploreView />;
+  if (section === 'compare' && !id) return <CompareView />;
+  if (section === 'patterns' && !id) return <PatternsView />;
   return (
     <>
       <Heading title="No such page" />
@@ -52,7 +58,7 @@ function View({ section, id }: { section: string | undefined; id: string | undef
 function Navigation({ section }: { section: string }) {
   return (
     <nav class="sections" aria-label="Sections">
-      {['Overview', 'Runs', 'Sessions', 'Escalations', 'Alerts'].map((name) => {
+      {['Overview', 'Runs', 'Sessions', 'Explore', 'Compare', 'Patterns', 'Escalations', 'Alerts'].map((name) => {
         const path = name === 'Overview' ? '' : name.toLowerCase();
         return (
           <a key={name} href={`/${path}`} aria-current={path === section ? 'page' : undefined}>

@@ -10,7 +10,12 @@ async function startDemo(scratch) {
   await expect.poll(() => command.stdout + command.stderr, { timeout: 50_000 }).toMatch(/^Open http/m);
   const [, ui] = /^Open (\S+)/m.exec(command.stdout);
   const api = async (path) => (await fetch(`${ui}/api${path}`)).json();
-  const sight = (words) => api(new RegExp(`${words}.*${ui}(\\S+)`).exec(command.stdout)[1]);
+  /** What the view at the printed address asks the API. */
+  function sight(words, more = {}) {
+    const { pathname, searchParams } = new URL(new RegExp(`${words}.*(${ui}\\S+)`).exec(command.stdout)[1]);
+    const query = new URLSearchParams({ ...Object.fromEntries(searchParams), ...more });
+    return api(`${pathname.replace('/explore', '/breakdown')}?${query}`);
+  }
   return { command, ui, api, sight };
 }
 
@@ -33,6 +38,17 @@ test('every link that the demo prints shows what it promises, and Ctrl-C leaves 
   const session = await sight('A session');
   expect(session).toMatchObject({ run_count: 3, current_step: 'completed' });
   expect(session.last_active - session.time).toBeGreaterThan(20 * DAY);
+
+  const { changes, appeared } = await sight('A release', { by: 'version' });
+  const worse = changes.filter(({ verdict }) => verdict === 'worse').map(({ measure }) => measure);
+  expect(worse).toEqual(expect.arrayContaining(['error_rate', 'tokens_per_run']));
+  expect(changes.filter(({ measure }) => measure === 'score').map(({ a, b }) => b < a)).toEqual([true, true]);
+  expect(appeared).toMatchObject([{ path: ['track_shipment'], differs: true }]);
+  expect((await sight('The tenant')).groups[0].key).toEqual({ 'label.tenant': 'globex', 'label.version': '1.4.0' });
+  expect((await sight('What keeps failing')).patterns).toMatchObject([
+    { path: ['track_shipment'], error_type: 'TimeoutError', is_new: true },
+    { path: [], error_type: 'RateLimitError', is_new: false },
+  ]);
 
   await expect.poll(() => sight('A loop')).toMatchObject({ in_progress: true });
   await expect.poll(async () => (await api('/alerts?name=ToolLoop')).alerts.length, { timeout: 40_000 }).toBe(1);

@@ -45,10 +45,14 @@ const columnsFor = (a: string, b: string): Column<Change>[] => [
   { name: 'Verdict', cell: (change) => <Verdict change={change} /> },
 ];
 
+/** Tools are many. One that only one side calls gets no verdict, yet its failures may be the cause of all else. */
+const isNotable = ({ measure, differs, a, b }: Change): boolean =>
+  differs || !measure.startsWith('tool_') || ((a === undefined || b === undefined) && Boolean(a ?? b));
+
 /** `a` and `b` are the names of the sides. */
 export function Changes({ changes, a, b }: { changes: readonly Change[]; a: string; b: string }) {
   const { all } = currentQuery();
-  const shown = changes.filter(({ measure, differs }) => all || differs || !measure.startsWith('tool_'));
+  const shown = changes.filter((change) => all || isNotable(change));
   const isCut = ['score', 'score_label_rate', 'tool_calls_per_run'].some(
     (named) => changes.filter(({ measure }) => measure === named).length >= MAX_MEASURED_NAMES,
   );

@@ -51,7 +51,7 @@ const SidePanel = ({ by, title, side, paths, differs }: SidePanelProps) => (
       </p>
       {side.examples.length > 0 && (
         <p class="examples soft">
-          {differs ? 'The largest change shows in' : 'The latest'}
+          {differs ? 'Examples for the largest change' : 'The latest runs'}
           {side.examples.map((run, index) => (
             <a key={run} class="button" href={runPath(run)}>
               Run {index + 1}
@@ -71,8 +71,8 @@ function Findings({ comparison: { by, summary, a, b, changes, appeared, vanished
     <>
       <p class="story verdict">{summary}</p>
       <div class="columns even level">
-        <SidePanel by={by} title="From" side={a} paths={vanished} differs={differs} />
-        <SidePanel by={by} title="To" side={b} paths={appeared} differs={differs} />
+        <SidePanel by={by} title="Baseline" side={a} paths={vanished} differs={differs} />
+        <SidePanel by={by} title="Candidate" side={b} paths={appeared} differs={differs} />
       </div>
       {a.runs > 0 && b.runs > 0 && (
         <Changes changes={changes} a={nameOfSide(by, a.value)} b={nameOfSide(by, b.value)} />

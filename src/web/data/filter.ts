@@ -20,7 +20,7 @@ const BADGE_FILTERS = new Map<string | undefined, Query>([
 ]);
 
 /** The labels in the address, with those of `names` that it gives, for a link to another view. */
-export function pageFilter(names: readonly string[] = FILTERS): Query {
+export function pageFilter(names: readonly string[] = FILTERS): Record<string, string | undefined> {
   const given = Object.entries(currentQuery()).filter(([name]) => names.includes(name) || labelOfScope(name));
   return Object.fromEntries(given.map(([name, value]) => [name, name === 'search' ? value?.trim() : value]));
 }

@@ -9,6 +9,7 @@ import { LabelChoices, NameChoice, Segments } from '../parts/filters.js';
 import { Ago, Heading } from '../parts/layout.js';
 import { DateRange } from '../parts/period.js';
 import { Empty, Loaded } from '../parts/states.js';
+import { ScoresPanel } from '../scores/scores.js';
 import { Agents, Models, Tools } from './breakdowns.js';
 import { Budgets } from './budgets.js';
 import { FirstSteps } from './first-steps.js';
@@ -86,6 +87,7 @@ function Figures({ latest }: { latest: Run }) {
       </div>
       <Agents filter={filter} />
       <Models filter={filter} />
+      <ScoresPanel scores={summary.value?.scores ?? {}} filter={filter} />
       <div class="columns even">
         <Tools filter={filter} />
         <div class="stack">

@@ -15,6 +15,7 @@ import { Icon } from '../parts/icon.js';
 import { Facts, Heading } from '../parts/layout.js';
 import { Sentence } from '../parts/sentence.js';
 import { Empty, Loaded } from '../parts/states.js';
+import { RunScores } from '../scores/scores.js';
 import { AbsenceNote, absenceIn } from './absence.js';
 import { Cards } from './cards.js';
 import { Events } from './events.js';
@@ -47,6 +48,9 @@ function Run({ run }: { run: RunAnswer }) {
   return (
     <>
       <Heading title={run.agent ?? run.service} under={RUNS} badges={<RunBadges run={run} />}>
+        <a class="button" href={withQuery('/runs', { like: run.id })}>
+          Runs like this
+        </a>
         {run.session_id && (
           <a class="button" href={sessionPath(run.session_id)}>
             Whole session
@@ -81,6 +85,7 @@ function Run({ run }: { run: RunAnswer }) {
         ]}
       />
       <Facts facts={Object.entries(run.labels ?? {})} />
+      <RunScores run={run} />
       <RunAlerts run={run} />
       <RunEscalation run={run} />
       <LateResults run={run} />
