@@ -54,6 +54,22 @@ export function scoreTests(start) {
     return started.ledger;
   }
 
+  test("the scores' names are listed, and a group's key finds the runs that it counts", async () => {
+    const ledger = await filled();
+    expect((await ledger.names()).score).toEqual(['stars', 'thumbs']);
+    const usersIn = async (group, filter = {}) =>
+      (await ledger.runs({ group, ...filter })).runs.map(({ user_id }) => user_id).sort();
+    // Only a run's last score of a name decides its group.
+    expect(await usersIn({ 'score.stars': '5' })).toEqual([]);
+    expect(await usersIn({ 'score.stars': 'unknown', model: 'b' })).toEqual(['cy']);
+    expect(await usersIn({ agent: 'billing', outcome: 'ok' }, { score: 'thumbs' })).toEqual(['ann', 'bob']);
+    for (const by of [['provider'], ['agent'], ['agent', 'model'], ['error_type'], ['score.thumbs', 'label.version']]) {
+      const { groups } = await ledger.breakdown({ by });
+      expect(groups.length).toBeGreaterThan(0);
+      for (const { key, runs } of groups) expect(await usersIn(key), JSON.stringify(key)).toHaveLength(runs);
+    }
+  });
+
   test('scores are summed up by name, under the time of their run and the agent that was scored', async () => {
     const ledger = await filled();
     const scores = {
