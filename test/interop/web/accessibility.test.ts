@@ -1,6 +1,7 @@
 import axe from 'axe-core';
 import { expect, test } from 'vitest';
 import { ATTR } from '../../../src/conventions.js';
+import { sendScores } from './releases.js';
 import { makeRun, onboarding, openEverything, PHONE, refund, startStage, tool } from './stage.js';
 
 async function violationsOn(page) {
@@ -16,7 +17,7 @@ test.each([
   ['dark', { colorScheme: 'dark' }],
   ['phone', PHONE],
 ])('axe finds nothing in any view: %s', async (_, options) => {
-  const { page, send } = await startStage({ alerts: { budgets: [{ agent: 'support_agent', usd: 0.005 }] } }, options);
+  const { collector, page, send } = await startStage({ alerts: { budgets: [{ agent: 'support_agent', usd: 0.005 }] } }, options);
   async function check(path, ready) {
     await page.goto(path);
     await page.locator(ready).first().waitFor();
@@ -28,6 +29,7 @@ test.each([
   const [run, bare] = [refund({ mode: 'SPAN_ONLY' }), refund()];
   const failed = makeRun([tool('web_search')], { ending: { [ATTR.errorType]: 'Timeout' } });
   for (const one of [...onboarding('hire').slice(0, 2), run, bare, failed]) await send(one);
+  await sendScores(collector, [{ run_id: run.id, name: 'stars', score: 1, label: 'poor' }]);
   await check('/?by=agent', '.legend');
   await check('/runs', 'text=Failed >> visible=true');
   await check(run.path, '.run-alerts');
@@ -40,6 +42,11 @@ test.each([
   await page.getByRole('button', { name: 'Close' }).first().click();
   await page.getByLabel('Note').waitFor();
   expect(await violationsOn(page)).toEqual([]);
+  await check('/explore?by=agent,outcome', '.bars');
+  await check('/compare?by=service&a=hr&b=shop', '.verdict');
+  await check('/compare', '.empty-title');
+  await check('/patterns?score=stars<3', 'tbody tr');
+  await check(`/runs?like=${run.id}`, 'text=Their pattern');
   await check('/runs/none', '.empty-title');
 });
 
