@@ -88,8 +88,7 @@ async function keepLooping(endpoint: string, first: Recording, until: number, si
   while (Date.now() < until) {
     await sleep(BUDGET_POLL_MS, undefined, { signal });
     const answer = await fetch(`${endpoint}/budget?agent=${LOOPING_AGENT}`, { signal });
-    if (!((await answer.json()) as BudgetAnswer).paused)
-      await sendLive(endpoint, stage(LOOP, Date.now()), signal);
+    if (!((await answer.json()) as BudgetAnswer).paused) await sendLive(endpoint, stage(LOOP, Date.now()), signal);
   }
 }
 

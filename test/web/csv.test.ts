@@ -42,7 +42,13 @@ test('what is unknown is empty, and the last row sums the groups that are not li
       cost_usd: 0.25,
     }),
   ).toMatchObject([
-    { user: 'ann', cost_usd: '', input_tokens: '0', 'score.constructor.avg': '', 'score.constructor.labels': "'=bad 2" },
+    {
+      user: 'ann',
+      cost_usd: '',
+      input_tokens: '0',
+      'score.constructor.avg': '',
+      'score.constructor.labels': "'=bad 2",
+    },
     { user: 'bob', cost_usd: '', input_tokens: '', 'score.constructor.count': '' },
     { user: '', groups: '7', cost_usd: '0.25' },
   ]);

@@ -56,7 +56,7 @@ export const Models = ({ filter }: { filter: Query }) => (
       sort="cost_usd"
       thenBy="model_calls"
       empty="No model was asked in this period."
-      columns={[measureColumn('Calls', 'model_calls'), failures('model_errors', (line) => line.model_calls), ...SPEND]}
+      columns={[measureColumn('Calls', 'model_calls'), failureColumn('Failed', 'model_errors'), ...SPEND]}
     />
   </Panel>
 );

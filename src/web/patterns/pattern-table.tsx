@@ -30,7 +30,7 @@ const columnsFor = (filter: Query): Column<Pattern>[] => [
         <a class="row-link name" href={withQuery('/runs', { ...filter, pattern: pattern.id })}>
           <Sentence text={formatPath(pattern.path)} />
         </a>
-        <bdi class="name soft small">{errorOf(pattern)}</bdi>
+        <span class="name soft small">{errorOf(pattern)}</span>
       </>
     ),
   },

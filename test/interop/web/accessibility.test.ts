@@ -17,7 +17,10 @@ test.each([
   ['dark', { colorScheme: 'dark' }],
   ['phone', PHONE],
 ])('axe finds nothing in any view: %s', async (_, options) => {
-  const { collector, page, send } = await startStage({ alerts: { budgets: [{ agent: 'support_agent', usd: 0.005 }] } }, options);
+  const { collector, page, send } = await startStage(
+    { alerts: { budgets: [{ agent: 'support_agent', usd: 0.005 }] } },
+    options,
+  );
   async function check(path, ready) {
     await page.goto(path);
     await page.locator(ready).first().waitFor();

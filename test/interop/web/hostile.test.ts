@@ -2,6 +2,7 @@ import { expect, test } from 'vitest';
 import { ATTR, CONTENT } from '../../../src/conventions.js';
 import { captureNames, loadCapture, SECRETS } from '../../support/captures.js';
 import { traces } from '../../support/otlp.js';
+import { sendRelease, sendScores } from './releases.js';
 import {
   action,
   makeRun,
@@ -79,9 +80,8 @@ async function expectInert(page) {
       .map((link) => link.href)
       .filter((href) => {
         const { origin, pathname } = new URL(href);
-        return (
-          origin !== location.origin || !/^\/(|runs|sessions|alerts|escalations|(runs|sessions)\/[^/]+)$/.test(pathname)
-        );
+        const views = /^\/(|explore|compare|patterns|escalations|(runs|sessions|alerts)(\/[^/]+)?)$/;
+        return origin !== location.origin || !views.test(pathname);
       }),
     linksInContent: document.querySelectorAll('.recorded *').length,
     overflow: document.documentElement.scrollWidth > document.documentElement.clientWidth,
@@ -126,6 +126,34 @@ test.each(
   await page.goto(`/runs/${encodeURIComponent(`${text}?`)}#${text}`);
   await sees('The record has no run with this id');
   await expectInert(page);
+});
+
+test.each(Object.entries(TEXTS))('%s stays text in groups, comparisons, patterns and scores', async (_, text) => {
+  const { collector, page, sees } = await startStage({ processors });
+  const shown = text.replace('\u202e', '').slice(0, 40);
+  const [run, other] = [runOf(text), makeRun([tool('other')], { service: text })];
+  await sendRelease(collector, text, [run]);
+  await sendRelease(collector, '1', [other]);
+  // A score's name is a few words at most, and its label one.
+  const word = text.slice(0, 12).replaceAll(' ', '');
+  await sendScores(collector, [{ run_id: run.id, name: word, label: word, score: 1 }]);
+  const view = (path, query) => `${path}?${new URLSearchParams(query)}`;
+  for (const [path, words] of [
+    [view('/explore', { by: 'label.version,user,tool,error_type' }), shown],
+    [view('/explore', { by: `score.${word},agent` }), `Score ${word}`],
+    [view('/compare', { a: '1', b: text, all: true }), 'Path that only this side took'],
+    ['/patterns', shown],
+    [view('/runs', { like: run.id, group: JSON.stringify({ provider: text }) }), 'Their pattern'],
+    ['/', 'By version'],
+    [run.path, `${word} ${word} (1)`],
+  ]) {
+    await page.goto(path);
+    await sees(words);
+    for (const width of [1280, 800, PHONE.viewport.width]) {
+      await page.setViewportSize({ width, height: 800 });
+      await expectInert(page);
+    }
+  }
 });
 
 test.each([false, true])(

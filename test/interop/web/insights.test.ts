@@ -67,7 +67,7 @@ describe('the explorer', () => {
     await sees(percent(sizes[0] / total(FACTS, 'input')), '.bars li:first-child');
     const widths = await page.locator('.bars .meter span').evaluateAll((bars) => bars.map((bar) => bar.offsetWidth));
     expect(widths).toHaveLength(12);
-    widths.forEach((width, index) => expect(width / widths[0]).toBeCloseTo(sizes[index] / sizes[0], 2));
+    for (const [index, width] of widths.entries()) expect(width / widths[0]).toBeCloseTo(sizes[index] / sizes[0], 2);
 
     await page.getByRole('link', { name: '18 other groups' }).click();
     await page.reload();
@@ -184,7 +184,10 @@ describe('a comparison', () => {
     await choose(page, 'Baseline', 'openai');
     await choose(page, 'Candidate', 'anthropic');
     const facts = FAILED.filter(({ provider }) => provider === 'anthropic');
-    await page.locator(panel('Candidate: anthropic')).getByRole('link', { name: `${facts.length} runs` }).click();
+    await page
+      .locator(panel('Candidate: anthropic'))
+      .getByRole('link', { name: `${facts.length} runs` })
+      .click();
     await expectRuns(page, facts);
   });
 
@@ -198,8 +201,8 @@ describe('a comparison', () => {
 });
 
 describe('patterns', () => {
-  const patterns = groupsOf(FACTS, ({ path, failed }) => path.join(' → ') + (failed ? '\nTimeout' : ''));
-  const tracked = patterns.find(({ key }) => key === 'find_order → track\nTimeout').facts;
+  const patterns = groupsOf(FACTS, ({ path, failed }) => path.join(' → ') + (failed ? 'Timeout' : ''));
+  const tracked = patterns.find(({ key }) => key === 'find_order → trackTimeout').facts;
 
   test('are listed commonest first with their share and cost, and the rest is counted', async () => {
     const { page, sees } = await open();
@@ -253,7 +256,7 @@ describe('scores', () => {
     const part = ({ length }) => `${length} (${percent(length / votes)})`;
     await rows(page, panel('Scores')).toEqual([
       ['stars', '400', digits(mean(NEW, 'stars'), 4), '1', '5'],
-      [`thumbs\nup ${part(up)}\ndown ${part(down)}`, String(votes), '–', '–', '–'],
+      [['thumbs', `up ${part(up)}`, `down ${part(down)}`].join(''), String(votes), '–', '–', '–'],
     ]);
     await page.getByRole('link', { name: 'down', exact: true }).click();
     await expectRuns(page, down);
