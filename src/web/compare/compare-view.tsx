@@ -51,7 +51,7 @@ const SidePanel = ({ by, title, side, paths, differs }: SidePanelProps) => (
       </p>
       {side.examples.length > 0 && (
         <p class="examples soft">
-          <span>{differs ? 'Examples for the largest change' : 'The latest runs'}</span>
+          <span class="examples-title">{differs ? 'Examples for the largest change' : 'The latest runs'}</span>
           {side.examples.map((run, index) => (
             <a key={run} class="button" href={runPath(run)}>
               Run {index + 1}

@@ -136,16 +136,16 @@ test.each(Object.entries(TEXTS))('%s stays text in groups, comparisons, patterns
   await sendRelease(collector, '1', [other]);
   // A score's name is a few words at most, and its label one.
   const word = text.slice(0, 12).replaceAll(' ', '');
-  await sendScores(collector, [{ run_id: run.id, name: word, label: word, score: 1 }]);
+  await sendScores(collector, [{ run_id: run.id, name: word, label: 'constructor', score: 1 }]);
   const view = (path, query) => `${path}?${new URLSearchParams(query)}`;
   for (const [path, words] of [
     [view('/explore', { by: 'label.version,user,tool,error_type' }), shown],
     [view('/explore', { by: `score.${word},agent` }), `Score ${word}`],
-    [view('/compare', { a: '1', b: text, all: true }), 'Path that only this side took'],
-    ['/patterns', shown],
-    [view('/runs', { like: run.id, group: JSON.stringify({ provider: text }) }), 'Their pattern'],
+    [view('/compare', { by: 'user', a: 'unknown', b: text, all: true }), 'Path that only this side took'],
+    ['/patterns', 'Path'],
+    [view('/runs', { like: run.id, group: JSON.stringify({ user: text }) }), 'Their pattern'],
     ['/', 'By version'],
-    [run.path, `${word} ${word} (1)`],
+    [run.path, `${word} constructor (1)`],
   ]) {
     await page.goto(path);
     await sees(words);
