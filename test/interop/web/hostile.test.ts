@@ -142,7 +142,7 @@ test.each(Object.entries(TEXTS))('%s stays text in groups, comparisons, patterns
     [view('/explore', { by: 'label.version,user,tool,error_type' }), shown],
     [view('/explore', { by: `score.${word},agent` }), `Score ${word}`],
     [view('/compare', { by: 'user', a: 'unknown', b: text, all: true }), 'Path that only this side took'],
-    ['/patterns', 'Path'],
+    ['/patterns', '50%'],
     [view('/runs', { like: run.id, group: JSON.stringify({ user: text }) }), 'Their pattern'],
     ['/', 'By version'],
     [run.path, `${word} constructor (1)`],
