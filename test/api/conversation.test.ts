@@ -51,8 +51,8 @@ const NOT_RECORDED = {
   'claude-code': ['SYS', 'RESULT'],
   'claude-code-traces': ['SYS'],
   'codex-cli': ['SYS', 'REPLY'],
-  // It sends these in traces that nothing ties to the run.
-  'gemini-cli': ['SYS', 'RESULT'],
+  // It sends its instructions in traces that nothing ties to the run.
+  'gemini-cli': ['SYS'],
   'openllmetry-crewai': ['ARG', 'RESULT'],
 };
 const SPOKEN_BY = {

@@ -16,7 +16,7 @@ import { contentOf, cut, type Found, type StoredPart, shareOf } from './read.js'
  * Every model call repeats the history, so a run's input grows with the square of its length. The latest calls have the
  * most of it, and the earlier ones are read only up to the first limit. The second is for all content.
  */
-const MAX_INPUT_CHARACTERS = 8_000_000;
+const MAX_INPUT_CHARACTERS = 4_000_000;
 const MAX_CHARACTERS = 32_000_000;
 
 const read = (holder: Holder, content: readonly StoredPart[] = []): MessagePart[] =>
