@@ -172,11 +172,20 @@ function toAction(node: Node, frame: RunFrame, priceOf: PriceOf): Draft {
 
 /** Without content, a handoff's target shows only in which agent starts next. */
 function nameHandoffTargets(actions: readonly Draft[]): void {
+  if (!actions.some(({ kind, to }) => kind === 'handoff' && to === undefined)) return;
+  // An agent that starts in the millisecond of its handoff is listed before it, and is known by the agent above it.
+  const byId = new Map<string | undefined, Draft>(actions.map((action) => [action.id, action]));
+  const subAgents = new Map<string, Draft>();
+  for (const action of actions) {
+    const parent = action.kind === 'agent' ? byId.get(action.parent_id) : undefined;
+    if (parent && parent.kind !== 'tool_call') subAgents.set(`${action.time} ${parent.agent}`, action);
+  }
   let next: Draft | undefined;
-  for (let index = actions.length - 1; index >= 0; index--) {
-    const action = actions[index] as Draft;
+  for (const action of actions.toReversed()) {
     if (action.kind === 'agent') next = action;
-    else if (action.kind === 'handoff' && next?.agent !== action.agent) action.to ??= next?.agent;
+    if (action.kind !== 'handoff') continue;
+    const target = subAgents.get(`${action.time} ${action.agent}`) ?? next;
+    if (target?.agent !== action.agent) action.to ??= target?.agent;
   }
 }
 

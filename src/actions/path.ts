@@ -56,29 +56,41 @@ export const isStep = ({ kind, outcome }: PathAction): boolean =>
 const nameOf = ({ kind, tool, to }: PathAction): string =>
   kind === 'handoff' ? HANDOFF_PREFIX + (to ?? UNKNOWN) : (tool ?? UNKNOWN);
 
+type Nested = Map<string | undefined, PathAction[]>;
+
 /** The agents, tool calls and handoffs, under the id of the nearest agent or tool call above each. */
-function nest(actions: readonly PathAction[], steps: ReadonlySet<PathAction>): Map<string | undefined, PathAction[]> {
-  const below = new Map<string | undefined, PathAction[]>();
+function nest(actions: readonly PathAction[], steps: ReadonlySet<PathAction>): Nested {
+  const isListed = (action: PathAction): boolean => action.kind === 'agent' || steps.has(action);
+  // A child can be dated before its parent, by a coarse clock or another machine's, so the tree is walked from its top.
+  const ids = new Set<string | undefined>(actions.map(({ id }) => id));
+  const children: Nested = new Map();
+  for (const action of actions) append(children, ids.has(action.parent_id) ? action.parent_id : undefined, action);
   const places = new Map<string | undefined, { readonly id: string; readonly depth: number } | undefined>();
-  for (const action of actions) {
-    const above = places.get(action.parent_id);
+  places.set(undefined, undefined);
+  for (const [parent, above] of places) {
     const depth = (above?.depth ?? 0) + 1;
-    const isListed = action.kind === 'agent' || steps.has(action);
-    if (isListed) append(below, above?.id, action);
-    places.set(action.id, isListed && depth < MAX_DEPTH ? { id: action.id, depth } : above);
+    for (const action of children.get(parent) ?? [])
+      places.set(action.id, isListed(action) && depth < MAX_DEPTH ? { id: action.id, depth } : above);
   }
+  const below: Nested = new Map();
+  for (const action of actions) if (isListed(action)) append(below, places.get(action.parent_id)?.id, action);
   return below;
 }
 
 const sortedByName = (branches: string[][]): string[] =>
   branches.sort((left, right) => compareText(left.join('\n'), right.join('\n'))).flat();
 
-function pathBelow(id: string | undefined, below: ReadonlyMap<string | undefined, PathAction[]>): string[] {
+/** An agent can begin in the millisecond of the handoff to it. */
+const agentsLast = (left: PathAction, right: PathAction): number =>
+  left.time - right.time || Number(left.kind === 'agent') - Number(right.kind === 'agent');
+
+function pathBelow(id: string | undefined, below: Nested, areTiesOrdered: boolean): string[] {
   const groups: string[][][] = [];
   let start = Number.NaN;
   let end = 0;
-  for (const action of below.get(id) ?? []) {
-    const inner = pathBelow(action.id, below);
+  const actions = below.get(id) ?? [];
+  for (const action of areTiesOrdered ? actions : actions.sort(agentsLast)) {
+    const inner = pathBelow(action.id, below, areTiesOrdered);
     const branch = action.kind === 'agent' ? inner : [nameOf(action), ...inner];
     if (branch.length === 0) continue;
     const group = groups.at(-1);
@@ -87,25 +99,40 @@ function pathBelow(id: string | undefined, below: ReadonlyMap<string | undefined
     const isBeside = group && !follows && overlaps(action.time, start, end);
     if (isBeside) group.push(branch);
     else groups.push([branch]);
-    start = action.time;
+    if (!areTiesOrdered) start = action.time;
     end = Math.max(isBeside ? end : 0, endOf(action));
   }
   return foldRepeats(groups.flatMap(sortedByName));
 }
 
 /** A tool that only hands off is told by its handoff. */
-function withoutTransferTools(steps: readonly PathAction[]): PathAction[] {
-  const handoffs = steps.filter(({ kind }) => kind === 'handoff');
-  const calls = new Set<string | undefined>(
-    handoffs.flatMap((action) => action.tool_call_id ?? action.parent_id ?? []),
-  );
-  return steps.filter(
-    ({ kind, id, tool_call_id }) => kind === 'handoff' || !(calls.has(id) || calls.has(tool_call_id)),
-  );
+function withoutTransferTools(steps: readonly PathAction[]): Set<PathAction> {
+  const kept = new Set(steps);
+  if (!steps.some(({ kind }) => kind === 'handoff')) return kept;
+  const calls = new Map<string | undefined, PathAction>(steps.map((step) => [step.id, step]));
+  // A scripted model may give all its calls one id, so a handoff stands only for the nearest call with its own.
+  const lastWithId = new Map<string, PathAction>();
+  for (const step of steps) {
+    const { kind, parent_id, tool_call_id } = step;
+    const parent = kind === 'handoff' ? calls.get(parent_id) : undefined;
+    if (parent?.kind === 'tool_call' && (tool_call_id === undefined || tool_call_id === parent.tool_call_id)) {
+      kept.delete(parent);
+    } else if (tool_call_id !== undefined) {
+      const last = lastWithId.get(tool_call_id);
+      lastWithId.set(tool_call_id, step);
+      if (!last || last.kind === kind) continue;
+      kept.delete(kind === 'handoff' ? last : step);
+      lastWithId.delete(tool_call_id);
+    }
+  }
+  return kept;
 }
 
-/** The actions are those of one run, in order of time. A blocked call never ran, and is left out. */
-export function pathOf(actions: readonly PathAction[]): string[] {
+/**
+ * The actions are those of one run, in order of time. A blocked call never ran, and is left out. Actions with one start
+ * count as side by side, unless `areTiesOrdered` says that they are listed in the order in which they ended.
+ */
+export function pathOf(actions: readonly PathAction[], areTiesOrdered = false): string[] {
   const steps: PathAction[] = [];
   let agents = 0;
   let isPlain = true;
@@ -118,5 +145,5 @@ export function pathOf(actions: readonly PathAction[]): string[] {
   }
   // Most runs are one agent that calls one tool after another, and every run that is recorded comes through here.
   if (isPlain && (agents <= 1 || steps.length <= 1)) return foldRepeats(steps.map(nameOf));
-  return pathBelow(undefined, nest(actions, new Set(withoutTransferTools(steps))));
+  return pathBelow(undefined, nest(actions, withoutTransferTools(steps)), areTiesOrdered);
 }

@@ -60,14 +60,19 @@ export class RunPattern {
     return steps.length > MAX_PATH_LENGTH ? steps.with(MAX_PATH_LENGTH, ELLIPSIS) : steps;
   }
 
+  /** A run whose tool failed is set apart from the good ones, also where nothing names the error. */
+  get errorType(): string | undefined {
+    return this.failure ? this.failure.type : this.toolErrors && UNKNOWN;
+  }
+
   get pathHash(): number | undefined {
     if (this.steps) this.knownHash ??= hashText(this.path.join('\n'));
     return this.knownHash;
   }
 
   hash(outcome: string): number {
-    const { failure, pathHash = -1 } = this;
-    return pathHash + hashText(failure ? `${outcome}\n${failure.type}\n${failure.frame}` : outcome) + 1;
+    const { errorType, failure, pathHash = -1 } = this;
+    return pathHash + hashText(failure || errorType ? `${outcome}\n${errorType}\n${failure?.frame}` : outcome) + 1;
   }
 
   /** Adds actions that were assembled apart from the run. */

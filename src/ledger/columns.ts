@@ -204,7 +204,7 @@ export const runColumns = (labels: readonly string[]): Column<RunRow>[] => [
   name('failed_tools', ({ pattern: { toolErrors } }) => toolErrors && toList([...toolErrors.keys()])),
   name('blocked_tools', ({ pattern: { blockedTools } }) => blockedTools && toList([...blockedTools])),
   text('path', ({ pattern }) => toList(pattern.path) ?? SEPARATOR),
-  name('error_type', ({ pattern }) => pattern.failure?.type),
+  name('error_type', ({ pattern }) => pattern.errorType),
   name('error_frame', ({ pattern }) => pattern.failure?.frame),
   integer('path_hash', ({ pattern }) => pattern.pathHash),
   integer('pattern_hash', ({ run, pattern }) => pattern.hash(run.outcome)),

@@ -8,6 +8,10 @@ import { fromJsonOfAnySignal } from './json.js';
 import { Refusal } from './refusal.js';
 import { Fields } from './wire.js';
 
+const UNREADABLE: Record<string, string> = {
+  ENOENT: 'there is no such file',
+  EISDIR: 'this is a directory; name the files in it',
+};
 /** For one request. A file of JSON lines may be of any size. */
 const MAX_REQUEST_BYTES = 256 * 2 ** 20;
 const GZIP_MAGIC = Buffer.of(0x1f, 0x8b);
@@ -28,7 +32,8 @@ export async function* readBatches(path: string): AsyncGenerator<RawBatch> {
     // Protobuf may well begin with a line break and a brace, but its tags are control characters, which JSON never has.
     yield* file.head.includes(RESOURCE_GROUP.scopeGroups) ? readProtobuf(file.chunks) : readJson(file.chunks);
   } catch (error) {
-    throw new Refusal('malformed', `${path}: ${(error as Error).message}`, { cause: error });
+    const { code = '', message } = error as NodeJS.ErrnoException;
+    throw new Refusal('malformed', `${path}: ${UNREADABLE[code] ?? message}`, { cause: error });
   }
 }
 

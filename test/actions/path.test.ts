@@ -85,6 +85,22 @@ test('a handoff stands for its tool, and comes before what its target does', () 
   ).toBe('lookup handoff:billing apply_credit');
 });
 
+test('a handoff stands for one call alone, also where all calls have one id', () => {
+  const same = { tool_call_id: 'call_1' };
+  const handoff = action('handoff', 21, 21, { ...same, to: 'billing' });
+  expect(path(tool('b', 0, 5, same), tool('transfer', 20, 22, same), handoff, tool('a', 30, 35, same))).toBe(
+    'b handoff:billing a',
+  );
+});
+
+test('an agent that is listed before the tool or the handoff that began it still follows', () => {
+  const inner = tool('a', 12, 14, { parent_id: 'inner' });
+  expect(path(agent('inner', 10, 49, 'research'), tool('research', 10, 50, { id: 'research' }), inner)).toBe(
+    'research a',
+  );
+  expect(path(agent('inner', 10, 49), action('handoff', 10, 10, { to: 'inner' }), inner)).toBe('handoff:inner a');
+});
+
 test('calls that are nested ten thousand deep have a path', () => {
   const nested = Array.from({ length: 10_000 }, (_, depth) =>
     tool('recurse', depth, 20_000 - depth, { id: `call${depth}`, parent_id: `call${depth - 1}` }),

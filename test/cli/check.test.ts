@@ -9,6 +9,7 @@ import { traces } from '../support/otlp.js';
 
 vi.setConfig({ testTimeout: 120_000 });
 
+const ASKS_FOR_TOOL = { call: { 'gen_ai.response.finish_reasons': ['tool_calls'] } };
 const AGENT = [process.execPath, join(import.meta.dirname, '../fixtures/check-agent.mjs')];
 const check = (baseline, words, env = {}) => runCommand(['check', '--baseline', baseline, ...words], { env });
 const read = (path) => readFileSync(path, 'utf8');
@@ -22,11 +23,11 @@ function file(name, content?) {
 /** A file with these runs, one after another. Each makes one model call and then calls its tools. */
 function recording(...runs) {
   const spans = runs.flatMap((run, index) => {
-    const { agent = 'refunds', tools = [], tokens = 1000, model = 'gpt-4o', attributes, isCutOff, status } = run;
+    const { agent = 'refunds', tools = [], tokens = 1000, model = 'gpt-4o', attributes, isCutOff, status, call } = run;
     const start = 1_790_000_000_000 + index * 1000;
     const traceId = (index + 1).toString(16).padStart(32, '0');
     const rootId = 'f'.repeat(16);
-    const usage = tokens ? { 'gen_ai.usage.input_tokens': tokens } : {};
+    const usage = { ...(tokens && { 'gen_ai.usage.input_tokens': tokens }), ...call };
     const calls = [
       { 'gen_ai.operation.name': 'chat', 'gen_ai.provider.name': 'openai', 'gen_ai.request.model': model, ...usage },
       ...tools.map((tool) => ({ 'gen_ai.operation.name': 'execute_tool', 'gen_ai.tool.name': tool })),
@@ -98,6 +99,17 @@ describe('a command', () => {
     expect(read(baseline)).toBe(refunds(''));
   });
 
+  it('has one path, the right one, when a real framework makes its calls within a millisecond', async () => {
+    const baseline = file(
+      'b.yaml',
+      'scenarios: { triage: { path: [verify, research, search, read, handoff:billing, credit] } }',
+    );
+    const agent = join(import.meta.dirname, '../fixtures/quick-adk-agent.mjs');
+    const env = { ADK_CAPTURE_MESSAGE_CONTENT_IN_SPANS: 'false' };
+    const { code, stdout } = await check(baseline, ['--', process.execPath, agent], env);
+    expect({ code, stdout }).toEqual({ code: 0, stdout: expect.stringContaining('pass  triage (50 runs)') });
+  });
+
   it('is stopped with the check', async () => {
     const waiting = [process.execPath, '-e', 'console.log(process.pid); setTimeout(() => {}, 100000)'];
     const command = startCommand(['check', '--baseline', file('b.yaml', refunds('')), '--', ...waiting]);
@@ -117,6 +129,8 @@ describe('a baseline', () => {
     ['path: [c, b, a], match: any_order', 0],
     ['path: [c, a], match: any_order', 1],
     ['never: [b]', 1],
+    ['never: ["*b*"]', 1],
+    ['never: [.*, d*]', 0],
     ['outcome: error', 1],
     ['escalated: true', 1],
     ['max: { tool_calls: 3 }', 1],
@@ -181,6 +195,7 @@ describe('a baseline', () => {
   it.each([
     ['max: { cost_usd: 1 }', { model: 'our-own' }, 2, 'has no price'],
     ['max: { tokens: 5 }', { tokens: 0 }, 2, 'no usage'],
+    ['never: [a]', ASKS_FOR_TOOL, 2, 'instrument the tools'],
     ['path: [a]', { tools: ['a'], isCutOff: true }, 2, 'never came'],
     ['never: [a]', { tools: ['a'], isCutOff: true }, 1, 'must never be called'],
   ])('with %s does not pass on what is not known', async (keys, run, code, text) => {
@@ -190,6 +205,7 @@ describe('a baseline', () => {
   it.each([
     ['scenarios:\n  refunds:\n    paths: [a]', ':3: scenarios.refunds.paths: unknown key; did you mean path?'],
     ['scenarios:\n  refunds:\n    path: a', ':3: scenarios.refunds.path: write a list here'],
+    ['scenarios:\n  refunds:\n    path: [handoff: it]', ':3: scenarios.refunds.path.0: write a name, and a handoff'],
     ['tolerance: 20\nscenarios: {}', ':1: tolerance: write a percentage'],
     ['scenarios:\n\trefunds: {}', ':2: not valid YAML: indent with spaces'],
     ['# nothing', ': there is no baseline yet'],
@@ -200,6 +216,7 @@ describe('a baseline', () => {
 
   it('cannot be judged without runs, on an unreadable recording, or with wrong options', async () => {
     const baseline = file('b.yaml', refunds(''));
+    expect((await check(baseline, [temporaryDirectory()])).stderr).toContain('this is a directory');
     const plain = file('plain.pb', traces([{ name: 'GET /' }]));
     for (const words of [[], [plain], [recording({}), file('notes.txt', 'hello')], ['--updat', recording({})]])
       expect((await check(baseline, words)).code).toBe(2);
@@ -253,6 +270,26 @@ scenarios:
     expect((await check(edited, ['--update', recording({ tools: ['delete_account'] })])).code).toBe(1);
     expect((await check(fresh, ['--update', recording({ isCutOff: true })])).code).toBe(2);
     expect([read(edited), existsSync(fresh)]).toEqual([EDITED, false]);
+  });
+
+  it('does not lift the `never` of a variant that it replaces', async () => {
+    const yaml = refunds('variants: [{ path: [quote], never: [pay] }]');
+    const baseline = file('b.yaml', yaml);
+    expect((await check(baseline, ['--update', recording({ tools: ['quote', 'pay'] })])).code).toBe(1);
+    expect(read(baseline)).toBe(yaml);
+  });
+
+  it('writes no subsequence that every path has', async () => {
+    const baseline = file('b.yaml', refunds('match: subsequence, path: [verify]'));
+    await check(baseline, ['--update', recording({ tools: ['verify'] }, {})]);
+    expect((await check(baseline, [recording({ tools: ['verify'] }, { tools: ['pay'] })])).code).toBe(1);
+  });
+
+  it('writes no path where tools are not instrumented, and says so', async () => {
+    const baseline = file('b.yaml');
+    const { code, stdout } = await check(baseline, ['--update', recording(ASKS_FOR_TOOL)]);
+    expect({ code, stdout }).toEqual({ code: 0, stdout: expect.stringContaining('instrument the tools') });
+    expect(read(baseline)).not.toMatch(/path|tool_calls/);
   });
 
   it('writes any name so that it reads back the same', async () => {

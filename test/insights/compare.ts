@@ -113,6 +113,7 @@ export function compareTests(start) {
       expect(changeIn(answer, 'cost_per_run').note).toBe(
         'Leaves out 0 and 50 runs with a call of unknown price or usage.',
       );
+      expect(answer.summary).toContain('The cost could not be compared');
     });
 
     test('leaves out runs that are going, and counts them once they have gone quiet', async () => {

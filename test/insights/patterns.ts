@@ -14,6 +14,24 @@ const brief = ({ patterns }) =>
 
 export function patternTests(start) {
   describe('patterns', () => {
+    test('set a tool that failed without naming its error apart', async () => {
+      const { ledger, send } = await start();
+      const runs = runsOf(3, () => ({ tools: ['pay'] }));
+      runs[0][1].status = { code: 2 };
+      await send(runs.flat());
+      expect(brief(await findPatterns(ledger))).toEqual(['2|pay|ok||', '1|pay|ok|unknown|']);
+    });
+
+    test('name the target of a handoff that begins in the same millisecond', async () => {
+      const { ledger, send } = await start();
+      const trace = newTrace();
+      const triage = trace.agent('triage');
+      const billing = trace.agent('billing', { parent: triage, at: 50, ms: 100 });
+      const handoff = trace.action('handoff', {}, { parent: triage, at: 50 });
+      await send([handoff, trace.tool('credit', { parent: billing, at: 60 }), billing, triage]);
+      expect(brief(await findPatterns(ledger))).toEqual(['1|handoff:billing credit|ok||']);
+    });
+
     test.each(['NO_CONTENT', 'SPAN_AND_EVENT'])('group runs by path, outcome, error and frame, in %s', async (mode) => {
       const prices = [{ model: 'gpt-4o-mini', input: 1000, output: 0 }];
       const { ledger, send, clock, directory } = await start({ prices, capture: { default: mode } });

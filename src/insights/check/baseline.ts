@@ -15,14 +15,16 @@ const PERCENTAGE = /^\d+(?:\.\d+)?\s?%$/;
 
 /** A bare `20` could mean 20% or twenty times, so only a fraction may stand without the sign. */
 const tolerance = z.custom<string | number>(
-  (value) => (typeof value === 'number' ? value >= 0 && value < 1 : PERCENTAGE.test(String(value))),
+  (value) =>
+    typeof value === 'number' ? value >= 0 && value < 1 : typeof value === 'string' && PERCENTAGE.test(value),
   TOLERANCE_REMEDY,
 );
 
 export const toleranceAsFraction = (written: string | number = 0): number =>
   typeof written === 'number' ? written : Number.parseFloat(written) / 100;
 
-const names = z.array(z.string().min(1));
+const NAME_REMEDY = 'write a name, and a handoff without a space, as in handoff:billing';
+const names = z.array(z.string({ error: NAME_REMEDY }).min(1));
 const ceiling = z.number().min(0).optional();
 
 const expectation = z.strictObject({

@@ -47,9 +47,15 @@ export function behaviourDifferences(expectation: Expectation, trajectory: Traje
   return differences;
 }
 
+/** A `*` stands for any text. Read as a letter, it would forbid nothing, and the check would always pass. */
+const fits = (name: string, entry: string): boolean =>
+  entry.includes('*')
+    ? new RegExp(`^${entry.replace(/[^\w*]/g, '\\$&').replace(/\*+/g, '.*')}$`, 's').test(name)
+    : name === entry;
+
 /** Forbidden tools and ceilings. More spans could not mend these, so they hold against an incomplete run too. */
 export function limitDifferences({ never = [], max, tolerance }: Expectation, trajectory: Trajectory): Difference[] {
-  const forbidden = distinctSorted(never.filter((name) => trajectory.called.has(name)));
+  const forbidden = [...trajectory.called].filter((name) => never.some((entry) => fits(name, entry))).sort();
   const differences: Difference[] = forbidden.length > 0 ? [{ key: 'never', actual: forbidden }] : [];
   for (const key of FIGURES) {
     const expected = max?.[key];
@@ -62,7 +68,8 @@ export function limitDifferences({ never = [], max, tolerance }: Expectation, tr
 }
 
 /** Why the trajectory cannot be said to meet the expectation, even where it shows no difference. */
-export function doubtsAbout({ max }: Expectation, { incomplete, gaps }: Trajectory): string[] {
+export function doubtsAbout({ path, never = [], max }: Expectation, { incomplete, gaps }: Trajectory): string[] {
   if (incomplete) return [incomplete];
+  if (gaps.tool_calls && (path || never.length > 0)) return [`the path is not known: ${gaps.tool_calls}`];
   return FIGURES.flatMap((key) => (max?.[key] !== undefined && gaps[key] ? `${key} is not known: ${gaps[key]}` : []));
 }

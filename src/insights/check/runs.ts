@@ -9,6 +9,8 @@ import type { Config } from '../../config/schema.js';
 import type { Ledger } from '../../ledger/ledger.js';
 import type { Observability } from '../../observability.js';
 import { openReplay, type Replay } from '../../replay.js';
+import { compareText } from '../../sort.js';
+import { type Arrivals, createArrivals } from './arrivals.js';
 import { type RunWithPath, SCENARIO_LABEL } from './trajectory.js';
 
 /** Unless the configuration declares the label. The second is OpenTelemetry's name for a test. */
@@ -58,7 +60,7 @@ async function runToEnd({ command, commandOutput }: Sources, env: NodeJS.Process
 async function hearCommand(
   config: Config,
   sources: Sources,
-  replay: Replay,
+  add: Replay['add'],
   log: Observability['log'],
 ): Promise<string[]> {
   const { startPrivateReceiver } = await import('./receiver.js');
@@ -66,7 +68,7 @@ async function hearCommand(
   const receiver = await startPrivateReceiver(
     config,
     async (raw) => {
-      const { rejected, reason } = await replay.add(raw);
+      const { rejected, reason } = await add(raw);
       if (rejected > 0) problems.push(`the command sent invalid records: ${reason}`);
       return { rejected, reason, position: 0 };
     },
@@ -76,36 +78,49 @@ async function hearCommand(
   return failure ? [failure, ...problems] : problems;
 }
 
-/** Undefined for scores that belong to no run, which the ledger lists like one. */
-const pathOfRun = (actions: readonly Action[]): string[] | undefined =>
-  actions.length > 0 && actions.every(({ kind }) => kind === 'evaluation') ? undefined : pathOf(actions);
+type ActionsOf = (run: Run) => Promise<readonly Action[]>;
 
-/** Reading a run back assembles its whole trace, which may hold all of a suite's runs. So paths are noted on commit. */
-function followPaths(ledger: Ledger): (run: Run) => Promise<string[] | undefined> {
-  const noted = new Map<string, { actionCount: number; path: string[] | undefined }>();
+/** Reading a run back assembles its whole trace, which may hold all of a suite's runs. So actions are noted on commit. */
+function followActions(ledger: Ledger): ActionsOf {
+  const noted = new Map<string, readonly Action[]>();
   ledger.onCommit((changes) => {
-    for (const { run, actions, isWhole } of changes)
-      if (isWhole) noted.set(run.id, { actionCount: actions.length, path: pathOfRun(actions) });
+    for (const { run, actions, isWhole } of changes) if (isWhole) noted.set(run.id, actions);
   });
   return async ({ id, action_count }) => {
     const last = noted.get(id);
-    return last?.actionCount === action_count ? last.path : pathOfRun((await ledger.run(id))?.actions ?? []);
+    return last?.length === action_count ? last : ((await ledger.run(id))?.actions ?? []);
   };
 }
 
-async function readRuns(ledger: Ledger, findPath: ReturnType<typeof followPaths>): Promise<RunWithPath[]> {
+async function readRuns(ledger: Ledger, actionsOf: ActionsOf, { rankOf }: Arrivals): Promise<RunWithPath[]> {
+  // Calls that came as log records or as events of one span have equal ranks.
+  const inOrder = (left: Action, right: Action): number =>
+    left.time - right.time || rankOf(left) - rankOf(right) || compareText(left.tool ?? '', right.tool ?? '');
   await ledger.settle();
-  const runs: RunWithPath[] = [];
+  const found: { run: Run; actions: Action[]; rank: number }[] = [];
   let cursor: string | undefined;
   do {
     const page = await ledger.runs({ cursor, limit: PAGE });
     for (const run of page.runs) {
-      const path = await findPath(run);
-      if (path) runs.push({ ...run, path });
+      const listed = await actionsOf(run);
+      // Scores that belong to no run are listed like one.
+      if (listed.length > 0 && listed.every(({ kind }) => kind === 'evaluation')) continue;
+      const actions = listed.toSorted(inOrder);
+      found.push({ run, actions, rank: actions[0] ? rankOf(actions[0]) : 0 });
     }
     cursor = page.next ?? undefined;
   } while (cursor !== undefined);
-  return runs.reverse();
+  const showsTools = found.some(({ actions }) =>
+    actions.some(({ kind }) => kind === 'tool_call' || kind === 'handoff'),
+  );
+  return found
+    .reverse()
+    .sort((left, right) => left.run.time - right.run.time || left.rank - right.rank)
+    .map(({ run, actions }) => ({
+      ...run,
+      path: pathOf(actions, true),
+      hidesTools: !showsTools && actions.some(({ finish_reason }) => finish_reason === 'tool_call'),
+    }));
 }
 
 export async function gatherRuns(given: Config, sources: Sources): Promise<Gathered> {
@@ -118,14 +133,22 @@ export async function gatherRuns(given: Config, sources: Sources): Promise<Gathe
   }
   const log = pino({ level: 'warn' }, { write: noteWarning });
   const replay = await openReplay(config, HASH_KEY, { log, registry: new Registry() });
-  const findPath = followPaths(replay.ledger);
+  const actionsOf = followActions(replay.ledger);
+  const arrivals = createArrivals();
+  const add: Replay['add'] = async (raw) => {
+    const processed = await replay.add(raw);
+    arrivals.note(processed.batch);
+    return processed;
+  };
   try {
     for (const file of sources.recordings) {
-      for await (const { rejected, reason } of replay.addFile(file))
+      for await (const { batch, rejected, reason } of replay.addFile(file)) {
+        arrivals.note(batch);
         if (rejected > 0) problems.push(`${file}: it holds invalid records: ${reason}`);
+      }
     }
-    if (sources.command.length > 0) problems.push(...(await hearCommand(config, sources, replay, log)));
-    const runs = await readRuns(replay.ledger, findPath);
+    if (sources.command.length > 0) problems.push(...(await hearCommand(config, sources, add, log)));
+    const runs = await readRuns(replay.ledger, actionsOf, arrivals);
     if (runs.length === 0 && problems.length === 0) {
       problems.push(
         sources.command.length > 0

@@ -9,7 +9,11 @@ import type { Figure } from './baseline.js';
 
 export const SCENARIO_LABEL = 'scenario';
 
-export type RunWithPath = Run & { readonly path: readonly string[] };
+export interface RunWithPath extends Run {
+  readonly path: readonly string[];
+  /** Its model asked for a tool, and none of all the runs has a tool call: tools are not instrumented. */
+  readonly hidesTools: boolean;
+}
 
 export interface Trajectory {
   /** `run ID` or `session ID`. */
@@ -43,6 +47,9 @@ function join(subject: string, runs: readonly RunWithPath[]): Trajectory {
   const ending = runs.find((run) => run.outcome === 'error') ?? runs.find((run) => run.outcome === 'blocked');
   const noUsage = sum((run) => run.calls_without_usage) > 0 ? 'a model call reported no usage' : undefined;
   const noPrice = sum((run) => run.unpriced_calls) > 0 ? 'a model has no price; give one with --config' : undefined;
+  const noTools = runs.some(({ hidesTools }) => hidesTools)
+    ? 'a model asked for a tool, and no tool call was reported; instrument the tools too'
+    : undefined;
   return {
     subject,
     path,
@@ -58,7 +65,7 @@ function join(subject: string, runs: readonly RunWithPath[]): Trajectory {
       tokens: sum((run) => run.input_tokens + run.output_tokens),
       cost_usd: roundUsd(sum((run) => run.cost_usd)),
     },
-    gaps: { tokens: noUsage, cost_usd: noPrice ?? noUsage },
+    gaps: { tokens: noUsage, cost_usd: noPrice ?? noUsage, tool_calls: noTools, tool_errors: noTools },
     incomplete: whyIncomplete(runs),
   };
 }

@@ -10,7 +10,7 @@ import {
   type Scenario,
   type Variant,
 } from './baseline.js';
-import { behaviourDifferences } from './differences.js';
+import { behaviourDifferences, distinctSorted } from './differences.js';
 import { type RunWithPath, scenarioOf, sessionsOf, type Trajectory, trajectoriesOf } from './trajectory.js';
 
 export const NEW_BASELINE: Baseline = { tolerance: '20%', scenarios: new Map() };
@@ -44,8 +44,9 @@ function renewed<Holder extends Variant>(holder: Holder, trajectories: readonly 
 /** One for each behaviour, in an order that does not depend on the runs'. */
 function newVariants(trajectories: readonly Trajectory[]): Variant[] {
   const hasSteps = trajectories.some(({ steps }) => steps.length > 0);
+  const hasPaths = trajectories.every(({ gaps }) => !gaps.tool_calls);
   const behaviourOf = ({ path, steps, outcome, escalated }: Trajectory) =>
-    ({ path, steps: hasSteps ? steps : undefined, outcome, escalated }) as Variant;
+    ({ path: hasPaths ? path : undefined, steps: hasSteps ? steps : undefined, outcome, escalated }) as Variant;
   const groups = new Map<string, Trajectory[]>();
   for (const trajectory of trajectories) append(groups, JSON.stringify(behaviourOf(trajectory)), trajectory);
   return [...groups]
@@ -53,10 +54,16 @@ function newVariants(trajectories: readonly Trajectory[]): Variant[] {
     .map(([, group]) => ({ ...behaviourOf(group[0] as Trajectory), max: ceilings(WRITTEN_FIGURES, group, {}) }));
 }
 
+/** Every path has the empty one as a subsequence, so a run without tools is matched exactly. */
+const narrowed = <Holder extends Variant>(holder: Holder, match = holder.match): Holder =>
+  match === 'subsequence' && holder.path?.length === 0 ? { ...holder, match: 'exact' } : holder;
+
 /** The scenario's only behaviour has changed: the keys that no longer hold are rewritten. */
 function rewritten(scenario: Scenario, trajectories: readonly Trajectory[]): Scenario {
   const changed = trajectories.flatMap((each) => behaviourDifferences(scenario, each));
-  return { ...renewed(scenario, trajectories), ...Object.fromEntries(changed.map(({ key, actual }) => [key, actual])) };
+  const keys = Object.fromEntries(changed.map(({ key, actual }) => [key, actual]));
+  const result = { ...renewed(scenario, trajectories), ...keys };
+  return 'path' in keys ? narrowed(result) : result;
 }
 
 function updateScenario(baseline: Baseline, scenario: Scenario, trajectories: readonly Trajectory[]): Scenario {
@@ -72,14 +79,21 @@ function updateScenario(baseline: Baseline, scenario: Scenario, trajectories: re
   const inherited = { path, steps, outcome, escalated, max };
   const isShared = variants !== undefined && fitting(scenario).length === trajectories.length;
   const explained = new Set<Trajectory>();
+  // The `never` of a variant that goes passes to those that replace it.
+  const never: string[] = [];
   const kept = (variants ?? [{}]).flatMap((own) => {
     const group = fitting(resolveVariant(baseline, scenario, own));
     for (const trajectory of group) explained.add(trajectory);
     const variant = isShared ? own : { ...inherited, ...own, max: max ? { ...max, ...own.max } : own.max };
     if (group.length > 0) return renewed(variant, group);
-    return variant.optional ? variant : [];
+    if (variant.optional) return variant;
+    never.push(...(own.never ?? []));
+    return [];
   });
-  const added = newVariants(trajectories.filter((each) => !explained.has(each)));
+  const added = newVariants(trajectories.filter((each) => !explained.has(each))).map((variant) => ({
+    ...narrowed(variant, scenario.match),
+    never: never.length > 0 ? distinctSorted(never) : undefined,
+  }));
   return { ...(isShared ? renewed(scenario, trajectories) : chosen), variants: [...kept, ...added] };
 }
 

@@ -46,20 +46,28 @@ function describePaths({ appeared, vanished }: Findings): string[] {
   });
 }
 
+/** Without this, "no measure differs" would read as "the cost is the same". */
+function describeGaps(changes: readonly Change[]): string[] {
+  const isJudged = ({ interval }: Change): boolean => interval !== undefined;
+  const cost = changes.find(({ measure }) => measure === 'cost_per_run');
+  if (!cost?.note || isJudged(cost) || !changes.some(isJudged)) return [];
+  return ['The cost could not be compared, since calls lack a price or usage.'];
+}
+
 export function summarise(findings: Findings): string {
   const { by, a, b, changes } = findings;
   const named = (value: string): string => `${by.replace(/^label\./, '')} ${value}`;
   const empty = [a, b].filter(({ runs }) => runs === 0).map(({ value }) => named(value));
   if (empty.length > 0) return `There is nothing to compare: no finished run matches ${empty.join(' or ')}.`;
   const [first, ...others] = changes;
-  const paths = describePaths(findings);
+  const rest = [...describePaths(findings), ...describeGaps(changes)];
   if (first?.differs) {
     const judged = first.verdict === 'unclear' ? '' : `, which is ${first.verdict}`;
     const lead = `From ${named(a.value)} to ${b.value}, ${describeChange(first)}${judged}.`;
-    return [lead, ...describeOthers(others), ...paths].join(' ');
+    return [lead, ...describeOthers(others), ...rest].join(' ');
   }
   const lead = changes.some(({ interval }) => interval)
     ? `No measure clearly differs between ${named(a.value)} and ${b.value}, in ${a.runs} and ${b.runs} runs.`
     : `There are too few sessions to tell ${named(a.value)} from ${b.value}.`;
-  return [lead, ...paths].join(' ');
+  return [lead, ...rest].join(' ');
 }
