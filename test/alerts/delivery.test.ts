@@ -217,7 +217,7 @@ describe('a storm', () => {
 });
 
 test('alerts are paged, filtered, and expire with the actions', async () => {
-  const { run, alerts, names, pass } = await startAlerting();
+  const { ledger, run, alerts, names, pass } = await startAlerting();
   const { trace } = await run(escalation, { agent: 'a', session: 's1' });
   await run(escalation, { agent: 'b', ...FAILED });
   const first = await alerts.list({ limit: 2 });
@@ -228,5 +228,7 @@ test('alerts are paged, filtered, and expire with the actions', async () => {
   expect(await names({ severity: 'critical' })).toEqual(['AgentError']);
   await expect(alerts.list({ cursor: 'x' })).rejects.toThrow('cursor');
   await pass(91 * DAY);
+  await ledger.expire();
+  await alerts.check();
   expect(await names()).toEqual([]);
 });
