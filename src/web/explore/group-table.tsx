@@ -1,7 +1,7 @@
 import type { Breakdown, Measure, Scores } from '../../actions/action.js';
 import { formatScoreTotals } from '../../actions/score-text.js';
 import type { Query } from '../address.js';
-import { count, NONE, sum } from '../format.js';
+import { capitalised, count, NONE, sum } from '../format.js';
 import { failureColumn, type Line, measureColumn, Others } from '../parts/breakdown-table.js';
 import { type Column, Table } from '../parts/table.js';
 import { scoreIn, scoreNamesIn } from '../scores/score.js';
@@ -17,7 +17,7 @@ function columnOf(measure: Measure): Column<Row> {
 }
 
 const scoreColumn = (name: string): Column<Row> => ({
-  name: `Score ${name}`,
+  name: `${capitalised(name)} scores`,
   look: 'number score',
   cell({ scores }) {
     const totals = scores && scoreIn(scores, name);

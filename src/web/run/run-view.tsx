@@ -82,9 +82,9 @@ function Run({ run }: { run: RunAnswer }) {
           ['Service', run.service],
           ['Sampling', describeSampling(run)],
           ['User', run.user_id && <a href={withQuery('/runs', { user: run.user_id })}>{run.user_id}</a>],
+          ...Object.entries(run.labels ?? {}),
         ]}
       />
-      <Facts facts={Object.entries(run.labels ?? {})} />
       <RunScores run={run} />
       <RunAlerts run={run} />
       <RunEscalation run={run} />

@@ -71,7 +71,7 @@ test("a run's labels are shown", async () => {
   const run = makeRun([model()], { ending: { 'tenant.id': '<b>acme</b>' } });
   await send(run);
   await page.goto(run.path);
-  await sees('<b>acme</b>', '.facts dd');
+  await sees('<b>acme</b>', '.figures dd');
 });
 
 test('content is redacted, and the text of a tool enters the document only on request', async () => {
