@@ -3,8 +3,9 @@ import type { DeliverySettings } from '../config/delivery.js';
 import { describeError } from '../observability.js';
 import { type JoinedBatch, joinBatches, type QueuedBatch, type Signal } from '../otlp/batch.js';
 import { pause } from '../queue/pause.js';
-import { createBlame, type History, type RefusalKind } from './blame.js';
+import { createBlame, type FailureKind, type History, NO_HISTORY } from './blame.js';
 import type { Answer, Destination } from './destination.js';
+import { createProbes } from './probes.js';
 import { createRetries, type Outcome } from './retries.js';
 import { split } from './split.js';
 import type { DropReason, ExporterTelemetry } from './telemetry.js';
@@ -43,22 +44,24 @@ function partsOf(whole: Request, groups: readonly Batches[]): Request[] {
   function finish(isDone: boolean): void {
     if (!isDone || --unfinished === 0) whole.finish(isDone);
   }
-  return groups.map((batches) => ({ ...whole, batches, failures: 0, refusal: undefined, finish }));
+  return groups.map((batches) => ({ ...whole, batches, failures: 0, strikes: 0, finish }));
 }
 
-function refusalOf({ kind }: Failure): RefusalKind | undefined {
+function kindOf({ kind }: Failure): FailureKind {
   if (kind === 'refused' || kind === 'too_large') return 'invalid';
-  return kind === 'error' ? kind : undefined;
+  return kind === 'error' ? kind : 'retryable';
 }
 
-const mayBePassed = ({ signal, refusal, failures }: Request): boolean =>
-  signal !== 'metrics' || refusal === 'invalid' || (refusal === 'error' && failures >= FAILURES_BEFORE_PASSING_METRICS);
+const mayBePassed = ({ signal, failure, failures }: Request): boolean =>
+  signal !== 'metrics' || failure === 'invalid' || (failure === 'error' && failures >= FAILURES_BEFORE_PASSING_METRICS);
 
 export interface SenderParts {
   readonly destination: Destination;
   readonly telemetry: ExporterTelemetry;
   /** Takes out what has expired or been erased while a request waited. */
   readonly refresh: (batch: QueuedBatch) => QueuedBatch;
+  /** Whether senders are refused, so that no further batch can come. */
+  readonly isQueueFull: () => boolean;
   /** Once this aborts, a failed request is not retried. */
   readonly draining: AbortSignal;
   readonly stopped: AbortSignal;
@@ -67,13 +70,14 @@ export interface SenderParts {
 }
 
 export function createSender(retry: DeliverySettings['retry_on_failure'], parts: SenderParts) {
-  const { destination, telemetry, refresh, draining, stopped, onAttempted } = parts;
+  const { destination, telemetry, refresh, isQueueFull, draining, stopped, onAttempted } = parts;
   const blame = createBlame();
   const retriesOf = () => createRetries(retry, { attempt, mayBePassed, abandon, draining });
   const retries = { traces: retriesOf(), logs: retriesOf(), metrics: retriesOf() };
   /** A backend's Retry-After applies to all of the exporter's requests. */
   let throttledUntil = 0;
   let unanswered = 0;
+  const probes = createProbes();
 
   function abandon(request: Request): Outcome<Request> {
     request.finish(false);
@@ -113,38 +117,42 @@ export function createSender(retry: DeliverySettings['retry_on_failure'], parts:
     }
   }
 
-  function afterFailure(
-    request: Request,
-    answer: Failure,
-    othersTaken: Record<RefusalKind, boolean>,
-  ): Outcome<Request> {
+  /** A batch at fault can fill the queue and so keep out the batches that would show it. An old one serves as well. */
+  async function probe(signal: Signal): Promise<void> {
+    const joined = joinBatches(signal, probes.of(signal).map(refresh));
+    const sentAt = performance.now();
+    if (joined.records === 0 || sentAt < throttledUntil) return;
+    if ((await send(joined)).kind === 'accepted') blame.taken(signal, sentAt);
+  }
+
+  function afterFailure(request: Request, answer: Failure, othersTaken: boolean): Outcome<Request> {
     const { kind, problem } = answer;
     if (kind === 'unsupported') return drop(request, kind, problem);
     if (stopped.aborted) return abandon(request);
-    const refusal = refusalOf(answer);
-    request.refusal = refusal;
-    request.failedAt = performance.now();
+    const failure = kindOf(answer);
+    const isRefusal = failure !== 'retryable';
+    const isAtFault = blame.failed(request, failure, othersTaken);
     request.failures++;
     const isJoined = request.batches.length > 1;
     const smaller = kind === 'too_large' || (kind === 'refused' && isJoined) ? shrink(request) : undefined;
     if (smaller) return smaller;
 
     const reason = kind === 'too_large' ? kind : 'refused';
-    if (refusal && !isJoined && othersTaken[refusal] && blame.strike(request, refusal)) {
+    if (isAtFault && !isJoined && (isRefusal || isQueueFull())) {
       return drop(request, reason, `${problem} to one batch while it took others`);
     }
-    const isOutOfTime = retry.max_elapsed_time > 0 && request.failedAt - request.startedAt > retry.max_elapsed_time;
-    if (!retry.enabled || isOutOfTime) return drop(request, refusal ? reason : 'gave_up', problem);
+    const isOutOfTime = retry.max_elapsed_time > 0 && performance.now() - request.startedAt > retry.max_elapsed_time;
+    if (!retry.enabled || isOutOfTime) return drop(request, isRefusal ? reason : 'gave_up', problem);
 
     telemetry.failed(problem);
     if (kind === 'retry' && answer.afterMs) {
       throttledUntil = performance.now() + Math.min(answer.afterMs, MAX_THROTTLE_MS);
     }
-    const isSuspect = request.failures >= FAILURES_BEFORE_HALVING && (refusal !== undefined || othersTaken.error);
+    const isSuspect = request.failures >= FAILURES_BEFORE_HALVING && (isRefusal || othersTaken);
     return {
       waiting: isJoined && isSuspect ? partsOf(request, halves(request.batches)) : [request],
       // After a long run of invalid batches there may be good ones, so each is offered once without a pause.
-      isProgress: refusal === 'invalid' && request.failures === 1,
+      isProgress: failure === 'invalid' && request.failures === 1,
     };
   }
 
@@ -165,9 +173,14 @@ export function createSender(retry: DeliverySettings['retry_on_failure'], parts:
       const othersTaken = blame.othersTaken(signal, request);
       const sentAt = performance.now();
       const answer = await send(joined);
-      if (answer.kind !== 'accepted') return afterFailure(request, answer, othersTaken);
+      if (answer.kind !== 'accepted') {
+        const outcome = afterFailure(request, answer, othersTaken);
+        if (!outcome.isProgress && !othersTaken && isQueueFull()) await probe(signal);
+        return outcome;
+      }
       const rejected = Math.max(0, Math.min(answer.rejected ?? 0, records));
-      blame.taken(signal, sentAt, request);
+      blame.taken(signal, sentAt, request.failures > 0 ? request.failure : undefined);
+      probes.offer(request.batches);
       telemetry.sent(signal, records - rejected);
       if (rejected > 0) telemetry.dropped(signal, rejected, 'rejected', `${destination.address} took only a part`);
     }
@@ -175,19 +188,24 @@ export function createSender(retry: DeliverySettings['retry_on_failure'], parts:
     return FINISHED;
   }
 
+  /** Not so while the backend is simply down, when reading ahead would only take memory. */
+  function mayBeAtFault(request: Request | undefined): boolean {
+    if (request?.failure === undefined) return false;
+    return request.failure !== 'retryable' || request.strikes > 0 || isQueueFull();
+  }
+
   return {
     /** Resolves with false if it was stopped before it was done. */
     deliver: (signal: Signal, batches: Batches): Promise<boolean> =>
       new Promise((finish) => {
-        const history: History = { failedAt: Number.POSITIVE_INFINITY, refusal: undefined, strikes: 0 };
-        const request: Request = { ...history, signal, batches, startedAt: performance.now(), failures: 0, finish };
+        const request: Request = { ...NO_HISTORY, signal, batches, startedAt: performance.now(), failures: 0, finish };
         // Metrics keep their order, so even their first attempt waits its turn.
         if (signal === 'metrics') retries.metrics.add({ waiting: [request], isProgress: true });
         else attempt(request).then(retries[signal].add);
       }),
 
-    /** Whether refused requests wait that only the fate of further batches can settle. */
+    /** Whether failed requests wait that only the fate of further batches can settle. */
     needsOtherBatches: (): boolean =>
-      unanswered === 0 && Object.values(retries).some(({ oldest }) => oldest()?.refusal !== undefined),
+      unanswered === 0 && Object.values(retries).some(({ oldest }) => mayBeAtFault(oldest())),
   };
 }

@@ -38,6 +38,23 @@ function without<Batch extends SafeBatch>(
   return erased.size > 0 ? (regroup(batch, ({ from }) => erased.has(from)).get(false) ?? emptied(batch)) : batch;
 }
 
+/**
+ * What is left of a batch, without the other records of each trace that has lost some. As a rule the ledger names a
+ * subject's traces, but it may never have seen a batch that was set aside.
+ */
+export function withWholeTraces(batch: QueuedBatch, rest: QueuedBatch): QueuedBatch {
+  if (rest === batch) return batch;
+  const lost = new Map<string, number>();
+  const count = ({ signal, bytes }: QueuedBatch, step: number): void =>
+    forEachRecord(bytes, (record) => {
+      const id = traceIdOf(signal, record);
+      if (/[^0]/.test(id)) lost.set(id, (lost.get(id) ?? 0) + step);
+    });
+  count(batch, 1);
+  count(rest, -1);
+  return without(rest, (record) => (lost.get(traceIdOf(rest.signal, record)) ?? 0) > 0);
+}
+
 /** The processors copy the general conventions' keys to the canonical ones on agent telemetry only. */
 const SUBJECT_KEYS = (
   [

@@ -56,7 +56,7 @@ async function openLocked(
   const cursors = await Cursors.open(directory, names, segments.highestPosition(), log);
   const erased = await ErasedTraces.open(directory);
   const space = createSpace(settings, { directory, segments, cursors, telemetry });
-  const setAside = openSetAside(directory);
+  const setAside = await openSetAside(directory);
   const retention = createRetention(settings.contentRetentionMs, {
     segments,
     erased,

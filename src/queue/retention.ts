@@ -1,6 +1,6 @@
 // Takes expired content and erased traces out of the files, and out of the batches that consumers still hold.
 import { type QueuedBatch, queuedAt } from '../otlp/batch.js';
-import { ErasedSubjects, type ErasedTraces, emptied } from './erased.js';
+import { ErasedSubjects, type ErasedTraces, emptied, withWholeTraces } from './erased.js';
 import type { Segments } from './segments.js';
 import type { SetAside } from './set-aside.js';
 import type { QueueTelemetry } from './telemetry.js';
@@ -46,7 +46,9 @@ export function createRetention(retentionMs: number, parts: RetentionParts) {
   }
 
   async function expire(): Promise<void> {
-    await setAside.expire(now() - retentionMs).catch((error) => telemetry.failed('expire content', error));
+    await setAside
+      .expire(now() - retentionMs, withoutExpired)
+      .catch((error) => telemetry.failed('expire content', error));
     for (const segment of segments.all) {
       if (closing.aborted) return;
       try {
@@ -67,7 +69,7 @@ export function createRetention(retentionMs: number, parts: RetentionParts) {
       closing.throwIfAborted();
       await segment.rewrite(refresh);
     }
-    await setAside.rewrite(withoutErased);
+    await setAside.rewrite((batch) => withWholeTraces(batch, withoutErased(batch)));
   }
 
   return { refresh, expire, erase };

@@ -5,6 +5,7 @@ import { ATTR, CAPTURE_MODES, CONTENT, EVALUATION_EVENT, MAX_SCORE, parseCapture
 import type { Ingest } from '../otlp/batch.js';
 import { isJsonObject } from '../otlp/json/parse.js';
 import { type OwnLogRecord, toLogRequest } from '../otlp/log-request.js';
+import { Refusal } from '../otlp/refusal.js';
 import { textHasShape } from '../processors/capture/shapes.js';
 import { fieldsOf, invalid, type JsonFields, parseItems } from './json-items.js';
 
@@ -13,6 +14,8 @@ export type TakeFeedback = (
   services: Services,
 ) => Promise<{ ok: true; id: string | undefined; ids: string[] }>;
 
+/** Feedback is parsed on the main thread, where more would hold up every other sender. */
+const MAX_MIB = 16;
 const DEFAULT_SERVICE = 'feedback';
 const RUN_ID = /^(?!0{32})([\da-f]{32})(-[\da-f]{16})?$/i;
 const DECIMAL = /^-?\d+(?:\.\d+)?$/;
@@ -97,6 +100,8 @@ export function createFeedback(ingest: Ingest, now = Date.now): TakeFeedback {
   }
 
   return async (body, services) => {
+    if (body.length > MAX_MIB * 2 ** 20)
+      throw new Refusal('too_large', `a request may hold at most ${MAX_MIB} MiB of scores`);
     const all = parseItems(body, { noun: 'score', whenEmpty: `send an object with ${NEEDED}`, read: readFeedback });
     const { rejected, reason } = await ingest({
       stage: 'raw',

@@ -103,8 +103,9 @@ function createRoutes({
     signal,
     async answer(request, body, services) {
       const sent = await read(request, body);
+      const size = sent.length;
       const answer = await take(sent, services, request.headers['idempotency-key']?.toString());
-      telemetry.accepted('http', signal, sent.length);
+      telemetry.accepted('http', signal, size);
       return Buffer.from(JSON.stringify(answer));
     },
   });

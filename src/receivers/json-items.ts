@@ -1,5 +1,6 @@
 // The bodies that people write by hand, for /events and /feedback: one JSON object or many.
 import { isUtf8 } from 'node:buffer';
+import { free } from '../otlp/free.js';
 import { type JsonObject, parseJson } from '../otlp/json/parse.js';
 import { looseName } from '../otlp/json/plan.js';
 import { Refusal } from '../otlp/refusal.js';
@@ -72,10 +73,14 @@ function decode(body: Buffer): string {
   return new TextDecoder().decode(body);
 }
 
-/** One item, an array or JSON lines. One invalid item refuses them all, so that the sender can mend and resend. */
+/**
+ * One item, an array or JSON lines. One invalid item refuses them all, so that the sender can mend and resend. Takes
+ * over the body's memory.
+ */
 export function parseItems<Item>(body: Buffer, reader: ItemReader<Item>): Item[] {
   const { noun, whenEmpty, read } = reader;
   const text = decode(body);
+  free(body);
   if (text.trim() === '') throw invalid(`the body is empty: ${whenEmpty}`);
   if (JSON_LINES.test(text)) return readLines(text, reader);
   const value = parseJson(text);

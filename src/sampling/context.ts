@@ -14,7 +14,8 @@ export interface Context extends Owner {
   readonly policy: () => Policy;
   /** Since when the exporter has sampled. What came before was forwarded. */
   readonly since: number;
-  readonly startedAt: number;
+  /** Since when senders have been able to deliver: the start, or the last moment at which the queue was full. */
+  receivingSince: number;
   /** How long the ledger keeps a run. */
   readonly retentionMs: number;
   readonly now: () => number;

@@ -44,8 +44,8 @@ function judge(
   const leftOut = (): Outcome => ({ next: decided(STATE.leftOut, LEFT_OUT_MS) });
   const lookAgain = (state: number, due_at: number): Outcome => ({ next: { ...row, state, due_at } });
 
-  // While the collector was down nothing could arrive, so that time is no quiet.
-  const quietAt = Math.ceil(Math.max(row.last_at, context.startedAt) + policy.wait);
+  // While the collector was down or its queue full nothing could arrive, so that time is no quiet.
+  const quietAt = Math.ceil(Math.max(row.last_at, context.receivingSince) + policy.wait);
   const isQuiet = quietAt <= time;
   if (row.state === STATE.ended) return isQuiet || isOverdue ? leftOut() : lookAgain(STATE.ended, quietAt);
 

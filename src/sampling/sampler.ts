@@ -31,23 +31,31 @@ export async function createSampler(context: Context, signals: readonly Signal[]
   let waitingAfter = consumer.cursor();
   let unsentAfter = scanner.position();
 
+  async function blocksQueue(oldest: RangeRow): Promise<boolean> {
+    const isFull = (): boolean => queue.health().problem !== undefined;
+    if (!isFull() || oldest.after_position > queue.released()) return false;
+    // Another exporter may just have caught up, which makes room by itself.
+    await queue.sweep();
+    return isFull();
+  }
+
   /** The time up to which records have waited too long, if any have. */
-  function cutoffFor(oldest: RangeRow): number | undefined {
+  async function cutoffFor(oldest: RangeRow): Promise<number | undefined> {
     const { wait, max_wait } = context.policy();
-    const { maxBytes, problem } = queue.health();
+    const { maxBytes } = queue.health();
     const time = scanner.time();
     const heldBytes = consumer.backlogBytes(oldest.after_position) - consumer.backlogBytes(scanner.position());
-    const blocksQueue = problem !== undefined && oldest.after_position <= queue.released();
-    if (heldBytes > maxBytes * MAX_QUEUE_SHARE || blocksQueue)
+    if (heldBytes > maxBytes * MAX_QUEUE_SHARE || (await blocksQueue(oldest)))
       return oldest.since + Math.max(0, time - oldest.since) * EARLY_SHARE;
-    // After a start, senders get the time to bring what they could not deliver.
-    return oldest.since + max_wait <= time && context.startedAt + wait <= time ? time - max_wait : undefined;
+    // Senders get the time to bring what they could not deliver.
+    return oldest.since + max_wait <= time && context.receivingSince + wait <= time ? time - max_wait : undefined;
   }
 
   async function decide(stopped: AbortSignal): Promise<void> {
+    if (queue.health().problem !== undefined) context.receivingSince = context.now();
     while (!stopped.aborted && (await decideDue(context, scanner.time()))) await nextTurn();
     const [oldest] = await oldestRanges(database, context, false, 1);
-    const cutoff = oldest && cutoffFor(oldest);
+    const cutoff = oldest && (await cutoffFor(oldest));
     if (cutoff === undefined) return;
     while (!stopped.aborted && (await decideOverdue(context, scanner.time(), cutoff))) await nextTurn();
   }

@@ -84,7 +84,7 @@ export async function openSampling(config: Config, dependencies: SamplingDepende
       telemetry: telemetryFor(name),
       policy: () => policies.get(name) as Policy,
       since: since.get(hashText(name)) as number,
-      startedAt: now(),
+      receivingSince: now(),
       retentionMs,
       now,
     };

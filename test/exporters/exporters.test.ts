@@ -100,7 +100,9 @@ describe.each([
     const { backend, append, delivered, health, clock } = await exportTo({ reply: () => reply });
     await append(named('a'));
     await expect.poll(() => backend.attempts).toBeGreaterThan(2);
-    expect(health()).toMatchObject({ problem: expect.any(String), oldestPendingAt: clock.now, droppedRecords: 0 });
+    await expect
+      .poll(health)
+      .toMatchObject({ problem: expect.any(String), oldestPendingAt: clock.now, droppedRecords: 0 });
     expect(health().backlogBytes).toBeGreaterThan(0);
     backend.reply = undefined;
     await delivered();
@@ -166,15 +168,65 @@ describe.each([
     ['traces', (name) => named(name)],
     ['metrics', (name) => batchOf('metrics', [{ name, gauge: { dataPoints: [{ asInt: 1 }] } }])],
   ])('more bad batches of %s than it has requests do not block a good one', async (_, make) => {
-    const reply = ({ bytes }) => (bytes.includes('bad') ? { status: 400, code: status.INVALID_ARGUMENT } : undefined);
+    const refused = [];
+    const reply = ({ bytes }) => {
+      if (!bytes.includes('bad')) return undefined;
+      refused.push(bytes);
+      return { status: 400, code: status.INVALID_ARGUMENT };
+    };
     const { backend, append, delivered, health } = await exportTo({ reply });
     for (let count = 0; count < 8; count++) {
       await append(make(`bad${count}`));
-      await sleep(60);
+      // Once it comes again, the exporter has heard the refusal.
+      await expect.poll(() => refused.filter((bytes) => bytes.includes(`bad${count}`)).length).toBeGreaterThan(1);
     }
     await append(make('good'));
     await delivered();
     expect([backend.text().includes('good'), health().droppedRecords]).toEqual([true, 8]);
+  });
+
+  test('gives a batch up also when the other was taken while it was being sent again', async () => {
+    const { backend, append, health } = await exportTo();
+    let refusals = 0;
+    backend.reply = async ({ bytes }) => {
+      if (!bytes.includes('bad')) return undefined;
+      if (++refusals === 2) {
+        await append(named('good'));
+        while (health().sentRecords === 0) await sleep(5);
+      }
+      return { status: 400, code: status.INVALID_ARGUMENT };
+    };
+    await append(named('bad'));
+    await expect.poll(() => [names(backend), health().droppedRecords]).toEqual([['good'], 1]);
+  });
+
+  test.each([
+    [500, status.INTERNAL],
+    [503, status.UNAVAILABLE],
+    [403, status.PERMISSION_DENIED],
+  ])('a batch that always gets %i does not keep a full queue shut', async (http, code) => {
+    const reply = ({ bytes }) => (bytes.includes('bad') ? { status: http, code } : undefined);
+    const settings = { retry_on_failure: { initial_interval: '5ms', max_interval: '5ms' } };
+    const { backend, append, queue, health } = await exportTo({ reply }, settings, { maxBytes: 100_000 });
+    await append(named('bad'));
+    await expect.poll(() => backend.attempts).toBeGreaterThan(1);
+    await append(named('good', 60_000));
+    await expect.poll(() => names(backend)).toEqual(['good']);
+    expect(health().droppedRecords).toBe(0);
+    await expect(append(named('next', 60_000))).rejects.toThrow();
+    await expect.poll(() => health().droppedRecords, { timeout: 20_000 }).toBe(1);
+    await expect.poll(() => queue.sweep().then(() => queue.health().problem)).toBeUndefined();
+  });
+
+  test('a full queue gives nothing up to a backend that refuses everything', async () => {
+    const { backend, append, delivered, health } = await exportTo({}, {}, { maxBytes: 100_000 });
+    await append(named('first'));
+    await delivered();
+    backend.reply = () => ({ status: 400, code: status.INVALID_ARGUMENT });
+    await append(named('kept', 60_000));
+    await expect(append(named('next', 60_000))).rejects.toThrow();
+    await expect.poll(() => backend.attempts).toBeGreaterThan(12);
+    expect(health().droppedRecords).toBe(0);
   });
 
   test('loses nothing to a backend that fails at random', async () => {

@@ -72,6 +72,15 @@ const hugeValue = () => oneSpan({ 'gen_ai.input.messages': prose(SIZE) });
 const manyValues = () =>
   oneSpan(Object.fromEntries(Array.from({ length: 62 }, (_, index) => [`part${index}`, prose(SIZE / 62)])));
 
+function agentEvents() {
+  const spans = 10_000;
+  const metadata = { note: prose(SIZE / spans - 200) };
+  const event = { agent_id: 'bulk', event_type: 'llm_call', model: 'gpt-4o-mini', input_tokens: 1, metadata };
+  return { body: Buffer.from(JSON.stringify(Array(spans).fill(event))), spans, calls: spans };
+}
+
+const asEvents = async (program: Program, body: Buffer) =>
+  expect(await fetch(`${program.httpUrl}/events`, { method: 'POST', body })).toMatchObject({ status: 200 });
 const overHttp =
   (headers = {}, encode = (body: Buffer): Buffer | Promise<Buffer> => body) =>
   async (program: Program, body: Buffer) =>
@@ -96,6 +105,7 @@ const SHAPES = [
     overHttp(),
     MEMORY_FOR_UNSLICED_MB,
   ],
+  ['AgentEvents', agentEvents, asEvents],
   ['one huge value', hugeValue, overHttp()],
   ['one span of many large values', manyValues, overHttp(), MEMORY_FOR_UNSLICED_MB],
 ] as const;

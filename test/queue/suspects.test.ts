@@ -1,4 +1,4 @@
-import { cp, readdir, readFile } from 'node:fs/promises';
+import { cp, mkdir, readdir, readFile, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { batchOf, HOUR, named, namesIn, openTestQueue, span, temporaryDirectory, text, traceId } from './support.js';
@@ -80,11 +80,29 @@ test('a consumer that has read and then rests is not suspected, and holds up nob
   }
 });
 
+test('a start deletes a batch that a kill left half set aside', async () => {
+  const directory = await queued(BAD);
+  await mkdir(join(directory, 'queue', 'set-aside'));
+  await writeFile(join(directory, 'queue', 'set-aside', '1-1-content.traces.pb.tmp'), BAD.bytes);
+  await live(directory, () => false);
+  expect(await setAsideIn(directory)).toEqual([]);
+});
+
 test('erasure and expiry reach a batch that is set aside', async () => {
   const { queue, directory, clock } = await liveUntilUp(await queued(BAD), (name) => name === 'bad');
   await queue.erase([traceId(2)]);
   expect(await setAsideIn(directory)).toEqual(['bad']);
   clock.now += 2 * HOUR;
   await queue.sweep();
-  expect(await setAsideIn(directory)).toEqual([]);
+  expect(await setAsideIn(directory)).toEqual(['bad']);
+  const folder = join(directory, 'queue', 'set-aside');
+  const [file] = await readdir(folder);
+  expect(await readFile(join(folder, file), 'latin1')).not.toContain('secret');
+});
+
+test("erasing a user takes the user's whole traces out of a batch that is set aside", async () => {
+  const batch = batchOf('traces', [span('bad', [text('user.id', 'ann')]), span('child'), span('beside', [], 2)]);
+  const { queue, directory } = await liveUntilUp(await queued(batch), (name) => name === 'bad');
+  await queue.erase([], { users: ['ann'] });
+  expect(await setAsideIn(directory)).toEqual(['beside']);
 });

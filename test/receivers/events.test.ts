@@ -152,6 +152,21 @@ test.each([
   expect(stand.taken).toEqual([]);
 });
 
+test('a large request gives the spans and the refusals of a small one', async () => {
+  const stand = await startTestReceivers();
+  const events = [
+    call({ event_id: 'a', note: 'é'.repeat(1000) }),
+    call({ event_id: 'b', 'agentcol.capture.mode': 'EVENT_ONLY', list: [1, { deep: true }] }),
+  ];
+  const padded = (body) => JSON.stringify(body) + ' '.repeat(3 * 2 ** 20);
+  for (const body of [events, padded(events)]) expect((await send(stand, body)).status).toBe(200);
+  const spans = spansOf(stand);
+  expect(spans).toHaveLength(4);
+  expect(spans.slice(2)).toEqual(spans.slice(0, 2));
+  const invalid = [call(), event('no such type')];
+  expect(await send(stand, padded(invalid))).toEqual({ ...(await send(stand, invalid)), status: 400 });
+});
+
 test('refuses more events than the limit', async () => {
   expect((await send(await startTestReceivers(), Array(10_001).fill(call()))).status).toBe(413);
 });

@@ -95,6 +95,7 @@ test('refuses bad input with its cause, and takes none of that request', async (
     expect([status, JSON.stringify(answer)]).toEqual([400, expect.stringContaining(cause)]);
   }
   expect((await post(Array(10_001).fill(good))).status).toBe(413);
+  expect((await post({ ...good, comment: 'x'.repeat(16 * 2 ** 20) })).status).toBe(413);
   await post({ ...good, name: 'last' });
   await expect.poll(rated).toMatchObject([{ evaluation: { name: 'last' } }]);
 });

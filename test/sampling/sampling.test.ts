@@ -1,6 +1,7 @@
 // Sampling in a whole collector. Its clock is moved on, so no test waits out `wait`.
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { metricTotal } from '../../bench/agentcol.js';
 import { ATTR } from '../../src/conventions.js';
@@ -337,6 +338,36 @@ describe('waiting', () => {
     await rig.expectLeftOut(1);
     await rig.restart({ keep: 'false' });
     await rig.backend.start();
+    await rig.expectSpans(failed.spans);
+  });
+
+  test('the time in which a full queue refuses senders is no quiet', async () => {
+    const other = await startBackend();
+    onTestFinished(other.close);
+    await other.close();
+    const filler = Array(10_000).fill({ attributes: { 'http.route': `/${'a'.repeat(60)}` } });
+    const rig = await start(
+      {},
+      {
+        exporters: { 'otlp_http/down': { endpoint: other.httpUrl, retry_on_failure: { max_interval: '100ms' } } },
+        storage: { queue: { max_size: Math.round(1.6 * logs(filler).length) } },
+      },
+    );
+    const failed = webTrace('failed', { fails: true });
+    await rig.sendLogs(filler);
+    await expect.poll(() => rig.backend.logs().length, SOON).toBe(filler.length);
+    await rig.send([failed.root]);
+    await rig.caughtUp();
+    await rig.sendLogs(filler).catch(() => {});
+    const isReady = async () => (await fetch(`${rig.collector.ui}/readyz`)).ok;
+    expect(await isReady()).toBe(false);
+    rig.skip(2 * MINUTE);
+    // Time for the sampler to err. A slow machine cannot fail the test here.
+    await sleep(2 * SECOND);
+    await other.start();
+    await expect.poll(isReady, SOON).toBe(true);
+    await rig.send(failed.spans);
+    rig.skip(2 * MINUTE);
     await rig.expectSpans(failed.spans);
   });
 

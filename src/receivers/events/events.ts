@@ -1,12 +1,15 @@
 import { type LabelSettings, labelAttributes } from '../../config/labels.js';
 import type { Services } from '../../config/roles.js';
 import type { AnswerEvents, EventSpend, EventsAnswer } from '../../net/budget-protocol.js';
-import type { Ingest } from '../../otlp/batch.js';
+import { type Ingest, LARGE_REQUEST_BYTES } from '../../otlp/batch.js';
+import { free } from '../../otlp/free.js';
 import { Refusal } from '../../otlp/refusal.js';
 import { type AgentEvent, parseEvents } from './parse.js';
+import { parseInThread } from './parse-in-thread.js';
 import { toSpans } from './spans.js';
 import type { Stamp, StampStore } from './stamps.js';
 
+/** Takes over the body's memory. */
 export type TakeEvents = (
   body: Buffer,
   services: Services,
@@ -47,15 +50,13 @@ export function createEvents(
   }
 
   const take: TakeEvents = async (body, services, key) => {
-    const events = parseEvents(body);
+    const parse = body.length > LARGE_REQUEST_BYTES ? parseInThread : parseEvents;
+    const parsed = await parse(body, Object.keys(labels));
+    const { events } = parsed;
     const { stamps, undo } = await stamp(events, key);
-    const receipt = await ingest({
-      stage: 'raw',
-      signal: 'traces',
-      services,
-      bytes: toSpans(events, stamps, labels),
-      mayMove: true,
-    }).catch((error) => {
+    const bytes = toSpans(parsed, stamps, labels);
+    free(parsed.metadata);
+    const receipt = await ingest({ stage: 'raw', signal: 'traces', services, bytes, mayMove: true }).catch((error) => {
       try {
         undo();
       } catch {

@@ -1,8 +1,10 @@
 import { ATTR, type CaptureMode, parseCaptureMode } from '../../conventions.js';
 import { isJsonObject } from '../../otlp/json/parse.js';
 import { looseName } from '../../otlp/json/plan.js';
+import { MessageWriter } from '../../otlp/message-writer.js';
 import type { Value } from '../../otlp/values.js';
 import { fieldsOf, invalid, type JsonFields, MAX_NAME_LENGTH, parseItems } from '../json-items.js';
+import { writeMetadata } from './spans.js';
 
 const EVENT_TYPES = ['llm_call', 'tool_call', 'agent_start', 'agent_end'] as const;
 export type EventType = (typeof EVENT_TYPES)[number];
@@ -21,14 +23,20 @@ export interface AgentEvent {
   readonly run: string | undefined;
   readonly session: string | undefined;
   readonly user: string | undefined;
-  /** By the label's name, declared or not. */
+  /** By the name of a declared label. */
   readonly labels: ReadonlyMap<string, string>;
   readonly id: string | undefined;
   readonly failed: boolean;
   /** The mode that the sender asks for. */
   readonly mode: CaptureMode | undefined;
-  /** As sent, but for the mode. */
-  readonly metadata: Record<string, Value>;
+  /** Where its metadata lies in that of all events. */
+  readonly metadata: { readonly start: number; readonly end: number };
+}
+
+export interface ParsedEvents {
+  readonly events: readonly AgentEvent[];
+  /** As protobuf. It is the bulk of a large request, and in this form passes between threads without a copy. */
+  readonly metadata: Buffer;
 }
 
 function readTokens(event: JsonFields, field: string): number {
@@ -44,14 +52,16 @@ function nestsDeeperThan(value: unknown, levels: number): boolean {
 }
 
 /** Anything but a name is passed over, as an unknown field is. */
-function readLabels(labels: unknown): Map<string, string> {
+function readLabels(labels: unknown, declared: readonly string[]): Map<string, string> {
   const isName = (value: unknown): boolean =>
     Number.isSafeInteger(value) || (typeof value === 'string' && value !== '' && value.length <= MAX_NAME_LENGTH);
-  const given = Object.entries(isJsonObject(labels) ? labels : {}).filter(([, value]) => isName(value));
+  const given = Object.entries(isJsonObject(labels) ? labels : {}).filter(
+    ([name, value]) => declared.includes(name) && isName(value),
+  );
   return new Map(given.map(([name, value]) => [name, String(value)]));
 }
 
-function readEvent(value: unknown): AgentEvent {
+function readEvent(value: unknown, labels: readonly string[], out: MessageWriter): AgentEvent {
   if (!isJsonObject(value)) throw invalid('an event must be an object with agent_id and event_type');
   const event = fieldsOf(value);
   const agent = event.name('agent_id');
@@ -66,7 +76,13 @@ function readEvent(value: unknown): AgentEvent {
   if (nestsDeeperThan(metadata, MAX_METADATA_DEPTH))
     throw invalid(`metadata nests deeper than ${MAX_METADATA_DEPTH} levels`);
   const known = fieldsOf(metadata, 'metadata.');
-  const { [ATTR.captureMode]: mode, ...rest } = metadata;
+  const { [ATTR.captureMode]: asked, ...rest } = metadata;
+  const mode =
+    asked === undefined
+      ? undefined
+      : (parseCaptureMode(typeof asked === 'object' ? '' : String(asked)) ?? 'NO_CONTENT');
+  const start = out.length;
+  writeMetadata(out, rest as Record<string, Value>, mode);
   return {
     agent,
     type,
@@ -77,14 +93,22 @@ function readEvent(value: unknown): AgentEvent {
     run: known.name('run_id'),
     session: known.name('session_id'),
     user: known.name('user_id'),
-    labels: readLabels(event.get('labels')),
+    labels: readLabels(event.get('labels'), labels),
     id: known.name('event_id'),
     failed: Boolean(known.get('error')),
-    mode:
-      mode === undefined ? undefined : (parseCaptureMode(typeof mode === 'object' ? '' : String(mode)) ?? 'NO_CONTENT'),
-    metadata: rest as Record<string, Value>,
+    mode,
+    metadata: { start, end: out.length },
   };
 }
 
-export const parseEvents = (body: Buffer): AgentEvent[] =>
-  parseItems(body, { noun: 'event', whenEmpty: 'send an event with agent_id and event_type', read: readEvent });
+/** `labels` has the names of those that are declared. */
+export function parseEvents(body: Buffer, labels: readonly string[]): ParsedEvents {
+  // Growing would copy it, and memory that is never written costs nothing.
+  const out = new MessageWriter(2 * body.length);
+  const events = parseItems(body, {
+    noun: 'event',
+    whenEmpty: 'send an event with agent_id and event_type',
+    read: (value) => readEvent(value, labels, out),
+  });
+  return { events, metadata: out.finish() };
+}

@@ -1,5 +1,5 @@
 import type { LabelSettings } from '../../config/labels.js';
-import { ATTR, CONTENT_EVENT, HOOKS_SCOPE } from '../../conventions.js';
+import { ATTR, type CaptureMode, CONTENT_EVENT, HOOKS_SCOPE } from '../../conventions.js';
 import {
   EVENT,
   REQUEST,
@@ -13,12 +13,14 @@ import {
 } from '../../otlp/fields.js';
 import { MessageWriter } from '../../otlp/message-writer.js';
 import { type Value, writeAttribute } from '../../otlp/values.js';
-import type { AgentEvent } from './parse.js';
+import type { AgentEvent, ParsedEvents } from './parse.js';
 import type { Stamp } from './stamps.js';
 
 /** Content, like every attribute that no dialect lists. It stays a map, so that its keys guide the redaction. */
 const METADATA_KEY = 'agentcol.event.metadata';
 const SPAN_KIND_INTERNAL = 1;
+/** About what a span takes without its metadata. */
+const SPAN_BYTES = 512;
 /** The conventions' word for an error of no known class. */
 const OTHER_ERROR = '_OTHER';
 
@@ -52,19 +54,35 @@ function describe(event: AgentEvent): { operation: string; target: string | unde
   }
 }
 
-function writeMetadata(out: MessageWriter, { mode, metadata }: AgentEvent, stamp: Stamp): void {
+/** Writes the attribute, if there is anything in it, that `toSpans` copies into a span or a span event. */
+export function writeMetadata(
+  out: MessageWriter,
+  metadata: Record<string, Value>,
+  mode: CaptureMode | undefined,
+): void {
+  if (Object.keys(metadata).length > 0)
+    writeAttribute(out, mode === 'EVENT_ONLY' ? EVENT.attributes : SPAN.attributes, METADATA_KEY, metadata);
+}
+
+function copyMetadata(
+  out: MessageWriter,
+  { mode, metadata: { start, end } }: AgentEvent,
+  stamp: Stamp,
+  source: Buffer,
+): void {
+  if (start === end) return;
   if (mode !== 'EVENT_ONLY') {
-    writeAttribute(out, SPAN.attributes, METADATA_KEY, metadata);
+    out.copy(source, start, end);
     return;
   }
   out.nested(SPAN.events, () => {
     out.time(EVENT.time, stamp.micros);
     out.text(EVENT.name, CONTENT_EVENT);
-    writeAttribute(out, EVENT.attributes, METADATA_KEY, metadata);
+    out.copy(source, start, end);
   });
 }
 
-function writeSpan(out: MessageWriter, event: AgentEvent, stamp: Stamp, labels: LabelSettings): void {
+function writeSpan(out: MessageWriter, event: AgentEvent, stamp: Stamp, labels: LabelSettings, metadata: Buffer): void {
   const { operation, target, attributes } = describe(event);
   out.delimited(SPAN.traceId, stamp.traceId);
   out.delimited(SPAN.spanId, stamp.spanId);
@@ -85,13 +103,13 @@ function writeSpan(out: MessageWriter, event: AgentEvent, stamp: Stamp, labels: 
   for (const [name, [key = '']] of Object.entries(labels)) all[key] ??= event.labels.get(name);
   for (const [key, value] of Object.entries(all))
     if (value !== undefined) writeAttribute(out, SPAN.attributes, key, value);
-  if (Object.keys(event.metadata).length > 0) writeMetadata(out, event, stamp);
+  copyMetadata(out, event, stamp, metadata);
   if (event.failed) out.nested(SPAN.status, () => out.number(STATUS.code, STATUS_CODE_ERROR));
 }
 
 /** An OTLP request with a span for each event. Each agent is a service of the same name. */
-export function toSpans(events: readonly AgentEvent[], stamps: readonly Stamp[], labels: LabelSettings): Buffer {
-  const out = new MessageWriter(1024);
+export function toSpans({ events, metadata }: ParsedEvents, stamps: readonly Stamp[], labels: LabelSettings): Buffer {
+  const out = new MessageWriter(metadata.length + events.length * SPAN_BYTES);
   for (let index = 0; index < events.length; ) {
     const { agent } = events[index] as AgentEvent;
     out.nested(REQUEST.resourceGroups, () => {
@@ -100,7 +118,7 @@ export function toSpans(events: readonly AgentEvent[], stamps: readonly Stamp[],
         out.nested(SCOPE_GROUP.scope, () => out.text(SCOPE.name, HOOKS_SCOPE));
         for (; events[index]?.agent === agent; index++) {
           out.nested(SCOPE_GROUP.records, () =>
-            writeSpan(out, events[index] as AgentEvent, stamps[index] as Stamp, labels),
+            writeSpan(out, events[index] as AgentEvent, stamps[index] as Stamp, labels, metadata),
           );
         }
       });
