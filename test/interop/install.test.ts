@@ -1,13 +1,15 @@
 // The package as a user gets it: installed in another project, with none of the development dependencies.
-import { execFile } from 'node:child_process';
-import { cpSync, existsSync, mkdirSync, mkdtempSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
+import { execFile, spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { cpSync, existsSync, mkdtempSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { promisify } from 'node:util';
-import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
+import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 import { startAgentcol } from '../../bench/agentcol.js';
 import { loadCapture } from '../support/captures.js';
+import { followChecklist } from './checklist.js';
 import { getJson } from './programs/server.js';
 
 const ROOT = join(import.meta.dirname, '../..');
@@ -35,28 +37,55 @@ async function packed() {
   return join(scratch, output.trim().split('\n').at(-1));
 }
 
-test.each([
-  ['tarball', packed],
-  ['git URL', async () => `git+${pathToFileURL(source)}`],
-])(
-  'installed from a %s, it runs, counts a recording and serves its page',
-  async (name, locate) => {
-    const project = join(scratch, name);
-    mkdirSync(project);
-    writeFileSync(join(project, 'package.json'), '{ "private": true }');
-    await run(project, 'npm', 'install', '--no-audit', '--no-fund', '--prefer-offline', await locate());
+/** Installs the package in a new project, and gives the directory of that project's commands. */
+async function install(location: string) {
+  const project = mkdtempSync(join(scratch, 'project-'));
+  writeFileSync(join(project, 'package.json'), '{ "private": true }');
+  await run(project, 'npm', 'install', '--no-audit', '--no-fund', '--prefer-offline', location);
+  return join(project, 'node_modules/.bin');
+}
 
-    const collector = await startAgentcol({}, [join(project, 'node_modules/.bin/agentcol')]);
-    onTestFinished(collector.stop);
-    const { requests, truth } = loadCapture('adk-js-customer-service-json');
-    for (const { body, contentType } of requests) {
-      const headers = { 'content-type': contentType };
-      await fetch(`http://${collector.http}/v1/traces`, { method: 'POST', headers, body });
-    }
-    await expect
-      .poll(() => getJson(`${collector.uiUrl}/api/summary`))
-      .toMatchObject({ model_calls: truth.model_calls, input_tokens: truth.input_tokens });
-    expect(await (await fetch(collector.uiUrl)).text()).toContain('<script');
-  },
+/** As the README says: run it, point an agent's telemetry at it, then open the page and the metrics. */
+async function followReadme(bin: string) {
+  const collector = await startAgentcol({}, [join(bin, 'agentcol')]);
+  onTestFinished(collector.stop);
+  const { requests, truth } = loadCapture('adk-js-customer-service-json');
+  for (const { body, contentType } of requests) {
+    const headers = { 'content-type': contentType };
+    await fetch(`http://${collector.http}/v1/traces`, { method: 'POST', headers, body });
+  }
+  await expect
+    .poll(() => getJson(`${collector.uiUrl}/api/summary`))
+    .toMatchObject({ model_calls: truth.model_calls, input_tokens: truth.input_tokens });
+  expect(await (await fetch(collector.uiUrl)).text()).toContain('<script');
+  await expect.poll(collector.scrape).toMatch(/^agent_/m);
+}
+
+describe('installed from a tarball', () => {
+  let bin: string;
+  beforeAll(async () => {
+    bin = await install(await packed());
+  }, INSTALL_TIMEOUT_MS);
+
+  test('the demo plays its agents and prints the address of a page that shows them', async () => {
+    const demo = spawn(join(bin, 'agentcol'), ['demo'], { cwd: scratch, stdio: ['ignore', 'pipe', 'inherit'] });
+    const closed = once(demo, 'close');
+    onTestFinished(async () => void (demo.kill('SIGINT') && (await closed)));
+    let output = '';
+    demo.stdout.on('data', (chunk) => (output += chunk));
+    await expect.poll(() => output).toMatch(/^Open http/m);
+    const [, url] = /^Open (\S+)/m.exec(output);
+    await expect.poll(async () => (await getJson(`${url}/api/summary`)).runs).toBeGreaterThan(0);
+  });
+
+  test('it runs, counts a recording and serves its page', () => followReadme(bin));
+
+  test('the production checklist leads to a guarded collector, a delivered alert and a backup that restores', () =>
+    followChecklist(bin));
+});
+
+test(
+  'installed from a git URL, it runs, counts a recording and serves its page',
+  async () => followReadme(await install(`git+${pathToFileURL(source)}`)),
   INSTALL_TIMEOUT_MS,
 );

@@ -6,7 +6,7 @@ import { createServer } from 'node:http';
 import { delimiter, join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { promisify } from 'node:util';
-import { expect, onTestFinished, test } from 'vitest';
+import { expect, onTestFinished } from 'vitest';
 import { makeCertificate } from '../support/certificate.js';
 import { temporaryDirectory } from '../support/collector.js';
 import { freeAddresses } from './programs/server.js';
@@ -32,7 +32,8 @@ async function startWebhook() {
   return { url: `http://127.0.0.1:${server.address().port}`, received };
 }
 
-test('the production checklist leads to a guarded collector, a delivered alert and a backup that restores', async () => {
+/** `bin` is the directory that holds the `agentcol` command. */
+export async function followChecklist(bin: string) {
   const cwd = temporaryDirectory();
   const [data, backups] = [join(cwd, 'data'), join(cwd, 'backups')];
   const webhook = await startWebhook();
@@ -51,9 +52,7 @@ test('the production checklist leads to a guarded collector, a delivered alert a
   copyFileSync(cert_file, join(cwd, 'server.crt'));
   copyFileSync(key_file, join(cwd, 'server.key'));
   mkdirSync(backups);
-  const command = `#!/bin/sh\nexec '${process.execPath}' '${join(ROOT, 'dist/cli/main.js')}' "$@"\n`;
-  writeFileSync(join(cwd, 'agentcol'), command, { mode: 0o755 });
-  const env = { PATH: cwd + delimiter + process.env.PATH, CURL_CA_BUNDLE: cert_file, NODE_EXTRA_CA_CERTS: cert_file };
+  const env = { PATH: bin + delimiter + process.env.PATH, CURL_CA_BUNDLE: cert_file, NODE_EXTRA_CA_CERTS: cert_file };
   const shell = async (script) => (await promisify(execFile)('sh', ['-ec', script], { cwd, env })).stdout;
 
   async function startCollector() {
@@ -82,4 +81,4 @@ test('the production checklist leads to a guarded collector, a delivered alert a
   const stopRestored = await startCollector();
   expect(await shell('agentcol runs --config collector.yaml')).toContain('alert-test');
   await stopRestored();
-});
+}
