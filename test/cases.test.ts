@@ -87,7 +87,9 @@ describe('leaks', () => {
     await collector.forward(traces([span], { resource: attributes }));
     const gauge = { dataPoints: [{ asInt: 1, attributes: keyValues(attributes) }] };
     await collector.send({ signal: 'metrics', body: request('metrics', [{ name: 'level', gauge }]) });
-    await expect.poll(() => collector.backend.text().match(/\[REDACTED:jwt\]/g)).toHaveLength(6);
+    // On a data point it is hashed, so that series stay apart.
+    await expect.poll(() => collector.backend.text().match(/\[HASH:jwt:/g)).toHaveLength(1);
+    expect(collector.backend.text().match(/\[REDACTED:jwt\]/g)).toHaveLength(5);
     expect(collector.backend.text()).not.toContain(jwt.split('.')[1]);
   });
 

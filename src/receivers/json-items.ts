@@ -1,5 +1,6 @@
 // The bodies that people write by hand, for /events and /feedback: one JSON object or many.
 import { isUtf8 } from 'node:buffer';
+import { parse } from 'lossless-json';
 import { free } from '../otlp/free.js';
 import { type JsonObject, parseJson } from '../otlp/json/parse.js';
 import { looseName } from '../otlp/json/plan.js';
@@ -32,7 +33,6 @@ export function fieldsOf(object: JsonObject, prefix = '') {
     name(field: string): string | undefined {
       const value = get(field);
       if (value === undefined) return undefined;
-      // A larger number has been rounded, and could be taken for another id.
       if (Number.isSafeInteger(value) || (typeof value === 'string' && value.length <= MAX_NAME_LENGTH))
         return String(value);
       throw invalid(`${prefix}${field} must be a string of at most ${MAX_NAME_LENGTH} characters`);
@@ -51,6 +51,22 @@ function at<Result>(stamp: string, read: () => Result): Result {
 
 const tooMany = (noun: string): Refusal => new Refusal('too_large', `a request may hold at most ${MAX_ITEMS} ${noun}s`);
 
+/** A bare number with so many digits that JSON.parse may round it. */
+const LONG_NUMBER = /[:,[]\s*-?(?:\d{17}|9\d{15})/;
+const toNumberOrDigits = (literal: string): number | string =>
+  /^-?\d+$/.test(literal) && !Number.isSafeInteger(Number(literal)) ? literal : Number(literal);
+
+/** A whole number that would be rounded, such as an id, is kept as text. */
+function parseValue(text: string): unknown {
+  const value = parseJson(text);
+  if (!LONG_NUMBER.test(text)) return value;
+  try {
+    return parse(text, null, { parseNumber: toNumberOrDigits, onDuplicateKey: ({ newValue }) => newValue });
+  } catch {
+    throw invalid('the JSON nests too deep');
+  }
+}
+
 /** The first line is in braces, and the next does not carry on a value, as it would with a comma or a bracket. */
 const JSON_LINES = /^\s*\{[^\r\n]*\}[ \t]*[\r\n]\s*[^\s,\]}]/;
 const LINE = /[^\r\n]*(?:\r\n?|\n|$)/g;
@@ -62,7 +78,7 @@ function readLines<Item>(text: string, { noun, read }: ItemReader<Item>): Item[]
     number++;
     if (line.trim() === '') continue;
     if (items.length === MAX_ITEMS) throw tooMany(noun);
-    items.push(at(`line ${number}`, () => read(parseJson(line.trim()))));
+    items.push(at(`line ${number}`, () => read(parseValue(line.trim()))));
   }
   return items;
 }
@@ -83,7 +99,7 @@ export function parseItems<Item>(body: Buffer, reader: ItemReader<Item>): Item[]
   free(body);
   if (text.trim() === '') throw invalid(`the body is empty: ${whenEmpty}`);
   if (JSON_LINES.test(text)) return readLines(text, reader);
-  const value = parseJson(text);
+  const value = parseValue(text);
   if (!Array.isArray(value)) return [read(value)];
   if (value.length > MAX_ITEMS) throw tooMany(noun);
   return value.map((item, index) => at(`${noun} ${index + 1}`, () => read(item)));

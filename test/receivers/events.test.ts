@@ -117,6 +117,15 @@ describe('joining', () => {
   });
 });
 
+test('keeps the digits of a long number', async () => {
+  const collector = await startTestCollector({ processors: { capture: { default: 'SPAN_ONLY' } } });
+  const metadata = '{"run_id":1790123456789012345,"order":[1790123456789012399,1.5]}';
+  await send(collector, `{"agent_id":"a","event_type":"tool_call","metadata":${metadata}}`);
+  await expect
+    .poll(async () => JSON.stringify(await collector.api('runs/1790123456789012345')))
+    .toContain('1790123456789012399');
+});
+
 test('reads events as people save them', async () => {
   const stand = await startTestReceivers();
   const line = '{"Agent_ID":"café","EVENT_TYPE":"LLM_Call","input_tokens":"12","model":null,"extra":1}';

@@ -12,9 +12,8 @@ const STORED = join(import.meta.dirname, '../fixtures/stored');
 const underRequestedNames = (text) => text.replaceAll('"claude-sonnet-4-5-20250929"', '"claude-sonnet-4-5"');
 
 it.each(readdirSync(STORED))('opens a data directory of %s whole', async (format) => {
-  const { madeAt, answers } = JSON.parse(
-    underRequestedNames(readFileSync(join(STORED, format, 'expected.json'), 'utf8')),
-  );
+  const expected = readFileSync(join(STORED, format, 'expected.json'), 'utf8');
+  const { madeAt, answers } = JSON.parse(format === 'format-1' ? underRequestedNames(expected) : expected);
   const directory = temporaryDirectory();
   cpSync(join(STORED, format, 'data'), directory, { recursive: true });
   const backend = await startBackend();
