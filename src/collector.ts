@@ -170,7 +170,6 @@ async function wire(config: Config, common: Common, own: Own): Promise<Omit<Coll
   const ledger = edge
     ? undefined
     : own(await openLedger(config, { ...common, released: releasedTo(queue.consumer(LEDGER.name)) }));
-  own(serveSnapshots(storage.directory, ledger, common.log));
   const sampling = ledger && (await openSampling(config, { ...common, ledger, queue }));
   const exporters = own(
     await startExporters(config.exporters, {
@@ -244,6 +243,7 @@ async function wire(config: Config, common: Common, own: Own): Promise<Omit<Coll
   const { forApi } = counting;
   const isReady = (): boolean => !(queue.health().problem ?? (forApi.ledger && forApi.follower.problem()));
   receivers = own(await startReceivers(config, { ...common, ingest, isReady, answerEvents, budgetState }));
+  own(serveSnapshots(storage.directory, ledger ? [ledger, receivers] : [receivers], common.log));
   if (config.receivers.kafka?.brokers.length) {
     const { startKafkaReceiver } = await import('./receivers/kafka.js');
     kafka = startKafkaReceiver(config.receivers.kafka, { ...common, ingest, released: queue.released });

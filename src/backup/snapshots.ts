@@ -3,7 +3,6 @@ import { mkdir, readdir, rename, rm, stat, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { Logger } from 'pino';
 import { LEDGER_FILES } from '../ledger/blocks/embedded.js';
-import type { Ledger } from '../ledger/ledger.js';
 import { auditLog } from '../observability.js';
 import { linkFiles, PRIVATE_DIRECTORY, UNFINISHED_SUFFIX } from '../queue/files.js';
 import { QUEUE_FOLDER } from '../queue/names.js';
@@ -18,8 +17,12 @@ import {
 } from './layout.js';
 
 const MAX_MISSED_HEARTBEATS = 60;
-/** A SQLite file that is in use cannot be copied. Those beside the ledger hold only what is recent. */
 const OTHER_DATABASE = /\.sqlite(?:-wal|-shm)?$/;
+
+/** A SQLite file that is in use can be copied only by its owner. */
+interface DatabaseOwner {
+  snapshot(directory: string): Promise<void>;
+}
 
 const isLinked = (name: string): boolean =>
   belongsInBackup(name) && !LEDGER_FILES.includes(name) && !OTHER_DATABASE.test(name);
@@ -30,7 +33,7 @@ async function linkTree(from: string, to: string): Promise<void> {
     if (entry.isDirectory() && isLinked(entry.name)) await linkTree(join(from, entry.name), join(to, entry.name));
 }
 
-export function serveSnapshots(directory: string, ledger: Pick<Ledger, 'snapshot'> | undefined, log: Logger) {
+export function serveSnapshots(directory: string, owners: readonly DatabaseOwner[], log: Logger) {
   /** By id: when the request was last touched, and how many looks ago that changed. */
   const served = new Map<string, { touchedAt: number; missed: number }>();
 
@@ -39,7 +42,7 @@ export function serveSnapshots(directory: string, ledger: Pick<Ledger, 'snapshot
     try {
       // The cursors come first, so that none is ahead of the ledger. The queue's new files come last, to be not behind it.
       await linkTree(directory, draft);
-      await ledger?.snapshot(draft);
+      for (const owner of owners) await owner.snapshot(draft);
       await linkTree(join(directory, QUEUE_FOLDER), join(draft, QUEUE_FOLDER));
       auditLog(log).info({ caller: 'agentcol backup' }, 'the data was backed up');
     } catch (error) {

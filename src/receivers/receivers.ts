@@ -31,6 +31,8 @@ export interface Receivers {
   readonly addresses: { readonly http: string | undefined; readonly grpc: string | undefined };
   /** Takes new tokens and allowed hosts. */
   reload(settings: ReceiverSettings): void;
+  /** Copies what they remember of AgentEvents into the directory. */
+  snapshot(directory: string): Promise<void>;
   /** Answers the requests under way, for a few seconds at most. */
   close(): Promise<void>;
 }
@@ -84,6 +86,7 @@ export async function startReceivers(
       // The listeners stay where they are, whatever the new settings say of them.
       access = accessOf({ ...settings, access: next.access }, access.authorizer.isOpen);
     },
+    snapshot: events.snapshot,
     close,
   };
 }

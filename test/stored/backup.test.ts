@@ -36,6 +36,17 @@ test('a backup under traffic has, once each, all that was acknowledged before it
   expect(input_tokens).toBe(100 * runs);
 });
 
+test('an event that is sent again after a restore counts once', async () => {
+  const body = JSON.stringify({ agent_id: 'a', event_type: 'llm_call', input_tokens: 7, metadata: { event_id: 'e' } });
+  const send = ({ http }) => fetch(`${http}/events`, { method: 'POST', body });
+  const [collector, target] = [await startOn(temporaryDirectory()), temporaryDirectory()];
+  await send(collector);
+  await commandOn(collector.directory, 'backup', target);
+  const restored = await startOn(target);
+  expect((await send(restored)).status).toBe(200);
+  expect((await restored.api('summary')).input_tokens).toBe(7);
+});
+
 test('a backup overwrites nothing, and does not go into the data directory', async () => {
   const { directory } = await startOn(temporaryDirectory());
   const target = temporaryDirectory();

@@ -1,3 +1,5 @@
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
 import { type LabelSettings, labelAttributes } from '../../config/labels.js';
 import type { Services } from '../../config/roles.js';
 import type { AnswerEvents, EventSpend, EventsAnswer } from '../../net/budget-protocol.js';
@@ -10,6 +12,8 @@ import { toSpans } from './spans.js';
 import type { Stamp, StampStore } from './stamps.js';
 
 /** Takes over the body's memory. */
+const STAMPS_FILE = 'events.sqlite';
+
 export type TakeEvents = (
   body: Buffer,
   services: Services,
@@ -38,12 +42,16 @@ export function createEvents(
   const labels = labelAttributes(declared);
   let store: StampStore | undefined;
 
+  // Most collectors never see an event, and get neither the library nor the file.
+  async function openStore(): Promise<StampStore> {
+    const { openStampStore } = await import('./stamps.js');
+    store ??= openStampStore(join(directory, STAMPS_FILE), now);
+    return store;
+  }
+
   async function stamp(events: readonly AgentEvent[], key: string | undefined) {
     try {
-      // Most collectors never see an event, and get neither the library nor the file.
-      const { openStampStore } = await import('./stamps.js');
-      store ??= openStampStore(directory, now);
-      return store.stamp(events, key);
+      return (await openStore()).stamp(events, key);
     } catch (cause) {
       throw new Refusal('unavailable', `events cannot be recorded now: ${(cause as Error).message}`, { cause });
     }
@@ -73,5 +81,9 @@ export function createEvents(
     );
   };
 
-  return { take, close: (): void => store?.close() };
+  async function snapshot(to: string): Promise<void> {
+    if (existsSync(join(directory, STAMPS_FILE))) await (await openStore()).copyTo(join(to, STAMPS_FILE));
+  }
+
+  return { take, snapshot, close: (): void => store?.close() };
 }

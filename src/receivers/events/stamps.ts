@@ -1,7 +1,7 @@
 // An AgentEvent has neither ids nor a time. This stamps it with both. A retry gets the same stamp, also after a restart.
 import { hash, randomBytes } from 'node:crypto';
 import { closeSync, mkdirSync, openSync } from 'node:fs';
-import { join } from 'node:path';
+import { dirname } from 'node:path';
 import Sqlite from 'better-sqlite3';
 import { SPAN_ID_BYTES, TRACE_ID_BYTES } from '../../otlp/fields.js';
 import type { AgentEvent } from './parse.js';
@@ -22,6 +22,7 @@ export interface Stamp {
 export interface StampStore {
   /** `undo` forgets what the events changed, for when they were not taken after all. */
   stamp(events: readonly AgentEvent[], idempotencyKey: string | undefined): { stamps: Stamp[]; undo(): void };
+  copyTo(file: string): Promise<unknown>;
   close(): void;
 }
 
@@ -42,9 +43,8 @@ function identityOf(event: AgentEvent, key: string | undefined, index: number): 
 }
 
 /** It holds digests and times only. */
-function openDatabase(directory: string): Sqlite.Database {
-  mkdirSync(directory, { recursive: true, mode: 0o700 });
-  const file = join(directory, 'events.sqlite');
+function openDatabase(file: string): Sqlite.Database {
+  mkdirSync(dirname(file), { recursive: true, mode: 0o700 });
   closeSync(openSync(file, 'a', 0o600));
   const database = new Sqlite(file);
   if (Number(database.pragma('user_version', { simple: true })) > FORMAT_VERSION) {
@@ -64,8 +64,8 @@ function openDatabase(directory: string): Sqlite.Database {
   return database;
 }
 
-export function openStampStore(directory: string, now: () => number): StampStore {
-  const database = openDatabase(directory);
+export function openStampStore(file: string, now: () => number): StampStore {
+  const database = openDatabase(file);
   const findSeen = database.prepare<[Buffer], { trace: Buffer; micros: number }>(
     'SELECT trace, micros FROM seen WHERE identity = ?',
   );
@@ -146,6 +146,7 @@ export function openStampStore(directory: string, now: () => number): StampStore
         });
       return { stamps, undo };
     },
+    copyTo: (file) => database.backup(file),
     close: () => void database.close(),
   };
 }
