@@ -83,6 +83,17 @@ test('a start a year ahead deletes nothing at once, and a true stop of a year is
   expect(await runsOf(later)).toBe(0);
 });
 
+test('a start a year behind does not hold up expiry afterwards', async () => {
+  const first = await startLedger();
+  await recordOneRun(first);
+  await first.ledger.close();
+  const clock = { now: NOON - YEAR };
+  const later = await startLedger({ storage: { directory: first.directory }, clock, uptime: () => 0 });
+  await later.ledger.expire();
+  for (clock.now = NOON; clock.now < NOON + 92 * DAY; clock.now += DAY) await later.ledger.expire();
+  expect(await runsOf(later)).toBe(0);
+});
+
 test('what a wrong clock dated a year ahead expires with what came next, and holds nothing up', async () => {
   const started = await startLedger({ clock: { now: NOON + YEAR } });
   await recordOneRun(started);

@@ -1,8 +1,9 @@
 // The endpoints that read the ledger.
+import { isDeepStrictEqual } from 'node:util';
 import type { Logger } from 'pino';
 import { z } from 'zod';
-import { type ActionDetail, hasContent, MEASURES } from '../actions/action.js';
-import { type Caller, covers } from '../config/roles.js';
+import { type ActionDetail, hasContent, MEASURES, type RunDetail } from '../actions/action.js';
+import type { Caller } from '../config/roles.js';
 import { parseDuration } from '../config/scalars.js';
 import { withPatternOf } from '../insights/patterns.js';
 import { type Ledger, RUN_ORDERS, SESSION_ORDERS } from '../ledger/ledger.js';
@@ -43,16 +44,27 @@ const group = z
 
 export type Decisions = Pick<Sampling, 'decisionsOn'>;
 
-function withPermittedContent(run: RunAnswer, { roles, services }: Caller): RunAnswer {
-  const isWithheld = (action: ActionDetail): boolean =>
-    hasContent(action) && !(roles.includes('view_content') && covers(services?.view_content, action.service));
-  if (!run.actions.some(isWithheld)) return run;
+/** `permitted` is the run as it reads within the services whose content the caller may see. */
+function withPermittedContent(run: RunDetail, permitted: RunDetail | undefined): RunAnswer {
+  const byId = new Map(permitted?.actions.map((action) => [action.id, action]));
+  const isWithheld = (action: ActionDetail): boolean => hasContent(action) && !byId.has(action.id);
   const actions = run.actions.map((action) =>
     isWithheld(action)
       ? { ...action, content: [], preview: undefined, content_absent: 'not_permitted' as const }
-      : action,
+      : (byId.get(action.id) ?? action),
   );
-  return { ...run, actions, content_withheld: true };
+  return { ...run, actions, content_withheld: run.actions.some(isWithheld) || undefined };
+}
+
+async function readRun(
+  within: Ledger['within'],
+  id: string,
+  { roles, services }: Caller,
+): Promise<RunAnswer | undefined> {
+  const run = await within(services?.view).run(id);
+  if (!run || !roles.includes('view_content')) return run && withPermittedContent(run, undefined);
+  if (isDeepStrictEqual(services?.view, services?.view_content)) return run;
+  return withPermittedContent(run, await within(services?.view_content).run(run.id));
 }
 
 export function recordRoutes(
@@ -133,10 +145,9 @@ export function recordRoutes(
       path: '/api/runs/:id',
       summary: 'One run with its actions in order, by run, invocation or trace id. Content needs `view_content`.',
       answer: SHAPES.run,
-      async handle({ services, params: { id = '' }, caller, request }) {
-        const found = await within(services).run(id);
-        const run =
-          found && withPermittedContent({ ...found, sampling: await sampling?.decisionsOn(found.trace_id) }, caller);
+      async handle({ params: { id = '' }, caller, request }) {
+        const found = await readRun(within, id, caller);
+        const run = found && { ...found, sampling: await sampling?.decisionsOn(found.trace_id) };
         if (!run?.actions.some(hasContent)) return run;
         audit.info({ caller: caller.name, from: request.ip, run: run.id }, 'content was read');
         return run;

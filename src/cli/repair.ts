@@ -26,8 +26,7 @@ async function examine(settings: StoreSettings, released: Released): Promise<str
 
 function report({ runs, damagedPieces, damagedTables, setAside }: Rebuilt): void {
   print(`Saved ${plural(runs, 'run')}.`);
-  if (damagedPieces > 0)
-    print(`Lost ${plural(damagedPieces, 'piece')} of telemetry, each of up to about a thousand spans.`);
+  if (damagedPieces > 0) print(`Lost ${plural(damagedPieces, 'piece')} of telemetry, each a block or a part of one.`);
   if (!damagedTables)
     print('Lost the database: alerts, spend, pauses, and the newest telemetry, which was in no block yet.');
   else if (damagedTables.length > 0) print(`Lost rows of the tables ${damagedTables.join(', ')}.`);

@@ -7,7 +7,7 @@ const DAY_MS = 86_400_000;
 /** Up to this gap, the line of expiry moves at once. */
 const MAX_GAP_MS = DAY_MS;
 /** After a start, so much time is left to put the clock right. Then each minute catches up by an hour. */
-const GRACE_MS = 15 * 60_000;
+const GRACE_MS = 30 * 60_000;
 const CATCH_UP_RATE = 60;
 
 export const TIMES_TABLE = 'CREATE TABLE IF NOT EXISTS times (name TEXT PRIMARY KEY, at BIGINT NOT NULL)';
@@ -45,7 +45,8 @@ export async function openRetention(sql: Sql, retentionMs: number, dependencies:
 
   async function advance(): Promise<number> {
     // Another collector may have moved it.
-    const last = Math.max(time, (await readTime(sql, 'retention')) ?? time);
+    const stored = (await readTime(sql, 'retention')) ?? time;
+    const last = Math.max(time, stored);
     const step = (uptime() - advancedAt) * (uptime() < GRACE_MS ? 1 : CATCH_UP_RATE);
     advancedAt = uptime();
     const wasBehind = isBehind;
@@ -55,8 +56,8 @@ export async function openRetention(sql: Sql, retentionMs: number, dependencies:
       log.warn(`the clock is ${days} days past the ledger's last use; in case it is wrong, actions expire gradually`);
     }
     time = isBehind ? last + step : now();
-    // On a full disk this fails, and expiry is what helps.
-    await writeTime(sql, 'retention', time).catch(() => {});
+    // A clock that is behind must leave no gap to catch up on. On a full disk the write fails, and expiry is what helps.
+    if (time >= stored) await writeTime(sql, 'retention', time).catch(() => {});
     return time;
   }
 

@@ -4,6 +4,7 @@ import type { Logger } from 'pino';
 import { z } from 'zod';
 import { readIfPresent, replaceFile } from './files.js';
 import { createInTurn } from './in-turn.js';
+import { LEDGER_CONSUMER } from './names.js';
 import { FORMAT_VERSION } from './segment.js';
 import { refuseOtherFormat } from './segments.js';
 
@@ -46,7 +47,9 @@ export class Cursors {
     const path = join(directory, CURSORS_FILE);
     const file = await load(path, log);
     const saved = file && new Map(Object.entries(file.cursors));
-    const positions = new Map(names.map((name) => [name, saved ? (saved.get(name) ?? head) : 0]));
+    // The ledger's cursor says what it has recorded, so a new one has released nothing.
+    const startOf = (name: string): number => (saved && name !== LEDGER_CONSUMER ? head : 0);
+    const positions = new Map(names.map((name) => [name, saved?.get(name) ?? startOf(name)]));
     const removed = new Map([...(saved ?? [])].filter(([name]) => !positions.has(name)));
     return new Cursors(path, file?.queueId ?? randomUUID(), positions, removed);
   }

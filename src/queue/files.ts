@@ -47,7 +47,7 @@ export async function linkFiles(from: string, to: string, isWanted = (_name: str
   await mkdir(to, { recursive: true, mode: PRIVATE_DIRECTORY });
   for (const entry of await readdir(from, { withFileTypes: true })) {
     const { name } = entry;
-    if (!entry.isFile() || name.endsWith(UNFINISHED_SUFFIX) || !isWanted(name)) continue;
+    if (entry.isDirectory() || name.endsWith(UNFINISHED_SUFFIX) || !isWanted(name)) continue;
     await link(join(from, name), join(to, name)).catch((error) => {
       if (errorCode(error) !== 'ENOENT' && errorCode(error) !== 'EEXIST') throw error;
     });

@@ -59,7 +59,7 @@ function readMode(text: string | undefined): string | undefined {
   return mode;
 }
 
-function readFeedback(value: unknown): Feedback {
+function readFeedback(value: unknown, services: Services): Feedback {
   if (!isJsonObject(value)) throw invalid(`feedback must be an object with ${NEEDED}`);
   const fields = fieldsOf(value);
   const { traceId, runId, invocation } = readTarget(fields);
@@ -71,15 +71,18 @@ function readFeedback(value: unknown): Feedback {
   if (comment !== undefined && typeof comment !== 'string') throw invalid('comment must be a string');
   if ((score ?? label ?? comment) === undefined) throw invalid('give a score, a label or a comment');
   const id = fields.name('id') ?? randomUUID();
+  const service = fields.name('service') ?? DEFAULT_SERVICE;
+  // A team's id must not replace another team's score.
+  const uniqueId = services ? `${service}\n${id}` : id;
   return {
     id,
-    service: fields.name('service') ?? DEFAULT_SERVICE,
+    service,
     eventName: EVALUATION_EVENT,
     traceId,
     attributes: {
       [ATTR.kind]: 'evaluation',
       // An id may hold an address or a name, and redaction could make two such ids one.
-      [ATTR.feedbackId]: hash('sha256', id, 'hex').slice(0, ID_DIGITS),
+      [ATTR.feedbackId]: hash('sha256', uniqueId, 'hex').slice(0, ID_DIGITS),
       [ATTR.feedbackRun]: runId,
       [ATTR.invocationId]: invocation,
       [ATTR.evaluationName]: name,
@@ -102,7 +105,11 @@ export function createFeedback(ingest: Ingest, now = Date.now): TakeFeedback {
   return async (body, services) => {
     if (body.length > MAX_MIB * 2 ** 20)
       throw new Refusal('too_large', `a request may hold at most ${MAX_MIB} MiB of scores`);
-    const all = parseItems(body, { noun: 'score', whenEmpty: `send an object with ${NEEDED}`, read: readFeedback });
+    const all = parseItems(body, {
+      noun: 'score',
+      whenEmpty: `send an object with ${NEEDED}`,
+      read: (value) => readFeedback(value, services),
+    });
     const { rejected, reason } = await ingest({
       stage: 'raw',
       signal: 'logs',

@@ -78,6 +78,25 @@ test("it can neither open nor acknowledge another service's alert, nor close its
   ]);
 });
 
+test("a call that a gateway reports too shows none of the gateway's content", async () => {
+  const { ui, http, read } = await startTwoTeams();
+  const { agent, model, traceId } = newTrace(Date.now() - 5000);
+  const root = agent('support');
+  const call = model(10, 0, { parent: root });
+  const attributes = { 'gen_ai.input.messages': '[{"role":"user","parts":[{"type":"text","content":"hidden-text"}]}]' };
+  const bodies = [
+    traces([call, root], { service: SHOP }),
+    traces([model(10, 0, { parent: call, attributes })], { service: 'gateway' }),
+  ];
+  await post(`${http}/v1/traces`, Buffer.concat(bodies), { ...PROTOBUF, ...all });
+  await expect.poll(async () => JSON.stringify(await read(`runs/${traceId}`, all))).toContain('hidden-text');
+  for (const path of ['', '/conversation'])
+    expect(await get(`${ui}/api/runs/${traceId}${path}`, shop)).toMatchObject({
+      status: 200,
+      text: expect.not.stringContaining('hidden'),
+    });
+});
+
 test('nor do the stream and MCP', async () => {
   const { ui, other } = await startTwoTeams();
   let streamed = '';

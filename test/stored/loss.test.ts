@@ -1,6 +1,6 @@
 // Data that has gone or is damaged is noticed, named with its remedy, and saved as far as can be.
 import { copyFileSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import Sqlite from 'better-sqlite3';
 import { expect, test } from 'vitest';
 import { temporaryDirectory } from '../support/collector.js';
@@ -32,6 +32,7 @@ async function repair(directory) {
 test.each([
   ['deleted', (path) => rmSync(path), /empty, though its blocks are there/],
   ['emptied', (path) => writeFileSync(path, ''), /empty, though its blocks are there/],
+  ['unreadable in its format', (path) => damageTable(dirname(path), 'format'), /is damaged/],
   ['overwritten', (path) => overwrite(path, 0, 4096), /is damaged/],
 ])('a database that was %s stops the start, and repair saves the blocks', async (_, harm, problem) => {
   const directory = await recordThreeDays();
@@ -40,7 +41,9 @@ test.each([
   await expect(startOn(directory)).rejects.toThrow(problem);
   await expect(startOn(directory)).rejects.toThrow(/agentcol repair/);
 
-  expect(await repair(directory)).toMatch(/Lost the database: alerts, spend, pauses/);
+  expect(await repair(directory)).toMatch(
+    /Lost the database: alerts, spend, pauses|^The ledger needs repair: it is damaged/,
+  );
   const { details } = await recordIn(directory);
   expect(details.length).toBeGreaterThanOrEqual(2 * RUNS_A_DAY);
   expect(before.details).toEqual(expect.arrayContaining(details));
@@ -110,6 +113,12 @@ test('a damaged frame loses its own runs and no others', async () => {
   await collector.send(runsAt(Date.now(), 1));
   await expect.poll(async () => (await collector.api('summary')).runs).toBe(2 * RUNS_A_DAY + 1);
   expect((await collector.api('budgets')).pauses).toEqual(before.pauses);
+});
+
+test('repair says when a whole block is lost', async () => {
+  const directory = await recordThreeDays();
+  rmSync(firstFile(directory, 'observations'));
+  expect(await repair(directory)).toContain('Lost 1 piece of telemetry');
 });
 
 test('a missing hash key is not replaced silently', async () => {

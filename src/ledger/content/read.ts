@@ -1,8 +1,11 @@
 // Reads the content of a run's observations from its blobs.
+
 import { ATTR_EXCEPTION_MESSAGE } from '@opentelemetry/semantic-conventions';
 import type { ContentPart } from '../../actions/action.js';
 import type { AssembledRun } from '../../actions/assemble.js';
+import { isFeedback } from '../../actions/feedback.js';
 import type { Observation } from '../../actions/observation.js';
+import { covers } from '../../config/roles.js';
 import { CONTENT } from '../../conventions.js';
 import type { Recorded } from '../../dialects/conversation/read.js';
 import type { Context } from '../context.js';
@@ -39,12 +42,13 @@ export function cut<Part extends { readonly text: string }>(part: Part, length: 
  * each record's content, the last to arrive first, and says how much of it stays in memory.
  */
 export async function contentOf(
-  { store, storage, now }: Context,
+  { store, storage, now, services }: Context,
   { chunks }: Found,
   lists: readonly Observation[][],
   keep = (parts: StoredPart[], _holder: Observation): StoredPart[] => parts,
 ): Promise<StoredPart[][]> {
-  const wanted = new Set(lists.flat());
+  // One action can be merged from the reports of several services.
+  const wanted = new Set(lists.flat().filter((one) => isFeedback(one) || covers(services, one.resource.service)));
   const parts = new Map<Observation, StoredPart[]>();
   const expired = now() - storage.retention.content;
   for (const { chunk, observations } of chunks.toReversed()) {

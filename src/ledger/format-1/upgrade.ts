@@ -129,7 +129,7 @@ async function upgrade(place: Place, settings: StoreSettings): Promise<void> {
   await withDatabase(place, setAside);
   // The store decides by its clock what lies together and so expires together. This one follows the data.
   const clock = { now: 0 };
-  const store = await place.openStore({ ...settings, now: () => clock.now });
+  const store = await place.openStore({ ...settings, released: undefined, now: () => clock.now });
   try {
     const [state] = (await store.database.all<State>('SELECT * FROM format1_upgrade')) as [State];
     if (!state.is_copied) await copyTraces(store, settings, state, clock);

@@ -20,7 +20,7 @@ const WORK_DIRECTORY = 'repair.tmp';
 
 export interface Rebuilt {
   readonly runs: number;
-  /** How many stretches of telemetry could not be read, each of up to a few thousand spans. */
+  /** How many stretches of telemetry could not be read. */
   readonly damagedPieces: number;
   /** Undefined where the database could not be read at all. */
   readonly damagedTables: readonly string[] | undefined;

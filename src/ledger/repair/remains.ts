@@ -2,6 +2,7 @@
 import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { append } from '../../actions/multimap.js';
+import { errorCode } from '../../queue/files.js';
 import { decompress } from '../blocks/compression.js';
 import { BLOCKS_DIRECTORY, CONTENT_DIRECTORY } from '../blocks/embedded.js';
 import { BlockFiles } from '../blocks/files.js';
@@ -22,7 +23,7 @@ export interface Remains extends TraceSource {
   /** Stretches of chunks, oldest first. */
   pieces(): AsyncIterable<Buffer>;
   readonly lastSeq: number;
-  /** How many frames and log entries are lost. */
+  /** How many blocks, frames and log entries are lost. */
   readonly damaged: number;
 }
 
@@ -43,9 +44,16 @@ export async function findRemains(directory: string, database: Sql | undefined):
   const erased = new Set<string>();
   let [lastSeq, damaged] = [0, 0];
 
-  for (const number of await files.numbersOnDisk()) {
+  const numbers = await files.numbersOnDisk();
+  for await (const row of readableRows<{ number: number }>(database, 'blocks'))
+    if (row && !numbers.includes(row.number)) damaged++;
+  for (const number of numbers) {
+    const file = await readFile(files.framesPath(number)).catch((error) => {
+      if (errorCode(error) !== 'EIO') throw error;
+      return Buffer.alloc(0);
+    });
     const entries: number[] = [];
-    for (const [frame, compressed] of splitFrames(await readFile(files.framesPath(number))).entries()) {
+    for (const [frame, compressed] of splitFrames(file).entries()) {
       if (!compressed) {
         damaged++;
         continue;
