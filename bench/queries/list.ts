@@ -65,7 +65,7 @@ export const QUERIES: Query[] = [
   scan('Breakdown by session', '/api/breakdown?by=session', '"session"'),
   scan('Breakdown by model', '/api/breakdown?by=model', 'gpt-4o-mini'),
   scan('Breakdown by tool', '/api/breakdown?by=tool', '"tool"'),
-  scan('Breakdown by model and tool', '/api/breakdown?by=model,tool', '"model"'),
+  scan('Breakdown by agent and tool', '/api/breakdown?by=agent,tool', '"tool"'),
   scan('Comparison of two versions', `/api/compare?by=label.version&a=${VERSIONS[0]}&b=${VERSIONS[1]}`, A_VERDICT),
   scan(
     'Comparison of a day with those before',

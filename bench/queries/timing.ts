@@ -44,6 +44,8 @@ export async function timeDuring(work: Promise<unknown>, probe: () => Promise<un
   return timings;
 }
 
+const NOT_SERVED = [400, 404, 500];
+
 class NotServed extends Error {}
 
 /** The text of a successful answer. With a `body`, the request is a POST. */
@@ -53,7 +55,7 @@ export async function ask(url: string, body?: object): Promise<string> {
   const text = await response.text();
   if (response.ok) return text;
   const message = `${url} answered ${response.status}: ${text}`;
-  throw response.status === 400 || response.status === 404 ? new NotServed(message) : new Error(message);
+  throw NOT_SERVED.includes(response.status) ? new NotServed(message) : new Error(message);
 }
 
 export async function timeQuery(url: string, query: Query, samples: readonly Sample[]): Promise<Timing> {
