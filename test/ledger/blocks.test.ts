@@ -259,3 +259,9 @@ test('erasure goes by the rows where a late span has kept them for longer than t
   expect(await ledger.waitingSessions()).toEqual([]);
   expect(await ledger.database.all('SELECT * FROM session_moves')).toEqual([]);
 });
+
+test('a query that needs more than the usual memory is answered', async () => {
+  const { ledger } = await startLedger();
+  const text = "SELECT length(string_agg(repeat('x', 1000) || range % 10, '')) AS size FROM range(120000)";
+  expect(await ledger.read([], ({ reader }) => reader.all(text))).toEqual([{ size: 120_120_000 }]);
+});

@@ -3,11 +3,16 @@ import { createRequire } from 'node:module';
 import { availableParallelism } from 'node:os';
 import type { DuckDBInstance, DuckDBValue } from '@duckdb/node-api';
 import { createInTurn } from '../../queue/in-turn.js';
+import { BadQuery } from '../ledger.js';
 import type { SqlParameter, SqlValue } from '../sql.js';
 
 const MAX_THREADS = 4;
 /** Each waits on one of Node's four threads for files, and acknowledgements need the others. */
 const QUERIES_AT_ONCE = 2;
+/** DuckDB cannot spill all of a query with millions of groups. Such a one is run again with more, one at a time. */
+const MEMORY = { usual: '160MB', most: '512MB' };
+const TOO_LARGE = `the query needs over ${MEMORY.most} of memory: give a shorter time range or a filter`;
+const OUT_OF_MEMORY = /^Out of Memory/;
 
 export interface DuckDb {
   all<Row>(text: string, parameters?: readonly SqlParameter[]): Promise<Row[]>;
@@ -25,7 +30,7 @@ async function start(scratch: string): Promise<DuckDBInstance> {
   const { DuckDBInstance } = createRequire(import.meta.url)('@duckdb/node-api') as typeof import('@duckdb/node-api');
   const instance = await DuckDBInstance.create(':memory:', {
     threads: String(Math.min(MAX_THREADS, availableParallelism())),
-    memory_limit: '160MB',
+    memory_limit: MEMORY.usual,
     temp_directory: scratch,
     // It would download extensions otherwise.
     autoinstall_known_extensions: 'false',
@@ -77,11 +82,27 @@ export function createDuckDb(scratch: string): DuckDb {
     }
   }
 
+  const enlargedInTurn = createInTurn();
+  async function runEnlarged(text: string, parameters: readonly SqlParameter[]): Promise<Record<string, unknown>[]> {
+    await run(`SET GLOBAL memory_limit = '${MEMORY.most}'`, []);
+    // Lowering the limit fails while another query holds more. The next enlarged one lowers it then.
+    return run(text, parameters).finally(() => run(`SET GLOBAL memory_limit = '${MEMORY.usual}'`, []).catch(() => {}));
+  }
+
+  function runOrEnlarge(text: string, parameters: readonly SqlParameter[]): Promise<Record<string, unknown>[]> {
+    return run(text, parameters).catch((error: Error) => {
+      if (!OUT_OF_MEMORY.test(error.message)) throw error;
+      return enlargedInTurn(() => runEnlarged(text, parameters)).catch((again: Error) => {
+        throw OUT_OF_MEMORY.test(again.message) ? new BadQuery(TOO_LARGE) : again;
+      });
+    });
+  }
+
   return {
     all<Row>(text: string, parameters: readonly SqlParameter[] = []) {
       const lane = lanes.reduce((least, other) => (other.waiting < least.waiting ? other : least));
       lane.waiting++;
-      return lane.inTurn(() => run(text, parameters)).finally(() => lane.waiting--) as Promise<Row[]>;
+      return lane.inTurn(() => runOrEnlarge(text, parameters)).finally(() => lane.waiting--) as Promise<Row[]>;
     },
     async close() {
       await Promise.all(lanes.map(({ inTurn }) => inTurn(async () => {})));
