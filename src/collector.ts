@@ -115,6 +115,7 @@ async function countHere(config: Config, parts: CountingParts, common: Common, o
       ...common,
       ledger,
       labels: config.labels,
+      scores: config.scores,
       price: createPricer(config.prices, config.price_table),
       reached: (position, timeoutMs) => follower.reached(position, timeoutMs),
       links: () => ({ page: config.ui.public_url ?? pageUrl(), jaeger }),

@@ -1,4 +1,5 @@
 // Draws two samples of runs, sums them up as the ledger does, and has them judged as a comparison would.
+import { scoresSchema } from '../../src/config/scores.js';
 import type { ComparedMeasure } from '../../src/conventions.js';
 import type { Change } from '../../src/insights/answers.js';
 import { FALSE_VERDICTS } from '../../src/insights/compare/statistics.js';
@@ -7,6 +8,7 @@ import { SESSION_GROUPS } from '../../src/ledger/columns.js';
 import { type Random, seededRandom } from '../traffic/random.js';
 
 const TOOLS = ['a', 'b', 'c', 'd', 'e', 'f'];
+const SCORES = scoresSchema.parse({});
 
 export interface Traffic {
   /** A positive factor on a run's tokens, and another on its duration. */
@@ -23,6 +25,8 @@ export interface Shift {
   tokens?: number;
   duration?: number;
   toolErrors?: number;
+  /** On the tokens and the duration of the runs that fail, in both samples. */
+  failedEffort?: number;
 }
 
 const normal = ({ fraction }: Random): number =>
@@ -45,15 +49,26 @@ export const TRAFFIC = {
 
 type Add = (measure: ComparedMeasure, amount: number, base?: number, name?: string) => void;
 
-function drawRun(random: Random, traffic: Traffic, session: number, shift: Shift, add: Add): void {
-  const { errors = 1, tokens = 1, duration = 1, toolErrors = 1 } = shift;
+function drawRun(
+  random: Random,
+  traffic: Traffic,
+  session: number,
+  shift: Shift,
+  addFor: (isEarly: boolean) => Add,
+): void {
+  const { errors = 1, tokens = 1, duration = 1, toolErrors = 1, failedEffort = 1 } = shift;
   const happens = (chance: number): number => Number(random.fraction() < chance * session);
-  const used = 1000 * tokens * session * traffic.spread(random);
-  const ms = 2000 * duration * session * traffic.spread(random);
-  add('error_rate', happens(0.05 * errors));
-  add('escalation_rate', happens(0.2));
-  add('block_rate', happens(0.01));
-  add('unfinished_rate', happens(0.001));
+  const [ofTokens, ofTime] = [session * traffic.spread(random), session * traffic.spread(random)];
+  const endings = [
+    ['error_rate', happens(0.05 * errors)],
+    ['escalation_rate', happens(0.2)],
+    ['block_rate', happens(0.01)],
+    ['unfinished_rate', happens(0.001)],
+  ] as const;
+  const effort = endings[0][1] ? failedEffort : 1;
+  const [used, ms] = [1000 * tokens * effort * ofTokens, 2000 * duration * effort * ofTime];
+  const add = addFor(endings.some(([, happened]) => happened));
+  for (const [measure, happened] of endings) add(measure, happened);
   add('cost_per_run', used * (1 + random.fraction()) * 1e-6);
   add('tokens_per_run', used);
   add('model_calls_per_run', Math.ceil(2 * session * traffic.spread(random)));
@@ -77,26 +92,32 @@ function compareOnce(random: Random, traffic: Traffic, sizes: readonly [number, 
     name,
     isLogarithm: measure === 'typical_duration_ms' || undefined,
     sums: { a: noSums(), b: noSums() },
+    completed: { a: noSums(), b: noSums() },
   });
   const samples = new Map<ComparedMeasure, Map<string | undefined, ReturnType<typeof start>>>();
   for (const side of ['a', 'b'] as const) {
     for (let left = sizes[side === 'a' ? 0 : 1]; left > 0; ) {
       const group = random.between(0, SESSION_GROUPS - 1);
       const session = logNormal(random, traffic.likeness);
-      const add: Add = (measure, amount, base = 1, name = undefined) => {
-        const named = samples.get(measure) ?? samples.set(measure, new Map()).get(measure);
-        const sample = named?.get(name) ?? named?.set(name, start(measure, name)).get(name);
-        const sums = sample?.sums[side][group] as { amount: number; base: number };
-        sums.amount += amount;
-        sums.base += base;
-      };
+      const addFor =
+        (isEarly: boolean): Add =>
+        (measure, amount, base = 1, name = undefined) => {
+          const named = samples.get(measure) ?? samples.set(measure, new Map()).get(measure);
+          const sample = named?.get(name) ?? named?.set(name, start(measure, name)).get(name);
+          for (const sums of [sample?.sums[side][group], !isEarly && sample?.completed[side][group]]) {
+            if (!sums) continue;
+            sums.amount += amount;
+            sums.base += base;
+          }
+        };
       for (let runs = traffic.sessionRuns(random); runs > 0 && left > 0; runs--, left--) {
-        drawRun(random, traffic, session, side === 'b' ? shift : {}, add);
+        drawRun(random, traffic, session, side === 'b' ? shift : { failedEffort: shift.failedEffort }, addFor);
       }
     }
   }
   return judge(
     [...samples.values()].flatMap((named) => [...named.values()]),
+    SCORES,
     FALSE_VERDICTS,
   );
 }

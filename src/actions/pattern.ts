@@ -1,4 +1,4 @@
-// What runs are grouped by, beside their outcome: the path that a run took, and the error that it met.
+// What runs are grouped by, beside their outcome: the path that a run took, the error that it met, and whether it escalated.
 import { hashText } from '../otlp/hash.js';
 import { UNKNOWN } from './action.js';
 import type { AssembledRun } from './assemble.js';
@@ -39,11 +39,13 @@ export class RunPattern {
   blockedTools: Set<string> | undefined;
   /** Undefined from when a step came out of turn, until the run is assembled whole again. */
   private steps: string[] | undefined;
+  private isEscalated: boolean;
   private lastStart = Number.NaN;
   private lastEnd = 0;
   private knownHash: number | undefined;
 
   constructor(assembled: AssembledRun) {
+    this.isEscalated = assembled.run.escalations > 0;
     this.steps = pathOf(assembled.actions);
     if (this.steps.length > MAX_PATH_LENGTH) this.steps.length = MAX_PATH_LENGTH + 1;
     for (const action of assembled.actions) {
@@ -72,11 +74,13 @@ export class RunPattern {
 
   hash(outcome: string): number {
     const { errorType, failure, pathHash = -1 } = this;
-    return pathHash + hashText(failure || errorType ? `${outcome}\n${errorType}\n${failure?.frame}` : outcome) + 1;
+    const ending = this.isEscalated ? `${outcome} escalated` : outcome;
+    return pathHash + hashText(failure || errorType ? `${ending}\n${errorType}\n${failure?.frame}` : ending) + 1;
   }
 
   /** Adds actions that were assembled apart from the run. */
   extend(further: AssembledRun): void {
+    this.isEscalated ||= further.run.escalations > 0;
     for (const action of further.actions) {
       if (!this.steps || !isStep(action)) continue;
       const { kind, time, tool = UNKNOWN } = action;

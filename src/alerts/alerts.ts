@@ -8,6 +8,7 @@ import { createBudgetTables } from '../budgets/tables.js';
 import { type Budget, toBudgets } from '../budgets/usage.js';
 import { type AlertSettings, type BuiltinSettings, checkBudgetLabels } from '../config/alerts.js';
 import type { Services } from '../config/roles.js';
+import type { ScoreSettings } from '../config/scores.js';
 import type { Ledger } from '../ledger/ledger.js';
 import type { Sql } from '../ledger/sql.js';
 import { stepBefore } from '../ledger/waiting.js';
@@ -35,11 +36,11 @@ const TICK_MS = 1000;
 
 export interface AlertDependencies extends Observability, Pick<GuardDependencies, 'price' | 'reached' | 'labels'> {
   readonly ledger: Ledger;
+  readonly scores: ScoreSettings;
   readonly links: () => Links;
   readonly exporterHealth: () => readonly Backlog[];
   /** Runs inside the transaction that raises them. */
   readonly onRaised?: (sql: Sql, findings: readonly Finding[]) => Promise<void>;
-  /** How long an alert is kept after it has ended. */
   /** Tells this collector from others on the same database, and should outlast a restart. The host name unless given. */
   readonly instance?: string;
   readonly now?: () => number;
@@ -60,7 +61,7 @@ export interface Alerts extends BudgetControl, Guard, AlertReader, Escalations {
 /** All that a reload replaces. */
 interface Setup {
   readonly rules: readonly Rule[];
-  readonly builtin: BuiltinSettings;
+  readonly builtin: BuiltinSettings & Pick<AlertDependencies, 'scores'>;
   readonly budgets: readonly Budget[];
   readonly routing: Routing;
   readonly senders: readonly Sender[];
@@ -91,7 +92,7 @@ export async function startAlerts(settings: AlertSettings, dependencies: AlertDe
     const destinations = await createDestinations(next.notify, log);
     return {
       rules,
-      builtin: next.builtin,
+      builtin: { ...next.builtin, scores: dependencies.scores },
       budgets: toBudgets(next.budgets),
       routing: { ...next, destinations },
       senders: destinations.map((destination) => createSender(destination, { database, links, telemetry, now })),

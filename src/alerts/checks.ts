@@ -4,6 +4,7 @@ import { type LevelChange, rollBudgets } from '../budgets/enforce.js';
 import { expireSpend, statusesDue } from '../budgets/tables.js';
 import type { Budget } from '../budgets/usage.js';
 import type { BuiltinSettings } from '../config/alerts.js';
+import type { ScoreSettings } from '../config/scores.js';
 import type { Ledger } from '../ledger/ledger.js';
 import type { Sql } from '../ledger/sql.js';
 import type { Finding } from './alert.js';
@@ -38,6 +39,7 @@ export interface CheckDependencies {
   readonly onLevels: (sql: Sql, changes: readonly LevelChange[]) => Promise<Finding[]>;
   readonly telemetry: Pick<Telemetry, 'raised' | 'faulted'>;
   readonly exporterHealth: () => readonly Backlog[];
+  readonly scores: ScoreSettings;
   readonly instance: string;
   readonly now: () => number;
 }
@@ -69,6 +71,7 @@ export function createChecks(dependencies: CheckDependencies): Checks {
   const versions = watchVersions({
     ledger,
     settings: () => current().builtin.WorseVersion,
+    scores: dependencies.scores,
     raiseIn: (work) => raiseIn(async (sql) => raise(sql, await work(sql))),
     now,
   });

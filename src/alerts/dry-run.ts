@@ -65,6 +65,7 @@ export async function dryRun(config: Config, files: readonly string[]): Promise<
       ...observability,
       ledger,
       labels,
+      scores: config.scores,
       price: createPricer(config.prices, config.price_table),
       reached: async () => true,
       links: () => ({ page: '' }),

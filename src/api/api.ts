@@ -55,7 +55,9 @@ export async function startApi(initial: Config, dependencies: ApiDependencies): 
         ]
       : []),
     ...(dependencies.ledger ? captureRoutes(dependencies.captures, initial.labels, audit) : []),
-    ...(dependencies.ledger ? insightRoutes(dependencies.ledger.within, labels, dependencies.asRecorded) : []),
+    ...(dependencies.ledger
+      ? insightRoutes(dependencies.ledger.within, labels, dependencies.asRecorded, initial.scores)
+      : []),
     ...(streams ? [streams.route] : []),
     ...(dependencies.routes ?? []),
     ...statusRoutes(() => config, dependencies),

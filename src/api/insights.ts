@@ -1,5 +1,6 @@
 // The endpoints for comparisons and patterns.
 import { z } from 'zod';
+import type { ScoreSettings } from '../config/scores.js';
 import { COMPARED_MEASURES, RUN_OUTCOMES } from '../conventions.js';
 import type * as answers from '../insights/answers.js';
 import { PATTERN_ORDERS, VERDICTS } from '../insights/answers.js';
@@ -57,6 +58,7 @@ const pattern = named<answers.Pattern>('Pattern', {
   id: text.describe('For the filter `pattern`.'),
   path,
   outcome: z.enum(RUN_OUTCOMES),
+  escalated: z.boolean(),
   error_type: text.optional(),
   error_frame: text.optional().describe("The top frame of the error's stack trace."),
   runs: number,
@@ -90,7 +92,12 @@ function stretchOf(name: SideName, value: string): SideQuery {
 const value = (description: string) =>
   z.string({ error: 'name both sides, as in by=version&a=1.3&b=1.4' }).describe(description);
 
-export function insightRoutes(within: Ledger['within'], labels: readonly string[], asRecorded: AsRecorded): Route[] {
+export function insightRoutes(
+  within: Ledger['within'],
+  labels: readonly string[],
+  asRecorded: AsRecorded,
+  scores: ScoreSettings,
+): Route[] {
   const sideOf = (by: string, name: SideName, value: string): SideQuery =>
     by === 'time' ? stretchOf(name, value) : { value: asRecorded({ [by]: value })[by] as string };
   return [
@@ -113,12 +120,8 @@ export function insightRoutes(within: Ledger['within'], labels: readonly string[
       async handle({ services, query }) {
         const by = dimensionOf(query.by, labels);
         const { compare } = await import('../insights/compare/compare.js');
-        return compare(within(services), {
-          ...withLabels(query),
-          by,
-          a: sideOf(by, 'a', query.a),
-          b: sideOf(by, 'b', query.b),
-        });
+        const sides = { a: sideOf(by, 'a', query.a), b: sideOf(by, 'b', query.b) };
+        return compare(within(services), { ...withLabels(query), by, ...sides }, scores);
       },
     }),
     route({

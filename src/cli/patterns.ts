@@ -10,6 +10,7 @@ function linesOf(pattern: Pattern): string[] {
   const heading = [
     `${plural(runs, 'run')} (${formatShare(share)})`,
     outcome === 'error' ? `error ${error}`.trim() : `${outcome}${error && `, after ${error}`}`,
+    pattern.escalated && 'escalated',
     in_progress > 0 && `${in_progress} in progress`,
     formatCost(pattern),
     is_new && 'NEW',

@@ -87,11 +87,12 @@ const builtins = z.strictObject({
       .default([])
       .describe('The declared moves.'),
   }),
-  LowEvaluationScore: builtin('An evaluation scored too low. Needs `below` or `evaluations`.', 'warning', {
+  LowEvaluationScore: builtin('An evaluation scored badly. Needs `below`, `above` or `evaluations`.', 'warning', {
     below: z
       .number()
       .optional()
       .describe('The lowest acceptable score of evaluations that have no limit of their own.'),
+    above: z.number().optional().describe('The highest acceptable one instead, for `scores.lower_is_better`.'),
     evaluations: z.record(z.string(), z.number()).default({}).describe('The limit for each evaluation name.'),
   }),
   WorseVersion: builtin("A service's newest `version` is clearly worse than the one before.", 'warning', {

@@ -9,6 +9,7 @@ import { pricesSchema } from './prices.js';
 import { processorsSchema, workersSchema } from './processors.js';
 import { otlpReceiverSchema } from './receivers.js';
 import { isLoopback } from './scalars.js';
+import { scoresSchema } from './scores.js';
 import { storageSchema } from './storage.js';
 import { uiSchema } from './ui.js';
 
@@ -24,6 +25,7 @@ export const configSchema = z
     receivers: z.strictObject({ otlp: otlpReceiverSchema, kafka: kafkaReceiverSchema.optional() }).prefault({}),
     processors: processorsSchema,
     labels: labelsSchema,
+    scores: scoresSchema,
     exporters: exportersSchema,
     edge: edgeSchema.optional(),
     alerts: alertsSchema.prefault({}),

@@ -19,7 +19,7 @@ export interface Change {
   readonly interval?: readonly [low: number, high: number];
   /** Whether the interval leaves out zero. */
   readonly differs: boolean;
-  /** Of `b`. Always `unclear` for a measure of which neither more nor less is better. */
+  /** Of `b`. Also `unclear` where neither more nor less is better, or where runs that end early explain the change. */
   readonly verdict: Verdict;
   /** What limits the figures. */
   readonly note?: string;
@@ -70,6 +70,7 @@ export interface Pattern extends Pick<Totals, 'cost_usd' | 'unpriced_calls' | 'c
   readonly id: string;
   readonly path: readonly string[];
   readonly outcome: RunOutcome;
+  readonly escalated: boolean;
   readonly error_type?: string;
   readonly error_frame?: string;
   readonly runs: number;

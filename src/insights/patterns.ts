@@ -19,7 +19,7 @@ export interface PatternQuery extends Filter {
   readonly limit?: number;
 }
 
-interface Group extends Omit<Pattern, 'id' | 'path' | 'outcome' | 'share' | 'is_new' | 'examples'> {
+interface Group extends Omit<Pattern, 'id' | 'path' | 'outcome' | 'escalated' | 'share' | 'is_new' | 'examples'> {
   readonly pattern_hash: number;
   readonly over: number;
   readonly first_key: number;

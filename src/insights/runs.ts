@@ -12,6 +12,7 @@ export interface Example {
   readonly id: string;
   readonly path: readonly string[];
   readonly outcome: RunOutcome;
+  readonly escalated: boolean;
   readonly error_type: string | undefined;
   readonly error_frame: string | undefined;
 }
@@ -21,6 +22,7 @@ interface Row {
   readonly run_id: string;
   readonly path: string;
   readonly outcome: RunOutcome;
+  readonly escalations: number;
   readonly error_type: string | null;
   readonly error_frame: string | null;
 }
@@ -31,15 +33,16 @@ export async function readExamples(
   scope: Scope,
   keys: readonly number[],
 ): Promise<(key: number) => Example> {
-  const query = sql`SELECT run_key, run_id, path, outcome, error_type, error_frame FROM ${await reader.runs(scope)} r
+  const query = sql`SELECT run_key, run_id, path, outcome, escalations, error_type, error_frame FROM ${await reader.runs(scope)} r
     WHERE ${clause('run_key IN (?)', keys)}`;
   const rows = new Map((keys.length > 0 ? await ask<Row>(reader, query) : []).map((row) => [row.run_key, row]));
   return (key) => {
-    const { run_id, path, outcome, error_type, error_frame } = rows.get(key) as Row;
+    const { run_id, path, outcome, escalations, error_type, error_frame } = rows.get(key) as Row;
     return {
       id: run_id,
       path: fromList(path),
       outcome,
+      escalated: escalations > 0,
       error_type: error_type ?? undefined,
       error_frame: error_frame ?? undefined,
     };

@@ -124,10 +124,11 @@ test('CredentialInTelemetry fires once for a run, and once an hour for other tel
   expect(await listed({ service: 'gateway' })).toHaveLength(2);
 });
 
+const score = (name, value) => (trace, parent) => [
+  trace.action('evaluation', { 'gen_ai.evaluation.name': name, 'gen_ai.evaluation.score.value': value }, { parent }),
+];
+
 test('LowEvaluationScore needs a limit, and an evaluation’s own beats the general one', async () => {
-  const score = (name, value) => (trace, parent) => [
-    trace.action('evaluation', { 'gen_ai.evaluation.name': name, 'gen_ai.evaluation.score.value': value }, { parent }),
-  ];
   const unset = await startAlerting();
   await unset.run(score('tone', 0));
   expect(await unset.listed()).toEqual([]);
@@ -144,6 +145,18 @@ test('LowEvaluationScore needs a limit, and an evaluation’s own beats the gene
   expect((await listed()).map(({ summary }) => summary)).toEqual([
     'helper scored 0.4 in tone.',
     'helper scored 2 in stars.',
+  ]);
+});
+
+test('LowEvaluationScore takes the limit of a score of which less is better as its highest', async () => {
+  const { run, listed } = await startAlerting({
+    builtin: { LowEvaluationScore: { below: 0.5, above: 0.7, evaluations: { bias: 0.2 } } },
+  });
+  const scores = { toxicity: [0.1, 0.8], bias: [0.1, 0.3], tone: [0.8] };
+  for (const [name, values] of Object.entries(scores)) for (const value of values) await run(score(name, value));
+  expect((await listed()).map(({ summary }) => summary)).toEqual([
+    'helper scored 0.8 in toxicity.',
+    'helper scored 0.3 in bias.',
   ]);
 });
 

@@ -9,6 +9,7 @@ import { createPricer } from '../../src/actions/price.js';
 import { startAlerts } from '../../src/alerts/alerts.js';
 import { alertsSchema } from '../../src/config/alerts.js';
 import { pricesSchema } from '../../src/config/prices.js';
+import { scoresSchema } from '../../src/config/scores.js';
 import { parseMetrics } from '../metrics/exposition.js';
 import { newTrace, startLedger } from '../support/ledger.js';
 
@@ -26,6 +27,7 @@ export async function attachAlerts(rig, settings = {}, overrides = {}) {
     registry,
     price: createPricer(pricesSchema.parse(PRICES)),
     labels: {},
+    scores: scoresSchema.parse({}),
     reached: async () => true,
     links: () => ({ page: 'http://page.test', jaeger: 'http://jaeger.test' }),
     exporterHealth: () => [],

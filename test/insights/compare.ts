@@ -3,7 +3,7 @@ import { describe, expect, test } from 'vitest';
 import { compare } from '../../src/insights/compare/compare.js';
 import { attachAlerts } from '../alerts/rig.js';
 import { NOON } from '../support/ledger.js';
-import { DAY, ofVersion, runOf, runsOf } from './runs.js';
+import { DAY, ofVersion, runOf, runsOf, SCORES } from './runs.js';
 
 const PRICES = [{ model: 'gpt-4o-mini', input: 1000, output: 0 }];
 const sides = (by, a, b) => ({ by, a: { value: a }, b: { value: b } });
@@ -14,6 +14,7 @@ const differences = ({ changes }) =>
   Object.fromEntries(
     changes.filter(({ differs }) => differs).map((change) => [keyOf(change), [change.a, change.b, change.verdict]]),
   );
+const cached = (tokens) => ({ call: { 'gen_ai.usage.cache_read.input_tokens': tokens } });
 const idsOf = (runs) => expect.toBeOneOf(runs.map(({ id }) => id));
 
 export function compareTests(start) {
@@ -21,7 +22,7 @@ export function compareTests(start) {
     const started = await start({ prices: PRICES });
     await started.send(before.flat(), ofVersion('1.3'));
     await started.send(after.flat(), ofVersion('1.4'));
-    return { ...started, answer: await compare(started.ledger, VERSIONS) };
+    return { ...started, answer: await compare(started.ledger, VERSIONS, SCORES) };
   }
 
   describe('a comparison', () => {
@@ -87,7 +88,8 @@ export function compareTests(start) {
         { scores: { thumbs: 'down' } },
         [0, 0.5, 'unclear'],
       ],
-      ['cache_hit_rate', {}, { call: { 'gen_ai.usage.cache_read.input_tokens': 500 } }, [0, 0.25, 'better']],
+      ['score Toxicity', { scores: { Toxicity: 0 } }, { scores: { Toxicity: 1 } }, [0, 0.5, 'worse']],
+      ['cache_hit_rate', cached(0), cached(500), [0, 0.25, 'better']],
       ['block_rate', {}, { attributes: { 'agentcol.action.outcome': 'blocked' } }, [0, 0.5, 'worse']],
     ])('finds a change in %s, with runs that show it', async (key, usual, changed, expected) => {
       const after = runsOf(100, (index) => (index % 2 ? usual : changed));
@@ -116,12 +118,64 @@ export function compareTests(start) {
       expect(answer.summary).toContain('The cost could not be compared');
     });
 
+    test.each([
+      ['neither side reports it', undefined, undefined, { a: undefined, b: undefined, verdict: 'unclear' }],
+      ['a side does not report it', 500, undefined, { a: 0.5, b: undefined, verdict: 'unclear' }],
+      ['a side reports none', 500, 0, { a: 0.5, b: 0, verdict: 'worse' }],
+    ])('tells an unknown cache hit rate from zero: %s', async (_, before, after, expected) => {
+      const side = (tokens) => runsOf(50, () => (tokens === undefined ? {} : cached(tokens)));
+      const { answer } = await withVersions(side(before), side(after));
+      expect(changeIn(answer, 'cache_hit_rate')).toMatchObject(expected);
+    });
+
+    describe('of runs that end early', () => {
+      const EFFORT = [
+        'cost_per_run',
+        'tokens_per_run',
+        'model_calls_per_run',
+        'avg_duration_ms',
+        'typical_duration_ms',
+      ];
+      const verdicts = (answer) => EFFORT.map((measure) => differences(answer)[measure]?.[2]);
+      const whole = () => runsOf(200, () => ({ calls: 6, ms: 6000 }));
+      const halfEnding = (ending, others = { calls: 6, ms: 6000 }) =>
+        runsOf(200, (index) => (index % 2 ? others : { ms: 100, ...ending }));
+
+      test.each([
+        ['fail', { error: 'Boom' }],
+        ['are blocked', { attributes: { 'agentcol.action.outcome': 'blocked' } }],
+        ['escalate', { escalates: true }],
+      ])('sees no saving where they %s', async (_, ending) => {
+        const { answer } = await withVersions(whole(), halfEnding(ending));
+        expect(verdicts(answer)).toEqual(Array(5).fill('unclear'));
+        expect(changeIn(answer, 'cost_per_run')).toMatchObject({
+          a: 6,
+          b: 3.5,
+          note: expect.stringContaining('early'),
+        });
+        expect(answer.summary).not.toContain('better');
+      });
+
+      test('sees no waste in the release that mends them', async () => {
+        const { answer } = await withVersions(halfEnding({ error: 'Boom' }), whole());
+        expect(verdicts(answer)).toEqual(Array(5).fill('unclear'));
+      });
+
+      test.each([
+        ['a saving in the other runs too', halfEnding({ error: 'Boom' }, { calls: 1, ms: 100 }), 'better'],
+        ['failures that take long', halfEnding({ error: 'Boom', calls: 20, ms: 20_000 }), 'worse'],
+      ])('still judges %s', async (_, after, verdict) => {
+        const { answer } = await withVersions(whole(), after);
+        expect(verdicts(answer)).toEqual(Array(5).fill(verdict));
+      });
+    });
+
     test('leaves out runs that are going, and counts them once they have gone quiet', async () => {
       const after = runsOf(100).map((run, index) => (index < 50 ? run.slice(0, -1) : run));
       const { answer, ledger, clock } = await withVersions(runsOf(100), after);
       expect([answer.b.runs, answer.b.left_out, differences(answer)]).toEqual([50, 50, {}]);
       clock.now += DAY;
-      expect(differences(await compare(ledger, VERSIONS))).toEqual({ unfinished_rate: [0, 0.5, 'worse'] });
+      expect(differences(await compare(ledger, VERSIONS, SCORES))).toEqual({ unfinished_rate: [0, 0.5, 'worse'] });
     });
 
     describe('raises an alert', () => {
@@ -158,6 +212,16 @@ export function compareTests(start) {
       });
 
       test.each([
+        [['risk'], 1],
+        [[], 0],
+      ])('for a score that rose, if it is among %j', async (lower_is_better, alerts) => {
+        const rig = await attachAlerts(await start(), {}, { scores: { lower_is_better } });
+        await release(rig, '1.3', NOON - DAY, 0, { run: { scores: { risk: 0.1 } } });
+        await release(rig, '1.4', NOON, 0, { run: { scores: { risk: 0.9 } } });
+        expect(await raised(rig)).toHaveLength(alerts);
+      });
+
+      test.each([
         ['a better one', 0, {}, {}],
         ['a small change', 50, { run: { ms: 1050 } }, {}],
         ['an ignored measure', 100, {}, { ignore: ['error_rate'] }],
@@ -188,7 +252,7 @@ export function compareTests(start) {
       const queries = ['service', 'model', 'provider', 'tool', 'user', 'score.mood'].map((by) => sides(by, 'x', 'y'));
       const byTime = { by: 'time', a: { value: 'before', until: NOON }, b: { value: 'after', since: NOON } };
       for (const query of [...queries, sides('outcome', 'ok', 'error'), byTime]) {
-        const answer = await compare(ledger, query);
+        const answer = await compare(ledger, query, SCORES);
         expect([query.by, answer.a.runs, answer.b.runs, differences(answer).error_rate]).toEqual([
           query.by,
           30,
@@ -196,7 +260,7 @@ export function compareTests(start) {
           [0, 1, 'worse'],
         ]);
       }
-      const filtered = await compare(ledger, { ...byTime, service: 'x' });
+      const filtered = await compare(ledger, { ...byTime, service: 'x' }, SCORES);
       expect(filtered.summary).toBe('There is nothing to compare: no finished run matches time after.');
       expect(changeIn(filtered, 'error_rate')).toMatchObject({ a: 0, b: undefined, verdict: 'unclear' });
     });

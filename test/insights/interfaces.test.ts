@@ -24,6 +24,22 @@ async function withTwoReleases() {
   return { ...collector, before, after, failed: after[0].id };
 }
 
+test('the API judges a score by its configured direction', async () => {
+  const { send, api } = await startTestCollector({ scores: { lower_is_better: ['Risk'] } });
+  for (const [version, score] of [
+    ['1', 0],
+    ['2', 1],
+  ]) {
+    const runs = runsOf(30, () => ({ time: Date.now() - 60_000, scores: { risk: score, tone: score } }));
+    await send({ body: traces(runs.flat(), ofVersion(version)) });
+  }
+  await expect.poll(async () => (await api('summary')).runs, { timeout: 20_000 }).toBe(60);
+  expect((await api('compare?by=version&a=1&b=2')).changes.filter(({ differs }) => differs)).toMatchObject([
+    { name: 'risk', verdict: 'worse' },
+    { name: 'tone', verdict: 'better' },
+  ]);
+});
+
 test('the API compares and groups, and says what is wrong with a question', async () => {
   const { api, ui, failed } = await withTwoReleases();
   for (const sides of [

@@ -22,6 +22,20 @@ export function patternTests(start) {
       expect(brief(await findPatterns(ledger))).toEqual(['2|pay|ok||', '1|pay|ok|unknown|']);
     });
 
+    test('set runs that escalated apart, whenever the escalation arrives', async () => {
+      const { ledger, send } = await start();
+      const runs = runsOf(5, (index) => ({ tools: ['pay'], escalates: index < 2 }));
+      const inPieces = runOf({ tools: ['pay'], escalates: true });
+      await send([...runs.flat(), runOf({ tools: ['pay'] })].flat());
+      await send(runOf({ tools: ['pay'], escalates: true }));
+      for (const span of inPieces) await send([span]);
+      const { patterns } = await findPatterns(ledger);
+      expect(patterns.map(({ runs, escalated }) => [runs, escalated]).sort()).toEqual([
+        [4, false],
+        [4, true],
+      ]);
+    });
+
     test('name the target of a handoff that begins in the same millisecond', async () => {
       const { ledger, send } = await start();
       const trace = newTrace();

@@ -1,7 +1,9 @@
 // Runs for the tests of comparisons and patterns.
+import { scoresSchema } from '../../src/config/scores.js';
 import { NOON, newTrace } from '../support/ledger.js';
 
 export const DAY = 86_400_000;
+export const SCORES = scoresSchema.parse({});
 
 const failure = (type, stack) => ({
   status: { code: 2 },
@@ -10,7 +12,7 @@ const failure = (type, stack) => ({
   ],
 });
 
-/** One model call, and then the tools in turn. A tool whose name ends in `!` fails. The agent's span comes last. */
+/** The model calls, and then the tools in turn. A tool whose name ends in `!` fails. The agent's span comes last. */
 export function runOf({
   time = NOON,
   tools = [],
@@ -23,6 +25,8 @@ export function runOf({
   scores = {},
   attributes,
   call,
+  calls: modelCalls = 1,
+  escalates = false,
 } = {}) {
   const trace = newTrace(time);
   const root = trace.agent('desk', {
@@ -47,7 +51,11 @@ export function runOf({
       { parent: root },
     ),
   );
-  const spans = [trace.model(tokens, 0, { parent: root, model, attributes: call }), ...calls, ...evaluations, root];
+  const models = Array.from({ length: modelCalls }, () =>
+    trace.model(tokens, 0, { parent: root, model, attributes: call }),
+  );
+  const escalations = escalates ? [trace.action('escalation', {}, { parent: root })] : [];
+  const spans = [...models, ...calls, ...evaluations, ...escalations, root];
   return Object.assign(spans, { id: trace.traceId, trace, root });
 }
 

@@ -4,7 +4,7 @@ import { seededRandom } from '../../bench/traffic/random.js';
 import { differs, isWorseIn, shareFinding, TRAFFIC } from '../../bench/verdicts/simulate.js';
 import { compare } from '../../src/insights/compare/compare.js';
 import { startLedger } from '../support/ledger.js';
-import { ofVersion, runsOf } from './runs.js';
+import { ofVersion, runsOf, SCORES } from './runs.js';
 
 const PATIENCE_MS = 120_000;
 const cases = Object.keys(TRAFFIC).flatMap((name) => [
@@ -35,6 +35,15 @@ test.each([
   PATIENCE_MS,
 );
 
+test.each(['even', 'skewed'])(
+  'a release whose runs only fail early is better less than one time in twenty: %s',
+  (name) => {
+    const trial = { traffic: TRAFFIC[name], sizes: [300, 300], shift: { errors: 10, failedEffort: 0.1 }, trials: 100 };
+    expect(shareFinding(trial, ({ verdict }) => verdict === 'better')).toBeLessThan(0.05);
+  },
+  PATIENCE_MS,
+);
+
 test(
   'releases of one behaviour in a ledger do not differ, though each session has its own cost, path and luck',
   async () => {
@@ -54,7 +63,7 @@ test(
     const found = [];
     for (let release = 1; release < RELEASES; release++) {
       const [a, b] = [release - 1, release].map((value) => ({ value: String(value) }));
-      const { changes, appeared, vanished } = await compare(ledger, { by: 'label.version', a, b });
+      const { changes, appeared, vanished } = await compare(ledger, { by: 'label.version', a, b }, SCORES);
       expect(changes.filter(({ interval }) => interval).length).toBeGreaterThan(10);
       found.push(...[...changes, ...appeared, ...vanished].filter(differs));
     }
@@ -74,7 +83,7 @@ test(
         ofVersion('1'),
       );
     await send(runsOf(100, () => ({ tools: ['pay'] })).flat(), ofVersion('2'));
-    const { a, changes } = await compare(ledger, { by: 'label.version', a: { value: '1' }, b: { value: '2' } });
+    const { a, changes } = await compare(ledger, { by: 'label.version', a: { value: '1' }, b: { value: '2' } }, SCORES);
     expect(a.runs).toBe(24_000);
     expect(changes.filter(({ name }) => name === 'pay')).toMatchObject([
       {

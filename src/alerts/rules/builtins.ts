@@ -2,11 +2,13 @@
 import type { Action, Run } from '../../actions/action.js';
 import type { Revision, RunChange } from '../../actions/change.js';
 import type { BuiltinSettings } from '../../config/alerts.js';
+import { isLowerBetter, type ScoreSettings } from '../../config/scores.js';
 import type { Finding } from '../alert.js';
 import { finding, originOf, printable, sentence, whoDid } from './findings.js';
 import { findLoops } from './loops.js';
 import type { OpenRun, RunUpdate } from './open-runs.js';
 
+type Settings = BuiltinSettings & { readonly scores: ScoreSettings };
 type Raise = (name: keyof BuiltinSettings, action: Action, summary: string, key?: string) => void;
 
 const bracketed = (label: string | undefined): string => (label ? ` (${printable(label)})` : '');
@@ -14,10 +16,12 @@ const bracketed = (label: string | undefined): string => (label ? ` (${printable
 const isFailure = (action: Action | undefined): boolean =>
   action?.kind === 'error' || (action?.kind === 'agent' && action.outcome === 'error');
 
-function isLowScore(action: Action | undefined, limits: BuiltinSettings['LowEvaluationScore']): boolean {
+function isBadScore(action: Action | undefined, { LowEvaluationScore: limits, scores }: Settings): boolean {
   const { name = '', score } = action?.evaluation ?? {};
-  const limit = Object.hasOwn(limits.evaluations, name) ? limits.evaluations[name] : limits.below;
-  return score !== undefined && limit !== undefined && score < limit;
+  const isReversed = isLowerBetter(scores, name);
+  const general = isReversed ? limits.above : limits.below;
+  const limit = Object.hasOwn(limits.evaluations, name) ? limits.evaluations[name] : general;
+  return score !== undefined && limit !== undefined && (isReversed ? score > limit : score < limit);
 }
 
 export const credentialSummary = (service: string, detector: string): string =>
@@ -50,12 +54,11 @@ function checkBlocks(
   return blocked.at(-1);
 }
 
-function checkAction(settings: BuiltinSettings, { action, previous }: Revision, run: Run, raise: Raise): void {
+function checkAction(settings: Settings, { action, previous }: Revision, run: Run, raise: Raise): void {
   if (action.kind === 'escalation' && !previous) {
     raise('Escalation', action, `${sentence`${whoDid(action, run)} escalated`}${bracketed(action.reason)}.`);
   }
-  const limits = settings.LowEvaluationScore;
-  if (action.evaluation && isLowScore(action, limits) && !isLowScore(previous, limits)) {
+  if (action.evaluation && isBadScore(action, settings) && !isBadScore(previous, settings)) {
     const { name = 'an evaluation', score = 0 } = action.evaluation;
     raise('LowEvaluationScore', action, sentence`${whoDid(action, run)} scored ${score} in ${name}.`);
   }
@@ -84,7 +87,7 @@ function checkFailure({ run, actions, revisions, isWhole }: RunChange, raise: Ra
 
 /** `open` is what earlier changes left of the run. Returns what this one adds to that. */
 export function applyBuiltins(
-  settings: BuiltinSettings,
+  settings: Settings,
   change: RunChange,
   open: OpenRun | undefined,
   findings: Finding[],

@@ -4,6 +4,7 @@ import { UNKNOWN } from '../../actions/action.js';
 import type { RunChange } from '../../actions/change.js';
 import { append } from '../../actions/multimap.js';
 import type { BuiltinSettings } from '../../config/alerts.js';
+import type { ScoreSettings } from '../../config/scores.js';
 import type { Change } from '../../insights/answers.js';
 import { describeChange } from '../../insights/compare/wording.js';
 import { traceIdOf } from '../../ledger/columns.js';
@@ -91,7 +92,7 @@ const isAlarming = ({ measure, verdict, a = 0, b = 0 }: Change, { ignore, min_ch
   verdict === 'worse' && !ignore.includes(measure) && Math.abs(b - a) >= min_change * Math.abs(a);
 
 async function look(
-  ledger: Pick<Ledger, 'read'>,
+  { ledger, scores }: VersionDependencies,
   settings: Settings,
   newer: Version,
   older: Version,
@@ -99,7 +100,7 @@ async function look(
   const { service, environment, version } = newer;
   const { compare } = await import('../../insights/compare/compare.js');
   const sides = { by: 'label.version', a: { value: older.version }, b: { value: version } };
-  const { changes, b } = await compare(ledger, { ...sides, service, labels: { environment } }, RISK);
+  const { changes, b } = await compare(ledger, { ...sides, service, labels: { environment } }, scores, RISK);
   const worse = changes.find((change) => isAlarming(change, settings));
   if (!worse) return undefined;
   const where = environment === UNKNOWN ? '' : sentence` in ${environment}`;
@@ -115,6 +116,7 @@ async function look(
 export interface VersionDependencies {
   readonly ledger: Pick<Ledger, 'database' | 'read'>;
   readonly settings: () => Settings;
+  readonly scores: ScoreSettings;
   /** Runs the work in a transaction, and raises what it gives. */
   readonly raiseIn: (work: (sql: Sql) => Promise<readonly Finding[]>) => Promise<void>;
   readonly now: () => number;
@@ -126,7 +128,8 @@ export interface VersionWatch {
   check(): Promise<void>;
 }
 
-export function watchVersions({ ledger, settings, raiseIn, now }: VersionDependencies): VersionWatch {
+export function watchVersions(dependencies: VersionDependencies): VersionWatch {
+  const { ledger, settings, raiseIn, now } = dependencies;
   const waiting = new Map<string, Count>();
   let last: Count | undefined;
 
@@ -162,7 +165,7 @@ export function watchVersions({ ledger, settings, raiseIn, now }: VersionDepende
       last = undefined;
       if (counts.length === 0) return;
       for (const [newer, older] of await ledger.database.transaction((sql) => claimDue(sql, counts))) {
-        const found = await look(ledger, settings(), newer, older).catch(async (error: unknown) => {
+        const found = await look(dependencies, settings(), newer, older).catch(async (error: unknown) => {
           await ledger.database.run(NOTE_LOOK, [newer.compared_evidence, ...keyOf(newer)]);
           throw error;
         });

@@ -1,9 +1,11 @@
 // Compares the runs of two values of a dimension, or of two stretches of time.
+import type { ScoreSettings } from '../../config/scores.js';
 import { BadQuery, type Ledger } from '../../ledger/ledger.js';
 import { ask, type Clause, sql } from '../../ledger/query/conditions.js';
 import { newestFirst } from '../../ledger/query/pages.js';
 import type { Reader } from '../../ledger/store.js';
 import type { Change, Comparison } from '../answers.js';
+import { reportsCache, sideWithoutCache, withoutZeroCache } from './cache.js';
 import { findOwnPaths } from './paths.js';
 import { type Sample, sampleRuns, sampleScores, sampleTools } from './samples.js';
 import { type BySide, bySide, type Compared, type CompareQuery, comparedRuns, type SideName } from './sides.js';
@@ -39,33 +41,47 @@ async function findExamples(reader: Reader, compared: Compared, side: SideName, 
 export async function compare(
   ledger: Pick<Ledger, 'read'>,
   query: CompareQuery,
+  scores: ScoreSettings,
   risk = FALSE_VERDICTS,
 ): Promise<Comparison> {
   const { by } = query;
   if (query.a.value === query.b.value) throw new BadQuery('a and b are the same; name two different values');
-  return ledger.read(by === 'provider' ? ['runs', 'actions'] : ['runs'], async (tables) => {
-    const { reader } = tables;
-    const compared = await comparedRuns(tables, query);
-    const runs = await compared.runs();
-    const { runs: counts, sessions, leftOut, hasScores, samples: ofRuns } = await sampleRuns(reader, runs);
-    const hasBoth = counts.a > 0 && counts.b > 0;
-    const samples = [
-      ...ofRuns,
-      ...(hasBoth && hasScores ? await sampleScores(reader, runs) : []),
-      ...(hasBoth ? await sampleTools(reader, runs, counts) : []),
-    ];
-    const changes = judge(samples, risk);
-    const own = hasBoth
-      ? await findOwnPaths(reader, { runs, scope: compared.scope, counts, sessions }, risk * RISK_SHARES.paths)
-      : bySide(() => []);
-    const conditions = showing(changes[0], samples);
-    const describe = async (side: SideName) => ({
-      value: query[side].value,
-      runs: counts[side],
-      left_out: leftOut[side],
-      examples: counts[side] > 0 ? await findExamples(reader, compared, side, conditions[side]) : [],
+  /** Undefined if it needs the actions after all, which take time to make ready. */
+  const attempt = (withActions: boolean) =>
+    ledger.read(withActions ? ['runs', 'actions'] : ['runs'], async (tables) => {
+      const { reader } = tables;
+      const compared = await comparedRuns(tables, query);
+      const runs = await compared.runs();
+      const { runs: counts, sessions, leftOut, hasScores, samples: ofRuns } = await sampleRuns(reader, runs);
+      const uncached = sideWithoutCache(ofRuns);
+      if (uncached && !withActions) return undefined;
+      const isZeroKnown = uncached && (await reportsCache(reader, compared.scope, runs, uncached));
+      const hasBoth = counts.a > 0 && counts.b > 0;
+      const samples = [
+        ...(isZeroKnown ? ofRuns : withoutZeroCache(ofRuns)),
+        ...(hasBoth && hasScores ? await sampleScores(reader, runs) : []),
+        ...(hasBoth ? await sampleTools(reader, runs, counts) : []),
+      ];
+      const changes = judge(samples, scores, risk);
+      const own = hasBoth
+        ? await findOwnPaths(reader, { runs, scope: compared.scope, counts, sessions }, risk * RISK_SHARES.paths)
+        : bySide(() => []);
+      const conditions = showing(changes[0], samples);
+      const describe = async (side: SideName) => ({
+        value: query[side].value,
+        runs: counts[side],
+        left_out: leftOut[side],
+        examples: counts[side] > 0 ? await findExamples(reader, compared, side, conditions[side]) : [],
+      });
+      const findings = {
+        by,
+        a: await describe('a'),
+        b: await describe('b'),
+        changes,
+        appeared: own.b,
+        vanished: own.a,
+      };
+      return { summary: summarise(findings), ...findings };
     });
-    const findings = { by, a: await describe('a'), b: await describe('b'), changes, appeared: own.b, vanished: own.a };
-    return { summary: summarise(findings), ...findings };
-  });
+  return (await attempt(by === 'provider')) ?? ((await attempt(true)) as Comparison);
 }

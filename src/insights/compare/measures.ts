@@ -7,6 +7,8 @@ export interface Meaning {
   readonly unit: 'rate' | 'usd' | 'ms' | 'number';
   /** Absent where neither is. */
   readonly better?: 'less' | 'more';
+  /** Whether a run has less of it for ending early. */
+  readonly isEffort?: true;
 }
 
 export const MEANINGS: Readonly<Record<ComparedMeasure, Meaning>> = {
@@ -14,11 +16,11 @@ export const MEANINGS: Readonly<Record<ComparedMeasure, Meaning>> = {
   escalation_rate: { words: 'the escalation rate', unit: 'rate', better: 'less' },
   block_rate: { words: 'the block rate', unit: 'rate', better: 'less' },
   unfinished_rate: { words: 'the share of runs that never ended', unit: 'rate', better: 'less' },
-  cost_per_run: { words: 'the cost per run', unit: 'usd', better: 'less' },
-  tokens_per_run: { words: 'the tokens per run', unit: 'number', better: 'less' },
-  model_calls_per_run: { words: 'the model calls per run', unit: 'number', better: 'less' },
-  avg_duration_ms: { words: 'the average duration', unit: 'ms', better: 'less' },
-  typical_duration_ms: { words: 'the typical duration', unit: 'ms', better: 'less' },
+  cost_per_run: { words: 'the cost per run', unit: 'usd', better: 'less', isEffort: true },
+  tokens_per_run: { words: 'the tokens per run', unit: 'number', better: 'less', isEffort: true },
+  model_calls_per_run: { words: 'the model calls per run', unit: 'number', better: 'less', isEffort: true },
+  avg_duration_ms: { words: 'the average duration', unit: 'ms', better: 'less', isEffort: true },
+  typical_duration_ms: { words: 'the typical duration', unit: 'ms', better: 'less', isEffort: true },
   cache_hit_rate: { words: 'the cache hit rate', unit: 'rate', better: 'more' },
   score: { words: 'the score', unit: 'number', better: 'more' },
   score_label_rate: { words: 'the share of', unit: 'rate' },
@@ -41,6 +43,8 @@ export interface RunMeasure {
 
 const share = (condition: string): string => `CAST(${condition} AS INTEGER)`;
 const TIMED = 'is_timed = 1';
+/** Such a run may have left its work undone. */
+export const ENDED_EARLY = share("outcome IN ('error', 'blocked') OR escalations + in_progress > 0");
 
 export const RUN_MEASURES: readonly RunMeasure[] = [
   { measure: 'error_rate', amount: share("outcome = 'error'") },

@@ -5,7 +5,7 @@ import { ENTRIES, ENTRY, literal } from '../../ledger/query/score-filter.js';
 import { groupBy, sum } from '../../ledger/query/summary.js';
 import type { Reader } from '../../ledger/store.js';
 import { type Change, MAX_MEASURED_NAMES } from '../answers.js';
-import { RUN_MEASURES } from './measures.js';
+import { ENDED_EARLY, RUN_MEASURES } from './measures.js';
 import { type BySide, bySide, type OnSides, rowsOn } from './sides.js';
 import { type Sums, sessionsIn } from './statistics.js';
 
@@ -19,6 +19,8 @@ const KEYS = 'in_a, in_b, session_group';
 
 export interface Sample extends Pick<Change, 'measure' | 'name' | 'label' | 'note'> {
   readonly sums: BySide<readonly Sums[]>;
+  /** The part of `sums` that is of runs which did not end early. */
+  readonly completed?: BySide<readonly Sums[]>;
   readonly isLogarithm?: true;
   readonly isBiased?: boolean;
   /** SQL for a run that has more of the measure than this, and for one that has less. */
@@ -52,7 +54,10 @@ export interface RunSamples {
 }
 
 type RunGroup = Group &
-  Readonly<Record<'is_compared' | 'runs' | 'scored', number> & Record<`${'amount' | 'base'}${number}`, number | null>>;
+  Readonly<
+    Record<'is_compared' | 'ended_early' | 'runs' | 'scored', number> &
+      Record<`${'amount' | 'base'}${number}`, number | null>
+  >;
 
 export async function sampleRuns(reader: Reader, runs: Clause): Promise<RunSamples> {
   const columns = RUN_MEASURES.map(({ amount, base, known }, index) => {
@@ -63,25 +68,29 @@ export async function sampleRuns(reader: Reader, runs: Clause): Promise<RunSampl
   });
   const all = await ask<RunGroup>(
     reader,
-    sql`SELECT ${KEYS}, is_compared, COUNT(*) AS runs, COUNT(scores) AS scored, ${columns.join()}
-    FROM ${runs} GROUP BY ${KEYS}, is_compared`,
+    sql`SELECT ${KEYS}, is_compared, ${ENDED_EARLY} AS ended_early, COUNT(*) AS runs, COUNT(scores) AS scored, ${columns.join()}
+    FROM ${runs} GROUP BY ${KEYS}, is_compared, ended_early`,
   );
   const rows = all.filter(({ is_compared }) => is_compared === 1);
   const total = (some: readonly RunGroup[], column: keyof RunGroup) =>
     bySide((side) => sum(rowsOn(side, some), (row) => row[column] ?? 0));
   const counts = total(rows, 'runs');
+  const completed = rows.filter(({ ended_early }) => ended_early === 0);
   const samples = RUN_MEASURES.map(
     ({ measure, amount, base = '1', known = 'TRUE', lack, isLogarithm }, index): Sample => {
       const lacking = bySide((side) => (lack ? counts[side] - total(rows, `base${index}`)[side] : 0));
       const beside = (operator: string, value: number): Clause =>
         clause(`${known} AND ${base} > 0 AND (${amount}) ${operator} ${base} * CAST(? AS FLOAT8)`, String(value));
+      const sumsIn = (some: readonly RunGroup[]) =>
+        sumsOf(
+          inGroups(some, (row) => row[`amount${index}`] ?? 0),
+          inGroups(some, (row) => row[`base${index}`] ?? 0),
+        );
       return {
         measure,
         isLogarithm,
-        sums: sumsOf(
-          inGroups(rows, (row) => row[`amount${index}`] ?? 0),
-          inGroups(rows, (row) => row[`base${index}`] ?? 0),
-        ),
+        sums: sumsIn(rows),
+        completed: sumsIn(completed),
         note:
           lacking.a + lacking.b > 0
             ? `Leaves out ${lacking.a} and ${lacking.b} runs with a call of unknown ${lack}.`

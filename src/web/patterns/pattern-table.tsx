@@ -36,9 +36,10 @@ const columnsFor = (filter: Query): Column<Pattern>[] => [
   },
   {
     name: 'Outcome',
-    cell: ({ outcome, is_new }) => (
+    cell: ({ outcome, escalated, is_new }) => (
       <span class="badges">
         <Badge tone={ENDINGS[outcome][0]}>{ENDINGS[outcome][1]}</Badge>
+        {escalated && <Badge tone="warn">Escalated</Badge>}
         {is_new && <Badge tone="warn">New</Badge>}
       </span>
     ),
