@@ -12,7 +12,7 @@ import type { Route } from './api/route.js';
 import { serveSnapshots } from './backup/snapshots.js';
 import { type Captures, startCaptures } from './captures/captures.js';
 import { createClock } from './clock.js';
-import { changedTokens } from './config/access.js';
+import { changedTokens, teamServices } from './config/access.js';
 import { jaegerPage, jaegerSamplers } from './config/jaeger-page.js';
 import type { EdgeSettings } from './config/kafka.js';
 import { labelAttributes } from './config/labels.js';
@@ -121,6 +121,7 @@ async function countHere(config: Config, parts: CountingParts, common: Common, o
       links: () => ({ page: config.ui.public_url ?? pageUrl(), jaeger }),
       exporterHealth: exporters.health,
       onRaised: sampling.onRaised,
+      teamServices: teamServices(config.access),
       instance: consumer.queueId,
     }),
   );
@@ -258,7 +259,7 @@ async function wire(config: Config, common: Common, own: Own): Promise<Omit<Coll
       const nextBoundary = await boundarySettings({ ...next, storage });
       const adoptProcessors = processors.prepareReload(nextBoundary);
       const adoptSampling = await sampling?.prepareReload(next);
-      await counting.reload(next.alerts);
+      await counting.reload(next.alerts, teamServices(next.access));
       api.reload(next);
       if (counting.forApi.ledger) counting.forApi.captures.reload(next);
       receivers?.reload(next);

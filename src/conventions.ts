@@ -223,6 +223,8 @@ export const RESUME_REASON = 'resume';
 
 /** Followed by a state key: a value that the agent declared safe. A scalar or an array of scalars; metadata. */
 export const TRACKED_STATE_PREFIX = 'agentcol.state.tracked.';
+/** A tracked key on feedback from a team's token: the only services whose runs it may join. */
+export const FEEDBACK_SERVICES_KEY = 'feedback_services';
 
 /** Content, as the hooks send it: text or JSON text, on the span or in a `CONTENT_EVENT` as the mode allows. */
 export const CONTENT = {

@@ -41,6 +41,8 @@ export interface AlertDependencies extends Observability, Pick<GuardDependencies
   readonly exporterHealth: () => readonly Backlog[];
   /** Runs inside the transaction that raises them. */
   readonly onRaised?: (sql: Sql, findings: readonly Finding[]) => Promise<void>;
+  /** The services that tokens for only some services send for. */
+  readonly teamServices?: readonly string[];
   /** Tells this collector from others on the same database, and should outlast a restart. The host name unless given. */
   readonly instance?: string;
   readonly now?: () => number;
@@ -52,7 +54,7 @@ export interface Alerts extends BudgetControl, Guard, AlertReader, Escalations {
   /** For a credential masked in telemetry that is no action. */
   reportCredentials(service: string, detector: string): void;
   /** Rejects with a `SettingError`, and then changes nothing. */
-  reload(settings: AlertSettings): Promise<void>;
+  reload(settings: AlertSettings, teamServices?: readonly string[]): Promise<void>;
   /** Runs the timed checks and sends what is due, as happens by itself every second. */
   check(): Promise<void>;
   close(): Promise<void>;
@@ -86,19 +88,19 @@ export async function startAlerts(settings: AlertSettings, dependencies: AlertDe
   /** By the first change of their commit. */
   const uncommitted = new WeakMap<RunChange, Reviewed>();
 
-  async function prepare(next: AlertSettings): Promise<Setup> {
+  async function prepare(next: AlertSettings, teamServices: readonly string[] = []): Promise<Setup> {
     checkBudgetLabels(next.budgets, labels);
     const rules = await compileRules(next.rules, labels);
     const destinations = await createDestinations(next.notify, log);
     return {
       rules,
       builtin: { ...next.builtin, scores: dependencies.scores },
-      budgets: toBudgets(next.budgets),
+      budgets: toBudgets(next.budgets, teamServices),
       routing: { ...next, destinations },
       senders: destinations.map((destination) => createSender(destination, { database, links, telemetry, now })),
     };
   }
-  let setup = await prepare(settings);
+  let setup = await prepare(settings, dependencies.teamServices);
 
   async function raise(sql: Sql, findings: readonly Finding[], watch?: string): Promise<Finding[]> {
     const raised = await raiseAlerts(sql, findings, setup.routing, now(), watch);
@@ -185,8 +187,8 @@ export async function startAlerts(settings: AlertSettings, dependencies: AlertDe
     reportCredentials(service, detector) {
       if (checks.credentialMasked(service, detector)) void tick(false);
     },
-    async reload(next) {
-      const [before, after] = [setup, await prepare(next)];
+    async reload(next, teamServices) {
+      const [before, after] = [setup, await prepare(next, teamServices)];
       setup = after;
       await closeSenders(before);
       await adopt();

@@ -25,9 +25,11 @@ export interface ControlDependencies {
   readonly now: () => number;
 }
 
-async function report(sql: Sql, budget: Budget, now: number): Promise<BudgetReport> {
+async function report(sql: Sql, budget: Budget, now: number): Promise<BudgetReport[]> {
   const { scope, agent, service, unit, limit, window_ms } = budget;
   const subjects = (await topSpenders(sql, budget, unit, now, REPORTED_SUBJECTS)).map(({ subject }) => subject);
+  // An unused copy would tell a team the names of other teams' agents.
+  if (budget.isTeamCopy && subjects.length === 0) return [];
   if (scope === 'agent' && agent !== '' && subjects.length === 0) subjects.push(agent);
   const use = (await usageOf(sql, budget, subjects, now)).map(({ subject, used, status }) => ({
     id: subject,
@@ -36,7 +38,9 @@ async function report(sql: Sql, budget: Budget, now: number): Promise<BudgetRepo
     level: levelOf(budget, used),
     paused: status !== undefined && status.paused_at !== null,
   }));
-  return { each: scope, agent: agent || undefined, service: service || undefined, unit, limit, per_ms: window_ms, use };
+  return [
+    { each: scope, agent: agent || undefined, service: service || undefined, unit, limit, per_ms: window_ms, use },
+  ];
 }
 
 export function createBudgetControl({ ledger, budgets, onLevels, now }: ControlDependencies): BudgetControl {
@@ -44,7 +48,7 @@ export function createBudgetControl({ ledger, budgets, onLevels, now }: ControlD
 
   return {
     budgets: async () => ({
-      budgets: await Promise.all(budgets().map((budget) => report(database, budget, now()))),
+      budgets: (await Promise.all(budgets().map((budget) => report(database, budget, now())))).flat(),
       pauses: await listPauses(database, '', MAX_LISTED_PAUSES),
     }),
 

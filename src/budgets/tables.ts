@@ -60,6 +60,8 @@ export interface SpendFilter {
   readonly window_ms: number;
   readonly service: string;
   readonly agent: string;
+  /** Services whose spend it leaves out. */
+  readonly except?: readonly string[];
 }
 
 export interface Spent {
@@ -71,9 +73,12 @@ export interface Spent {
 }
 
 const SUMS = `SELECT subject, SUM(usd) AS usd, SUM(tokens) AS tokens, MIN(expires_at) AS first_expiry FROM spend
-  WHERE scope = ? AND window_ms = ? AND ? IN ('', service) AND ? IN ('', agent) AND expires_at > ?`;
+  WHERE scope = ? AND window_ms = ? AND ? IN ('', service) AND ? IN ('', agent) AND NOT (service IN (?))
+  AND expires_at > ?`;
 
-const parametersOf = (filter: SpendFilter) => [filter.scope, filter.window_ms, filter.service, filter.agent];
+function parametersOf({ scope, window_ms, service, agent, except = [] }: SpendFilter): SqlParameter[] {
+  return [scope, window_ms, service, agent, except];
+}
 
 export const spentBy = (sql: Sql, filter: SpendFilter, subjects: readonly string[], after: number): Promise<Spent[]> =>
   sql.all(`${SUMS} AND subject IN (?) GROUP BY subject`, [...parametersOf(filter), after, subjects]);

@@ -13,6 +13,8 @@ export interface Budget extends SpendFilter {
   readonly limit: number;
   readonly warnAt: number;
   readonly pauses: boolean;
+  /** It stands for a budget without a service, in one service of a team. */
+  readonly isTeamCopy?: true;
 }
 
 function toBudget(settings: BudgetSettings): Budget {
@@ -23,13 +25,23 @@ function toBudget(settings: BudgetSettings): Budget {
   return { ...terms, id, warnAt: roundUsd(terms.limit * warn_at) };
 }
 
+/** A team can send any agent's, user's or tenant's name, so its spend may pause only its own service. */
+function splitByTeam(settings: BudgetSettings, teamServices: readonly string[]): Budget[] {
+  const budget = toBudget(settings);
+  if (budget.service !== '' || !budget.pauses) return [budget];
+  const copies = teamServices.map((service): Budget => ({ ...toBudget({ ...settings, service }), isTeamCopy: true }));
+  return [{ ...budget, except: teamServices }, ...copies];
+}
+
 /** A budget that is written twice counts once. */
-export const toBudgets = (settings: readonly BudgetSettings[]): Budget[] => [
-  ...new Map(settings.map(toBudget).map((budget) => [budget.id, budget])).values(),
-];
+export function toBudgets(settings: readonly BudgetSettings[], teamServices: readonly string[]): Budget[] {
+  const budgets = settings.flatMap((each) => splitByTeam(each, teamServices));
+  return [...new Map(budgets.map((budget) => [budget.id, budget])).values()];
+}
 
 export const covers = (budget: Budget, service: string | undefined, agent: string): boolean =>
-  (budget.service === '' || budget.service === service) && (budget.agent === '' || budget.agent === agent);
+  (budget.service === '' ? !budget.except?.includes(service ?? '') : budget.service === service) &&
+  (budget.agent === '' || budget.agent === agent);
 
 export const levelOf = (budget: Budget, used: number): BudgetLevel =>
   used >= budget.limit ? 'exceeded' : used >= budget.warnAt ? 'warning' : 'ok';

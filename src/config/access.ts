@@ -1,7 +1,7 @@
 import { isIP } from 'node:net';
 import { isDeepStrictEqual } from 'node:util';
 import { z } from 'zod';
-import { ROLES, type Role } from './roles.js';
+import { callerOf, ROLES, type Role } from './roles.js';
 
 const MIN_TOKEN_LENGTH = 16;
 
@@ -84,6 +84,11 @@ const SIDES: Partial<Record<Role, Side>> = { ingest: 'senders', metrics: 'scrape
 /** A side needs a token as soon as any token has one of its roles. */
 export const needsToken = (tokens: readonly TokenSettings[], side: Side): boolean =>
   tokens.some(({ roles }) => roles.some((role) => (SIDES[role] ?? 'readers') === side));
+
+/** The services that teams send for, with tokens that hold for no others. */
+export const teamServices = ({ tokens }: AccessSettings): string[] => [
+  ...new Set(tokens.flatMap((token) => callerOf(token.name, [token]).services?.ingest ?? [])),
+];
 
 /** The names of the tokens that were added, removed or changed. */
 export function changedTokens(before: AccessSettings, after: AccessSettings): string[] {

@@ -1,7 +1,16 @@
 // POST /feedback. Each score becomes a log record, which takes the same path as any other.
 import { hash, randomUUID } from 'node:crypto';
 import type { Services } from '../config/roles.js';
-import { ATTR, CAPTURE_MODES, CONTENT, EVALUATION_EVENT, MAX_SCORE, parseCaptureMode } from '../conventions.js';
+import {
+  ATTR,
+  CAPTURE_MODES,
+  CONTENT,
+  EVALUATION_EVENT,
+  FEEDBACK_SERVICES_KEY,
+  MAX_SCORE,
+  parseCaptureMode,
+  TRACKED_STATE_PREFIX,
+} from '../conventions.js';
 import type { Ingest } from '../otlp/batch.js';
 import { isJsonObject } from '../otlp/json/parse.js';
 import { type OwnLogRecord, toLogRequest } from '../otlp/log-request.js';
@@ -84,6 +93,7 @@ function readFeedback(value: unknown, services: Services): Feedback {
       // An id may hold an address or a name, and redaction could make two such ids one.
       [ATTR.feedbackId]: hash('sha256', uniqueId, 'hex').slice(0, ID_DIGITS),
       [ATTR.feedbackRun]: runId,
+      [TRACKED_STATE_PREFIX + FEEDBACK_SERVICES_KEY]: services && [...services],
       [ATTR.invocationId]: invocation,
       [ATTR.evaluationName]: name,
       [ATTR.evaluationScore]: score,

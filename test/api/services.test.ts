@@ -159,3 +159,48 @@ test('a smaller report of the call that paused an agent does not lift the pause'
   await expect.poll(async () => (await collector.api('summary')).input_tokens).toBe(1);
   expect((await collector.api('budgets')).pauses).toHaveLength(1);
 });
+
+test.each([false, true])("its score joins its services' runs, and no other's (strict: %s)", async (strict) => {
+  const judge = { 'x-api-key': randomUUID() };
+  const team = { name: 'judge', token: judge['x-api-key'], roles: ['ingest'], services: ['judge', SHOP] };
+  const { ui, http } = await startTestCollector({
+    access: { tokens: [...tokens, team] },
+    processors: { capture: { strict } },
+  });
+  const [own, other] = [runOf(SHOP, 'own', 10), runOf('hidden', 'hidden', 10)];
+  const score = (name, { traceId }, as) =>
+    post(`${http}/feedback`, JSON.stringify({ run_id: traceId, service: 'judge', name, score: 0 }), as);
+  await score('early', other, judge);
+  await post(`${http}/v1/traces`, Buffer.concat([own.body, other.body]), { ...PROTOBUF, ...all });
+  for (const run of [own, other]) await score('team', run, judge);
+  for (const run of [own, other]) await score('operator', run, all);
+
+  const read = async ({ traceId }) => JSON.parse((await get(`${ui}/api/runs/${traceId}`, all)).text);
+  const scores = async (run) => (await read(run)).scores?.map(({ name }) => name);
+  await expect.poll(() => scores(other)).toEqual(['operator']);
+  expect(await scores(own)).toEqual(['team', 'operator']);
+  expect(JSON.stringify(await read(own))).not.toContain('"state"');
+});
+
+test("its spend under another's names pauses only its own service", async () => {
+  const budgets = [{ agent: 'hidden-agent' }, { each: 'user' }, { agent: 'hidden-too' }].map((whose) => ({
+    ...whose,
+    tokens: 500,
+    per: '24h',
+  }));
+  const { ui, http, reload } = await startTestCollector({ alerts: { budgets } });
+  await reload({ access: { tokens }, alerts: { budgets } });
+  const send = (service, inputTokens, as) =>
+    post(`${http}/v1/traces`, runOf(service, 'hidden', inputTokens).body, { ...PROTOBUF, ...as });
+  const isPaused = async (service) =>
+    JSON.parse((await get(`${http}/budget?service=${service}&agent=hidden-agent&user=hidden-user`, all)).text).paused;
+  const report = async (as) => JSON.parse((await get(`${ui}/api/budgets`, as)).text);
+
+  await send(SHOP, 1000, shop);
+  await send('other', 300, all);
+  await expect.poll(async () => (await report(all)).budgets[0].use[0].used).toBe(300);
+  expect([await isPaused(encodeURIComponent(SHOP)), await isPaused('other')]).toEqual([true, false]);
+  expect((await report(shop)).budgets).toMatchObject([{ use: [{ used: 1000 }] }, { use: [{ used: 1000 }] }]);
+  await send('third', 300, all);
+  await expect.poll(() => isPaused('other')).toBe(true);
+});
