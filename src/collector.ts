@@ -120,6 +120,7 @@ async function countHere(config: Config, parts: CountingParts, common: Common, o
       reached: (position, timeoutMs) => follower.reached(position, timeoutMs),
       links: () => ({ page: config.ui.public_url ?? pageUrl(), jaeger }),
       exporterHealth: exporters.health,
+      betweenCommits: (work) => follower.betweenCommits(work),
       onRaised: sampling.onRaised,
       teamServices: teamServices(config.access),
       instance: consumer.queueId,

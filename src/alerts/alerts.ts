@@ -1,9 +1,11 @@
 // The wiring of alerts and budgets. Findings are stored inside the ledger's transaction, and sent after it.
 import { hostname } from 'node:os';
 import type { RunChange } from '../actions/change.js';
+import { backfillSpend } from '../budgets/backfill.js';
 import { type BudgetControl, createBudgetControl } from '../budgets/control.js';
 import { adoptBudgets, chargeBudgets, eraseSpend, type LevelChange } from '../budgets/enforce.js';
 import { createGuard, type Guard, type GuardDependencies } from '../budgets/guard.js';
+import { AGENT_DAY, windowId, windowsOf } from '../budgets/spend.js';
 import { createBudgetTables } from '../budgets/tables.js';
 import { type Budget, toBudgets } from '../budgets/usage.js';
 import { type AlertSettings, type BuiltinSettings, checkBudgetLabels } from '../config/alerts.js';
@@ -13,10 +15,12 @@ import type { Ledger } from '../ledger/ledger.js';
 import type { Sql } from '../ledger/sql.js';
 import { stepBefore } from '../ledger/waiting.js';
 import type { Observability } from '../observability.js';
+import { lastAdopted, noteAdopted } from './adopted.js';
 import type { Finding, SignOff } from './alert.js';
 import { createChecks } from './checks.js';
-import { createDestinations } from './delivery/destinations.js';
+import { createDestinations, LOG_DESTINATION } from './delivery/destinations.js';
 import type { Links } from './delivery/messages.js';
+import { redirectDeliveries } from './delivery/outbox.js';
 import { createSender, type Sender } from './delivery/sender.js';
 import { createEscalations, type Escalations } from './escalations.js';
 import { type AlertReader, createAlertReader } from './list.js';
@@ -29,7 +33,7 @@ import { applyRule, compileRules, type Rule, type RuleProblem } from './rules/ru
 import { findIllegalTransitions } from './rules/transitions.js';
 import { findUnpricedSpend } from './rules/unpriced.js';
 import { acknowledgeAlert, type Signature } from './sign-off.js';
-import { createAlertTables, eraseAlerts, resolveKeys } from './tables.js';
+import { createAlertTables, eraseAlerts, lockAlerts, resolveKeys } from './tables.js';
 import { createTelemetry } from './telemetry.js';
 
 const TICK_MS = 1000;
@@ -45,6 +49,8 @@ export interface AlertDependencies extends Observability, Pick<GuardDependencies
   readonly teamServices?: readonly string[];
   /** Tells this collector from others on the same database, and should outlast a restart. The host name unless given. */
   readonly instance?: string;
+  /** Runs the work while the ledger takes nothing from the queue. */
+  readonly betweenCommits?: (work: () => Promise<void>) => Promise<void>;
   readonly now?: () => number;
 }
 
@@ -78,7 +84,7 @@ interface Reviewed {
 
 /** Start it before the ledger follows the queue, so that it reviews every commit. */
 export async function startAlerts(settings: AlertSettings, dependencies: AlertDependencies): Promise<Alerts> {
-  const { ledger, labels, log, links, instance = hostname() } = dependencies;
+  const { ledger, labels, log, links, instance = hostname(), betweenCommits = (work) => work() } = dependencies;
   const { database } = ledger;
   const now = (): number => Math.floor((dependencies.now ?? Date.now)());
   await createAlertTables(database);
@@ -161,19 +167,41 @@ export async function startAlerts(settings: AlertSettings, dependencies: AlertDe
     return checking;
   }
 
-  const adopt = (): Promise<void> =>
-    database
+  /** If it fails, the next start or reload tries again. */
+  async function backfillNewWindows(): Promise<void> {
+    const windows = windowsOf(setup.budgets);
+    const known = (await lastAdopted(database, instance, 'window')).add(windowId(AGENT_DAY));
+    for (const window of windows)
+      if (!known.has(windowId(window)) && (await ledger.head()) > 0) await backfillSpend(ledger, window, now());
+    await database.transaction((sql) => noteAdopted(sql, instance, 'window', windows.map(windowId)));
+  }
+
+  async function adoptDestinations(sql: Sql): Promise<void> {
+    const { destinations } = setup.routing;
+    const ids = destinations.map(({ id }) => id);
+    await lockAlerts(sql);
+    const known = (await lastAdopted(sql, instance, 'destination')).add(LOG_DESTINATION);
+    const added = destinations.filter(({ id }) => !known.has(id));
+    await redirectDeliveries(sql, ids, added);
+    await noteAdopted(sql, instance, 'destination', ids);
+  }
+
+  async function adopt(): Promise<void> {
+    await database.transaction(adoptDestinations);
+    await database
       .transaction(async (sql) => onLevels(sql, await adoptBudgets(sql, setup.budgets, now())))
       .then(telemetry.raised);
+  }
   const closeSenders = ({ senders }: Setup): Promise<unknown> => Promise.all(senders.map((sender) => sender.close()));
 
-  await adopt();
   ledger.onReview(review);
   ledger.onForget(async (erased, sql) => {
     await onLevels(sql, await eraseSpend(sql, erased, now()));
     await eraseAlerts(sql, erased);
   });
   const stopListening = ledger.onCommit(afterCommit);
+  await backfillNewWindows().catch(telemetry.faulted);
+  await adopt();
   // The first check waits for the ledger to catch up with the queue and for the links to be known.
   timer = setTimeout(tick, TICK_MS, false).unref();
 
@@ -189,7 +217,10 @@ export async function startAlerts(settings: AlertSettings, dependencies: AlertDe
     },
     async reload(next, teamServices) {
       const [before, after] = [setup, await prepare(next, teamServices)];
-      setup = after;
+      await betweenCommits(async () => {
+        setup = after;
+        await backfillNewWindows().catch(telemetry.faulted);
+      });
       await closeSenders(before);
       await adopt();
     },

@@ -3,6 +3,7 @@
 import { createTables } from '../ledger/create-tables.js';
 import type { ErasedIds } from '../ledger/ledger.js';
 import type { Database, Sql } from '../ledger/sql.js';
+import { ADOPTED_TABLE } from './adopted.js';
 import { VERSIONS_TABLE } from './rules/versions.js';
 
 const TABLES = [
@@ -21,6 +22,7 @@ const TABLES = [
     announced BIGINT NOT NULL DEFAULT 0, failures BIGINT NOT NULL DEFAULT 0, PRIMARY KEY (alert_id, destination))`,
   'CREATE INDEX IF NOT EXISTS alert_deliveries_by_due ON alert_deliveries (destination, announced, due_at, alert_id)',
   VERSIONS_TABLE,
+  ADOPTED_TABLE,
   'CREATE TABLE IF NOT EXISTS alert_run_labels (alert_id BIGINT, name TEXT, value TEXT, PRIMARY KEY (alert_id, name, value))',
   'CREATE TABLE IF NOT EXISTS alert_acknowledgements (alert_id BIGINT PRIMARY KEY, sign_off TEXT NOT NULL)',
   `CREATE TABLE IF NOT EXISTS closed_escalations (run_id TEXT PRIMARY KEY, trace_id TEXT NOT NULL, run_time BIGINT NOT NULL,

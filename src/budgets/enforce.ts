@@ -6,7 +6,7 @@ import { roundUsd } from '../actions/summarise.js';
 import type { ErasedIds } from '../ledger/ledger.js';
 import type { Sql } from '../ledger/sql.js';
 import type { BudgetLevel, Target } from './budget.js';
-import { AGENT_DAY, expiryOf, type Slice, sliceSpend, type Window } from './spend.js';
+import { expiryOf, type Slice, sliceSpend, type Window, windowsOf } from './spend.js';
 import {
   addSpend,
   eraseSubjects,
@@ -127,10 +127,7 @@ export async function chargeBudgets(
   changes: readonly RunChange[],
   now: number,
 ): Promise<LevelChange[]> {
-  const windows = [AGENT_DAY, ...budgets].filter(
-    (window, index, all) => all.findIndex((other) => isSameWindow(window, other)) === index,
-  );
-  const slices = await withoutRefunds(sql, budgets, sliceSpend(changes, windows, now));
+  const slices = await withoutRefunds(sql, budgets, sliceSpend(changes, windowsOf(budgets), now));
   if (slices.length === 0) return [];
   await addSpend(sql, slices);
   const assessments = budgets.map((budget): Assessment => {

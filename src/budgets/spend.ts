@@ -12,12 +12,21 @@ export interface Window {
 /** Kept for every agent, with or without a budget, since `total_cost_24h` reports it. */
 export const AGENT_DAY: Window = { scope: 'agent', window_ms: 86_400_000 };
 
+export const windowId = ({ scope, window_ms }: Window): string => `${scope} ${window_ms}`;
+
+/** The windows in which spend is recorded, each once. */
+export const windowsOf = (budgets: readonly Window[]): Window[] => [
+  ...new Map([AGENT_DAY, ...budgets].map((window) => [windowId(window), window])).values(),
+];
+
 /** A slice leaves the window whole, so spend counts for up to one slice too long: five minutes in a day. */
 const SLICES_PER_WINDOW = 288;
 
+export const sliceMsOf = (windowMs: number): number => Math.ceil(windowMs / SLICES_PER_WINDOW);
+
 /** When what was spent at `time` leaves the window. */
 export function expiryOf(time: number, windowMs: number): number {
-  const slice = Math.ceil(windowMs / SLICES_PER_WINDOW);
+  const slice = sliceMsOf(windowMs);
   return (Math.floor(time / slice) + 1) * slice + windowMs;
 }
 
@@ -94,15 +103,9 @@ function sliceWindow(changes: readonly RunChange[], window: Window, now: number,
   }
 }
 
-/**
- * Revisions count by their difference, so a call moves to its agent, user or label once that is known. The slices are
- * sorted by key, so that transactions which write the same rows cannot deadlock.
- */
+/** Revisions count by their difference, so a call moves to its agent, user or label once that is known. */
 export function sliceSpend(changes: readonly RunChange[], windows: readonly Window[], now: number): Slice[] {
   const slices = new Map<string, Slice>();
   for (const window of windows) sliceWindow(changes, window, now, slices);
-  return [...slices.keys()]
-    .sort()
-    .map((key) => slices.get(key) as Slice)
-    .filter(({ usd, tokens }) => usd !== 0 || tokens !== 0);
+  return [...slices.values()].filter(({ usd, tokens }) => usd !== 0 || tokens !== 0);
 }

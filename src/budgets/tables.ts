@@ -46,13 +46,25 @@ export interface SpendRow {
 
 const SPEND_KEY = ['scope', 'window_ms', 'subject', 'service', 'agent', 'expires_at'] as const;
 const SPEND_COLUMNS = [...SPEND_KEY, 'usd', 'tokens'] as const;
-const ADD_UP = `ON CONFLICT (${SPEND_KEY.join(', ')})
-  DO UPDATE SET usd = spend.usd + excluded.usd, tokens = spend.tokens + excluded.tokens`;
 
-export function addSpend(sql: Sql, slices: readonly SpendRow[]): Promise<void> {
-  const rows = slices.map((slice) => SPEND_COLUMNS.map((column) => slice[column]));
-  return sql.insert('spend', SPEND_COLUMNS, rows, ADD_UP);
+/** Writes in the order of the keys, so that transactions which write the same rows cannot deadlock. */
+function writeSpend(merge: (stored: string, given: string) => string) {
+  const merged = ['usd', 'tokens'].map((column) => `${column} = ${merge(`spend.${column}`, `excluded.${column}`)}`);
+  const onConflict = `ON CONFLICT (${SPEND_KEY.join(', ')}) DO UPDATE SET ${merged.join(', ')}`;
+  return (sql: Sql, slices: readonly SpendRow[]): Promise<void> => {
+    const byKey = new Map(slices.map((slice) => [SPEND_KEY.map((column) => slice[column]).join('\0'), slice]));
+    const rows = [...byKey.keys()]
+      .sort()
+      .map((key) => SPEND_COLUMNS.map((column) => (byKey.get(key) as SpendRow)[column]));
+    return sql.insert('spend', SPEND_COLUMNS, rows, onConflict);
+  };
 }
+
+export const addSpend = writeSpend((stored, given) => `${stored} + ${given}`);
+/** Lowers no slice, since it may hold the spend of actions that were erased or have expired. */
+export const raiseSpend = writeSpend(
+  (stored, given) => `CASE WHEN ${stored} > ${given} THEN ${stored} ELSE ${given} END`,
+);
 
 /** Whose spend a budget counts. */
 export interface SpendFilter {

@@ -3,6 +3,7 @@ import { setImmediate as nextTurn } from 'node:timers/promises';
 import { Counter, Gauge } from 'prom-client';
 import type { Observability } from '../observability.js';
 import type { QueuedBatch } from '../otlp/batch.js';
+import { createInTurn } from '../queue/in-turn.js';
 import { pause } from '../queue/pause.js';
 import type { Consumer } from '../queue/types.js';
 import type { Ledger } from './ledger.js';
@@ -11,6 +12,8 @@ import { createSalvagingCommit } from './salvage.js';
 export interface Follower {
   /** Whether the ledger has committed the queue up to this position, waiting at most `timeoutMs` for it. */
   reached(position: number, timeoutMs: number): Promise<boolean>;
+  /** Runs the work while nothing is committed from the queue. */
+  betweenCommits(work: () => Promise<void>): Promise<void>;
   /** Why commits fail, while they do. */
   problem(): string | undefined;
   /** Finishes the commit under way. What is still queued is recorded after the next start. */
@@ -51,6 +54,7 @@ export function followQueue(ledger: Ledger, queue: Consumer, { log, registry }: 
     registers: [registry],
   });
   const commit = createSalvagingCommit(ledger, queue.queueId, { log, registry });
+  const inTurn = createInTurn();
   const stop = new AbortController();
   const waiters = new Set<{ position: number; resolve(reached: boolean): void }>();
   let hurry = new AbortController();
@@ -103,7 +107,7 @@ export function followQueue(ledger: Ledger, queue: Consumer, { log, registry }: 
     );
     const last = batches.at(-1);
     if (!last) return false;
-    await commit(batches, committed);
+    await inTurn(() => commit(batches, committed));
     moveTo(last.position);
     const [size, records] = [sum(batches, ({ bytes }) => bytes.length), sum(batches, (batch) => batch.records)];
     const wasFull = size + last.bytes.length > maxBytes;
@@ -155,6 +159,7 @@ export function followQueue(ledger: Ledger, queue: Consumer, { log, registry }: 
         hurry.abort();
       });
     },
+    betweenCommits: inTurn,
     problem: () => problem,
     async close() {
       clearInterval(timer);

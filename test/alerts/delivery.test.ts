@@ -1,4 +1,5 @@
 import { describe, expect, test } from 'vitest';
+import { alertsSchema } from '../../src/config/alerts.js';
 import { NOON, newTrace, scratchDirectory } from '../support/ledger.js';
 import {
   attachAlerts,
@@ -107,6 +108,29 @@ describe('an outage', () => {
     await after.pass(DAY);
     await after.pass(DAY);
     expect(receiver.taken).toMatchObject([{ name: 'Escalation', status: 'firing' }]);
+  });
+
+  test.each(['reload', 'restart'])('that a new URL ends at a %s loses nothing, and repeats nothing', async (how) => {
+    const [old, next, kept, critical] = await Promise.all(Array.from({ length: 4 }, startReceiver));
+    const settingsWith = (...notify) => ({ budgets: [{ usd: 1 }], notify: [{ webhook: kept.url }, ...notify] });
+    const place = { directory: scratchDirectory(), clock: { now: NOON } };
+    let rig = await startAlerting(settingsWith({ webhook: old.url }), place);
+    await rig.run(spend(100));
+    await rig.pass(0);
+    old.status = 404;
+    await rig.run(escalation);
+    await rig.pass(0);
+
+    const changed = settingsWith({ webhook: next.url }, { webhook: critical.url, min_severity: 'critical' });
+    if (how === 'reload') await rig.alerts.reload(alertsSchema.parse(changed));
+    else rig = await rig.stop().then(() => startAlerting(changed, place));
+    await rig.pass(0);
+    await rig.alerts.resume({ scope: 'agent', id: 'helper' });
+    await rig.pass(MINUTE);
+    const told = ({ taken }) => taken.map(({ name, status }) => `${name} ${status}`);
+    expect(told(next)).toEqual(['BudgetExceeded firing', 'Escalation firing', 'BudgetExceeded resolved']);
+    expect(told(kept)).toEqual(told(next));
+    expect(told(critical)).toEqual(['BudgetExceeded firing', 'BudgetExceeded resolved']);
   });
 
   test('still tells that a condition fired before it tells that it ended', async () => {

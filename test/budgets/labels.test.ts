@@ -6,10 +6,10 @@ import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { expect, test } from 'vitest';
 import { alertsSchema } from '../../src/config/alerts.js';
-import { MINUTE, spend, startAlerting } from '../alerts/rig.js';
+import { DAY, HOUR, MINUTE, spend, startAlerting } from '../alerts/rig.js';
 import { startTestCollector, temporaryDirectory } from '../support/collector.js';
 import { runCommand } from '../support/command.js';
-import { NOON, newTrace } from '../support/ledger.js';
+import { NOON, newTrace, scratchDirectory } from '../support/ledger.js';
 
 const labels = { tenant: ['tenant.id'] };
 const budgets = [
@@ -43,6 +43,49 @@ test('each user and each tenant is warned, paused and resumed by itself', async 
   });
   await alerts.resume({ scope: 'label.tenant', id: 'acme' });
   expect(await paused()).toEqual([true, false, false, false]);
+});
+
+test.each(['reload', 'restart'])('a budget that a %s adds counts the earlier spend of its period', async (how) => {
+  const place = { directory: scratchDirectory(), clock: { now: NOON }, labels };
+  const added = ['agent', 'session', 'user', 'label.tenant', 'run'].map((each) => ({ each, tokens: 100, per: '7d' }));
+  let rig = await startAlerting({}, place);
+  async function change(budgets) {
+    if (how === 'reload') await rig.alerts.reload(alertsSchema.parse({ budgets }));
+    else rig = await rig.stop().then(() => startAlerting({ budgets }, place));
+  }
+  async function spendThenWait(tokens, ms) {
+    await rig.run(spend(tokens), { ...of('acme', 'ann'), session: 'chat' });
+    await rig.pass(ms);
+  }
+  const used = async () => (await rig.alerts.budgets()).budgets.map(({ use }) => use.map((one) => one.used).join());
+
+  await spendThenWait(500, 2 * DAY);
+  await spendThenWait(60, 6 * DAY);
+  await spendThenWait(30, 0);
+  await change(added);
+  expect(await used()).toEqual(['90', '90', '90', '90', '60,30']);
+  await spendThenWait(5, 0);
+  await change([]);
+  await spendThenWait(7, 0);
+  await change(added);
+  expect(await used()).toEqual(['102', '102', '102', '102', '60,30,7,5']);
+  expect((await rig.alerts.budgetState({ user: 'ann' })).paused).toBe(true);
+  await rig.pass(DAY + HOUR);
+  expect(await used()).toEqual(['42', '42', '42', '42', '30,7,5']);
+  expect((await rig.alerts.budgetState({ user: 'ann' })).paused).toBe(false);
+});
+
+test('a budget that is added under traffic counts each call once', async () => {
+  const collector = await startTestCollector();
+  const call = JSON.stringify({ agent_id: 'a', event_type: 'llm_call', model: 'gpt-4o', input_tokens: 1 });
+  let [calls, isAdded] = [0, false];
+  const send = () => fetch(`${collector.http}/events`, { method: 'POST', body: call }).then(() => calls++);
+  for (let count = 0; count < 20; count++) await send();
+  const budgets = [{ tokens: 1e6, per: '30d' }];
+  const reloading = collector.reload({ alerts: { budgets } }).finally(() => (isAdded = true));
+  while (!isAdded) await send();
+  await reloading;
+  await expect.poll(async () => (await collector.api('budgets')).budgets[0].use[0]?.used).toBe(calls);
 });
 
 test('a call is charged to a user and a tenant that a later span names', async () => {

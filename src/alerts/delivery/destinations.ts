@@ -42,9 +42,11 @@ const PROTOCOLS: Record<(typeof DESTINATION_KINDS)[number], Protocol> = {
   },
 };
 
+export const LOG_DESTINATION = 'log';
+
 function logDestination(log: Logger): Destination {
   return {
-    id: 'log',
+    id: LOG_DESTINATION,
     name: 'log',
     minSeverity: 'info',
     batch: MANY,

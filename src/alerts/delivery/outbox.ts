@@ -1,4 +1,5 @@
 // The rows of `alert_deliveries`: what each destination has yet to be told.
+import { SEVERITIES, type Severity } from '../../config/alerts.js';
 import type { Sql } from '../../ledger/sql.js';
 import type { AlertRow } from '../tables.js';
 
@@ -13,6 +14,23 @@ export function addDeliveries(
   deliveries: readonly (readonly [destination: string, alertId: number, dueAt: number])[],
 ): Promise<void> {
   return sql.insert('alert_deliveries', ['destination', 'alert_id', 'due_at'], deliveries);
+}
+
+/** Passes what waits for destinations that are gone to those that were added, which first hear that it fired. */
+export async function redirectDeliveries(
+  sql: Sql,
+  configured: readonly string[],
+  added: readonly { readonly id: string; readonly minSeverity: Severity }[],
+): Promise<void> {
+  const stranded = 'FROM alert_deliveries WHERE NOT (destination IN (?))';
+  for (const { id, minSeverity } of added) {
+    await sql.run(
+      `INSERT INTO alert_deliveries (destination, alert_id, due_at) SELECT ?, id, COALESCE(gathers_until, raised_at)
+       FROM alerts WHERE severity IN (?) AND id IN (SELECT alert_id ${stranded}) ON CONFLICT DO NOTHING`,
+      [id, SEVERITIES.slice(SEVERITIES.indexOf(minSeverity)), configured],
+    );
+  }
+  if (added.length > 0) await sql.run(`DELETE ${stranded}`, [configured]);
 }
 
 /** First messages go before repeats, so that a new alert never waits behind them. */
