@@ -72,6 +72,9 @@ export async function openRetention(sql: Sql, retentionMs: number, dependencies:
   } satisfies Retention;
 }
 
+/** What is dated later than this was dated by a wrong clock, unless the clock is wrong now. */
+export const futureFrom = (now: number): number => Math.floor(now + DAY_MS);
+
 /**
  * Gives the time from which each of some things that were stored in this order ages. One that a wrong clock dated in
  * the future is as old as the next.
@@ -79,7 +82,7 @@ export async function openRetention(sql: Sql, retentionMs: number, dependencies:
 export function agesFrom(times: readonly number[], now: number): number[] {
   const ages = [...times];
   for (let index = ages.length - 2; index >= 0; index--) {
-    if ((ages[index] as number) > now + DAY_MS) ages[index] = ages[index + 1] as number;
+    if ((ages[index] as number) > futureFrom(now)) ages[index] = ages[index + 1] as number;
   }
   return ages;
 }

@@ -1,6 +1,7 @@
 // Alerts and budgets of collectors whose transactions overlap on one PostgreSQL database.
 import { afterAll, beforeAll, expect, test } from 'vitest';
-import { attachAlerts, escalation, startReceiver } from '../alerts/rig.js';
+import { alertsSchema } from '../../src/config/alerts.js';
+import { attachAlerts, escalation, spend, startReceiver } from '../alerts/rig.js';
 import { NOON, newTrace, startLedger } from '../support/ledger.js';
 import { type Postgres, startPostgres } from './postgres.js';
 
@@ -79,4 +80,26 @@ test('one collector resumes and erases what the other paused', async () => {
     pauses: [],
   });
   expect(await cores[0].names({ status: 'firing' })).toEqual([]);
+});
+
+test('collectors that get a new budget and URL one after the other lose no spend and no alert', async () => {
+  const [storage, clock] = [{ postgres: await postgres.createDatabase() }, { now: NOON }];
+  const [old, next] = [await startReceiver(), await startReceiver()];
+  old.status = 503;
+  const cores = [];
+  for (const instance of ['a', 'b']) {
+    const rig = await startLedger({ storage, clock });
+    cores.push(await attachAlerts(rig, { notify: [{ webhook: old.url }] }, { instance }));
+  }
+  const changed = { notify: [{ webhook: next.url }], budgets: [{ each: 'session', tokens: 100, per: '7d' }] };
+  for (const reloading of cores) {
+    for (const { run, pass } of cores) {
+      await run((trace, parent) => [...spend(10)(trace, parent), ...escalation(trace, parent)], { session: 'chat' });
+      await pass(0);
+    }
+    await reloading.alerts.reload(alertsSchema.parse(changed), ['team']);
+  }
+  for (const { pass } of cores) await pass(60_000);
+  expect((await cores[0].alerts.budgets()).budgets).toMatchObject([{ use: [{ id: 'chat', used: 40 }] }]);
+  expect(next.taken).toHaveLength(4);
 });

@@ -136,3 +136,30 @@ test('a server that cannot be reached is named, and its password is not', async 
     `cannot open the ledger in PostgreSQL at ${url.host}/missing: database "missing" does not exist`,
   );
 });
+
+test.each([
+  ['ahead dated expires with what came next', 365 * DAY, 0],
+  ['behind takes for the future stays', -365 * DAY, 1],
+])('what a clock that is a year %s', async (_name, error, left) => {
+  const { ledger, clock, send } = await startLedger({ storage: await newStorage(), capture: CAPTURE });
+  const count = async (rows) => (await ledger.database.all(`SELECT 1 FROM ${rows}`)).length;
+  async function recordAt(time) {
+    clock.now = time;
+    const trace = newTrace(time);
+    await send([trace.agent('a', { attributes: { 'gen_ai.input.messages': '"text"' } })]);
+    await ledger.expire();
+  }
+  await recordAt(NOON + Math.max(error, 0));
+  await recordAt(NOON + Math.min(error, 0));
+  clock.now = NOON;
+  await ledger.expire();
+  expect(await count('runs')).toBe(2 - left);
+  const segments = "pg_tables WHERE tablename LIKE 'content_until_%'";
+  expect(await count(segments)).toBe(2 - left);
+
+  clock.now += 2 * DAY;
+  await ledger.expire();
+  expect([await count('runs'), await count(segments)]).toEqual([2 - left, 0]);
+  for (; clock.now < NOON + 93 * DAY; clock.now += DAY) await ledger.expire();
+  for (const table of ['runs', 'actions', 'traces', 'chunks']) expect([table, await count(table)]).toEqual([table, 0]);
+});

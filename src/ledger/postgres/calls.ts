@@ -17,7 +17,7 @@ const EXCHANGE = `WITH exchanged AS (
     RETURNING hash, calls)
   SELECT * FROM exchanged WHERE cardinality(calls) > 1`;
 const EXPIRE = `DELETE FROM recent_calls WHERE ctid = ANY(ARRAY(
-  SELECT ctid FROM recent_calls WHERE received_at < ? LIMIT ? FOR UPDATE SKIP LOCKED))`;
+  SELECT ctid FROM recent_calls WHERE received_at < ? OR received_at > ? LIMIT ? FOR UPDATE SKIP LOCKED))`;
 const EXPIRED_AT_ONCE = 10_000;
 
 const toText = ({ key, reporter, start, end }: Call): string => `${key}/${reporter}/${start}/${end}`;
@@ -40,5 +40,5 @@ export async function exchangeCalls(sql: Sql, calls: readonly Call[], now: numbe
 }
 
 /** Deletes a batch. False once there is nothing more. */
-export const expireCalls = async (sql: Sql, before: number): Promise<boolean> =>
-  (await sql.run(EXPIRE, [before, EXPIRED_AT_ONCE])) === EXPIRED_AT_ONCE;
+export const expireCalls = async (sql: Sql, before: number, after: number): Promise<boolean> =>
+  (await sql.run(EXPIRE, [before, after, EXPIRED_AT_ONCE])) === EXPIRED_AT_ONCE;

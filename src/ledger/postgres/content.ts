@@ -1,12 +1,14 @@
 // Each content segment is a table, named after its end. As partitions of one table, dropping one would lock them all.
 import { errorCode } from '../../queue/files.js';
 import { bySegment, type ContentStore } from '../content/store.js';
+import { agesFrom } from '../retention.js';
 import type { Sql } from '../sql.js';
 import { reserve } from './seqs.js';
 
 const PREFIX = 'content_until_';
-const SEGMENTS = `SELECT substr(tablename, ${PREFIX.length + 1})::BIGINT AS segment FROM pg_tables
-  WHERE schemaname = current_schema() AND tablename ~ '^${PREFIX}\\d+$' ORDER BY 1`;
+/** In the order in which they were made. */
+const SEGMENTS = `SELECT substr(relname, ${PREFIX.length + 1})::BIGINT FROM pg_class
+  WHERE relnamespace = quote_ident(current_schema())::REGNAMESPACE AND relname ~ '^${PREFIX}\\d+$' ORDER BY oid`;
 /** Before a statement that collectors might run at the same moment. The two are one transaction. */
 const IN_TURN = "SELECT pg_advisory_xact_lock(hashtextextended(current_schema() || ' content', 0))";
 
@@ -52,9 +54,10 @@ export const contentTables = (database: Sql): ContentStore => ({
 export const LOCK_NOT_AVAILABLE = '55P03';
 
 /** A segment that is in use, by a backup for one, is left for the next time. */
-export async function dropContent(database: Sql, before: number): Promise<void> {
-  for (const { segment } of await database.all<{ segment: number }>(SEGMENTS)) {
-    if (segment > before) return;
+export async function dropContent(database: Sql, retentionMs: number, now: number): Promise<void> {
+  const segments = (await database.tuples<[number]>(SEGMENTS, [])).flat();
+  const times = agesFrom(segments, now);
+  for (const segment of segments.filter((_, index) => (times[index] as number) + retentionMs <= now)) {
     try {
       await database.run(`SET LOCAL lock_timeout = '200ms'; DROP TABLE IF EXISTS ${tableOf(segment)}`);
     } catch (error) {
