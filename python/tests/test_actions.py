@@ -129,6 +129,8 @@ async def test_arguments_without_content(telemetry):
     first, same, other, next_run = (tool["agentcol.tool.arguments.fingerprint"] for tool in calls)
     assert first == same
     assert len({first, other, next_run}) == 3
+    # No row of digits is long enough to be masked as a card number.
+    assert {(len(one), one[8]) for one in (first, other, next_run)} == {(16, "f")}
 
 
 async def test_a_failed_tool_whose_error_is_answered(telemetry):

@@ -23,7 +23,7 @@ export function toFinishReason(sent: readonly string[]): FinishReason | undefine
 /** Undefined for the standard tier. */
 export function toServiceTier(sent: string): string | undefined {
   const tier = sent.toLowerCase().replace(/^on_demand_?/, '');
-  return ['', 'default', 'standard', 'auto'].includes(tier) ? undefined : tier;
+  return ['', 'default', 'standard', 'standard_only', 'auto', 'unspecified'].includes(tier) ? undefined : tier;
 }
 
 /** Such as `-2024-08-06`, `@20250929`, `-0613`, `-002`, `-preview-05-20` or `-20250929-v1:0`. */

@@ -1,6 +1,6 @@
 // Finds a model's rates in the genai-prices table, at the host that served it.
 import { createRequire } from 'node:module';
-import type { ModelPrice, Provider } from '@pydantic/genai-prices';
+import type { ModelInfo, ModelPrice, Provider } from '@pydantic/genai-prices';
 import type { PriceTableSettings } from '../config/price-table.js';
 
 /** The rates that hold at a time. */
@@ -48,6 +48,14 @@ export function loadPriceTable(providers?: PriceTableSettings): PriceTable {
   return table;
 }
 
+/** Where the table has no rate for a tier, the library gives the standard one. */
+const listsTier = ({ price_variants = [] }: ModelInfo, tier: string, time: number): boolean =>
+  price_variants.some(
+    ({ when, constraint }) =>
+      Object.values(when).includes(tier) &&
+      !(constraint?.type === 'start_date' && time < Date.parse(constraint.start_date)),
+  );
+
 function tariffAt(table: PriceTable, providerId: string | undefined, model: string, tier?: string): Tariff | undefined {
   const priceContext = tier === undefined ? undefined : { service_tier: tier, processing: tier };
   function lookUp(timestamp?: Date) {
@@ -67,7 +75,8 @@ function tariffAt(table: PriceTable, providerId: string | undefined, model: stri
   return (time) => {
     if (minute !== Math.floor(time / MINUTE_MS)) {
       minute = Math.floor(time / MINUTE_MS);
-      rates = lookUp(new Date(minute * MINUTE_MS))?.model_price;
+      const isListed = tier === undefined || listsTier(found.model, tier, time);
+      rates = isListed ? lookUp(new Date(minute * MINUTE_MS))?.model_price : undefined;
     }
     return rates;
   };

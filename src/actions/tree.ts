@@ -21,6 +21,8 @@ export interface Node {
   session: string | undefined;
   user: string | undefined;
   labels: Labels | undefined;
+  /** Of a run: the agent that the latest of its steps so far has named. */
+  stepAgent: string | undefined;
   /** All observations of the same action, once there are several; the first is the primary one. */
   group: Node[] | undefined;
   /** A model call around several others, whose usage it only repeats. */
@@ -53,7 +55,10 @@ function inherit(node: Node): void {
   node.top = parent ? parent.top : node;
   node.root = parent?.root ?? (kind === 'agent' || kind === 'run' ? node : undefined);
   node.above = parent?.observation.kind === 'step' ? parent.above : parent;
-  node.agent = observation.agent ?? parent?.agent ?? (kind === 'agent' ? UNKNOWN : undefined);
+  // In a workflow of flat steps, only the step that asks the model names its agent, and not those that run its tools.
+  const workflow = kind === 'step' && parent?.observation.kind === 'run' ? parent : undefined;
+  if (workflow) workflow.stepAgent = observation.agent ?? workflow.stepAgent;
+  node.agent = observation.agent ?? workflow?.stepAgent ?? parent?.agent ?? (kind === 'agent' ? UNKNOWN : undefined);
   node.session = observation.session ?? parent?.session;
   node.user = observation.user ?? parent?.user;
   node.labels = overlay(parent?.labels, observation.labels);
@@ -89,6 +94,7 @@ const toNode = (observation: Observation, index: number): Node => ({
   session: undefined,
   user: undefined,
   labels: undefined,
+  stepAgent: undefined,
   group: undefined,
   wraps: false,
   isInAggregate: false,

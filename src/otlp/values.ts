@@ -10,13 +10,19 @@ export const MAX_VALUE_DEPTH = 64;
 /** How a value of bytes becomes text: to be shown, or to be judged by what it says. */
 type BytesAs = 'base64' | 'utf8';
 
+/** To be shown, an integer that a number would round becomes text. */
+function readInteger(field: Fields, bytesAs: BytesAs): number | string {
+  const value = field.number();
+  return bytesAs === 'utf8' || Number.isSafeInteger(value) ? value : String(field.int64());
+}
+
 /** Decodes an AnyValue. For the few values that are read, not for those that are only copied. */
 export function readValue(bytes: Buffer, start: number, end: number, bytesAs: BytesAs = 'base64', depth = 0): Value {
   if (depth > MAX_VALUE_DEPTH) throw new Refusal('malformed', `a value nests deeper than ${MAX_VALUE_DEPTH} levels`);
   let value: Value = null;
   for (const fields = new Fields(bytes, start, end); fields.next(); ) {
     if (fields.tag === ANY_VALUE.string) value = fields.text();
-    else if (fields.tag === ANY_VALUE.int) value = fields.number();
+    else if (fields.tag === ANY_VALUE.int) value = readInteger(fields, bytesAs);
     else if (fields.tag === ANY_VALUE.double) value = fields.double();
     else if (fields.tag === ANY_VALUE.bool) value = fields.number() !== 0;
     else if (fields.tag === ANY_VALUE.array) value = readArray(fields.inner(), bytesAs, depth + 1);

@@ -54,6 +54,20 @@ test('each kind of token and each tier has its rate', async () => {
   expect(actions.slice(3, 5).map((action) => action.service_tier)).toEqual([undefined, 'priority']);
 });
 
+test('a tier without a rate is unpriced, not priced as the standard one', async () => {
+  const at = (tier, model, time?) =>
+    newTrace(time).model(1000, 100, { model, attributes: { [ATTR.serviceTier]: tier } });
+  const calls = [
+    at('scale', 'gpt-5'),
+    at('priority', 'claude-sonnet-4-5'),
+    at('priority', 'gpt-5', Date.UTC(2026, 0, 1)),
+    at('standard_only', 'claude-sonnet-4-5'),
+    at('scale', 'gpt-4o'),
+  ];
+  const actions = await actionsOf(calls, { prices: [{ model: 'gpt-4o', service_tier: 'scale', input: 1, output: 0 }] });
+  expect(actions.map((action) => action.unpriced ?? action.cost_usd)).toEqual([true, true, true, 0.0045, 0.001]);
+});
+
 test('the host in the requested name decides, whatever name answers', async () => {
   const via = (requested, answered) => call(requested, { [ATTR.provider]: 'openai', [ATTR.responseModel]: answered });
   const actions = await actionsOf([

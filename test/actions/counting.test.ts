@@ -290,6 +290,17 @@ describe('actions', () => {
     expect(summary.tool_calls).toEqual({ transfer: 1 });
   });
 
+  test('keep every digit of a long number in state and in ids', async () => {
+    const { ledger, send } = await start();
+    const trace = newTrace();
+    const long = 2n ** 53n + 1n;
+    const tracked = { 'agentcol.state.tracked.order': long, 'agentcol.state.tracked.parts': [-long, 7] };
+    await send([trace.action('state_change', { ...tracked, 'user.id': long })]);
+    expect((await ledger.run(trace.traceId)).actions).toMatchObject([
+      { state: { order: '9007199254740993', parts: ['-9007199254740993', 7] }, user_id: '9007199254740993' },
+    ]);
+  });
+
   test('take counts that were sent as text, and names that objects have too', async () => {
     const { ledger, send } = await start();
     const trace = newTrace();

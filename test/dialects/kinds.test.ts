@@ -164,6 +164,37 @@ describe('a call that only a log record tells of', () => {
   });
 });
 
+it('files a tool of LlamaIndex under the agent that asked for it', async () => {
+  const trace = newTrace();
+  const span = (name, attributes, options?) => ({
+    ...trace.http(options),
+    name,
+    attributes: { [OI]: 'CHAIN', ...attributes },
+  });
+  const root = span('AgentWorkflow.run', {}, { ms: 1000 });
+  const turn = ([agent, tool], index) => {
+    const ev = `AgentSetup(input=[], current_agent_name='${agent}')`;
+    const [asks, calls] = [100 * index, 100 * index + 50].map((at) => ({ parent: root, at }));
+    const step = span('AgentWorkflow.call_tool', {}, calls);
+    return [
+      span('AgentWorkflow.run_agent_step', { 'input.value': json({ ev }) }, asks),
+      span('FunctionTool.acall', { [OI]: 'TOOL', 'tool.name': tool }, { ...calls, parent: step }),
+      step,
+    ];
+  };
+  const turns = [
+    ['triage', 'handoff'],
+    ['billing', 'refund'],
+    ['triage', 'close'],
+  ];
+  const spans = [...turns.flatMap(turn), root];
+  for (const requests of [[spans], spans.map((one) => [one]), spans.map((one) => [one]).reverse()]) {
+    const { ledger, send } = await startLedger({ temporary: true });
+    for (const request of requests) await send(request, { scope: 'openinference.instrumentation.llama_index' });
+    expect((await ledger.run(trace.traceId)).actions.map(({ agent, tool }) => [agent, tool])).toEqual(turns);
+  }
+});
+
 it('reads Haystack’s components, and names an agent after its own', () => {
   const component = (type, more) =>
     childOf('haystack.component.run', { 'haystack.component.type': type, ...more }).attributes;

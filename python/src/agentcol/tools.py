@@ -13,8 +13,6 @@ from agentcol.content import send_or_hold
 from agentcol.run import Attributes, Block, Step, ancestry_of, bind, current_step
 from agentcol.values import is_temporary, json_type, to_name
 
-_FINGERPRINT_CHARS = 16
-
 
 def tool_step(arguments: Mapping[str, object]) -> Step | None:
     """The step of the current tool span. Made on first use, since plugins can hide callbacks."""
@@ -36,8 +34,9 @@ def tool_step(arguments: Mapping[str, object]) -> Step | None:
         if not is_temporary(name)
     ]
     text = json.dumps(arguments, sort_keys=True, default=repr)
-    digest = hmac.digest(step.run.salt, text.encode(), "sha256")
-    step.amendments[conventions.ARGUMENT_FINGERPRINT] = digest.hex()[:_FINGERPRINT_CHARS]
+    digest = hmac.digest(step.run.salt, text.encode(), "sha256").hex()
+    # Without the letter it could be all digits, and be masked as a card number.
+    step.amendments[conventions.ARGUMENT_FINGERPRINT] = f"{digest[:8]}f{digest[8:15]}"
     return step
 
 

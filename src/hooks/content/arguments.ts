@@ -6,7 +6,6 @@ import { isTempKey } from './temp-texts.js';
 
 const MAX_NAMES = 64;
 const MAX_NAME_LENGTH = 128;
-const FINGERPRINT_LENGTH = 16;
 const CANONICAL = { maxLength: 4 * 1024 * 1024, sortKeys: true };
 
 /** It never leaves the process, so nobody can try guesses against a fingerprint. */
@@ -42,8 +41,9 @@ export function describeArguments({ run, span }: Scope, given: unknown): void {
   if (given === undefined || !span.isRecording()) return;
   const args = typeof given === 'string' ? parsed(given) : given;
   const salt = SECRET + (run.id ?? span.spanContext().traceId);
-  const fingerprint = hash('sha256', salt + serialize(args, CANONICAL), 'hex').slice(0, FINGERPRINT_LENGTH);
-  span.setAttribute(ATTR.argumentFingerprint, fingerprint);
+  const digest = hash('sha256', salt + serialize(args, CANONICAL), 'hex');
+  // Without the letter it could be all digits, and be masked as a card number.
+  span.setAttribute(ATTR.argumentFingerprint, `${digest.slice(0, 8)}f${digest.slice(8, 15)}`);
   if (isRecord(args) && !Array.isArray(args) && !ArrayBuffer.isView(args)) {
     span.setAttribute(ATTR.argumentTypes, typesOf(args));
   }

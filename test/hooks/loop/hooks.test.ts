@@ -128,6 +128,8 @@ test('fingerprints are equal for equal arguments within a run, and for nothing e
   await inRun(work);
 
   const prints = (await wire.actions('tool_call')).map((one) => one[ATTR.argumentFingerprint]);
+  // No row of digits is long enough to be masked as a card number.
+  for (const print of prints) expect(print).toMatch(/^[\da-f]{8}f[\da-f]{7}$/);
   expect(prints.map((print) => prints.indexOf(print))).toEqual([0, 0, 2, 3, 4, 5, 5, 7, 8, 9]);
 });
 
