@@ -109,7 +109,7 @@ async function countHere(config: Config, parts: CountingParts, common: Common, o
     if (consumer.backlogBytes() < CATCH_UP_BYTES) await following?.reached(head(), CATCH_UP_MS);
   }
   // Metrics and alerts must see every commit, so they start before the ledger follows the queue.
-  const metrics = own(await startMetrics(config, { ...common, ledger, catchUp }));
+  const metrics = own(await startMetrics(config, { ...common, ledger, catchUp, directory: config.storage.directory }));
   const alerts = own(
     await startAlerts(config.alerts, {
       ...common,

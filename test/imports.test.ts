@@ -36,7 +36,7 @@ const ALLOWED = {
   replay: 'processors queue/in-turn ledger',
   backup: 'queue ledger',
   exporters: 'net kafka queue type:actions type:ledger',
-  metrics: 'net actions ledger',
+  metrics: 'net queue/files actions ledger',
   budgets: 'net actions ledger',
   captures: 'net ledger budgets',
   insights: 'processors actions ledger',

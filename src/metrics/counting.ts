@@ -2,8 +2,8 @@
 import type { Action } from '../actions/action.js';
 import type { Revision, RunChange } from '../actions/change.js';
 import type { PrometheusSettings } from '../config/metrics.js';
-import { type MeterOf, measuresAlike } from './derived.js';
-import { createPending } from './pending.js';
+import { type Meters, measuresAlike, meterOf } from './derived.js';
+import type { Pending } from './pending.js';
 import type { Instruments } from './series.js';
 
 export interface Counting {
@@ -14,30 +14,29 @@ export interface Counting {
 
 export function createCounting(
   { revise }: Instruments,
-  meterOf: MeterOf,
-  { labels, settle }: Pick<PrometheusSettings, 'labels' | 'settle'>,
+  meters: Meters,
+  pending: Pending,
+  { labels }: Pick<PrometheusSettings, 'labels'>,
   now: () => number,
 ): Counting {
-  const pending = createPending(settle, now());
-
   const mustWait = (action: Action): boolean =>
     action.awaits_parent === true &&
     (action.agent === undefined || labels.some((name) => action.labels?.[name] === undefined));
 
   function count(action: Action, sign: 1 | -1, at: number, counted?: Action): void {
-    const meter = meterOf(action);
+    const meter = meterOf(meters, action);
     meter?.measure(action, meter.labelSet(action), sign, at, counted?.kind === action.kind ? counted : undefined);
   }
 
   function admit(action: Action, at: number): void {
-    const meter = mustWait(action) && meterOf(action);
+    const meter = mustWait(action) && meterOf(meters, action);
     if (meter) pending.add(action, meter, at);
     else count(action, 1, at);
   }
 
   /** True when the action is in the series. Else it no longer waits either. */
   function isCounted(action: Action): boolean {
-    const meter = meterOf(action);
+    const meter = meterOf(meters, action);
     return meter !== undefined && !(mustWait(action) && pending.remove(action, meter));
   }
 

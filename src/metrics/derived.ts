@@ -51,15 +51,16 @@ interface KindMetrics {
 }
 
 export interface Meter extends Pick<KindMetrics, 'measure'> {
+  readonly kind: ActionKind;
   readonly cells: readonly Cell[];
   readonly resolve: ResolveLabels;
+  /** For actions that wait. Their labels do not count towards the series limit, since most are never shown. */
+  readonly resolvePending: ResolveLabels;
   labelSet(action: Action): LabelSet;
-  /** The labels of an action that waits. They do not count towards the series limit, since most are never shown. */
   pendingSet(action: Action): LabelSet;
 }
 
-/** Undefined for an action that no metric counts, or not yet. */
-export type MeterOf = (action: Action) => Meter | undefined;
+export type Meters = ReadonlyMap<ActionKind, Meter>;
 
 /** A blocked call never ran, so its duration says nothing about the model or tool. */
 const isTimed = (action: Action | undefined): action is Action & { duration_ms: number } =>
@@ -173,12 +174,16 @@ function evaluations({ counter, histogram }: Instruments): KindMetrics {
 const isUnderWay = (action: Action): boolean =>
   action.kind === 'agent' && action.outcome === 'pending' && action.duration_ms === undefined;
 
+/** Undefined for an action that no metric counts, or not yet. */
+export const meterOf = (meters: Meters, action: Action): Meter | undefined =>
+  isUnderWay(action) ? undefined : meters.get(action.kind);
+
 export function createMeters(
   instruments: Instruments,
   { labels, series_limit }: Pick<PrometheusSettings, 'labels' | 'series_limit'>,
   onOverflow: () => void,
-): MeterOf {
-  function toMeter({ names, values, measure }: KindMetrics): Meter {
+): Meters {
+  function toMeter(kind: ActionKind, { names, values, measure }: KindMetrics): Meter {
     const resolve = createLabelSets([...names, ...labels], series_limit, onOverflow);
     const resolvePending = createLabelSets([...names, ...labels], series_limit, () => {});
     function valuesOf(action: Action): string[] {
@@ -187,21 +192,23 @@ export function createMeters(
       return all;
     }
     return {
+      kind,
       measure,
       cells: instruments.takeCells(),
       resolve,
+      resolvePending,
       labelSet: (action) => resolve(valuesOf(action)),
       pendingSet: (action) => resolvePending(valuesOf(action)),
     };
   }
 
-  const meters = new Map<ActionKind, Meter>([
-    ['agent', toMeter(invocations(instruments))],
-    ['model_call', toMeter(modelCalls(instruments))],
-    ['tool_call', toMeter(toolCalls(instruments))],
-    ['escalation', toMeter(escalations(instruments))],
-    ['handoff', toMeter(handoffs(instruments))],
-    ['evaluation', toMeter(evaluations(instruments))],
-  ]);
-  return (action) => (isUnderWay(action) ? undefined : meters.get(action.kind));
+  const meters = [
+    toMeter('agent', invocations(instruments)),
+    toMeter('model_call', modelCalls(instruments)),
+    toMeter('tool_call', toolCalls(instruments)),
+    toMeter('escalation', escalations(instruments)),
+    toMeter('handoff', handoffs(instruments)),
+    toMeter('evaluation', evaluations(instruments)),
+  ];
+  return new Map(meters.map((meter) => [meter.kind, meter]));
 }

@@ -6,6 +6,8 @@ import { createCounting } from './counting.js';
 import { createMeters } from './derived.js';
 import { type Format, writeFamily, writeRegistry } from './exposition.js';
 import { registerProcess, registerWaitingSessions } from './gauges.js';
+import { createPending } from './pending.js';
+import type { Saved } from './saved.js';
 import { createScrapers } from './scrapers.js';
 import { createInstruments } from './series.js';
 
@@ -17,13 +19,15 @@ export interface MetricsDependencies extends Observability {
 export interface Metrics {
   /** The exposition, in pieces. `scraper` names a Prometheus server, which is shown each new series as zero first. */
   scrape(format: Format, scraper?: string): Promise<Buffer[]>;
-  close(): void;
+  /** Gives what the next start takes up. */
+  close(): Saved;
 }
 
 /** Derives the `agent_` metrics from the ledger's commits, and exposes them with everything in the registry. */
 export function createMetrics(
   settings: Pick<PrometheusSettings, 'labels' | 'series_limit' | 'settle'>,
   { ledger, log, registry, now = Date.now }: MetricsDependencies,
+  saved?: Saved,
 ): Metrics {
   const overflowed = new Counter({
     name: 'agentcol_metric_overflows_total',
@@ -31,13 +35,16 @@ export function createMetrics(
     registers: [registry],
   });
   const instruments = createInstruments();
-  const meterOf = createMeters(instruments, settings, () => overflowed.inc());
-  const counting = createCounting(instruments, meterOf, settings, now);
+  const meters = createMeters(instruments, settings, () => overflowed.inc());
+  const families = Array.from(instruments.families.values(), ({ name, bounds }) => [name, bounds]);
+  const layout = JSON.stringify([settings.labels, families, Array.from(meters.values(), ({ cells }) => cells.length)]);
+  const pending = createPending(meters, settings.settle, now(), saved?.layout === layout ? saved.traces : undefined);
+  const counting = createCounting(instruments, meters, pending, settings, now);
   const scrapers = createScrapers(instruments.newestSerial, now);
   const refreshWaiting = registerWaitingSessions(registry, ledger, settings.series_limit, now);
   registerProcess(registry);
 
-  const close = ledger.onCommit((changes) => {
+  const stopListening = ledger.onCommit((changes) => {
     scrapers.mark();
     counting.record(changes);
   });
@@ -51,6 +58,11 @@ export function createMetrics(
     const shownUpTo = scraper === undefined ? instruments.newestSerial() : scrapers.visit(scraper);
     const derived = [...instruments.families.values()].flatMap((family) => writeFamily(family, format, shownUpTo));
     return [...derived, Buffer.from(format === 'openmetrics' ? `${own}# EOF\n` : own)];
+  }
+
+  function close(): Saved {
+    stopListening();
+    return { layout, traces: pending.save(now()) };
   }
 
   return { scrape, close };

@@ -1,6 +1,7 @@
 // The actions that wait for a parent, held as sums by trace and label set, so that a long run takes no more memory.
 import type { Action } from '../actions/action.js';
-import type { Meter } from './derived.js';
+import type { ActionKind } from '../conventions.js';
+import type { Meter, Meters } from './derived.js';
 import { Counter, type LabelSet, type Sums } from './series.js';
 
 /** Past this many sums in all, the traces that have waited longest are counted early. */
@@ -21,6 +22,16 @@ interface PendingTrace {
   readonly groups: Map<LabelSet, Group>;
 }
 
+export interface SavedTrace {
+  readonly id: string;
+  readonly remainingMs: number;
+  readonly firstEnd: number;
+  readonly groups: readonly (Omit<Group, 'meter'> & {
+    readonly kind: ActionKind;
+    readonly values: readonly string[];
+  })[];
+}
+
 type Remainder = readonly [Counter, LabelSet, amount: number];
 
 export interface Pending {
@@ -34,11 +45,18 @@ export interface Pending {
   takeRemainders(): Remainder[];
   /** Counts the traces that have waited long enough, under the labels that their actions have by now. */
   flush(at: number): void;
+  save(at: number): SavedTrace[];
 }
 
 const endOf = (action: Action): number => action.time + (action.duration_ms ?? 0);
 
-export function createPending(waitMs: number, startedAt: number): Pending {
+/** `saved` is what waited when the process before this one stopped, if that is known. */
+export function createPending(
+  meters: Meters,
+  waitMs: number,
+  startedAt: number,
+  saved?: readonly SavedTrace[],
+): Pending {
   /** In order of `until`. */
   const traces = new Map<string, PendingTrace>();
   const emptied: [LabelSet, Group][] = [];
@@ -47,8 +65,23 @@ export function createPending(waitMs: number, startedAt: number): Pending {
   let groupCount = 0;
   let hasFlushed = false;
 
-  /** What was waiting when the process before this one ended is in nobody's metrics. */
-  const waitedBeforeStart = (end: number): boolean => !hasFlushed && end <= startedAt && end > startedAt - waitMs;
+  for (const { id, remainingMs, firstEnd, groups: savedGroups } of saved ?? []) {
+    const groups = new Map<LabelSet, Group>();
+    for (const { kind, values, sums, actions } of savedGroups) {
+      const meter = meters.get(kind) as Meter;
+      const key = meter.resolvePending(values);
+      // Under a lower series limit, several share an overflow set.
+      const other = groups.get(key);
+      const added = sums.map((amount, index) => amount + (other?.sums[index] ?? 0));
+      groups.set(key, { meter, sums: added, actions: actions + (other?.actions ?? 0) });
+    }
+    traces.set(id, { until: startedAt + Math.min(remainingMs, waitMs), firstEnd, groups });
+    groupCount += groups.size;
+  }
+
+  /** What was waiting when the process before this one crashed is in nobody's metrics. */
+  const waitedBeforeStart = (end: number): boolean =>
+    !saved && !hasFlushed && end <= startedAt && end > startedAt - waitMs;
 
   return {
     add(action, meter, at) {
@@ -96,6 +129,14 @@ export function createPending(waitMs: number, startedAt: number): Pending {
       }
       return remainders;
     },
+
+    save: (at) =>
+      Array.from(traces, ([id, { until, firstEnd, groups }]) => ({
+        id,
+        remainingMs: until - at,
+        firstEnd,
+        groups: Array.from(groups, ([{ values }, { meter, ...group }]) => ({ ...group, kind: meter.kind, values })),
+      })),
 
     flush(at) {
       for (const traceId of emptyTraceIds.splice(0)) if (traces.get(traceId)?.groups.size === 0) traces.delete(traceId);

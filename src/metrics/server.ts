@@ -11,9 +11,16 @@ import { createAuthorizer } from '../net/tokens.js';
 import { Refusal } from '../otlp/refusal.js';
 import { CONTENT_TYPES } from './exposition.js';
 import { createMetrics, type MetricsDependencies } from './metrics.js';
+import { takeSaved, writeSaved } from './saved.js';
 
 /** Prometheus sends this header, and so do the scrapers that imitate it. A person with curl does not. */
 const SCRAPER_HEADER = 'x-prometheus-scrape-timeout-seconds';
+
+export interface ServerDependencies extends MetricsDependencies {
+  readonly catchUp?: () => Promise<void>;
+  /** Where the actions that wait for a parent are kept over a restart. */
+  readonly directory?: string;
+}
 
 export interface MetricsServer {
   readonly address: Endpoint;
@@ -32,9 +39,16 @@ function refuse(response: ServerResponse, status: number, message: string, heade
 /** Serves `GET /metrics`. Start it before the ledger follows the queue, so that it sees every commit. */
 export async function startMetrics(
   { exporters: { prometheus: settings }, access, storage }: Pick<Config, 'exporters' | 'access' | 'storage'>,
-  dependencies: MetricsDependencies & { readonly catchUp?: () => Promise<void> },
+  dependencies: ServerDependencies,
 ): Promise<MetricsServer> {
-  const metrics = createMetrics(settings, dependencies);
+  const { directory, log } = dependencies;
+  const missed = (error: unknown) =>
+    void log.warn({ err: error }, 'The metrics may miss actions that wait for a parent');
+  const metrics = createMetrics(
+    settings,
+    dependencies,
+    directory ? await takeSaved(directory).catch(missed) : undefined,
+  );
   const guardsOf = (current: Config['access'], wasOpen = true) => ({
     checkHost: createHostCheck(settings.endpoint.host, current.allowed_hosts),
     authorizer: createAuthorizer(allTokens(current, storage.directory), 'scrapers', wasOpen),
@@ -63,22 +77,25 @@ export async function startMetrics(
     answer(request, response).catch((error: unknown) => {
       const failed = failureOf(error);
       if (error instanceof Refusal) return refuse(response, failed.http, failed.message, httpHeadersOf(failed));
-      dependencies.log.error({ err: error }, 'Could not gather the metrics');
+      log.error({ err: error }, 'Could not gather the metrics');
       refuse(response, 500, "Could not gather the metrics; see the collector's log.");
     }),
   );
 
+  async function close(): Promise<void> {
+    await new Promise((resolve) => server.close(resolve).closeAllConnections());
+    const saved = metrics.close();
+    if (directory) await writeSaved(directory, saved).catch(missed);
+  }
+
   return {
-    address: await listen(server, settings.endpoint, 'exporters.prometheus.endpoint'),
+    address: await listen(server, settings.endpoint, 'exporters.prometheus.endpoint').catch(async (error: unknown) => {
+      await close();
+      throw error;
+    }),
     reload(next) {
       guards = guardsOf(next.access, guards.authorizer.isOpen);
     },
-    close() {
-      metrics.close();
-      return new Promise((resolve) => {
-        server.close(() => resolve());
-        server.closeAllConnections();
-      });
-    },
+    close,
   };
 }
