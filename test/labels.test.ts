@@ -105,6 +105,61 @@ test.each(['label.tenant=acme', 'error_type=Timeout'])('%s narrows every answer'
   expect(events.match(/"cost_usd":\d+/g)).toEqual(['"cost_usd":1']);
 });
 
+test('a filtered stream gives an action once a later span makes it match, also after a resume', async () => {
+  const { send, api, ui } = await start();
+  async function watch(after) {
+    const { body } = await fetch(`${ui}/api/stream?kind=model_call&label.tenant=acme&after=${after}`);
+    const reader = body.pipeThrough(new TextDecoderStream()).getReader();
+    let text = '';
+    return async (count) => {
+      const costs = () => Array.from(text.matchAll(/"cost_usd":(\d+)/g), ([, usd]) => Number(usd));
+      while (costs().length < count || !/\n\nid: \d+\n\n$/.test(text)) text += (await reader.read()).value;
+      return { costs: costs(), lastId: /(\d+)\n\n$/.exec(text)[1] };
+    };
+  }
+  const of = (tenant, ...costs) => costs.map((usd) => request(usd, { 'tenant.id': tenant }));
+  const [[late, later, whole, last], [other]] = [of('acme', 1, 2, 3, 4), of('other', 9)];
+  const read = await watch(0);
+  await send([late.call, later.call, other.call, ...whole.spans]);
+  expect((await read(1)).costs).toEqual([3]);
+  const lateSpan = whole.trace.tool('slow', { parent: whole.agent });
+  await send([late.agent, late.http, other.agent, other.http, lateSpan]);
+  await api('summary');
+  await send(last.spans);
+  const { costs, lastId } = await read(3);
+  expect(costs).toEqual([3, 1, 4]);
+
+  const resumed = await watch(lastId);
+  await send(of('acme', 5)[0].spans);
+  await resumed(1);
+  await send([later.agent, later.http, last.trace.tool('slow', { parent: last.agent })]);
+  expect((await resumed(2)).costs).toEqual([5, 2]);
+});
+
+test('the metrics count the actions that waited for a parent at a restart, each once', async () => {
+  const clock = { now: Date.now() };
+  let collector = await start({}, { now: () => clock.now });
+  const [counted, orphan, adopted] = [1, 2, 4].map((usd) => request(usd, {}, newTrace(clock.now + 10 * MINUTE)));
+  const cost = async () =>
+    (await collector.scrape())
+      .match(/^agent_cost_usd_total.*/gm)
+      ?.map((line) => /agent="(\w+)".* (\d+)$/.exec(line).slice(1).join(' '));
+  await collector.send([counted.call]);
+  expect(await cost()).toBeUndefined();
+  clock.now += 16 * MINUTE;
+  await collector.send([orphan.call, adopted.call]);
+  expect(await cost()).toEqual(['unknown 1']);
+
+  collector = await (await collector.restart()).restart();
+  await collector.send([adopted.agent, adopted.http]);
+  expect(await cost()).toEqual(['support 4']);
+  clock.now += 16 * MINUTE;
+  expect(await cost()).toEqual(['support 4', 'unknown 2']);
+  collector = await collector.restart();
+  clock.now += 16 * MINUTE;
+  expect(await cost()).toBeUndefined();
+});
+
 test('runs are sorted by cost and duration, and a breakdown sums the rest', async () => {
   const { send, api } = await start();
   const sent = [2, 4, 1].map((usd) => request(usd, { 'tenant.id': `t${usd}` }));

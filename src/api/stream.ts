@@ -6,6 +6,7 @@ import { z } from 'zod';
 import type { Feed, FeedQuery, Ledger, Queries } from '../ledger/ledger.js';
 import { traceOf } from '../observability.js';
 import { Refusal } from '../otlp/refusal.js';
+import { watchLateMatches } from './late-matches.js';
 import { filtered, kind, withLabels } from './queries.js';
 import { type Route, route } from './route.js';
 
@@ -42,11 +43,18 @@ export function createStreams(
     response: ServerResponse,
     queries: Queries,
     query: FeedQuery,
+    isResumed: boolean,
     signal: AbortSignal,
   ): Promise<void> {
     let { after } = query;
+    const lateMatches = await watchLateMatches(queries, query, isResumed);
     let committed = false;
     let sentAt = performance.now();
+    async function send(feed: Feed): Promise<void> {
+      sentAt = performance.now();
+      // A slow reader falls behind in the ledger, not in memory.
+      if (!response.write(eventsOf(feed))) await once(response, 'drain', { signal });
+    }
     const stopListening = ledger.onCommit(() => {
       committed = true;
     });
@@ -54,12 +62,9 @@ export function createStreams(
       while (!signal.aborted) {
         committed = false;
         const feed = await queries.feed({ ...query, after, limit: PAGE_SIZE });
+        for await (const late of lateMatches(after, feed)) await send(late);
         after = feed.next;
-        if (feed.entries.length > 0 || performance.now() - sentAt > HEARTBEAT_MS) {
-          sentAt = performance.now();
-          // A slow reader falls behind in the ledger, not in memory.
-          if (!response.write(eventsOf(feed))) await once(response, 'drain', { signal });
-        }
+        if (feed.entries.length > 0 || performance.now() - sentAt > HEARTBEAT_MS) await send(feed);
         if (feed.more) await sleep(0, undefined, { signal });
         else {
           for (let waited = 0; waited === 0 || (!committed && waited < POLL_MS); waited += PACE_MS) {
@@ -99,7 +104,8 @@ export function createStreams(
         response.writeHead(200, { 'content-type': 'text/event-stream', 'x-accel-buffering': 'no' });
         response.write(`retry: ${RECONNECT_MS}\nid: ${after}\n\n`);
         try {
-          await pump(response, ledger.within(services), { ...withLabels(query), after }, closed.signal);
+          const isResumed = (lastSeen ?? query.after) !== undefined;
+          await pump(response, ledger.within(services), { ...withLabels(query), after }, isResumed, closed.signal);
         } catch (error) {
           if (!response.destroyed) log.error({ error: traceOf(error) }, 'a stream failed');
         }

@@ -85,6 +85,8 @@ export interface FeedQuery extends Filter {
   readonly limit?: number;
   /** Stops before an action whose agent or declared label a missing span may yet name, until it was received this long ago. */
   readonly settleMs?: number;
+  /** Only the actions up to the position `from` whose traces were assembled again between the two positions. */
+  readonly revised?: { readonly from: number; readonly to: number };
 }
 
 export interface Feed {

@@ -296,6 +296,17 @@ export function ledgerSuite(newStorage: () => Promise<object>) {
       expect(Math.abs(line.p95_duration_ms / 5700 - 1)).toBeLessThan(0.06);
     });
 
+    test('feed again the earlier actions of traces that were assembled again', async () => {
+      const { ledger, send } = await start();
+      const [trace, other] = [newTrace(), newTrace()];
+      const agent = trace.agent('late');
+      await send([trace.model(7, 0, { parent: agent }), other.agent('late')]);
+      const from = await ledger.head();
+      await send([agent]);
+      const { entries } = await ledger.feed({ agent: 'late', after: 0, revised: { from, to: await ledger.head() } });
+      expect(entries).toMatchObject([{ action: { input_tokens: 7, agent: 'late' } }]);
+    });
+
     test('feed each action once, from any point', async () => {
       const { ledger, send, clock } = await filled();
       const seen = [];

@@ -17,19 +17,24 @@ const mayLearnMore = (row: StoredRow, labels: readonly string[]): boolean =>
 
 export const feed =
   ({ store, labels, now }: Context): Ledger['feed'] =>
-  async ({ after, kind, settleMs = 0, limit: wanted = DEFAULT_LIMIT, ...filter }) => {
+  async ({ after, kind, revised, settleMs = 0, limit: wanted = DEFAULT_LIMIT, ...filter }) => {
     const limit = limitOf(wanted);
     const conditions = new Conditions(filter, labels);
     const newest = await store.lastSeq();
     if (after >= newest) return { entries: [], next: newest, more: false };
     const tables =
-      (filter.escalated ?? filter.score ?? filter.pattern) === undefined
+      (revised ?? filter.escalated ?? filter.score ?? filter.pattern) === undefined
         ? (['actions'] as const)
         : (['actions', 'runs'] as const);
+    // A revision is numbered like an action, and its rows are written then.
+    const afterSeq = revised?.from ?? after;
     return store.query({ tables, afterSeq: after }, async (reader) => {
-      const actions = await reader.actions({ ...conditions.actionScope, afterSeq: after });
+      const actions = await reader.actions({ ...conditions.actionScope, afterSeq });
       const where = allOf(
-        clause('seq > ? AND seq <= ?', after, reader.lastSeq),
+        clause('seq > ? AND seq <= ?', after, revised?.from ?? reader.lastSeq),
+        revised &&
+          sql`run_key IN (SELECT run_key FROM ${await reader.runs({ afterSeq })} r
+            WHERE ${clause('revision > ? AND revision <= ?', revised.from, revised.to)})`,
         kind && clause('kind = ?', kind),
         await conditions.listedActions(reader),
       );
