@@ -10,7 +10,7 @@ from opentelemetry import _logs, trace
 from opentelemetry.attributes import BoundedAttributes
 from opentelemetry.context import Context
 from opentelemetry.sdk._logs import LoggerProvider, LogRecordProcessor, ReadWriteLogRecord
-from opentelemetry.sdk.trace import Span, SpanProcessor, TracerProvider
+from opentelemetry.sdk.trace import ReadableSpan, Span, SpanProcessor, TracerProvider
 
 from agentcol import conventions
 from agentcol.actions import blocked
@@ -27,6 +27,7 @@ from agentcol.run import (
     note_ancestry,
     step_of,
 )
+from agentcol.signals import flush_if_terminating, flush_on_sigterm
 
 _ADK_SCOPE = "gcp.vertex.agent"
 _MODEL_SPAN = "generate_content"
@@ -56,6 +57,8 @@ def join_sdk() -> None:
             # The public method appends, and by then a record has gone to its exporter.
             chain = loggers._multi_log_record_processor
             chain._log_record_processors = (_RunLogs(), *chain._log_record_processors)
+    if tracers in _joined:
+        flush_on_sigterm()
 
 
 def adopt(span: trace.Span, step: Step) -> None:
@@ -112,6 +115,10 @@ class _RunSpans(SpanProcessor):
                 _withhold_error_text(span, step)
         with harmless():
             _settle_held_content(span, step)
+
+    def on_end(self, span: ReadableSpan) -> None:
+        if span.parent is None or span.parent.is_remote:
+            flush_if_terminating()
 
 
 def _note_model_span(span: Span, step: Step) -> None:

@@ -20,7 +20,7 @@ function runScript(code, { env = {}, flags = REGISTER, args = [] } = {}) {
   const options = { env: { OTEL_EXPORTER_OTLP_ENDPOINT: backend.httpUrl, ...env } };
   return new Promise((resolve) => {
     execFile(process.execPath, all, options, (error, stdout, stderr) =>
-      resolve({ code: error?.code ?? 0, stdout, stderr }),
+      resolve({ code: error?.signal ?? error?.code ?? 0, stdout, stderr }),
     );
   });
 }
@@ -72,6 +72,44 @@ test.each([
 ])('the last spans arrive when a script %s', async (_name, script, code) => {
   expect(await runScript(script)).toMatchObject({ code });
   expect(names()).toEqual(RUN_SPANS);
+});
+
+const SLOW = { OTEL_BSP_SCHEDULE_DELAY: '600000' };
+const raise = (signal) => `process.kill(process.pid, '${signal}');`;
+const SERVING = 'const serving = setInterval(() => {}, 1000);';
+const DRAIN = `await new Promise((resolve) => setTimeout(resolve, 50)); ${ONE_RUN} clearInterval(serving);`;
+
+test.each([
+  ['has no handler', `${SERVING} ${ONE_RUN}`, 'SIGTERM', 'SIGTERM'],
+  ['has none for Ctrl-C', `${SERVING} ${ONE_RUN}`, 'SIGINT', 'SIGINT'],
+  ['has nothing left to do', ONE_RUN, 'SIGTERM', 'SIGTERM'],
+  ['exits in its handler', `${SERVING} ${ONE_RUN} process.on('SIGTERM', () => process.exit(7));`, 'SIGTERM', 7],
+  ['drains', `${SERVING} process.prependOnceListener('SIGTERM', async () => { ${DRAIN} });`, 'SIGTERM', 0],
+  [
+    'drains and raises it again',
+    `${SERVING} process.once('SIGTERM', async () => { ${DRAIN} ${raise('SIGTERM')} });`,
+    'SIGTERM',
+    'SIGTERM',
+  ],
+  [
+    'raises it again only if it alone listens, as signal-exit does',
+    `${SERVING} ${ONE_RUN} process.on('SIGTERM', function last() {
+      if (process.listenerCount('SIGTERM') === 1) { process.off('SIGTERM', last); ${raise('SIGTERM')} }
+    });`,
+    'SIGTERM',
+    'SIGTERM',
+  ],
+])('at a signal the spans arrive, and a script that %s ends as it would', async (_name, script, signal, code) => {
+  expect(await runScript(script + raise(signal), { env: SLOW })).toEqual({ code, stdout: 'done\n', stderr: '' });
+  expect(names()).toEqual(RUN_SPANS);
+});
+
+test('a collector that never answers does not keep a signal from ending the script', async () => {
+  const silent = `const { createServer } = await import('node:http');
+    const server = await new Promise((resolve) => createServer().listen(0, '127.0.0.1', function () { resolve(this); }));
+    agentcol.startTelemetry({ endpoint: 'http://127.0.0.1:' + server.address().port });`;
+  const env = { ...SLOW, OTEL_EXPORTER_OTLP_TIMEOUT: '600000' };
+  expect(await runScript(silent + ONE_RUN + raise('SIGTERM'), { env, flags: [] })).toMatchObject({ code: 'SIGTERM' });
 });
 
 test('spans wait out a collector that is away, and go in requests that it can take', async () => {
