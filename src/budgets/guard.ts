@@ -7,11 +7,11 @@ import { labelOfScope } from '../conventions.js';
 import type { Sql } from '../ledger/sql.js';
 import {
   type AnswerEvents,
+  type BudgetQuery,
   type BudgetState,
   type EventSpend,
   type ListedPause,
   type PauseReason,
-  type Subjects,
   subjectsOf,
 } from '../net/budget-protocol.js';
 import type { Pause } from './budget.js';
@@ -54,27 +54,37 @@ const sum = (numbers: readonly number[]): number => roundUsd(numbers.reduce((tot
 const distinct = (values: readonly (string | undefined)[]): string[] =>
   [...new Set(values)].filter((value) => value !== undefined);
 
+/** The only service whose spend the sender may learn, or the empty text for all. */
+const countedService = ({ spend, service = '' }: BudgetQuery): string => (spend === 'service' ? service : '');
+const memoryKey = (service: string, agent: string): string => `${service}\0${agent}`;
+
 export function createGuard({ sql, price, reached, labels, budgets, now }: GuardDependencies): Guard {
   const lastKnown = new Map<string, Known>();
 
-  async function read(queries: readonly Subjects[], service = ''): Promise<Known> {
+  async function read(queries: readonly BudgetQuery[]): Promise<Known> {
     const ids = distinct(queries.flatMap(subjectsOf).map(([, id]) => id));
     if (ids.length === 0) return { reason: undefined, total: 0 };
-    const agents = distinct(queries.map(({ agent }) => agent));
     const pauses = await pausesNamed(sql, ids);
-    const spent = await spentBy(sql, { ...AGENT_DAY, service, agent: '' }, agents, now());
     if (lastKnown.size > MAX_REMEMBERED_AGENTS) lastKnown.clear();
-    for (const { subject, usd } of service === '' ? spent : []) {
-      lastKnown.set(subject, { total: usd, reason: pauses.find((pause) => holds(pause, { agent: subject }))?.reason });
+    const totals: number[] = [];
+    for (const service of distinct(queries.map(countedService))) {
+      const agents = distinct(queries.map((query) => (countedService(query) === service ? query.agent : undefined)));
+      for (const { subject, usd } of await spentBy(sql, { ...AGENT_DAY, service, agent: '' }, agents, now())) {
+        // Only events are answered from memory, and an event's agent is its own service.
+        const pause = pauses.find((each) => holds(each, { agent: subject, service: subject }));
+        lastKnown.set(memoryKey(service, subject), { total: usd, reason: pause?.reason });
+        totals.push(usd);
+      }
     }
     return {
       reason: pauses.find((pause) => queries.some((query) => holds(pause, query)))?.reason,
-      total: Math.max(sum(spent.map(({ usd }) => usd)), 0),
+      total: Math.max(sum(totals), 0),
     };
   }
 
   function remembered(events: readonly EventSpend[]): Known {
-    const known = distinct(events.map(({ agent }) => agent)).flatMap((agent) => lastKnown.get(agent) ?? []);
+    const keys = distinct(events.map((event) => memoryKey(countedService(event), event.agent)));
+    const known = keys.flatMap((key) => lastKnown.get(key) ?? []);
     return { reason: known.find(({ reason }) => reason)?.reason, total: sum(known.map(({ total }) => total)) };
   }
 
@@ -105,7 +115,7 @@ export function createGuard({ sql, price, reached, labels, budgets, now }: Guard
 
   return {
     async budgetState(query) {
-      const { reason, total } = await read([query], query.spend === 'service' ? query.service : '');
+      const { reason, total } = await read([query]);
       const pauses = query.list === 'false' ? [] : await listPauses(sql, query.service ?? '', MAX_LISTED_PAUSES + 1);
       const truncated = pauses.length > MAX_LISTED_PAUSES || undefined;
       return {

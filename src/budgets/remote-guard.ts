@@ -73,7 +73,7 @@ export function createRemoteGuard({ core, token, tls }: EdgeSettings, { price, n
 
   /** While the core is away, its last answer about the agent is used, so that a paused agent stays paused. */
   async function askOrRecall(query: BudgetQuery): Promise<Omit<BudgetAnswer, 'pauses'> | undefined> {
-    const key = parametersOf({ service: query.service, agent: query.agent });
+    const key = parametersOf({ service: query.service, agent: query.agent, spend: query.spend });
     const answer = await ask(query);
     if (answer === undefined) return lastAnswers.get(key);
     const paused = answer.pauses.some(({ scope, id }) => scope === 'agent' && id === query.agent);
@@ -91,7 +91,9 @@ export function createRemoteGuard({ core, token, tls }: EdgeSettings, { price, n
     const { cost, own } = priceEvents(events, price, now());
     const exact = distinct(events);
     const queries =
-      exact.length > MAX_EXACT_QUERIES ? distinct(events.map(({ service, agent }) => ({ service, agent }))) : exact;
+      exact.length > MAX_EXACT_QUERIES
+        ? distinct(events.map(({ service, agent, spend }) => ({ service, agent, spend })))
+        : exact;
     const answers = await Promise.all(queries.map(askOrRecall));
     const spent = new Map(queries.map(({ agent }, at) => [agent, answers[at]?.total_cost_24h ?? 0]));
     const total = [...spent.values()].reduce((sum, usd) => sum + usd, cost);

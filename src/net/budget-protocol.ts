@@ -56,7 +56,7 @@ export interface BudgetAnswer {
 }
 
 /** One AgentEvent of an accepted request. */
-export interface EventSpend extends Subjects {
+export interface EventSpend extends Omit<BudgetQuery, 'list'> {
   readonly agent: string;
   /** Only on an `llm_call`. */
   readonly call?: { readonly model: string | undefined; readonly inputTokens: number; readonly outputTokens: number };

@@ -204,3 +204,13 @@ test("its spend under another's names pauses only its own service", async () => 
   await send('third', 300, all);
   await expect.poll(() => isPaused('other')).toBe(true);
 });
+
+test("the answer to its events leaves out what another service's agent of that name has spent", async () => {
+  const team = { 'x-api-key': randomUUID() };
+  const token = { name: 'team', token: team['x-api-key'], roles: ['ingest'], services: ['hidden-agent'] };
+  const { http } = await startTestCollector({ access: { tokens: [...tokens, token] } });
+  await post(`${http}/v1/traces`, runOf('hidden', 'hidden', 7700).body, { ...PROTOBUF, ...all });
+  const event = JSON.stringify({ agent_id: 'hidden-agent', event_type: 'llm_call', model: 'gpt-4o', input_tokens: 4 });
+  const answer = JSON.parse((await post(`${http}/events`, event, team)).text);
+  expect(answer).toMatchObject({ cost_usd: 0.00001, total_cost_24h: 0.00001 });
+});

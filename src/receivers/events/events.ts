@@ -11,9 +11,9 @@ import { parseInThread } from './parse-in-thread.js';
 import { toSpans } from './spans.js';
 import type { Stamp, StampStore } from './stamps.js';
 
-/** Takes over the body's memory. */
 const STAMPS_FILE = 'events.sqlite';
 
+/** Takes over the body's memory. */
 export type TakeEvents = (
   body: Buffer,
   services: Services,
@@ -75,8 +75,9 @@ export function createEvents(
     if (receipt.rejected > 0) {
       throw new Refusal('malformed', `${receipt.rejected} of ${events.length} events were left out: ${receipt.reason}`);
     }
+    const spend = services && 'service';
     return answerEvents(
-      events.map((event, index) => spendOf(event, stamps[index] as Stamp, labels)),
+      events.map((event, index) => ({ ...spendOf(event, stamps[index] as Stamp, labels), spend })),
       receipt.position,
     );
   };
