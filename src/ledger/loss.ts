@@ -1,4 +1,5 @@
 // A ledger that lacks what it once had must not go on as if nothing had happened: its spend and pauses would be gone.
+import { errorCode } from '../queue/files.js';
 import type { Sql } from './sql.js';
 
 /** A repair moves the old files to a folder whose name starts so. */
@@ -38,11 +39,10 @@ export async function checkReleased(sql: Sql, released: Released | undefined): P
   );
 }
 
-const DAMAGED_SQLITE = /^SQLITE_(?:CORRUPT|NOTADB)/;
+export const isSqliteDamage = (error: unknown): boolean => /^SQLITE_(?:CORRUPT|NOTADB)/.test(errorCode(error) ?? '');
 
 /** Adds the remedy where SQLite says that its file is damaged. */
 export function cannotOpen(path: string, error: unknown): Error {
-  const { code, message } = error as NodeJS.ErrnoException;
-  const cause = DAMAGED_SQLITE.test(String(code)) ? new LedgerLoss(`it is damaged: ${message}`) : error;
+  const cause = isSqliteDamage(error) ? new LedgerLoss(`it is damaged: ${(error as Error).message}`) : error;
   return new Error(`cannot open the ledger ${path}: ${(cause as Error).message}`, { cause });
 }

@@ -2,12 +2,11 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Logger } from 'pino';
-import { errorCode } from '../queue/files.js';
 import { LEDGER_FILE, openEmbedded } from './blocks/embedded.js';
 import type { Context } from './context.js';
 import { isUnfinishedCopy } from './copy.js';
 import { upgradeFormat1 } from './format-1/upgrade.js';
-import { cannotOpen, checkReleased, type Released } from './loss.js';
+import { cannotOpen, checkReleased, isSqliteDamage, type Released } from './loss.js';
 import { openSqlite } from './sqlite.js';
 import type { Store } from './store.js';
 
@@ -27,7 +26,7 @@ async function openInDirectory(settings: StoreSettings): Promise<Store> {
   const path = join(settings.storage.directory, LEDGER_FILE);
   if (existsSync(path))
     await upgradeFormat1({ openDatabase: () => openSqlite(path), openStore: openEmbedded }, settings).catch((error) => {
-      throw errorCode(error)?.startsWith('SQLITE_CORRUPT') ? cannotOpen(path, error) : error;
+      throw isSqliteDamage(error) ? cannotOpen(path, error) : error;
     });
   return openEmbedded(settings);
 }

@@ -1,7 +1,9 @@
 // OTLP JSON to protobuf and back.
+
+import { isJsonObject, type JsonObject } from '../exact-json.js';
 import { LARGE_REQUEST_BYTES, SIGNALS, type Signal } from './batch.js';
 import { indexJson, type LargeJson, PiecewiseTranscoder } from './json/large.js';
-import { decodeJson, isJsonObject, type JsonObject, parseJson, quoteLongNumbers } from './json/parse.js';
+import { decodeJson, parseJson, quoteLongNumbers } from './json/parse.js';
 import { ID_FIELDS, looseName, type MessagePlan, planOf } from './json/plan.js';
 import { Mismatch, Rounded, Transcoder } from './json/transcoder.js';
 import { Refusal } from './refusal.js';

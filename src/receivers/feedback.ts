@@ -11,8 +11,8 @@ import {
   parseCaptureMode,
   TRACKED_STATE_PREFIX,
 } from '../conventions.js';
+import { isJsonObject } from '../exact-json.js';
 import type { Ingest } from '../otlp/batch.js';
-import { isJsonObject } from '../otlp/json/parse.js';
 import { type OwnLogRecord, toLogRequest } from '../otlp/log-request.js';
 import { Refusal } from '../otlp/refusal.js';
 import { textHasShape } from '../processors/capture/shapes.js';

@@ -1,8 +1,9 @@
 // The bodies that people write by hand, for /events and /feedback: one JSON object or many.
 import { isUtf8 } from 'node:buffer';
 import { parse } from 'lossless-json';
+import type { JsonObject } from '../exact-json.js';
 import { free } from '../otlp/free.js';
-import { type JsonObject, parseJson } from '../otlp/json/parse.js';
+import { parseJson } from '../otlp/json/parse.js';
 import { looseName } from '../otlp/json/plan.js';
 import { Refusal } from '../otlp/refusal.js';
 

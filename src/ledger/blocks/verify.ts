@@ -4,6 +4,7 @@ import { readFile } from 'node:fs/promises';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { crc32 } from 'node:zlib';
 import { errorCode } from '../../queue/files.js';
+import { isSqliteDamage } from '../loss.js';
 import type { Sql } from '../sql.js';
 import type { Block, Blocks } from './blocks.js';
 import { splitFrames } from './frames.js';
@@ -18,7 +19,7 @@ export async function checksumOf(path: string): Promise<number> {
 async function findInDatabase(sql: Sql): Promise<string | undefined> {
   for (const [table] of await sql.tuples<[string]>("SELECT name FROM sqlite_schema WHERE type = 'table'", [])) {
     const rows = await sql.tuples<[string]>('SELECT * FROM pragma_quick_check(?)', [table]).catch((error) => {
-      if (!errorCode(error)?.startsWith('SQLITE_CORRUPT')) throw error;
+      if (!isSqliteDamage(error)) throw error;
     });
     if (rows?.[0]?.[0] !== 'ok') return `the table ${table} in its database cannot be read`;
     await nextTurn();

@@ -1,15 +1,7 @@
 // Parsed JSON takes several times the memory of its text, so a large request is parsed and converted a piece at a time.
+import type { JsonObject } from '../../exact-json.js';
 import { Refusal } from '../refusal.js';
-import {
-  CHARACTER,
-  type Decoded,
-  decodeJson,
-  type JsonObject,
-  MAX_VALUES,
-  parseJson,
-  quoteLongNumbers,
-  tooCrowded,
-} from './parse.js';
+import { CHARACTER, type Decoded, decodeJson, MAX_VALUES, parseJson, quoteLongNumbers, tooCrowded } from './parse.js';
 import type { FieldPlan, MessagePlan } from './plan.js';
 import { Mismatch, Transcoder } from './transcoder.js';
 
@@ -46,7 +38,7 @@ export class LargeJson {
       const [from, to] = this.cuts.slice(index - 1, index + 1) as [number, number];
       const member = this.members.get(from);
       const { text, encoding } = this.textOf(from, to, member);
-      const value = parseJson(quotesLongNumbers ? quoteLongNumbers(text) : text, from) as JsonObject;
+      const value = parseJson(quotesLongNumbers ? quoteLongNumbers(text) : text, from) as Record<string, unknown>;
       if (member) value[Object.keys(value)[0] as string] = member;
       yield { value, encoding };
     }

@@ -76,8 +76,3 @@ export function parseJson(text: string, offset = 0): unknown {
     throw new Refusal('malformed', cutOff ? 'the JSON is cut off' : `not valid JSON in UTF-8${where}`);
   }
 }
-
-export type JsonObject = Record<string, unknown>;
-
-export const isJsonObject = (value: unknown): value is JsonObject =>
-  typeof value === 'object' && value !== null && !Array.isArray(value);

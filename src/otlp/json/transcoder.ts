@@ -1,7 +1,7 @@
+import { isJsonObject, type JsonObject } from '../../exact-json.js';
 import { ANY_VALUE } from '../fields.js';
 import { MAX_MESSAGE_DEPTH } from '../schema.js';
 import { Writer } from '../wire.js';
-import { isJsonObject, type JsonObject } from './parse.js';
 import { type FieldPlan, looseName, type MessagePlan } from './plan.js';
 
 /** Up to here a loop beats the fixed cost of a native write. */

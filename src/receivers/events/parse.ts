@@ -1,5 +1,5 @@
 import { ATTR, type CaptureMode, parseCaptureMode } from '../../conventions.js';
-import { isJsonObject } from '../../otlp/json/parse.js';
+import { isJsonObject } from '../../exact-json.js';
 import { looseName } from '../../otlp/json/plan.js';
 import { MessageWriter } from '../../otlp/message-writer.js';
 import type { Value } from '../../otlp/values.js';

@@ -38,7 +38,7 @@ function Row({ run, isLink, onChange }: { run: Escalation; isLink: boolean; onCh
             </span>
           </>
         ) : (
-          <span class="name">{subjectOf(run)}</span>
+          <span class="name">Handed to a person</span>
         )}
         {run.closed && <SignedOff done="Closed" by={run.closed} />}
       </div>
