@@ -1,6 +1,7 @@
 import { ProduceAcks, Producer } from '@platformatic/kafka';
 import type { ExporterSettings } from '../config/exporters.js';
-import { briefly, clientOptions, clusterAddress, reasonsOf } from '../kafka/client.js';
+import { clientOptions, clusterAddress, reasonsOf } from '../kafka/client.js';
+import { withDeadlines } from '../kafka/deadlines.js';
 import type { SafeBatch } from '../otlp/batch.js';
 import { ACCEPTED, type Answer, type Destination } from './destination.js';
 import { MESSAGE_OVERHEAD_BYTES, partitionOf, toMessages, toRequests } from './kafka-messages.js';
@@ -15,19 +16,22 @@ export function kafkaDestination(settings: ExporterSettings<'kafka'>): Destinati
   const { compression, max_message_bytes } = settings.producer;
   const address = clusterAddress(settings);
   const limitBytes = max_message_bytes - BATCH_OVERHEAD_BYTES;
-  const producer = new Producer({ ...clientOptions(settings), timeout, requestTimeout: timeout, compression });
+  const producer = new Producer({ ...clientOptions(settings), timeout, compression });
   // Each failure also reaches the send that it concerns.
   producer.on('error', () => {});
+  const { within, close } = withDeadlines(producer);
 
   async function produce(batch: SafeBatch): Promise<Answer> {
     const { topic } = settings[batch.signal];
     try {
-      const partitions = (await producer.metadata({ topics: [topic] })).topics.get(topic)?.partitionsCount ?? 1;
+      const metadata = await within(timeout, producer.metadata({ topics: [topic] }));
+      const partitions = metadata.topics.get(topic)?.partitionsCount ?? 1;
       const keyed = toMessages(batch);
       if (keyed === undefined)
         return { kind: 'too_large', problem: 'a resource is too large to repeat for each trace' };
       const placed = keyed.map(({ key, value }) => ({ topic, key, value, partition: partitionOf(key, partitions) }));
-      for (const messages of toRequests(placed, limitBytes)) await producer.send({ messages, acks: ProduceAcks.ALL });
+      for (const messages of toRequests(placed, limitBytes))
+        await within(timeout, producer.send({ messages, acks: ProduceAcks.ALL }));
       return ACCEPTED;
     } catch (error) {
       producer.clearMetadata();
@@ -49,6 +53,6 @@ export function kafkaDestination(settings: ExporterSettings<'kafka'>): Destinati
           .then(resolve)
           .finally(() => abort.removeEventListener('abort', reject));
       }),
-    close: () => briefly(producer.close()),
+    close,
   };
 }

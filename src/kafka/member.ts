@@ -1,8 +1,9 @@
 // One membership of a consumer group. The client keeps it alive; what is fetched and committed is decided here, since
 // the client's message stream costs an object tree per message and ends for good on an offset that has expired.
-import { Consumer, type fetchV17, IS_CONTROL, ListOffsetTimestamps } from '@platformatic/kafka';
+import { Consumer, type fetchV17, ListOffsetTimestamps } from '@platformatic/kafka';
 import type { KafkaReceiverSettings } from '../config/kafka.js';
-import { briefly, clientOptions } from './client.js';
+import { clientOptions, reasonsOf } from './client.js';
+import { withDeadlines } from './deadlines.js';
 
 const FETCH_BYTES = 4 * 1024 * 1024;
 const PARTITION_BYTES = 1024 * 1024;
@@ -11,7 +12,12 @@ const MIN_FETCH_BYTES = 256 * 1024;
 const MAX_WAIT_MS = 100;
 const HEARTBEATS_PER_SESSION = 5;
 const REBALANCE_TIMEOUT_MS = 20_000;
+/** Beyond the time that a rebalance may take. */
+const ANSWER_MS = 10_000;
 const UNKNOWN_EPOCH = -1;
+/** Among a batch's attributes: it marks the end of a transaction, and holds no message. */
+const IS_CONTROL = 1 << 5;
+const REBALANCING = ['REBALANCE_IN_PROGRESS', 'ILLEGAL_GENERATION'];
 
 export interface Place {
   readonly topic: string;
@@ -41,13 +47,16 @@ export type Member = ReturnType<typeof createMember>;
 /** After any rejection the member is of no more use: close it and make another. */
 export function createMember(settings: KafkaReceiverSettings, { readUpTo, onExpired }: MemberParts) {
   const topics = settings.signals.map((signal) => settings[signal].topic);
+  const rebalanceTimeout = Math.max(REBALANCE_TIMEOUT_MS, settings.session_timeout);
   const consumer = new Consumer({
     ...clientOptions(settings),
     groupId: settings.group_id,
     sessionTimeout: settings.session_timeout,
     heartbeatInterval: Math.floor(settings.session_timeout / HEARTBEATS_PER_SESSION),
-    rebalanceTimeout: Math.max(REBALANCE_TIMEOUT_MS, settings.session_timeout),
+    rebalanceTimeout,
   });
+  const { within, close } = withDeadlines(consumer);
+  const answered = <Result>(work: Promise<Result>) => within(rebalanceTimeout + ANSWER_MS, work);
   let failure: unknown;
   let reassigned = false;
   let places = new Map<string, Place>();
@@ -69,7 +78,7 @@ export function createMember(settings: KafkaReceiverSettings, { readUpTo, onExpi
     if (assignments.length === 0) return found;
     const committed = await consumer.listCommittedOffsets({ topics: assignments });
     const starts = await consumer.listOffsets({ topics, timestamp: ListOffsetTimestamps.EARLIEST });
-    const ends = await consumer.listOffsets({ topics, timestamp: ListOffsetTimestamps.LATEST, isolationLevel: 0 });
+    const ends = await consumer.listOffsets({ topics, timestamp: ListOffsetTimestamps.LATEST });
     for (const { topic, partitions } of assignments) {
       for (const partition of partitions) {
         const key = placeKey({ topic, partition });
@@ -115,7 +124,7 @@ export function createMember(settings: KafkaReceiverSettings, { readUpTo, onExpi
     const metadata = await consumer.metadata({ topics });
     const counts = topics.map((topic) => metadata.topics.get(topic)?.partitionsCount).join();
     // Only a rebalance hands out partitions that were added to a topic.
-    if (partitionCounts !== '' && counts !== partitionCounts) await consumer.joinGroup();
+    if (partitionCounts !== '' && counts !== partitionCounts) await consumer.joinGroup({});
     partitionCounts = counts;
 
     const requests = new Map<number, Parameters<typeof consumer.fetch>[0]['topics']>();
@@ -139,9 +148,9 @@ export function createMember(settings: KafkaReceiverSettings, { readUpTo, onExpi
 
   return {
     async join(): Promise<void> {
-      await consumer.metadata({ topics });
+      await answered(consumer.metadata({ topics }));
       consumer.topics.trackAll(...topics);
-      await consumer.joinGroup();
+      await answered(consumer.joinGroup({}));
     },
 
     /** An entry for each partition that this member holds and could reach, with or without messages. */
@@ -149,9 +158,9 @@ export function createMember(settings: KafkaReceiverSettings, { readUpTo, onExpi
       if (failure !== undefined) throw failure;
       if (reassigned) {
         reassigned = false;
-        places = await findPlaces();
+        places = await answered(findPlaces());
       }
-      return fetchFromLeaders();
+      return answered(fetchFromLeaders());
     },
 
     /** Partitions that have gone to another member are left out: that one reads them again. */
@@ -159,9 +168,13 @@ export function createMember(settings: KafkaReceiverSettings, { readUpTo, onExpi
       const holds = ({ topic, partition }: Place): boolean =>
         Boolean(consumer.assignments?.some((held) => held.topic === topic && held.partitions.includes(partition)));
       const offsets = [...safe].filter(holds).map((place) => ({ ...place, leaderEpoch: UNKNOWN_EPOCH }));
-      if (offsets.length > 0) await consumer.commit({ offsets });
+      if (offsets.length === 0) return;
+      await answered(consumer.commit({ offsets })).catch((error: unknown) => {
+        // The next heartbeat rejoins, and the next commit has these offsets too. Leaving would start another rebalance.
+        if (!reasonsOf(error).some((reason) => REBALANCING.includes(reason))) throw error;
+      });
     },
 
-    close: (): Promise<void> => briefly(consumer.close()),
+    close,
   };
 }

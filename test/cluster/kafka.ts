@@ -4,7 +4,7 @@ import { once } from 'node:events';
 import { mkdtemp, rm, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { Admin } from '@platformatic/kafka';
+import { Admin, Connection } from '@platformatic/kafka';
 import { cachedProgram, runTool } from '../interop/programs/cache.js';
 import { freeAddresses } from '../interop/programs/server.js';
 
@@ -102,6 +102,13 @@ export async function startKafka({ secure }: KafkaOptions = {}) {
     async admin<Result>(use: (admin: Admin) => Promise<Result>) {
       const admin = new Admin(client);
       return use(admin).finally(() => admin.close());
+    },
+    /** For the requests that `Admin` lacks. */
+    async connected<Result>(use: (connection: Connection) => Promise<Result>) {
+      const connection = new Connection(client.clientId);
+      const [host, port] = addresses.broker.split(':');
+      await connection.connect(host, Number(port));
+      return use(connection).finally(() => connection.close());
     },
     /** With the data and the addresses that it had. */
     async restart() {

@@ -1,9 +1,11 @@
 // The Kafka exporter and receiver against a real broker and the real OpenTelemetry Collector.
 import { randomBytes, randomUUID } from 'node:crypto';
+import { once } from 'node:events';
 import { mkdtemp, rm } from 'node:fs/promises';
+import { createServer } from 'node:net';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { Consumer, Producer } from '@platformatic/kafka';
+import { Consumer, createPartitionsV3, deleteRecordsV2, Producer } from '@platformatic/kafka';
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
 import { exportersSchema } from '../../src/config/exporters.js';
 import { kafkaReceiverSchema } from '../../src/config/kafka.js';
@@ -19,6 +21,7 @@ import { makeCertificate } from '../support/certificate.js';
 import { logs, recordsOf, request, traces } from '../support/otlp.js';
 import { PARTITIONS, startKafka } from './kafka.js';
 
+const ADMIN_MS = 30_000;
 const password = randomUUID();
 let directory: string;
 let certificate;
@@ -152,6 +155,44 @@ test('TLS and SASL: a wrong password loses nothing and is not logged', async () 
   await expect.poll((await startReader(login(password))).names).toEqual(['a']);
 });
 
+test('a broker that stops answering is reported, and both sides go on when it is back', async () => {
+  const topic = await ownTopic();
+  const writer = await startWriter({ ...topic, timeout: '2s' });
+  const { names, metric } = await startReader(topic);
+  await writer.write('traces', traces([{ name: 'a' }]));
+  await expect.poll(names).toEqual(['a']);
+
+  process.kill(kafka.pid, 'SIGSTOP');
+  try {
+    await writer.append('traces', traces([{ name: 'b' }]));
+    await expect.poll(() => writer.health().problem).toContain('ETIMEDOUT');
+    await expect.poll(() => metric('agentcol_kafka_up')).toBe(0);
+  } finally {
+    process.kill(kafka.pid, 'SIGCONT');
+  }
+  await writer.write('traces', traces([{ name: 'c' }]));
+  await expect.poll(async () => [...new Set(await names())]).toEqual(['a', 'b', 'c']);
+});
+
+test('a login that is never answered is given up', async () => {
+  let ended = 0;
+  const silent = createServer((socket) => socket.resume().on('close', () => ended++));
+  await once(silent.listen(0, '127.0.0.1'), 'listening');
+  onTestFinished(() => void silent.close());
+  const auth = { sasl: { mechanism: 'plain', username: 'edge', password } };
+  const { append } = await startWriter({ brokers: `127.0.0.1:${silent.address().port}`, auth });
+  await append('traces', traces([{ name: 'a' }]));
+  await expect.poll(() => ended).toBeGreaterThan(0);
+});
+
+test.each(['gzip', 'snappy', 'lz4'])('a large message arrives in %s', async (compression) => {
+  const topic = await ownTopic();
+  const { write } = await startWriter({ ...topic, producer: { compression } });
+  const spans = Array.from({ length: 5000 }, () => ({ name: 'a', spanId: randomBytes(8).toString('hex') }));
+  await write('traces', traces(spans));
+  await expect.poll((await startReader(topic)).names).toHaveLength(spans.length);
+});
+
 test('offsets are committed only behind what the queue has released', async () => {
   const settings = { ...(await ownTopic()), group_id: randomUUID() };
   const { write } = await startWriter({ traces: settings.traces });
@@ -183,14 +224,14 @@ test('messages that expired unread are counted, and partitions that are added ar
   await first.receiver.close();
 
   for (const name of ['expired', 'expired', 'left']) await send(name);
-  const partitions = [{ partition: 0, offset: 3n }];
-  await kafka.admin((admin) => admin.deleteRecords({ topics: [{ name: topic, partitions }] }));
+  const partitions = [{ partitionIndex: 0, offset: 3n }];
+  await kafka.connected((broker) => deleteRecordsV2.api.async(broker, [{ name: topic, partitions }], ADMIN_MS));
   const { names, metric } = await startReader(settings);
   await expect.poll(names).toEqual(['left']);
   expect(await metric('agentcol_kafka_skipped_messages_total', { reason: 'expired' })).toBe(2);
 
   const topics = [{ name: topic, count: PARTITIONS + 1, assignments: null }];
-  await kafka.admin((admin) => admin.createPartitions({ topics }));
+  await kafka.connected((broker) => createPartitionsV3.api.async(broker, topics, ADMIN_MS, false));
   const partitionCount = async () =>
     (await producer.metadata({ topics: [topic], forceUpdate: true })).topics.get(topic).partitionsCount;
   await expect.poll(partitionCount).toBe(PARTITIONS + 1);
