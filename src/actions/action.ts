@@ -388,6 +388,13 @@ export const MAX_NAMES = 1000;
 /** Stands for an agent, model, tool or label that was never named. */
 export const UNKNOWN = 'unknown';
 
+/** The shortest prompt that most providers cache. */
+const MIN_CACHED_TOKENS = 1024;
+
+/** Whether the cost was worked out as if no token was cached, though some may have been. */
+export const isCacheUseUnknown = ({ cost_source, cache_read_tokens, input_tokens = 0 }: Action): boolean =>
+  cost_source === 'table' && cache_read_tokens === undefined && input_tokens >= MIN_CACHED_TOKENS;
+
 /** The tracked state key that says where a workflow stands. */
 export const STEP_KEY = 'current_step';
 /** And the one that says which signals it waits for. */

@@ -1,4 +1,4 @@
-import type { Action, Labels, Totals } from '../actions/action.js';
+import { type Action, isCacheUseUnknown, type Labels, type Totals } from '../actions/action.js';
 
 const UNITS = [
   ['d', 86_400_000],
@@ -52,6 +52,7 @@ export function formatFacts(action: Action): string {
     action.data_source,
     action.input_tokens !== undefined && `${action.input_tokens} in, ${action.output_tokens ?? 0} out`,
     action.unpriced ? 'unpriced' : cost_usd !== undefined && formatUsd(cost_usd),
+    isCacheUseUnknown(action) && 'cache use unknown',
     action.cost_source === 'stated' && 'as stated',
     action.cost_source === 'own' && 'at own prices',
     action.no_usage && 'no usage reported',

@@ -2,7 +2,7 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { waitForUpdate } from '@pydantic/genai-prices';
 import { expect, test } from 'vitest';
-import { formatCost } from '../../src/cli/format.js';
+import { formatCost, formatFacts } from '../../src/cli/format.js';
 import { parseConfig } from '../../src/config/load.js';
 import { ATTR } from '../../src/conventions.js';
 import { cost } from '../../src/web/format.js';
@@ -39,6 +39,12 @@ test('own prices win over a stated cost, and that over the table', async () => {
     { cost_usd: 0.5, cost_source: 'stated', no_usage: undefined },
     { cost_usd: undefined, no_usage: true },
   ]);
+});
+
+test('a cost says when the sender did not tell whether the cache was used', async () => {
+  const calls = [call('gpt-5', {}, 2000), call('gpt-5', { [ATTR.cacheReadTokens]: 0 }, 2000), call('gpt-5', {}, 500)];
+  const facts = (await actionsOf(calls)).map(formatFacts);
+  expect(facts.map((line) => line.includes('cache use unknown'))).toEqual([true, false, false]);
 });
 
 test('each kind of token and each tier has its rate', async () => {

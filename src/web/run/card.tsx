@@ -1,4 +1,4 @@
-import { type ActionDetail, type CostSource, hasContent } from '../../actions/action.js';
+import { type ActionDetail, type CostSource, hasContent, isCacheUseUnknown } from '../../actions/action.js';
 import { describeAction } from '../../actions/sentence.js';
 import { isJsonObject, parseExact } from '../../exact-json.js';
 import { runPath } from '../address.js';
@@ -70,6 +70,7 @@ function Particulars({ action }: { action: ActionDetail }) {
     result !== undefined && `returned ${summaryOf(result)}`,
     (input || output) && `${compact(input ?? 0)} tokens in, ${compact(output ?? 0)} out`,
     costOf(action),
+    isCacheUseUnknown(action) && 'cache use unknown',
     action.aggregate_usage && "for all the agent's calls",
     action.outcome === 'blocked' && action.reason && `reason: ${action.reason}`,
     action.outcome !== 'blocked' && action.policy && `allowed by ${action.policy}`,
