@@ -5,6 +5,7 @@ import { BadQuery, type Filter, type Ledger, type Tables } from '../ledger/ledge
 import { allOf, ask, asRunId, type Clause, Conditions, clause, inPattern, sql } from '../ledger/query/conditions.js';
 import { limitOf } from '../ledger/query/pages.js';
 import { sum } from '../ledger/query/summary.js';
+import { roundedUsd } from '../ledger/query/sums.js';
 import type { PATTERN_ORDERS, Pattern, Patterns } from './answers.js';
 import { isOver, readExamples } from './runs.js';
 
@@ -45,7 +46,7 @@ async function findGroups(tables: Tables, query: PatternQuery, newSince: number)
   const { pattern, new: onlyNew, sort = 'runs', limit, ...filter } = query;
   const isNew = sql`"over" > 0 AND first_seen >= ${String(newSince)} AND NOT EXISTS (
     SELECT 1 FROM ${await before(tables, filter, newSince)} AND r.pattern_hash = grouped.pattern_hash)`;
-  const order = `${sort === 'runs' ? 'runs' : 'ROUND(CAST(cost_usd AS DECIMAL(38, 10)), 10)'} DESC, last_seen DESC, pattern_hash`;
+  const order = `${sort === 'runs' ? 'runs' : roundedUsd('cost_usd')} DESC, last_seen DESC, pattern_hash`;
   return ask(
     tables.reader,
     sql`WITH grouped AS MATERIALIZED (

@@ -216,11 +216,15 @@ function createOracle(runs) {
 
   /** Each distinct key, with the measures of what has it. */
   function grouped([ownRuns, calls], keyOf) {
-    const keys = new Set([...ownRuns, ...calls].map((item) => JSON.stringify(keyOf(item))));
-    return [...keys].map((key) => {
-      const withKey = (items) => items.filter((item) => JSON.stringify(keyOf(item)) === key);
-      return { key: JSON.parse(key), runs: withKey(ownRuns), calls: withKey(calls) };
-    });
+    const found = new Map();
+    for (const [list, items] of Object.entries({ runs: ownRuns, calls })) {
+      for (const item of items) {
+        const text = JSON.stringify(keyOf(item));
+        if (!found.has(text)) found.set(text, { key: keyOf(item), runs: [], calls: [] });
+        found.get(text)[list].push(item);
+      }
+    }
+    return [...found.values()];
   }
 
   function groups({ by, ...filter }) {
@@ -290,8 +294,8 @@ export async function allPages(query, key) {
 /** `start` opens an empty ledger with these settings, as `startLedger` does, and gives it a `restart`. */
 export function answerTests(start) {
   /** The older half is sent span by span in any order and written to blocks. The rest stays as it was committed. */
-  async function record(seed) {
-    const played = sample(runPlan, 40, seed).map(play);
+  async function record(seed, further = []) {
+    const played = [...sample(runPlan, 40, seed), ...further].map(play);
     const first = await start({ labels: LABELS, prices: PRICES });
     const apart = played.slice(0, 20).flatMap(({ spans, options }) => spans.map((span) => [[span], options]));
     const [shuffled] = sample(fc.shuffledSubarray(apart, { minLength: apart.length }), 1, seed);
@@ -367,14 +371,7 @@ export function answerTests(start) {
       }
     });
 
-    test('breakdowns by each dimension and pair, in every order and for every filter, with the rest summed', async () => {
-      const { ledger, oracle, filters } = await record(3);
-      const pairs = DIMENSIONS.flatMap((left, index) => DIMENSIONS.slice(0, index).map((right) => [left, right]));
-      const queries = [
-        ...[...DIMENSIONS.map((name) => [name]), ...pairs].map((by) => ({ by })),
-        ...filters.map((filter, index) => ({ ...filter, by: [DIMENSIONS[index % DIMENSIONS.length]] })),
-        ...[{ agent: 'lookup' }, { model: 'big' }, filters.at(-1)].map((filter) => ({ ...filter, by: ['outcome'] })),
-      ];
+    async function expectBreakdowns({ ledger, oracle }, queries) {
       for (const [index, query] of queries.entries()) {
         const [sort, limit] = [MEASURES[(5 * index) % MEASURES.length], [2, 5, 50, 1, 1000][index % 5]];
         const byKey = inOrderOf(oracle.groups(query), ({ key }) => Object.values(key).join('\0'));
@@ -387,6 +384,31 @@ export function answerTests(start) {
           rest: { groups: rest.length, ...sums },
         });
       }
+    }
+
+    test('breakdowns by each dimension and pair, in every order and for every filter, with the rest summed', async () => {
+      const { filters, ...recorded } = await record(3);
+      const pairs = DIMENSIONS.flatMap((left, index) => DIMENSIONS.slice(0, index).map((right) => [left, right]));
+      await expectBreakdowns(recorded, [
+        ...[...DIMENSIONS.map((name) => [name]), ...pairs].map((by) => ({ by })),
+        ...filters.map((filter, index) => ({ ...filter, by: [DIMENSIONS[index % DIMENSIONS.length]] })),
+        ...[{ agent: 'lookup' }, { model: 'big' }, filters.at(-1)].map((filter) => ({ ...filter, by: ['outcome'] })),
+      ]);
+    });
+
+    test('breakdowns into too many groups to add up every measure of each', async () => {
+      const calls = sample(callPlan, 100, 5);
+      const steps = Array.from({ length: 20_001 }, (_, index) => ({
+        ...calls[index % calls.length],
+        own: { tenant: `t${index}` },
+      }));
+      const long = { service: 'shop', agent: 'triage', resource: {}, own: {}, minute: 0, steps };
+      const others = DIMENSIONS.filter((name) => name !== 'label.tenant');
+      await expectBreakdowns(await record(4, [long]), [
+        ...others.map((name) => ({ by: ['label.tenant', name] })),
+        ...[{}, { outcome: 'error' }, { tool: 'find' }].map((filter) => ({ ...filter, by: ['label.tenant'] })),
+        { by: ['label.tenant', 'model', 'tool'] },
+      ]);
     });
   });
 }

@@ -260,8 +260,18 @@ test('erasure goes by the rows where a late span has kept them for longer than t
   expect(await ledger.database.all('SELECT * FROM session_moves')).toEqual([]);
 });
 
-test('a query that needs more than the usual memory is answered', async () => {
+test('a grouping of the head and the blocks that does not fit in memory is answered', async () => {
+  const { ledger, send } = await fillDays(2, (time) => smallRun({ time }));
+  await send(smallRun({ time: NOON + 2 * DAY }));
+  const counts = await ledger.read(['runs'], async ({ reader }) =>
+    reader.all(`SELECT COUNT(*) AS count FROM (
+      SELECT DISTINCT run_id, unnest(range(250000)) FROM ${await reader.runs()} r) found`),
+  );
+  expect(counts).toEqual([{ count: 13 * 250_000 }]);
+});
+
+test('a query that cannot be spilled to disk says what to do', async () => {
   const { ledger } = await startLedger();
-  const text = "SELECT length(string_agg(repeat('x', 1000) || range % 10, '')) AS size FROM range(120000)";
-  expect(await ledger.read([], ({ reader }) => reader.all(text))).toEqual([{ size: 120_120_000 }]);
+  const text = "SELECT length(string_agg(repeat('x', 1000) || range % 10, '')) FROM range(200000)";
+  await expect(ledger.read([], ({ reader }) => reader.all(text))).rejects.toThrow('give a shorter time range');
 });

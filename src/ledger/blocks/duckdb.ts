@@ -9,10 +9,9 @@ import type { SqlParameter, SqlValue } from '../sql.js';
 const MAX_THREADS = 4;
 /** Each waits on one of Node's four threads for files, and acknowledgements need the others. */
 const QUERIES_AT_ONCE = 2;
-/** DuckDB cannot spill all of a query with millions of groups. Such a one is run again with more, one at a time. */
-const MEMORY = { usual: '160MB', most: '512MB' };
-const TOO_LARGE = `the query needs over ${MEMORY.most} of memory: give a shorter time range or a filter`;
-const OUT_OF_MEMORY = /^Out of Memory/;
+/** What a query needs beyond this is spilled to disk. */
+const MEMORY = '160MB';
+const TOO_LARGE = `the query needs over ${MEMORY} of memory: give a shorter time range or a filter`;
 
 export interface DuckDb {
   all<Row>(text: string, parameters?: readonly SqlParameter[]): Promise<Row[]>;
@@ -21,25 +20,31 @@ export interface DuckDb {
 
 export const quote = (text: string): string => `'${text.replaceAll("'", "''")}'`;
 
-/** Without the option, a folder named like `a=b` would become a column. */
-export const readFiles = (paths: readonly string[]): string =>
-  `read_parquet([${paths.map(quote)}], hive_partitioning = false)`;
+/** `areMixed` says that their columns differ. Without the first option, a folder named like `a=b` would become a column. */
+export const readFiles = (paths: readonly string[], areMixed = false): string =>
+  `read_parquet([${paths.map(quote)}], hive_partitioning = false, union_by_name = ${areMixed})`;
 
 /** `scratch` takes what a query cannot hold in memory. */
 async function start(scratch: string): Promise<DuckDBInstance> {
   const { DuckDBInstance } = createRequire(import.meta.url)('@duckdb/node-api') as typeof import('@duckdb/node-api');
   const instance = await DuckDBInstance.create(':memory:', {
     threads: String(Math.min(MAX_THREADS, availableParallelism())),
-    memory_limit: MEMORY.usual,
+    memory_limit: MEMORY,
     temp_directory: scratch,
     // It would download extensions otherwise.
     autoinstall_known_extensions: 'false',
     autoload_known_extensions: 'false',
     // The system caches the files already.
     enable_external_file_cache: 'false',
+    // Files that are read ahead take memory that cannot be spilled.
+    read_ahead_depth: '0',
+    // It guesses a table's size from the first file. Our SQL has the smaller side of a join on the right.
+    disabled_optimizers: 'build_side_probe_side',
   });
   const connection = await instance.connect();
-  await connection.run('SET GLOBAL parquet_metadata_cache = true').finally(() => connection.closeSync());
+  await connection
+    .run('SET GLOBAL parquet_metadata_cache = true; SET GLOBAL disable_parquet_prefetching = true')
+    .finally(() => connection.closeSync());
   return instance;
 }
 
@@ -77,32 +82,18 @@ export function createDuckDb(scratch: string): DuckDb {
         for (let index = 0; index < names.length; index++) row[names[index] as string] = toPlain(values[index] ?? null);
         return row;
       });
+    } catch (error) {
+      throw (error as Error).message.startsWith('Out of Memory') ? new BadQuery(TOO_LARGE) : error;
     } finally {
       connection.closeSync();
     }
-  }
-
-  const enlargedInTurn = createInTurn();
-  async function runEnlarged(text: string, parameters: readonly SqlParameter[]): Promise<Record<string, unknown>[]> {
-    await run(`SET GLOBAL memory_limit = '${MEMORY.most}'`, []);
-    // Lowering the limit fails while another query holds more. The next enlarged one lowers it then.
-    return run(text, parameters).finally(() => run(`SET GLOBAL memory_limit = '${MEMORY.usual}'`, []).catch(() => {}));
-  }
-
-  function runOrEnlarge(text: string, parameters: readonly SqlParameter[]): Promise<Record<string, unknown>[]> {
-    return run(text, parameters).catch((error: Error) => {
-      if (!OUT_OF_MEMORY.test(error.message)) throw error;
-      return enlargedInTurn(() => runEnlarged(text, parameters)).catch((again: Error) => {
-        throw OUT_OF_MEMORY.test(again.message) ? new BadQuery(TOO_LARGE) : again;
-      });
-    });
   }
 
   return {
     all<Row>(text: string, parameters: readonly SqlParameter[] = []) {
       const lane = lanes.reduce((least, other) => (other.waiting < least.waiting ? other : least));
       lane.waiting++;
-      return lane.inTurn(() => runOrEnlarge(text, parameters)).finally(() => lane.waiting--) as Promise<Row[]>;
+      return lane.inTurn(() => run(text, parameters)).finally(() => lane.waiting--) as Promise<Row[]>;
     },
     async close() {
       await Promise.all(lanes.map(({ inTurn }) => inTurn(async () => {})));

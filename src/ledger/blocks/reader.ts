@@ -1,5 +1,4 @@
 // The two tables as DuckDB reads them: the blocks that a query's scope does not rule out, and the head block's files.
-import { append } from '../../actions/multimap.js';
 import { actionColumns, type ColumnType, LABEL_PREFIX, runColumns } from '../columns.js';
 import type { Reader, Scope } from '../store.js';
 import type { Block, Blocks, TableName } from './blocks.js';
@@ -21,13 +20,6 @@ export interface Snapshot {
   readonly blocks: readonly Block[];
   readonly headPaths: Tables<string[]>;
   readonly lastSeq: number;
-}
-
-/** Files that have the same columns. */
-interface Source {
-  readonly paths: readonly string[];
-  readonly labels: readonly string[];
-  readonly superseded: readonly number[];
 }
 
 function inScope(blocks: readonly Block[], { since, until, afterSeq, names = [] }: Scope): Block[] {
@@ -52,30 +44,22 @@ export function createReader({ duckDb, blocks: store, rollUps, labels }: ReaderP
   const { blocks, headPaths, lastSeq } = snapshot;
   const schemas = { runs: runColumns(labels), actions: actionColumns(labels) };
 
-  function select(table: TableName, source: Source | undefined): string {
-    const has = (name: string): boolean =>
-      !name.startsWith(LABEL_PREFIX) || !!source?.labels.includes(name.slice(LABEL_PREFIX.length));
-    const columns = schemas[table]
-      .map(({ name, type }) => (source && has(name) ? name : `NULL::${SQL_TYPES[type]} AS ${name}`))
-      .join();
-    if (!source) return `SELECT ${columns} WHERE FALSE`;
-    const live = source.superseded.length > 0 ? ` WHERE revision NOT IN (${source.superseded.join()})` : '';
-    return `SELECT ${columns} FROM ${readFiles(source.paths)}${live}`;
-  }
-
+  /** One scan, never a union: DuckDB cannot spill a grouping once one of several inputs has ended. */
   function from(table: TableName, scope: Scope, among = blocks): string {
     const wanted = inScope(among, scope).filter(({ tables }) => tables.includes(table));
     // DuckDB passes over files that cannot improve the top rows so far, so those that likely have them come first.
     if (scope.afterSeq === undefined) wanted.reverse();
-    const alike = new Map<string, Block[]>();
-    for (const block of wanted) append(alike, `${block.superseded.length > 0} ${block.labels}`, block);
-    const sources: Source[] = [...alike.values()].map((some) => ({
-      paths: some.map((block) => store.tablePath(block, table)),
-      labels: (some[0] as Block).labels,
-      superseded: [...new Set(some.flatMap(({ superseded }) => superseded))],
-    }));
-    if (headPaths[table].length > 0) sources.unshift({ paths: headPaths[table], labels, superseded: [] });
-    return `(${sources.map((source) => select(table, source)).join(' UNION ALL ') || select(table, undefined)})`;
+    const paths = [...headPaths[table], ...wanted.map((block) => store.tablePath(block, table))];
+    const labelLists = [...(headPaths[table].length > 0 ? [labels] : []), ...wanted.map((block) => block.labels)];
+    const stored = new Set(labelLists.flat());
+    const has = (name: string): boolean =>
+      name.startsWith(LABEL_PREFIX) ? stored.has(name.slice(LABEL_PREFIX.length)) : paths.length > 0;
+    const columns = schemas[table].map(({ name, type }) => (has(name) ? name : `NULL::${SQL_TYPES[type]} AS ${name}`));
+    if (paths.length === 0) return `(SELECT ${columns} WHERE FALSE)`;
+    const areMixed = labelLists.some((list) => list.length < stored.size);
+    const superseded = [...new Set(wanted.flatMap((block) => block.superseded))];
+    const live = superseded.length > 0 ? ` WHERE revision NOT IN (${superseded})` : '';
+    return `(SELECT ${columns} FROM ${readFiles(paths, areMixed)}${live})`;
   }
 
   const lastTimes = blocks.map(({ lastTime }) => lastTime).sort((left, right) => right - left);

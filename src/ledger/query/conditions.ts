@@ -177,7 +177,8 @@ export class Conditions {
     );
   }
 
-  private get ofAction(): Clause {
+  /** What an action tells by itself. */
+  get ofAction(): Clause {
     const { agent, session } = this.filter;
     const inSession =
       session === undefined

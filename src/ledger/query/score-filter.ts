@@ -14,8 +14,14 @@ export const literal = (text: string): string =>
 const LIST = `string_to_array(scores, ${literal(SCORE_SEPARATOR)})`;
 /** A row for each score of a run, to be given the alias `entry`. */
 export const ENTRIES = `unnest(${LIST})`;
-/** Beside `ENTRIES`, the place of each. */
-export const PLACES = `generate_subscripts(${LIST}, 1)`;
+
+/** The run's last entry that begins with this name, if there is one. */
+export function lastEntry(name: string): string {
+  const [start, between] = [literal(name + SEPARATOR), literal(SCORE_SEPARATOR)];
+  const pieces = `string_to_array(${between} || scores, ${between} || ${start})`;
+  const last = `(${pieces})[NULLIF(array_length(${pieces}, 1), 1)]`;
+  return `${start} || split_part(${last}, ${between}, 1)`;
+}
 
 const field = (place: number): string => `NULLIF(split_part(entry, ${literal(SEPARATOR)}, ${place}), '')`;
 

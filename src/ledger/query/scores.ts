@@ -2,7 +2,7 @@
 import type { Scores, ScoreTotals } from '../../actions/action.js';
 import type { Reader, Scope } from '../store.js';
 import { type Clause, type Conditions, sql } from './conditions.js';
-import { ENTRIES, ENTRY, literal, PLACES } from './score-filter.js';
+import { ENTRIES, ENTRY, lastEntry, literal } from './score-filter.js';
 import { groupBy, sum } from './summary.js';
 
 /** The scores of one name and label. */
@@ -65,10 +65,9 @@ export const scoresOf = (groups: readonly ScoreGroup[]): Scores =>
 /** The reader with a further column in both tables: the label, or else the number, of the run's last score of this name. */
 export function withScoreColumn(reader: Reader, column: string, name: string): Reader {
   async function values({ since, until }: Scope = {}): Promise<string> {
-    return `LEFT JOIN (SELECT run_key, (ARRAY_AGG(COALESCE(${ENTRY.label}, ${ENTRY.scoreText}) ORDER BY place DESC))[1] AS ${column}
-      FROM (SELECT run_key, ${ENTRIES} AS entry, ${PLACES} AS place
-        FROM ${await reader.runs({ since, until })} r WHERE scores IS NOT NULL) entries
-      WHERE ${ENTRY.name} = ${literal(name)} GROUP BY run_key) latest USING (run_key)`;
+    return `LEFT JOIN (SELECT run_key, COALESCE(${ENTRY.label}, ${ENTRY.scoreText}) AS ${column}
+      FROM (SELECT run_key, ${lastEntry(name)} AS entry FROM ${await reader.runs({ since, until })} r WHERE scores IS NOT NULL) entries
+      WHERE ${ENTRY.name} = ${literal(name)}) latest USING (run_key)`;
   }
   return {
     ...reader,

@@ -6,6 +6,8 @@ export const HOUR_MS = 3_600_000;
 /** Durations that differ by less than 6% share one. */
 export const BUCKET = `CEIL(LN(GREATEST(duration_ms, 1)) / ${Math.log(1.06)})`;
 export const MICROSECONDS = 'FLOOR(duration_ms * 1000 + 0.5)';
+/** For ordering, as `roundUsd` rounds: sums differ in their last bits with the order of adding. */
+export const roundedUsd = (column: string): string => `FLOOR(CAST(${column} AS FLOAT8) * 1e10 + 0.5)`;
 export const USAGE = [
   'input_tokens',
   'output_tokens',
