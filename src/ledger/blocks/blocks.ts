@@ -56,6 +56,7 @@ export interface NewBlock extends Block {
 
 export type Superseded = readonly [block: number, revision: number];
 
+const COLUMNS_AT_ONCE = 8;
 const REWRITE_OPTIONS = 'FORMAT parquet, COMPRESSION zstd, COMPRESSION_LEVEL 1, ROW_GROUP_SIZE 32768';
 
 const metaOf = ({
@@ -155,11 +156,12 @@ export class Blocks {
     };
     const saving = [
       save(this.framesPath(named.number), encodeFrames(cut.frames)),
-      ...tables.map((table) => save(this.tablePath(named, table), encodeParquet(cut.rows[table]), table)),
+      ...tables.map((table) =>
+        save(this.tablePath(named, table), encodeParquet(cut.rows[table], COLUMNS_AT_ONCE), table),
+      ),
     ];
     // After a failure, no file may appear behind `discardNext`.
     await Promise.allSettled(saving);
-    for (const frame of cut.frames) free(frame);
     const sizes = await Promise.all(saving);
     await Promise.all([...tables, 'observations' as const].map((folder) => syncDirectory(this.files.pathOf(folder))));
     const { receivedAt, indexEntries } = cut;
@@ -281,7 +283,7 @@ export class Blocks {
       const frames = (await this.readFrames(number)).map((frame) => {
         const kept: Buffer[] = [];
         forEachChunk(frame, (key, start, end) => keys.has(key) || kept.push(frame.subarray(start, end)));
-        return Buffer.concat(kept);
+        return () => Buffer.concat(kept);
       });
       await replaceFile(this.framesPath(number), await encodeFrames(frames));
     }

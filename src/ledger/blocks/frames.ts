@@ -3,10 +3,12 @@
 // frame starts with the CRC-32 of its rest.
 import { closeSync, fstatSync, openSync, readSync } from 'node:fs';
 import { crc32 } from 'node:zlib';
-import { compress, decompress } from './compression.js';
+import { free } from '../../otlp/free.js';
+import { compress, decompress, mapLimited } from './compression.js';
 import { FRAMES_PER_BLOCK } from './trace-index.js';
 
 const WORD_BYTES = 4;
+const FRAMES_AT_ONCE = 32;
 
 function word(value: number): Buffer {
   const bytes = Buffer.allocUnsafe(WORD_BYTES);
@@ -14,8 +16,12 @@ function word(value: number): Buffer {
   return bytes;
 }
 
-export async function encodeFrames(frames: readonly Buffer[]): Promise<Buffer> {
-  const compressed = await Promise.all(frames.map(compress));
+/** Each function gives a frame in memory of its own. */
+export async function encodeFrames(frames: readonly (() => Buffer)[]): Promise<Buffer> {
+  const compressed = await mapLimited(frames, FRAMES_AT_ONCE, (make) => {
+    const frame = make();
+    return compress(frame).finally(() => free(frame));
+  });
   const offsets = [(frames.length + 2) * WORD_BYTES];
   for (const { length } of compressed) offsets.push((offsets.at(-1) as number) + WORD_BYTES + length);
   return Buffer.concat([

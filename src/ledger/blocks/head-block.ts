@@ -26,7 +26,7 @@ export type Tables<Item> = Readonly<Record<'runs' | 'actions', Item>>;
 
 /** What goes into a block, and what stays. It holds until the head block is next changed. */
 export interface Cut {
-  readonly frames: readonly Buffer[];
+  readonly frames: readonly (() => Buffer)[];
   readonly indexEntries: Float64Array;
   readonly rows: Tables<Selection>;
   readonly receivedAt: number;
@@ -103,15 +103,12 @@ export class HeadBlock {
 
   /** The chunks of these traces, in memory of their own. */
   chunksOf(keys: Iterable<string>): Buffer {
-    const traces = [...keys].flatMap((key) => this.traces.get(key) ?? []);
-    const out = new Writer(traces.reduce((size, trace) => size + trace.size, 0));
-    this.copyChunks(traces, out);
-    return out.finish();
+    return this.copyChunks([...keys].flatMap((key) => this.traces.get(key) ?? []));
   }
 
   /** All chunks, in memory of their own. */
   frames(): readonly Buffer[] {
-    return this.toFrames([...this.traces]).frames;
+    return this.toFrames([...this.traces]).frames.map((make) => make());
   }
 
   openRunRows(): Selection {
@@ -181,32 +178,31 @@ export class HeadBlock {
     return trace;
   }
 
-  private copyChunks(traces: readonly HeadTrace[], out: Writer): void {
+  private copyChunks(traces: readonly HeadTrace[]): Buffer {
+    const out = new Writer(traces.reduce((size, trace) => size + trace.size, 0));
     const { view } = sourceOf(this.chunks.bytes);
     for (const { bounds } of traces) {
       for (let at = 0; at < bounds.length; at += 2)
         out.copyViewed(view, bounds[at] as number, bounds[at + 1] as number);
     }
+    return out.finish();
   }
 
   private toFrames(traces: readonly (readonly [string, HeadTrace])[]): Pick<Cut, 'frames' | 'indexEntries'> {
     const total = traces.reduce((size, [, trace]) => size + trace.size, 0);
     const frameBytes = Math.max(FRAME_BYTES, total / (FRAMES_PER_BLOCK - 1));
-    const out = new Writer(total);
-    this.copyChunks(
-      traces.map(([, trace]) => trace),
-      out,
-    );
-    const frames: Buffer[] = [];
+    const frames: HeadTrace[][] = [];
     const indexEntries = new Float64Array(traces.length);
-    let [start, end] = [0, 0];
-    for (const [index, [key, { size }]] of traces.entries()) {
-      indexEntries[index] = indexEntry(key, frames.length);
-      end += size;
-      if (end - start < frameBytes && end < total) continue;
-      frames.push(out.bytes.subarray(start, end));
-      start = end;
+    let room = 0;
+    for (const [index, [key, trace]] of traces.entries()) {
+      if (room <= 0) {
+        frames.push([]);
+        room = frameBytes;
+      }
+      frames.at(-1)?.push(trace);
+      indexEntries[index] = indexEntry(key, frames.length - 1);
+      room -= trace.size;
     }
-    return { frames, indexEntries };
+    return { frames: frames.map((frame) => () => this.copyChunks(frame)), indexEntries };
   }
 }

@@ -2,7 +2,7 @@
 // key the structs are the field ids of parquet.thrift. The libraries that were tried take several times as long as a
 // whole span may cost, since they build the dictionaries again that a table already has.
 import { free } from '../../otlp/free.js';
-import { compress } from './compression.js';
+import { compress, mapLimited } from './compression.js';
 import { type Pages, toPages } from './pages.js';
 import type { Selection } from './table.js';
 import { encodeStruct, type Struct } from './thrift.js';
@@ -84,9 +84,9 @@ const describeColumn = (column: Vector): Struct => ({
   6: column.type === 'name' || column.type === 'text' ? UTF8 : undefined,
 });
 
-/** The table is read before this returns, and may change while the pages are compressed. */
-export async function encodeParquet({ columns, rows }: Selection): Promise<Buffer> {
-  const chunks = await Promise.all(columns.map((column) => toChunk(column, rows)));
+/** With all columns at once, the table is read before this returns, and may change while the pages are compressed. */
+export async function encodeParquet({ columns, rows }: Selection, columnsAtOnce = columns.length): Promise<Buffer> {
+  const chunks = await mapLimited(columns, columnsAtOnce, (column) => toChunk(column, rows));
   const parts: Buffer[] = [MAGIC];
   let size = MAGIC.length;
   const described = chunks.map((chunk) => {
