@@ -164,6 +164,9 @@ export const ATTR = {
   audioOutputTokens: 'agentcol.usage.audio.output_tokens',
   imageInputTokens: 'agentcol.usage.image.input_tokens',
   imageOutputTokens: 'agentcol.usage.image.output_tokens',
+  /** Calls of the provider's own tools: web searches, and the others that it charges for. */
+  webSearches: 'agentcol.usage.web_searches',
+  otherProviderTools: 'agentcol.usage.other_provider_tool_calls',
   /**
    * Usage that runs on from one run to the next, as an array: the calls before this run, the calls so far, and the input,
    * output, cache read, cache write and reasoning tokens so far. The second key is the same for all runs that it covers.
@@ -186,6 +189,8 @@ export const ATTR = {
   argumentTypes: 'agentcol.tool.arguments.types',
   /** A keyed hash, equal for equal arguments within a run. Absent when the arguments are unknown. */
   argumentFingerprint: 'agentcol.tool.arguments.fingerprint',
+  /** On a step that ran several tools without a span for each: an array of `outcome:name`. */
+  toolCalls: 'agentcol.tool.calls',
   skipSummarization: 'agentcol.tool.skip_summarization',
   /** True on a tool call that is a handoff too. A `handoff` record with the same `toolCallId` is that same handoff. */
   handsOff: 'agentcol.tool.hands_off',

@@ -81,7 +81,8 @@ function addUsage(action: Draft, facts: Facts, node: Node, priceOf: PriceOf): vo
   const { usd, source } = priceOf(action, facts, node);
   action.cost_usd = usd;
   action.cost_source = source;
-  if (usd === undefined) action.unpriced = true;
+  // The tokens of a call that used a tool without a rate still count, for budgets too.
+  if (usd === undefined || (facts.rare?.otherProviderTools && source !== 'stated')) action.unpriced = true;
 }
 
 function addRareFacts(action: Draft, rare: RareFacts): void {

@@ -74,6 +74,9 @@ export interface BillingFacts {
   audioOutput?: number;
   imageInput?: number;
   imageOutput?: number;
+  /** These two count calls of the provider's own tools. */
+  webSearches?: number;
+  otherProviderTools?: number;
   /** The usage on an agent's or a workflow's span, as a model call below that span. */
   isAggregate?: true;
 }

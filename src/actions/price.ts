@@ -62,6 +62,7 @@ function ownRates(prices: PriceSettings, { provider, models, tier = 'default' }:
       output_audio_mtok: own.output_audio,
       input_image_mtok: own.input_image,
       output_image_mtok: own.output_image,
+      web_searches_kcount: own.web_search,
     }
   );
 }
@@ -109,6 +110,8 @@ function charge(rates: ModelPrice, call: Call, billing: BillingFacts): number | 
   if (rates.input_mtok === undefined && rates.output_mtok === undefined && rates.requests_kcount === undefined) {
     return Object.keys(rates).length === 0 ? 0 : undefined;
   }
+  const { webSearches = 0 } = billing;
+  if (webSearches > 0 && rates.web_searches_kcount === undefined) return undefined;
   // The sum of an agent's calls does not tell how long any one context was.
   const context = billing.isAggregate ? 0 : input;
   const inputRate = rateFor(rates.input_mtok, context) ?? 0;
@@ -120,6 +123,7 @@ function charge(rates: ModelPrice, call: Call, billing: BillingFacts): number | 
     Math.max(0, output - reasoning) * outputRate +
     reasoning * (rateFor(rates.output_reasoning_mtok, context) ?? outputRate) +
     1000 * (rateFor(rates.requests_kcount, context) ?? 0) +
+    1000 * webSearches * (rateFor(rates.web_searches_kcount, context) ?? 0) +
     (billing === USUAL ? 0 : surcharge(rates, call, billing, context));
   return Math.round(microUsd * 1e6) / 1e12;
 }

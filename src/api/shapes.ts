@@ -72,7 +72,7 @@ const actionFields: Fields<record.Action> = {
   cost_source: z.enum(COST_SOURCES).optional().describe('Your own prices, the sender, or the price table.'),
   no_usage: flag.describe('The call succeeded and reported neither tokens nor a cost.'),
   aggregate_usage: flag.describe("The usage is that of all its agent's calls."),
-  unpriced: flag.describe('Tokens were used and no price is known.'),
+  unpriced: flag.describe("No price is known for its tokens, or for one of the provider's own tools."),
   time_to_first_chunk_ms: maybeNumber,
   tool: maybeText,
   tool_call_id: maybeText,

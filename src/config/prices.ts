@@ -20,6 +20,7 @@ export const pricesSchema = z
       output_audio: rate.optional().describe('USD for a million output tokens of audio. Else as `output`.'),
       input_image: rate.optional().describe('USD for a million input tokens of images. Else as `input`.'),
       output_image: rate.optional().describe('USD for a million output tokens of images. Else as `output`.'),
+      web_search: rate.optional().describe('USD for a thousand web searches. Else a call with one is unpriced.'),
     }),
   )
   .default([])

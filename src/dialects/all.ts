@@ -23,6 +23,7 @@ import { mlflow } from './mlflow.js';
 import { openInference } from './openinference.js';
 import { openLlmetry } from './openllmetry.js';
 import { pydantic } from './pydantic.js';
+import { semanticKernel } from './semantic-kernel.js';
 import { spring } from './spring.js';
 import { standard } from './standard.js';
 import { strands } from './strands.js';
@@ -41,6 +42,7 @@ export const DIALECTS: readonly Dialect[] = [
   haystack,
   livekit,
   spring,
+  semanticKernel,
   langsmith,
   litellm,
   mlflow,

@@ -10,6 +10,8 @@ export interface RecordView {
   readonly scope: string;
   /** The span's name or the log record's event name. */
   readonly name: string;
+  /** A log record's body, unless it is a structure. */
+  readonly body: string | undefined;
   /** Whether the sender used this very key. The other readers also find a canonical attribute under an alias. */
   sent(key: Key): boolean;
   has(key: Key): boolean;

@@ -17,14 +17,24 @@ function readModelCall(record: RecordView, output: Key): RecordKind {
   return 'model_call';
 }
 
-/** Haystack 2 runs all tools of a step in one span, which is a tool call only if there was one. */
+/** Haystack 2 runs all tools of a step in one span. That is the tool call if there was one, and else lists them. */
 function readToolInvoker(record: RecordView): RecordKind {
   const messages = pick(record.json(OWN.output), 'tool_messages');
-  if (!Array.isArray(messages) || messages.length !== 1) return 'step';
-  const result = pick(messages, 0, 'content', 0, 'tool_call_result');
-  record.add(KEY.tool, wordOf(pick(result, 'origin', 'tool_name')));
-  record.add(KEY.toolCallId, wordOf(pick(result, 'origin', 'id')));
-  if (pick(result, 'error') === true) record.add(KEY.outcome, 'error');
+  const calls = (Array.isArray(messages) ? messages : []).map((message) => {
+    const result = pick(message, 'content', 0, 'tool_call_result');
+    const [tool, id] = ['tool_name', 'id'].map((key) => wordOf(pick(result, 'origin', key)));
+    return { tool, id, outcome: pick(result, 'error') === true ? 'error' : 'ok' };
+  });
+  const [call] = calls;
+  if (calls.length > 1)
+    record.add(
+      KEY.toolCalls,
+      calls.map(({ outcome, tool = '' }) => `${outcome}:${tool}`),
+    );
+  if (!call || calls.length > 1) return 'step';
+  record.add(KEY.tool, call.tool);
+  record.add(KEY.toolCallId, call.id);
+  if (call.outcome === 'error') record.add(KEY.outcome, 'error');
   return 'tool_call';
 }
 

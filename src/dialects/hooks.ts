@@ -8,7 +8,7 @@ export const hooks: Dialect = {
   markers: ['agentcol.*'],
   spreads: [ATTR.captureMode, ATTR.invocationId, ATTR.credentialsMasked, 'agentcol.content.*'],
   operations: ACTION_KINDS,
-  ids: [ATTR.invocationId, ATTR.artifactVersions],
+  ids: [ATTR.invocationId, ATTR.artifactVersions, ATTR.toolCalls],
   names: [ATTR.policy, ATTR.artifactNames],
   declaredSafe: [`${TRACKED_STATE_PREFIX}*`],
   words: [

@@ -74,6 +74,36 @@ test('a tier without a rate is unpriced, not priced as the standard one', async 
   expect(actions.map((action) => action.unpriced ?? action.cost_usd)).toEqual([true, true, true, 0.0045, 0.001]);
 });
 
+test("a provider's own tools are priced, or else flagged", async () => {
+  const usage = { input_tokens: 1000, output_tokens: 100 };
+  const answered = (model, response) =>
+    call(model, { 'openinference.span.kind': 'LLM', 'output.value': JSON.stringify({ usage, ...response }) });
+  const searches = (count) => ({ usage: { ...usage, server_tool_use: { web_search_requests: count } } });
+  const search = (type) => ({ type: 'web_search_call', action: { type } });
+  const calls = [
+    answered('claude-sonnet-4-5', searches(0)),
+    answered('claude-sonnet-4-5', searches(2)),
+    answered('gpt-5', { output: [search('search'), search('open_page')] }),
+    answered('gpt-5', { output: [{ type: 'code_interpreter_call' }] }),
+    answered('gemini-2.5-flash', { candidates: [{ groundingMetadata: { webSearchQueries: ['a'] } }] }),
+    answered('with-rate', searches(2)),
+    answered('without-rate', searches(2)),
+  ];
+  const prices = [
+    { model: 'with-rate', input: 0, output: 0, web_search: 5 },
+    { model: 'without-rate', input: 1, output: 1 },
+  ];
+  expect((await actionsOf(calls, { prices })).map(({ cost_usd, unpriced }) => [cost_usd, unpriced])).toEqual([
+    [0.0045, undefined],
+    [0.0245, undefined],
+    [0.01225, undefined],
+    [0.00225, true],
+    [0.00055, true],
+    [0.01, undefined],
+    [undefined, true],
+  ]);
+});
+
 test('the host in the requested name decides, whatever name answers', async () => {
   const via = (requested, answered) => call(requested, { [ATTR.provider]: 'openai', [ATTR.responseModel]: answered });
   const actions = await actionsOf([

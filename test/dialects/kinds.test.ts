@@ -1,5 +1,6 @@
 // What a span or log record stands for, in forms that no recording shows.
 import { describe, expect, it } from 'vitest';
+import { UNKNOWN } from '../../src/actions/action.js';
 import { ErasedTraces } from '../../src/queue/erased.js';
 import { makeBoundary } from '../support/boundary.js';
 import { NOON, newTrace, scratchDirectory, startLedger } from '../support/ledger.js';
@@ -211,6 +212,20 @@ it('reads Haystack’s components, and names an agent after its own', () => {
     [OUTCOME]: 'error',
   });
   expect(component('Agent', { 'haystack.component.name': 'helper' })[AGENT]).toBe('helper');
+});
+
+it('counts each tool of a Haystack ToolInvoker once', async () => {
+  const { ledger, send } = await startLedger({ temporary: true });
+  const trace = newTrace();
+  const root = { ...trace.http(), name: 'haystack.pipeline.run', attributes: {} };
+  const tool_messages = ['refund', 'treat my rash', ...Array(100).fill('search')].map((tool_name) => ({
+    content: [{ tool_call_result: { origin: { tool_name }, error: tool_name === 'refund' } }],
+  }));
+  const attributes = { 'haystack.component.type': 'ToolInvoker', 'haystack.component.output': json({ tool_messages }) };
+  const invoker = { ...trace.http({ parent: root }), name: 'haystack.component.run', attributes };
+  for (const spans of [[invoker], [invoker, root]]) await send(spans);
+  const { runs, tool_calls, tool_errors } = await ledger.summary();
+  expect([runs, { ...tool_calls }, tool_errors]).toEqual([1, { refund: 1, search: 100, [UNKNOWN]: 1 }, 1]);
 });
 
 it('makes one run of each answer of a LiveKit agent, without what was said', async () => {

@@ -370,7 +370,7 @@ describe('a tool call without content', () => {
   });
 
   it('has a fingerprint that is equal for equal arguments only', () => {
-    expect(fingerprint('{"a":1,"b":{"c":2,"d":3}}')).toMatch(/^[0-9a-f]{16}$/);
+    expect(fingerprint('{"a":1,"b":{"c":2,"d":3}}')).toMatch(/^[\da-f]{8}f[\da-f]{7}$/);
     expect(fingerprint('{"a":1,"b":{"c":2,"d":3}}')).toBe(fingerprint({ b: { d: 3, c: 2 }, a: 1 }));
     expect(fingerprint('{"a":1}')).not.toBe(fingerprint('{"a":"1"}'));
   });

@@ -24,6 +24,12 @@ const FINISH_REASONS: ReadonlySet<string> = new Set(
 );
 const SERVICE_TIER = /^(?:default|standard|auto|priority|flex|batch|scale|on_demand)$/;
 
+const OTHER_PAID_TOOLS = new Set<Value | undefined>([
+  'file_search_call',
+  'code_interpreter_call',
+  'image_generation_call',
+]);
+
 const PARTS = [
   ['cacheRead', KEY.cacheReadTokens],
   ['cacheWrite', KEY.cacheWriteTokens],
@@ -36,6 +42,7 @@ const RARE_PARTS = [
   ['audioOutput', KEY.audioOutputTokens],
   ['imageInput', KEY.imageInputTokens],
   ['imageOutput', KEY.imageOutputTokens],
+  ['webSearches', KEY.webSearches],
   ['cost', KEY.statedCost],
 ] as const;
 
@@ -81,10 +88,26 @@ export function addFinishReason(record: RecordView, sent: string | undefined): v
   if (reason && FINISH_REASONS.has(reason.replace(/[_-]/g, '').toLowerCase())) record.add(KEY.finishReasons, [reason]);
 }
 
+/** OpenAI lists its own tools' calls in the output, and Gemini tells of a search beside its answer. */
+function addProviderTools(record: RecordView, output: Value | undefined, choice: Value | undefined): void {
+  const items = Array.isArray(output) ? output : [];
+  // Opening a page that a search found is free.
+  const searches = items.filter(
+    (item) => pick(item, 'type') === 'web_search_call' && (pick(item, 'action', 'type') ?? 'search') === 'search',
+  );
+  const others = items.filter((item) => OTHER_PAID_TOOLS.has(pick(item, 'type')));
+  const query =
+    pick(choice, 'groundingMetadata', 'webSearchQueries', 0) ??
+    pick(choice, 'grounding_metadata', 'web_search_queries', 0);
+  record.add(KEY.webSearches, searches.length || undefined);
+  record.add(KEY.otherProviderTools, others.length + Number(query !== undefined) || undefined);
+}
+
 function addFacts(record: RecordView, response: Value, usage: Value | undefined): void {
   const choice = pick(response, 'choices', 0) ?? pick(response, 'candidates', 0);
   const incomplete = wordOf(pick(response, 'incomplete_details', 'reason'));
   const tier = wordOf(pick(response, 'service_tier') ?? pick(usage, 'service_tier'));
+  addProviderTools(record, pick(response, 'output'), choice ?? response);
   record.add(KEY.responseId, firstWord(response, ID_KEYS));
   record.add(KEY.responseModel, firstWord(response, MODEL_KEYS));
   if (!record.has(KEY.finishReasons))
@@ -126,12 +149,14 @@ export function addResponse(record: RecordView, response: Value | undefined): vo
 
 const CACHE_WORDS = [Buffer.from('cache')];
 const REASONING_WORDS = ['reasoning', 'thoughts'].map((word) => Buffer.from(word));
+const TOOL_WORDS = ['web_search', 'webSearch', ...OTHER_PAID_TOOLS].map((word) => Buffer.from(String(word)));
 
 /** Reads the response under `key`, unless the attributes have all the counts that it could add. */
 export function completeUsage(record: RecordView, key: Key): void {
   const mayAdd =
     !hasUsage(record) ||
     (!record.has(KEY.cacheReadTokens) && record.mentions(key, CACHE_WORDS)) ||
-    (!record.has(KEY.reasoningTokens) && record.mentions(key, REASONING_WORDS));
+    (!record.has(KEY.reasoningTokens) && record.mentions(key, REASONING_WORDS)) ||
+    record.mentions(key, TOOL_WORDS);
   if (mayAdd) addResponse(record, record.json(key));
 }

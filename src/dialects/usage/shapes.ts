@@ -21,6 +21,7 @@ const SPELLINGS = {
   audioOutput: 'out.audiotokens out.audio outputaudiotokens completionaudiotokens',
   imageInput: 'in.imagetokens in.image inputimagetokens',
   imageOutput: 'out.imagetokens out.image outputimagetokens',
+  webSearches: 'servertooluse.websearchrequests',
   cost: 'cost totalcost costusd',
 } as const;
 

@@ -37,6 +37,7 @@ export const USAGE_ALIASES: NonNullable<Dialect['aliases']> = {
   ...spelt(ATTR.audioOutputTokens, 'audio.output_tokens output_audio_tokens details.output_audio_tokens'),
   ...spelt(ATTR.imageInputTokens, 'image.input_tokens input_image_tokens'),
   ...spelt(ATTR.imageOutputTokens, 'image.output_tokens output_image_tokens'),
+  ...spelt(ATTR.webSearches, 'server_tool_use.web_search_requests web_search_requests details.web_search_requests'),
 };
 
 // In these lists the earlier key wins.

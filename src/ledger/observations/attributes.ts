@@ -2,7 +2,7 @@
 
 import type { Labels, Scalar } from '../../actions/action.js';
 import { toFinishReason, toServiceTier } from '../../actions/model-call.js';
-import { type Facts, isScalar, type RareFacts } from '../../actions/observation.js';
+import { type BillingFacts, type Facts, isScalar, type RareFacts } from '../../actions/observation.js';
 import { overlay } from '../../actions/tree.js';
 import { ATTR, CAPTURE_TRIGGERS, OUTCOMES, RECORD_KINDS, TRACKED_STATE_PREFIX } from '../../conventions.js';
 import { createByteMemo } from '../../otlp/byte-memo.js';
@@ -106,7 +106,7 @@ const own = attribute(false);
 const shown = (key: string): Attribute => shared(key, undefined, () => {});
 
 /** Many senders give these counts as zero on every call. */
-const part = (key: string, fact: 'cacheWrite1h' | `${'audio' | 'image'}${'Input' | 'Output'}`): Attribute =>
+const part = (key: string, fact: Exclude<keyof BillingFacts, 'serviceTier' | 'isAggregate'>): Attribute =>
   own(key, count, (facts, tokens) => {
     if (tokens) rare(facts)[fact] = tokens;
   });
@@ -202,6 +202,8 @@ export const ATTRIBUTES: readonly Attribute[] = [
   shared(ATTR.feedbackRun, key, (facts, run) => (rare(facts).feedbackRun = run)),
   own(ATTR.runningTotal, scalars, (facts, total) => (rare(facts).runningTotal = total)),
   own(ATTR.runningTotalOf, key, (facts, id) => (rare(facts).runningTotalOf = id)),
+  part(ATTR.webSearches, 'webSearches'),
+  part(ATTR.otherProviderTools, 'otherProviderTools'),
 ];
 
 export const numberOf = (key: string): number => ATTRIBUTES.findIndex((attribute) => attribute.key === key);

@@ -12,7 +12,7 @@ import { AGGREGATE, EXCEPTION_TYPE, LABEL, numberOf, OTHER_SESSION, OTHER_USER, 
 import { type Sender, sortByTrace, type TraceRecords } from './by-trace.js';
 import { CODE, FLAG, HEADER, PARENT_SHIFT } from './format.js';
 import { traceIdAt } from './ids.js';
-import { Notes } from './notes.js';
+import { Notes, writeText } from './notes.js';
 import { areEqual, ObservationWriter } from './writer.js';
 
 /** What the spans below inherit. */
@@ -32,12 +32,14 @@ const ON_AGGREGATE = new Set([...USAGE, ...[
   ATTR.provider, ATTR.correctedProvider, ATTR.requestModel, ATTR.responseModel, ATTR.serviceTier,
   ATTR.cacheReadTokens, ATTR.cacheWriteTokens, ATTR.cacheWrite1hTokens, ATTR.reasoningTokens,
   ATTR.audioInputTokens, ATTR.audioOutputTokens, ATTR.imageInputTokens, ATTR.imageOutputTokens,
+  ATTR.webSearches, ATTR.otherProviderTools,
 ].map(numberOf)]);
 const AGGREGATE_MARK = numberOf(AGGREGATE);
 /** In the second byte of a span's flags: whether the sender knows where the parent is, and whether that is remote. */
 const [KNOWS_PARENT, REMOTE_PARENT] = [1, 2];
 const [SERVER_SPAN, CONSUMER_SPAN] = [2, 5];
 const NOTHING = new Set<number>();
+const MAX_LISTED_CALLS = 10_000;
 const TIME_BYTES = 8;
 const ABSENT = -1;
 
@@ -167,7 +169,7 @@ export class Encoder {
       else if (tag === SPAN.kind) spanKind = field.number();
       else if (tag === SPAN.flags) flags = span.bytes[field.start + 1] as number;
     }
-    const { hasKind, handsOff, isInvocation } = notes;
+    const { hasKind, handsOff, isInvocation, toolCalls } = notes;
     const actions = hasEvents ? this.readEvents(span) : undefined;
     if (hasKind || actions?.length) this.isPlain = false;
     else notes.keepOnly(ON_PLAIN_SPAN);
@@ -176,6 +178,7 @@ export class Encoder {
     this.out.putWord(header + HEADER.id, this.sender.view, id);
     if (isInvocation && notes.hasAny(USAGE)) this.addAggregate(span, id, end);
     if (hasKind && handsOff) this.addHandoff(span, id, start);
+    if (hasKind && Array.isArray(toolCalls)) this.addToolCalls(span, id, start, toolCalls.map(String));
     if (actions) for (const [index, event] of actions.entries()) this.addEvent(event, id, index);
   }
 
@@ -213,6 +216,18 @@ export class Encoder {
     this.notes.addAll(span, SPAN.attributes, ON_HANDOFF);
     this.notes.hasContent = false;
     this.writeMoment(SOURCE.handoff, span, spanId, -1, start);
+  }
+
+  /** Each is a moment, since only the step that ran them all was timed. */
+  private addToolCalls(span: Fields, spanId: number, start: number, calls: readonly string[]): void {
+    this.notes.keepOnly(NOTHING);
+    for (const [index, call] of calls.slice(0, MAX_LISTED_CALLS).entries()) {
+      const [outcome = '', ...name] = call.split(':');
+      this.writeMoment(SOURCE.event, span, spanId, -3 - index, start);
+      writeText(this.out, numberOf(ATTR.kind), 'tool_call');
+      writeText(this.out, numberOf(ATTR.outcome), outcome);
+      writeText(this.out, numberOf(ATTR.tool), name.join(':'));
+    }
   }
 
   private readLog(log: Fields, field: Fields): void {

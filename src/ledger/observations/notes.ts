@@ -4,7 +4,7 @@ import { ATTR, TRACKED_STATE_PREFIX } from '../../conventions.js';
 import { ByteTable } from '../../otlp/byte-memo.js';
 import { ANY_VALUE, KEY_VALUE } from '../../otlp/fields.js';
 import { viewOf } from '../../otlp/source.js';
-import { readValue } from '../../otlp/values.js';
+import { readValue, type Value } from '../../otlp/values.js';
 import { Fields, Writer } from '../../otlp/wire.js';
 import { topFrameOf } from '../../stack-trace.js';
 import { AGGREGATE, ATTRIBUTES, LABEL, numberOf, STACK_TRACE } from './attributes.js';
@@ -12,7 +12,7 @@ import type { ObservationWriter } from './writer.js';
 
 const NOTE_NUMBERS = 3;
 const IGNORED = -1;
-const [CONTENT_KEPT, HANDS_OFF] = [ATTRIBUTES.length, ATTRIBUTES.length + 1];
+const [CONTENT_KEPT, HANDS_OFF, TOOL_CALLS] = [ATTRIBUTES.length, ATTRIBUTES.length + 1, ATTRIBUTES.length + 2];
 const KIND = numberOf(ATTR.kind);
 const TRACKED_STATE = numberOf(TRACKED_STATE_PREFIX);
 const STACK = numberOf(STACK_TRACE);
@@ -39,6 +39,7 @@ function numberOfKey(key: string): number {
   if (key.startsWith(TRACKED_STATE_PREFIX)) return TRACKED_STATE;
   if (key === ATTR.contentKept) return CONTENT_KEPT;
   if (key === ATTR.handsOff) return HANDS_OFF;
+  if (key === ATTR.toolCalls) return TOOL_CALLS;
   return key === LABEL || key === AGGREGATE ? IGNORED : numberOf(key);
 }
 
@@ -47,19 +48,23 @@ const isInvocation = (bytes: Buffer, start: number, end: number): boolean =>
   (end - start === 2 + 'run'.length && bytes[start + 2] === RUN_LETTER) ||
   (end - start === 2 + 'agent'.length && bytes[start + 2] === AGENT_LETTER);
 
+export function writeText(out: Pick<ObservationWriter, 'attribute'>, number: number, text: string): void {
+  const value = new Writer();
+  value.text(ANY_VALUE.string, text);
+  out.attribute(number, viewOf(value.bytes), 0, value.length);
+}
+
 /** The rest of a stack trace may be content, which must not outlive its retention. */
 function writeTopFrame(out: Pick<ObservationWriter, 'attribute'>, bytes: Buffer, start: number, end: number): void {
   const stack = readValue(bytes, start, end);
   const frame = typeof stack === 'string' ? topFrameOf(stack) : undefined;
-  if (frame === undefined) return;
-  const value = new Writer();
-  value.text(ANY_VALUE.string, frame);
-  out.attribute(STACK, viewOf(value.bytes), 0, value.length);
+  if (frame !== undefined) writeText(out, STACK, frame);
 }
 
 /** The numbers of the attributes that a mark names as content. Each of its items is a role, a colon and a key. */
 function markedIn(bytes: Buffer, start: number, end: number): number[] {
-  const numbers = [readValue(bytes, start, end)].flat().map((item) => numberOf(String(item).replace(/^\w+:/, '')));
+  const keys = [readValue(bytes, start, end)].flat().map((item) => String(item).replace(/^\w+:/, ''));
+  const numbers = keys.map((key) => (key === ATTR.toolCalls ? TOOL_CALLS : numberOf(key)));
   return numbers.filter((number) => number !== IGNORED && number !== STACK);
 }
 
@@ -67,6 +72,7 @@ export class Notes {
   hasKind = false;
   hasContent = false;
   handsOff = false;
+  toolCalls: Value | undefined;
   /** Whether its kind is `agent` or `run`. */
   isInvocation = false;
   /** Each attribute's number, and the start and end of its value. */
@@ -88,6 +94,7 @@ export class Notes {
     this.length = 0;
     if (this.labels.length > 0) this.labels.length = 0;
     this.hasKind = this.hasContent = this.handsOff = this.isInvocation = false;
+    this.toolCalls = undefined;
   }
 
   addAll(holder: Fields, tag: number, only?: ReadonlySet<number>): void {
@@ -112,6 +119,7 @@ export class Notes {
       this.isInvocation = isInvocation(pair.bytes, start, end);
     } else if (number === CONTENT_KEPT) this.noteContent(start, end);
     else if (number === HANDS_OFF) this.handsOff = readValue(pair.bytes, start, end) === true;
+    else if (number === TOOL_CALLS) this.toolCalls = readValue(pair.bytes, start, end);
     else if (number === TRACKED_STATE) ({ from: start, end } = attribute);
     if (number === IGNORED || number >= CONTENT_KEPT || (only && !only.has(number))) return;
     const { numbers, length } = this;
@@ -159,6 +167,7 @@ export class Notes {
     const marked = isKnown ? knownMarks.answer : markedIn(this.pair.bytes, start, end);
     if (!isKnown && end - start <= MAX_MARK_BYTES) knownMarks.add(view, start, end, 0, marked);
     this.hasContent = true;
+    if (marked.includes(TOOL_CALLS)) this.toolCalls = undefined;
     if (marked.length > 0) this.retain((number) => !marked.includes(number));
   }
 

@@ -10,7 +10,6 @@ import { type Part, PROVENANCE } from '../index/part.js';
 import type { TelemetryRecord } from './record.js';
 
 const MAX_LISTED_ARGUMENTS = 64;
-const FINGERPRINT_LENGTH = 16;
 
 function findArguments(record: TelemetryRecord, message: Message): Part | undefined {
   for (let part = message.first; part !== undefined; part = part.next) {
@@ -75,7 +74,9 @@ export function describeArguments(record: TelemetryRecord, secret: string): void
   }
   if (needsFingerprint) {
     // A digest that is cut short cannot be extended, so a key in front does what HMAC would at a third of the cost.
-    const fingerprint = hash('sha256', secret + canonicalText(args, 0)).slice(0, FINGERPRINT_LENGTH);
+    const digest = hash('sha256', secret + canonicalText(args, 0));
+    // Without the letter it could be all digits, which a second collector would mask as a card number.
+    const fingerprint = `${digest.slice(0, 8)}f${digest.slice(8, 15)}`;
     record.indexer.setValue(record.append(KEY.argumentFingerprint, PROVENANCE.own), fingerprint);
   }
 }

@@ -79,6 +79,10 @@ export class TelemetryRecord implements RecordView {
     return this.nameEntry.text;
   }
 
+  get body(): string | undefined {
+    return textOf(this.message.body);
+  }
+
   /** The first attribute with this key, or else the first with an alias of it. */
   find(key: Key): Part | undefined {
     return this.has(key) ? this.found[key.slot] : undefined;
