@@ -214,6 +214,8 @@ export const ATTR = {
   feedbackId: 'agentcol.feedback.id',
   /** The run that feedback names, where that has the form of a run's id. */
   feedbackRun: 'agentcol.feedback.run_id',
+  /** On feedback from a team's token: the only services whose runs it may join. */
+  feedbackServices: 'agentcol.feedback.services',
 
   /** Set by the processors on each span, event, link or log record that holds content: an array of `role:key`. */
   contentKept: 'agentcol.content.kept',
@@ -228,8 +230,6 @@ export const RESUME_REASON = 'resume';
 
 /** Followed by a state key: a value that the agent declared safe. A scalar or an array of scalars; metadata. */
 export const TRACKED_STATE_PREFIX = 'agentcol.state.tracked.';
-/** A tracked key on feedback from a team's token: the only services whose runs it may join. */
-export const FEEDBACK_SERVICES_KEY = 'feedback_services';
 
 /** Content, as the hooks send it: text or JSON text, on the span or in a `CONTENT_EVENT` as the mode allows. */
 export const CONTENT = {

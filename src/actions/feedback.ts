@@ -1,6 +1,5 @@
 // Feedback is a score that is given to a run from outside. It joins runs that are already assembled, so it can neither
 // make a run nor change any other figure of one.
-import { FEEDBACK_SERVICES_KEY } from '../conventions.js';
 import { compareText } from '../sort.js';
 import { type Action, UNKNOWN } from './action.js';
 import type { AssembledRun } from './assemble.js';
@@ -20,8 +19,8 @@ export const invocationOf = ({ invocation, rare }: Observation): string | undefi
 
 function runOf<Joined extends AssembledRun>(feedback: Observation, all: readonly Joined[]): Joined | undefined {
   if (isWithdrawal(feedback)) return undefined;
-  const services = feedback.rare?.state?.[FEEDBACK_SERVICES_KEY];
-  const runs = Array.isArray(services) ? all.filter(({ run }) => services.includes(run.service)) : all;
+  const services = feedback.rare?.feedbackServices;
+  const runs = services ? all.filter(({ run }) => services.includes(run.service)) : all;
   const [id, invocation] = [feedback.rare?.feedbackRun?.toLowerCase(), invocationOf(feedback)];
   return (
     runs.find(({ run }) => run.id === id) ??
@@ -49,7 +48,6 @@ const onRun = (own: Action, id: string, { run }: AssembledRun): Action => ({
   run_session_id: undefined,
   user_id: run.user_id,
   labels: run.labels,
-  state: undefined,
 });
 
 /** Adds the newest feedback with each id to its run, if that is among these. */

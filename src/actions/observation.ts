@@ -99,6 +99,7 @@ export interface RareFacts extends BillingFacts {
   runningTotalOf?: string;
   feedbackId?: string;
   feedbackRun?: string;
+  feedbackServices?: readonly string[];
   credentials?: readonly string[];
   errorFrame?: string;
   captureTrigger?: CaptureTrigger;

@@ -10,7 +10,7 @@ export const hooks: Dialect = {
   operations: ACTION_KINDS,
   ids: [ATTR.invocationId, ATTR.artifactVersions, ATTR.toolCalls],
   names: [ATTR.policy, ATTR.artifactNames],
-  declaredSafe: [`${TRACKED_STATE_PREFIX}*`],
+  declaredSafe: [ATTR.feedbackServices, `${TRACKED_STATE_PREFIX}*`],
   words: [
     ATTR.captureMode,
     ATTR.captureTrigger,

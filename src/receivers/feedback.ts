@@ -1,16 +1,7 @@
 // POST /feedback. Each score becomes a log record, which takes the same path as any other.
 import { hash, randomUUID } from 'node:crypto';
 import type { Services } from '../config/roles.js';
-import {
-  ATTR,
-  CAPTURE_MODES,
-  CONTENT,
-  EVALUATION_EVENT,
-  FEEDBACK_SERVICES_KEY,
-  MAX_SCORE,
-  parseCaptureMode,
-  TRACKED_STATE_PREFIX,
-} from '../conventions.js';
+import { ATTR, CAPTURE_MODES, CONTENT, EVALUATION_EVENT, MAX_SCORE, parseCaptureMode } from '../conventions.js';
 import { isJsonObject } from '../exact-json.js';
 import type { Ingest } from '../otlp/batch.js';
 import { type OwnLogRecord, toLogRequest } from '../otlp/log-request.js';
@@ -93,7 +84,7 @@ function readFeedback(value: unknown, services: Services): Feedback {
       // An id may hold an address or a name, and redaction could make two such ids one.
       [ATTR.feedbackId]: hash('sha256', uniqueId, 'hex').slice(0, ID_DIGITS),
       [ATTR.feedbackRun]: runId,
-      [TRACKED_STATE_PREFIX + FEEDBACK_SERVICES_KEY]: services && [...services],
+      [ATTR.feedbackServices]: services && [...services],
       [ATTR.invocationId]: invocation,
       [ATTR.evaluationName]: name,
       [ATTR.evaluationScore]: score,

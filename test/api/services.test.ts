@@ -165,7 +165,7 @@ test.each([false, true])("its score joins its services' runs, and no other's (st
   const team = { name: 'judge', token: judge['x-api-key'], roles: ['ingest'], services: ['judge', SHOP] };
   const { ui, http } = await startTestCollector({
     access: { tokens: [...tokens, team] },
-    processors: { capture: { strict } },
+    processors: { capture: { strict, drop: ['agentcol.state.*'] } },
   });
   const [own, other] = [runOf(SHOP, 'own', 10), runOf('hidden', 'hidden', 10)];
   const score = (name, { traceId }, as) =>

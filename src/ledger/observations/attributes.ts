@@ -204,6 +204,7 @@ export const ATTRIBUTES: readonly Attribute[] = [
   own(ATTR.runningTotalOf, key, (facts, id) => (rare(facts).runningTotalOf = id)),
   part(ATTR.webSearches, 'webSearches'),
   part(ATTR.otherProviderTools, 'otherProviderTools'),
+  shared(ATTR.feedbackServices, names, (facts, services) => (rare(facts).feedbackServices = services)),
 ];
 
 export const numberOf = (key: string): number => ATTRIBUTES.findIndex((attribute) => attribute.key === key);
