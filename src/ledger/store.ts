@@ -56,6 +56,8 @@ export interface Reader {
    * `select` must always be the same.
    */
   rollUp?(scope: Scope, select: (actions: string) => string): { readonly rolledUp?: string; readonly rest: string };
+  /** A condition that about this share of the runs meet, by a hash of `run_key`. A larger share takes those too. */
+  inSample(share: number): string;
   /** Times from which on there are few runs, and then more, for a list that looks at the newest first. */
   readonly recentTimes: readonly number[];
   /** The last `seq` up to which no further action will appear. */

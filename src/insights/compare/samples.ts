@@ -11,8 +11,6 @@ import { type Sums, sessionsIn } from './statistics.js';
 
 /** Of a larger side, the tools are measured in about so many runs, since taking their lists apart is slow. */
 const MAX_TOOL_RUNS = 20_000;
-/** A prime, so that no rhythm in the runs' keys decides which are taken. */
-const SAMPLE_PERIOD = 10_007;
 /** Where the sides' shares of runs without a figure are further apart, the rest are not alike enough for a verdict. */
 const MAX_LACK_GAP = 0.05;
 const KEYS = 'in_a, in_b, session_group';
@@ -119,20 +117,19 @@ const TOOL_ENTRIES = `unnest(string_to_array(COALESCE(tools, ${literal(SEPARATOR
 type ToolGroup = Group & { readonly name: string; readonly calls: number | null; readonly errors: number | null };
 
 export async function sampleTools(reader: Reader, runs: Clause, counts: BySide<number>): Promise<Sample[]> {
-  const taken = bySide((side) => Math.ceil(SAMPLE_PERIOD * Math.min(1, MAX_TOOL_RUNS / counts[side])));
-  const isTaken = bySide((side) => `CASE WHEN run_key % ${SAMPLE_PERIOD} < ${taken[side]} THEN in_${side} ELSE 0 END`);
+  const shares = bySide((side) => MAX_TOOL_RUNS / counts[side]);
+  const inSample = (share: number): string => (share < 1 ? reader.inSample(share) : 'TRUE');
+  const isTaken = bySide((side) => `CASE WHEN ${inSample(shares[side])} THEN in_${side} ELSE 0 END`);
   const rows = await ask<ToolGroup>(
     reader,
     sql`WITH sums AS MATERIALIZED (
       SELECT ${KEYS}, name, SUM(CAST(calls AS BIGINT)) AS calls, SUM(CAST(errors AS BIGINT)) AS errors
       FROM (SELECT ${isTaken.a} AS in_a, ${isTaken.b} AS in_b, session_group, ${TOOL_ENTRIES} FROM ${runs}
-        WHERE run_key % ${String(SAMPLE_PERIOD)} < ${String(Math.max(taken.a, taken.b))}
-          AND is_compared = 1 AND ${isTaken.a} + ${isTaken.b} > 0) entries GROUP BY ${KEYS}, name)
+        WHERE ${inSample(Math.max(shares.a, shares.b))} AND is_compared = 1 AND ${isTaken.a} + ${isTaken.b} > 0) entries GROUP BY ${KEYS}, name)
     SELECT * FROM sums WHERE name IN (
       SELECT name FROM sums GROUP BY name ORDER BY name = '' DESC, SUM(calls) DESC, name LIMIT ${String(MAX_MEASURED_NAMES + 1)})`,
   );
-  const note =
-    Math.min(taken.a, taken.b) < SAMPLE_PERIOD ? `From a sample of about ${MAX_TOOL_RUNS} runs of a side.` : undefined;
+  const note = Math.min(shares.a, shares.b) < 1 ? `From a sample of about ${MAX_TOOL_RUNS} runs of a side.` : undefined;
   const runCounts = inGroups(rows, ({ name, calls }) => (name === '' ? calls : 0));
   return groupBy(rows, ({ name }) => name).flatMap(([name, own]): Sample[] => {
     if (name === '') return [];

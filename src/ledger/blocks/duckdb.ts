@@ -36,6 +36,8 @@ async function start(scratch: string): Promise<DuckDBInstance> {
     autoload_known_extensions: 'false',
     // The system caches the files already.
     enable_external_file_cache: 'false',
+    // No file changes under its name, so what is cached of its footer stays right.
+    validate_external_file_cache: 'NO_VALIDATION',
     // Files that are read ahead take memory that cannot be spilled.
     read_ahead_depth: '0',
     // It guesses a table's size from the first file. Our SQL has the smaller side of a join on the right.

@@ -76,6 +76,8 @@ export function createReader({ duckDb, blocks: store, rollUps, labels }: ReaderP
       });
       return { rolledUp: paths.length > 0 ? readFiles(paths) : undefined, rest: from('actions', scope, others) };
     },
+    // DuckDB tests this while it reads, and skips the texts of the other rows. Arithmetic would be tested afterwards.
+    inSample: (share) => `hash(run_key) < ${BigInt(Math.floor(share * 2 ** 64))}::UBIGINT`,
     recentTimes: RECENT_BLOCKS.flatMap((count) => lastTimes[count] ?? []).map((time) => time + 1),
     lastSeq,
     all: duckDb.all,

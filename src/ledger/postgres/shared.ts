@@ -17,6 +17,8 @@ const NEWEST_RUN = 'SELECT time FROM runs WHERE time <= ? ORDER BY time DESC LIM
 /** A list looks this far back from the newest run, and then further. */
 const RECENT_MS = [10_000, 600_000, 36_000_000];
 
+const inSample = (share: number): string => `hashint8(run_key) < ${Math.floor((share - 0.5) * 2 ** 32)}`;
+
 /** The store on these connections, whatever format the database is in. Closing it closes them. */
 export async function openSharedOn(database: Postgres, settings: StoreSettings): Promise<Store> {
   const { labels, now } = settings;
@@ -48,7 +50,7 @@ export async function openSharedOn(database: Postgres, settings: StoreSettings):
       return database.snapshot(async ({ all }) => {
         const [newest] = await all<{ time: number }>(NEWEST_RUN, [now()]);
         const recentTimes = newest ? RECENT_MS.map((ms) => Math.floor(newest.time - ms)) : [];
-        return work({ runs: select('runs'), actions: select('actions'), recentTimes, lastSeq: last, all });
+        return work({ runs: select('runs'), actions: select('actions'), inSample, recentTimes, lastSeq: last, all });
       });
     },
     lastSeq: () => lastSeq(database),
