@@ -56,6 +56,17 @@ export function compareTests(start) {
       expect(answer.b.examples).toEqual(Array(3).fill(idsOf(after.slice(0, 60))));
     });
 
+    test('measures the tools of a large side in an even sample', { timeout: 60_000 }, async () => {
+      const plan = (index) => ({ calls: 0, tools: [index % 4 === 0 ? 'pay!' : 'pay'] });
+      const { answer } = await withVersions(runsOf(24_000, plan), runsOf(100, plan));
+      expect(changeIn(answer, 'tool_error_rate pay')).toMatchObject({
+        a: expect.closeTo(0.25, 2),
+        b: 0.25,
+        note: 'From a sample of about 20000 runs of a side.',
+      });
+      expect(changeIn(answer, 'tool_calls_per_run pay')).toMatchObject({ a: 1, b: 1 });
+    });
+
     test("tells each tool's use and failures, and the paths", async () => {
       const before = runsOf(100, () => ({ tools: ['find', 'pay'] }));
       const after = runsOf(100, (index) => ({

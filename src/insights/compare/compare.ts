@@ -1,7 +1,7 @@
 // Compares the runs of two values of a dimension, or of two stretches of time.
 import type { ScoreSettings } from '../../config/scores.js';
 import { BadQuery, type Ledger } from '../../ledger/ledger.js';
-import { ask, type Clause, sql } from '../../ledger/query/conditions.js';
+import { ask, type Clause, sql, together } from '../../ledger/query/conditions.js';
 import { newestFirst } from '../../ledger/query/pages.js';
 import type { Reader } from '../../ledger/store.js';
 import type { Change, Comparison } from '../answers.js';
@@ -27,10 +27,10 @@ function showing(change: Change | undefined, samples: readonly Sample[]): BySide
 }
 
 async function findExamples(reader: Reader, compared: Compared, side: SideName, condition: Clause | string) {
-  const rows = await newestFirst(reader, { since: compared.scope.since, count: EXAMPLES }, async (since) =>
+  const rows = await newestFirst(reader, { ...compared.times[side], count: EXAMPLES }, async (since) =>
     ask<{ run_id: string }>(
       reader,
-      sql`SELECT run_id FROM ${await compared.runs(since)} WHERE in_${side} = 1 AND is_compared = 1 AND ${condition}
+      sql`SELECT run_id FROM ${await compared.runs({ ...compared.times[side], since })} WHERE in_${side} = 1 AND is_compared = 1 AND ${condition}
       ORDER BY time DESC, run_id DESC LIMIT ${String(EXAMPLES)}`,
     ),
   );
@@ -57,15 +57,20 @@ export async function compare(
       if (uncached && !withActions) return undefined;
       const isZeroKnown = uncached && (await reportsCache(reader, compared.scope, runs, uncached));
       const hasBoth = counts.a > 0 && counts.b > 0;
-      const samples = [
-        ...(isZeroKnown ? ofRuns : withoutZeroCache(ofRuns)),
-        ...(hasBoth && hasScores ? await sampleScores(reader, runs) : []),
-        ...(hasBoth ? await sampleTools(reader, runs, counts) : []),
-      ];
-      const changes = judge(samples, scores, risk);
-      const own = hasBoth
-        ? await findOwnPaths(reader, { runs, scope: compared.scope, counts, sessions }, risk * RISK_SHARES.paths)
-        : bySide(() => []);
+      async function measure() {
+        const samples = [
+          ...(isZeroKnown ? ofRuns : withoutZeroCache(ofRuns)),
+          ...(hasBoth && hasScores ? await sampleScores(reader, runs) : []),
+          ...(hasBoth ? await sampleTools(reader, runs, counts) : []),
+        ];
+        return { samples, changes: judge(samples, scores, risk) };
+      }
+      const [{ samples, changes }, own] = await together(
+        measure(),
+        hasBoth
+          ? findOwnPaths(reader, { runs, scope: compared.scope, counts, sessions }, risk * RISK_SHARES.paths)
+          : bySide(() => []),
+      );
       const conditions = showing(changes[0], samples);
       const describe = async (side: SideName) => ({
         value: query[side].value,
@@ -73,14 +78,8 @@ export async function compare(
         left_out: leftOut[side],
         examples: counts[side] > 0 ? await findExamples(reader, compared, side, conditions[side]) : [],
       });
-      const findings = {
-        by,
-        a: await describe('a'),
-        b: await describe('b'),
-        changes,
-        appeared: own.b,
-        vanished: own.a,
-      };
+      const [a, b] = await together(describe('a'), describe('b'));
+      const findings = { by, a, b, changes, appeared: own.b, vanished: own.a };
       return { summary: summarise(findings), ...findings };
     });
   return (await attempt(by === 'provider')) ?? ((await attempt(true)) as Comparison);

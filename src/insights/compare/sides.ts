@@ -58,40 +58,43 @@ async function conditionOf({ reader, labels }: Tables, by: string, side: SideQue
 }
 
 /** The blocks that may hold a run of either side. */
-function scopeOf(common: Scope, [a, b]: readonly Scope[]): Scope {
+function scopeOf(common: Scope, { a, b }: BySide<Scope>): Scope {
   const widest = (pick: typeof Math.min, left?: number, right?: number) =>
     left === undefined || right === undefined ? undefined : pick(left, right);
-  const [nameA, nameB] = [a?.names?.[0], b?.names?.[0]];
+  const [nameA, nameB] = [a.names?.[0], b.names?.[0]];
   return {
-    since: common.since ?? widest(Math.min, a?.since, b?.since),
-    until: common.until ?? widest(Math.max, a?.until, b?.until),
+    since: common.since ?? widest(Math.min, a.since, b.since),
+    until: common.until ?? widest(Math.max, a.until, b.until),
     names: [...(common.names ?? []), ...(nameA && nameB ? [[...nameA, ...nameB]] : [])],
   };
 }
 
+type Times = Pick<Scope, 'since' | 'until'>;
+
 export interface Compared {
   readonly scope: Scope;
+  /** Between which each side's runs lie. */
+  readonly times: BySide<Times>;
   /**
-   * A subquery with the runs of both sides, from `since` on if that is given, and three flags: `in_a`, `in_b` and
+   * A subquery with the runs of both sides, within these times if any are given, and three flags: `in_a`, `in_b` and
    * `is_compared`. A run that used both models, say, is on both sides.
    */
-  runs(since?: number): Promise<Clause>;
+  runs(times?: Times): Promise<Clause>;
 }
 
 export async function comparedRuns(tables: Tables, { by, a, b, ...filter }: CompareQuery): Promise<Compared> {
   const { reader, labels, now } = tables;
   const common = new Conditions(filter, labels);
-  const scope = scopeOf(
-    common.runScope,
-    [a, b].map((side) => new Conditions(filterOf(by, side), labels).runScope),
-  );
+  const sides = bySide((side) => new Conditions(filterOf(by, { a, b }[side]), labels).runScope);
+  const scope = scopeOf(common.runScope, sides);
   const [inA, inB] = [await conditionOf(tables, by, a), await conditionOf(tables, by, b)];
   const flag = (condition: Clause | string): Clause => sql`CASE WHEN ${condition} THEN 1 ELSE 0 END`;
   return {
     scope,
-    runs: async (since) => sql`(SELECT * FROM (
+    times: bySide((side) => ({ since: sides[side].since ?? scope.since, until: sides[side].until ?? scope.until })),
+    runs: async ({ since, until } = {}) => sql`(SELECT * FROM (
       SELECT *, ${flag(inA)} AS in_a, ${flag(inB)} AS in_b, ${flag(`outcome <> 'partial' AND ${isOver(now)}`)} AS is_compared
-      FROM ${await reader.runs({ ...scope, since: since ?? scope.since })} r
+      FROM ${await reader.runs({ ...scope, since: since ?? scope.since, until: until ?? scope.until })} r
       WHERE is_counted = 1 AND ${common.listedRuns} ${since === undefined ? '' : clause('AND time >= ?', since)}
     ) flagged WHERE in_a + in_b > 0) compared`,
   };

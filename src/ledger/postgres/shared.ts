@@ -1,6 +1,7 @@
 // The store in PostgreSQL, which any number of collectors share. Loaded only when `storage.postgres` is set.
+import { createInTurn } from '../../queue/in-turn.js';
 import type { StoreSettings } from '../open-store.js';
-import type { Store } from '../store.js';
+import type { Reader, Store } from '../store.js';
 import { exchangeCalls } from './calls.js';
 import { join } from './collectors.js';
 import { contentTables } from './content.js';
@@ -47,7 +48,10 @@ export async function openSharedOn(database: Postgres, settings: StoreSettings):
     async query(_needs, work) {
       // First, so that the snapshot has every action up to it.
       const last = await lastSeq(database);
-      return database.snapshot(async ({ all }) => {
+      return database.snapshot(async (sql) => {
+        // A connection takes one statement at a time.
+        const inTurn = createInTurn();
+        const all: Reader['all'] = (text, parameters) => inTurn(() => sql.all(text, parameters));
         const [newest] = await all<{ time: number }>(NEWEST_RUN, [now()]);
         const recentTimes = newest ? RECENT_MS.map((ms) => Math.floor(newest.time - ms)) : [];
         return work({ runs: select('runs'), actions: select('actions'), inSample, recentTimes, lastSeq: last, all });

@@ -44,6 +44,12 @@ const allGiven = (...conditions: readonly Part[]): Clause | undefined =>
 export const ask = <Row>(reader: Reader, { text, parameters }: Clause): Promise<Row[]> =>
   reader.all<Row>(text, parameters);
 
+/** Like `Promise.all`, but nothing is still reading when it fails. One query is planned while another runs. */
+export async function together<Work extends readonly unknown[]>(...work: Work) {
+  await Promise.allSettled(work);
+  return Promise.all(work);
+}
+
 /** The condition, with the value for each `?`, if there is a value. */
 const given = (value: string | number | undefined, text: string): Clause | undefined =>
   value === undefined

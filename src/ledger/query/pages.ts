@@ -1,6 +1,6 @@
 // Lists come a page at a time, largest value first, and then by id.
 import { BadQuery } from '../ledger.js';
-import type { Reader } from '../store.js';
+import type { Reader, Scope } from '../store.js';
 import { type Clause, clause } from './conditions.js';
 
 const DEFAULT_LIMIT = 50;
@@ -28,11 +28,12 @@ export const beyond = (position: Position | undefined, value: string, id: string
 /** Asks about ever longer stretches of the latest time, until `count` rows are found or all time is covered. */
 export async function newestFirst<Row>(
   reader: Reader,
-  { since, count }: { readonly since: number | undefined; readonly count: number },
+  { since, until, count }: Scope & { readonly count: number },
   find: (since: number | undefined) => Promise<Row[]>,
 ): Promise<Row[]> {
   for (const time of reader.recentTimes) {
     if (since !== undefined && time <= since) break;
+    if (until !== undefined && time >= until) continue;
     const rows = await find(time);
     if (rows.length >= count) return rows;
   }

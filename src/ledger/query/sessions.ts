@@ -6,7 +6,7 @@ import type { Context } from '../context.js';
 import { BadQuery, type Filter, type Ledger, type SessionQuery } from '../ledger.js';
 import type { Reader } from '../store.js';
 import { movesOf } from '../waiting.js';
-import { allOf, ask, Conditions, clause, sql } from './conditions.js';
+import { allOf, ask, Conditions, clause, sql, together } from './conditions.js';
 import { beyond, cursorOf, limitOf, newestFirst, type Position, positionOf } from './pages.js';
 import { findRuns } from './runs.js';
 
@@ -31,6 +31,7 @@ type SessionRow = Pick<
   readonly user_id: string | null;
 };
 
+const NAMES = ['service', 'agent', 'user_id'];
 const earliest = (column: string): string =>
   `(ARRAY_AGG(${column} ORDER BY time, ${column}) FILTER (WHERE ${column} IS NOT NULL))[1] AS ${column}`;
 
@@ -45,17 +46,25 @@ async function describe(
 ): Promise<Session[]> {
   if (ids.length === 0) return [];
   const scope = { names: [ids] };
-  const rows = await ask<SessionRow>(
-    reader,
-    sql`SELECT session_id AS id, ${['service', 'agent', 'user_id'].map(earliest).join()}, COUNT(*) AS run_count, MIN(time) AS time,
-      MAX(time + duration_ms) AS last_active, SUM(gap) AS dormant_ms, ${SUMS.map((sum) => `SUM(${sum}) AS ${sum}`).join()}
-    FROM (SELECT *, ${GAP} AS gap FROM ${await reader.runs(scope)} r WHERE ${clause('session_id IN (?)', ids)}) runs GROUP BY 1`,
-  );
-  const tools = await ask<{ id: string; tool: string; calls: number }>(
-    reader,
-    sql`SELECT COALESCE(run_session_id, session_id) AS id, COALESCE(tool, '${UNKNOWN}') AS tool, COUNT(*) AS calls
-    FROM ${await reader.actions(scope)} a WHERE kind = 'tool_call' AND outcome <> 'blocked'
-      AND ${clause('(run_session_id IN (?) OR (session_id IN (?) AND run_session_id IS NULL))', ids, ids)} GROUP BY 1, 2 ORDER BY 2`,
+  const sums = SUMS.map((sum) => `SUM(${sum}) AS ${sum}`).join();
+  // Few of a long session's runs differ in their names, and lists of all would be slow.
+  const byNames = sql`SELECT session_id, ${NAMES.join()}, COUNT(*) AS runs, MIN(time) AS time,
+      MAX(time + duration_ms) AS ended, SUM(gap) AS gap, ${sums}
+    FROM (SELECT *, ${GAP} AS gap FROM ${await reader.runs(scope)} r WHERE ${clause('session_id IN (?)', ids)}) runs
+    GROUP BY session_id, ${NAMES.join()}`;
+  const actions = await reader.actions(scope);
+  const [rows, tools] = await together(
+    ask<SessionRow>(
+      reader,
+      sql`SELECT session_id AS id, ${NAMES.map(earliest).join()}, SUM(runs) AS run_count, MIN(time) AS time,
+        MAX(ended) AS last_active, SUM(gap) AS dormant_ms, ${sums} FROM (${byNames}) named GROUP BY 1`,
+    ),
+    ask<{ id: string; tool: string; calls: number }>(
+      reader,
+      sql`SELECT COALESCE(run_session_id, session_id) AS id, COALESCE(tool, '${UNKNOWN}') AS tool, COUNT(*) AS calls
+      FROM ${actions} a WHERE kind = 'tool_call' AND outcome <> 'blocked'
+        AND ${clause('(run_session_id IN (?) OR (session_id IN (?) AND run_session_id IS NULL))', ids, ids)} GROUP BY 1, 2 ORDER BY 2`,
+    ),
   );
   const sessions: Session[] = [];
   for (const row of ids.flatMap((id) => rows.find((found) => found.id === id) ?? [])) {
