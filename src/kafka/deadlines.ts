@@ -12,6 +12,8 @@ instancesChannel.subscribe((event) => {
   if (type !== 'connection') return;
   const timer = setTimeout(() => connection.socket?.destroy(), LOGIN_MS).unref();
   connection.once('connect', () => clearTimeout(timer));
+  // The client listens for the first error only. A reset during the login gives two, and one unheard ends the process.
+  connection.on('error', () => {});
 });
 
 export function withDeadlines(client: EventEmitter & { close(): Promise<void> }) {

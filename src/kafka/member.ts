@@ -4,6 +4,7 @@ import { Consumer, type fetchV17, ListOffsetTimestamps } from '@platformatic/kaf
 import type { KafkaReceiverSettings } from '../config/kafka.js';
 import { clientOptions, reasonsOf } from './client.js';
 import { withDeadlines } from './deadlines.js';
+import { readFramedSnappy } from './snappy.js';
 
 const FETCH_BYTES = 4 * 1024 * 1024;
 const PARTITION_BYTES = 1024 * 1024;
@@ -46,6 +47,7 @@ export type Member = ReturnType<typeof createMember>;
 
 /** After any rejection the member is of no more use: close it and make another. */
 export function createMember(settings: KafkaReceiverSettings, { readUpTo, onExpired }: MemberParts) {
+  readFramedSnappy();
   const topics = settings.signals.map((signal) => settings[signal].topic);
   const rebalanceTimeout = Math.max(REBALANCE_TIMEOUT_MS, settings.session_timeout);
   const consumer = new Consumer({
@@ -78,7 +80,12 @@ export function createMember(settings: KafkaReceiverSettings, { readUpTo, onExpi
     if (assignments.length === 0) return found;
     const committed = await consumer.listCommittedOffsets({ topics: assignments });
     const starts = await consumer.listOffsets({ topics, timestamp: ListOffsetTimestamps.EARLIEST });
-    const ends = await consumer.listOffsets({ topics, timestamp: ListOffsetTimestamps.LATEST });
+    // With open transactions, since the group's last reader may have passed their start.
+    const ends = await consumer.listOffsets({
+      topics,
+      timestamp: ListOffsetTimestamps.LATEST,
+      isolationLevel: 'READ_UNCOMMITTED',
+    });
     for (const { topic, partitions } of assignments) {
       for (const partition of partitions) {
         const key = placeKey({ topic, partition });
@@ -100,14 +107,19 @@ export function createMember(settings: KafkaReceiverSettings, { readUpTo, onExpi
     const fetched: Fetched[] = [];
     for (const { topicId, partitions } of response.responses) {
       const topic = topicById.get(topicId) ?? '';
-      for (const { partitionIndex: partition, records: batches, highWatermark } of partitions) {
+      for (const { partitionIndex: partition, records: batches, highWatermark, abortedTransactions } of partitions) {
         const key = placeKey({ topic, partition });
         const from = places.get(key)?.offset ?? 0n;
         const values: Buffer[] = [];
         let offset = from;
-        for (const { firstOffset, lastOffsetDelta, attributes, records } of batches ?? []) {
+        for (const { firstOffset, lastOffsetDelta, attributes, producerId, records } of batches ?? []) {
           offset = firstOffset + BigInt(lastOffsetDelta + 1);
-          if (attributes & IS_CONTROL) continue;
+          // An aborted transaction lasts until its producer's next control batch.
+          const aborted = abortedTransactions.findIndex(
+            (each) => each.producerId === producerId && each.firstOffset <= firstOffset,
+          );
+          if (aborted >= 0 && attributes & IS_CONTROL) abortedTransactions.splice(aborted, 1);
+          if (aborted >= 0 || attributes & IS_CONTROL) continue;
           const alreadyRead = Number(from - firstOffset);
           for (const { offsetDelta, value } of records) if (value && offsetDelta >= alreadyRead) values.push(value);
         }

@@ -11,7 +11,29 @@ import { freeAddresses } from '../interop/programs/server.js';
 const KAFKA_VERSION = '4.1.1';
 const JAVA_REMEDY = 'Kafka needs Java 17 or later.';
 const JAVA_OPTIONS = ['-Xmx512m', '-XX:+UseSerialGC', '-XX:TieredStopAtLevel=1'];
+const SCRAM_MODULE = 'org.apache.kafka.common.security.scram.ScramLoginModule required;';
 export const PARTITIONS = 6;
+export const SASL_MECHANISMS = ['PLAIN', 'SCRAM-SHA-256', 'SCRAM-SHA-512'];
+
+const JAVA_PRODUCER = `import java.util.*;
+import org.apache.kafka.clients.producer.*;
+import org.apache.kafka.common.serialization.ByteArraySerializer;
+class Produce {
+  public static void main(String[] args) {
+    var bytes = new ByteArraySerializer();
+    Map<String, Object> settings = Map.of("bootstrap.servers", args[0], "transactional.id", args[1], "compression.type", args[2]);
+    try (var producer = new KafkaProducer<>(settings, bytes, bytes)) {
+      producer.initTransactions();
+      for (int at = 3; at < args.length; at += 2) {
+        producer.beginTransaction();
+        producer.send(new ProducerRecord<>(args[1], 0, null, Base64.getDecoder().decode(args[at + 1])));
+        producer.flush();
+        if (args[at].equals("abort")) producer.abortTransaction();
+        else producer.commitTransaction();
+      }
+    }
+  }
+}`;
 
 const dependency = (group: string, artifact: string, version: string) =>
   `<dependency><groupId>${group}</groupId><artifactId>${artifact}</artifactId><version>${version}</version></dependency>`;
@@ -31,7 +53,7 @@ export function kafkaJars() {
 }
 
 export interface KafkaOptions {
-  /** Adds a listener that needs TLS and a SASL/PLAIN login. The key is PKCS#8. */
+  /** Adds a listener that needs TLS and a SASL login. The key is PKCS#8. */
   secure?: { keyPem: string; certPem: string; username: string; password: string };
 }
 
@@ -52,11 +74,16 @@ export async function startKafka({ secure }: KafkaOptions = {}) {
     'num.partitions': PARTITIONS,
     'offsets.topic.num.partitions': 1,
     'offsets.topic.replication.factor': 1,
+    'transaction.state.log.num.partitions': 1,
+    'transaction.state.log.replication.factor': 1,
+    'transaction.state.log.min.isr': 1,
     'group.initial.rebalance.delay.ms': 0,
     'group.min.session.timeout.ms': 1000,
     'log.cleaner.enable': false,
     ...(secure && {
-      'sasl.enabled.mechanisms': 'PLAIN',
+      'sasl.enabled.mechanisms': SASL_MECHANISMS.join(),
+      'listener.name.sasl_ssl.scram-sha-256.sasl.jaas.config': SCRAM_MODULE,
+      'listener.name.sasl_ssl.scram-sha-512.sasl.jaas.config': SCRAM_MODULE,
       'listener.name.sasl_ssl.plain.sasl.jaas.config': `org.apache.kafka.common.security.plain.PlainLoginModule required user_${secure.username}="${secure.password}";`,
       'ssl.keystore.type': 'PEM',
       'ssl.keystore.key': secure.keyPem.replaceAll('\n', '\\n'),
@@ -66,6 +93,8 @@ export async function startKafka({ secure }: KafkaOptions = {}) {
   const lines = Object.entries(properties).map(([key, value]) => `${key}=${value}\n`);
   await writeFile(join(directory, 'server.properties'), lines.join(''));
   const format = ['format', '--cluster-id', 'YWdlbnRjb2wtY2x1c3Rlcg', '--config', 'server.properties'];
+  for (const mechanism of secure ? SASL_MECHANISMS.slice(1) : [])
+    format.push('--add-scram', `${mechanism}=[name=${secure.username},password=${secure.password}]`);
   await runTool('java', [...java, 'kafka.tools.StorageTool', ...format], directory, JAVA_REMEDY);
 
   let stop = async (_signal: NodeJS.Signals) => {};
@@ -109,6 +138,13 @@ export async function startKafka({ secure }: KafkaOptions = {}) {
       const [host, port] = addresses.broker.split(':');
       await connection.connect(host, Number(port));
       return use(connection).finally(() => connection.close());
+    },
+    /** With Kafka's own producer, each message in a transaction of its own. */
+    async transact(topic: string, compression: string, messages: ['commit' | 'abort', Buffer][]) {
+      await writeFile(join(directory, 'Produce.java'), JAVA_PRODUCER);
+      const args = messages.flatMap(([end, value]) => [end, value.toString('base64')]);
+      const program = [...java, 'Produce.java', addresses.broker, topic, compression];
+      await runTool('java', [...program, ...args], directory, JAVA_REMEDY);
     },
     /** With the data and the addresses that it had. */
     async restart() {

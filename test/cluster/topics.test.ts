@@ -19,7 +19,7 @@ import { startBackend } from '../support/backend.js';
 import { makeBoundary } from '../support/boundary.js';
 import { makeCertificate } from '../support/certificate.js';
 import { logs, recordsOf, request, traces } from '../support/otlp.js';
-import { PARTITIONS, startKafka } from './kafka.js';
+import { PARTITIONS, SASL_MECHANISMS, startKafka } from './kafka.js';
 
 const ADMIN_MS = 30_000;
 const password = randomUUID();
@@ -137,13 +137,13 @@ test("a trace above the brokers' limit arrives in several messages", async () =>
   expect(health().droppedRecords).toBe(0);
 });
 
-test('TLS and SASL: a wrong password loses nothing and is not logged', async () => {
+test.each(SASL_MECHANISMS)('TLS and %s: a wrong password loses nothing and is not logged', async (mechanism) => {
   const topic = await ownTopic();
   const login = (secret) => ({
     ...topic,
     brokers: [kafka.secureBroker],
     tls: { ca_file: certificate.files.cert_file },
-    auth: { sasl: { mechanism: 'plain', username: 'edge', password: secret } },
+    auth: { sasl: { mechanism: mechanism.toLowerCase(), username: 'edge', password: secret } },
   });
   const wrong = await startWriter(login(`not-${password}`));
   await wrong.append('traces', traces([chat('chat refused')]));
@@ -185,6 +185,16 @@ test('a login that is never answered is given up', async () => {
   await expect.poll(() => ended).toBeGreaterThan(0);
 });
 
+test('a connection that is reset during the login is reported', async () => {
+  const resetting = createServer((socket) => socket.once('data', () => socket.resetAndDestroy()));
+  await once(resetting.listen(0, '127.0.0.1'), 'listening');
+  onTestFinished(() => void resetting.close());
+  const auth = { sasl: { mechanism: 'plain', username: 'edge', password } };
+  const { append, health } = await startWriter({ brokers: `127.0.0.1:${resetting.address().port}`, auth });
+  await append('traces', traces([{ name: 'a' }]));
+  await expect.poll(() => health().problem).toContain('ECONNRESET');
+});
+
 test.each(['gzip', 'snappy', 'lz4'])('a large message arrives in %s', async (compression) => {
   const topic = await ownTopic();
   const { write } = await startWriter({ ...topic, producer: { compression } });
@@ -192,6 +202,19 @@ test.each(['gzip', 'snappy', 'lz4'])('a large message arrives in %s', async (com
   await write('traces', traces(spans));
   await expect.poll((await startReader(topic)).names).toHaveLength(spans.length);
 });
+
+test.each(['none', 'gzip', 'snappy', 'lz4'])(
+  "of a Java producer's transactions (%s), the aborted ones are left out",
+  async (compression) => {
+    const topic = await ownTopic();
+    // More than one block of snappy.
+    const attributes = { text: 'word '.repeat(10_000) };
+    const ends = ['abort', 'commit', 'abort', 'abort', 'commit'];
+    const messages = ends.map((end, index) => [end, traces([{ name: `${end}${index}`, attributes }])]);
+    await kafka.transact(topic.traces.topic, compression, messages);
+    await expect.poll((await startReader(topic)).names).toEqual(['commit1', 'commit4']);
+  },
+);
 
 test('offsets are committed only behind what the queue has released', async () => {
   const settings = { ...(await ownTopic()), group_id: randomUUID() };
