@@ -27,6 +27,17 @@ provider.add_span_processor(BatchSpanProcessor(exporter, schedule_delay_millis=6
 trace.set_tracer_provider(provider)
 
 
+def passing_on_to(earlier):
+    def handler(number, frame):
+        if callable(earlier):
+            earlier(number, frame)
+        else:
+            signal.signal(number, earlier)
+            signal.raise_signal(number)
+
+    return handler
+
+
 async def main():
     plugin = AgentcolPlugin()
     if case == "exits":
@@ -34,6 +45,8 @@ async def main():
     if case == "chains":
         earlier = signal.getsignal(signal.SIGTERM)
         signal.signal(signal.SIGTERM, lambda *given: callable(earlier) and earlier(*given))
+    if case == "passes on":
+        signal.signal(signal.SIGTERM, passing_on_to(signal.getsignal(signal.SIGTERM)))
     if case == "ignores":
         signal.signal(signal.SIGTERM, signal.SIG_IGN)
     stopping = asyncio.Event()

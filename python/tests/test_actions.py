@@ -180,6 +180,30 @@ async def test_an_override_is_blocked(telemetry, callback, override, name):
     assert telemetry.one(name)[POLICY] == callback
 
 
+@pytest.mark.parametrize(
+    ("callbacks", "expected"),
+    [
+        ({"before_agent_callback": lambda **_: types.ModelContent("No")}, ["invoke_agent team"]),
+        (
+            {
+                "before_agent_callback": lambda callback_context: callback_context.state.update(
+                    {"a": 1}
+                )
+            },
+            [],
+        ),
+        ({"after_agent_callback": lambda **_: types.ModelContent("Bye")}, []),
+    ],
+)
+async def test_an_override_of_an_agent_without_a_model(telemetry, callbacks, expected):
+    class Scripted(BaseAgent):
+        async def _run_async_impl(self, ctx):
+            yield Event(author=self.name, content=types.ModelContent("Hi"))
+
+    await Chat(Scripted(name="team", **callbacks)).say()
+    assert outcomes(telemetry) == dict.fromkeys(expected, "blocked")
+
+
 @pytest.mark.parametrize("reason", ["over_limit", "That is too much"])
 @pytest.mark.parametrize(
     ("callback", "override", "name"),

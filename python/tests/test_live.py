@@ -8,7 +8,7 @@ from google.adk.agents import LiveRequestQueue, LlmAgent
 from google.adk.models import LlmResponse
 from google.adk.models.base_llm_connection import BaseLlmConnection
 from google.genai import types
-from scripted import OUTCOME, Chat, ScriptedModel
+from scripted import OUTCOME, Chat, ScriptedModel, answer
 from stand_in import listed
 
 from agentcol import AgentcolPlugin
@@ -59,8 +59,9 @@ class LiveModel(ScriptedModel):
         yield Connection(self)
 
 
-def talk(model, requests):
-    chat = Chat(LlmAgent(name="voice", model=model), [AgentcolPlugin(guard_budget=True)])
+def talk(model, requests, **callbacks):
+    voice = LlmAgent(name="voice", model=model, **callbacks)
+    chat = Chat(voice, [AgentcolPlugin(guard_budget=True)])
     options = {"user_id": "user", "session_id": "session", "live_request_queue": requests}
     return aclosing(chat.runner.run_live(**options))
 
@@ -75,6 +76,20 @@ async def test_each_turn_is_a_model_call_with_its_tokens(telemetry, collector):
     calls = [span.attributes for span in telemetry.all("model_call voice-1")]
     tokens = [(c["gen_ai.usage.input_tokens"], c["gen_ai.usage.output_tokens"]) for c in calls]
     assert tokens == [(100, 25), (100, 25)]
+
+
+@pytest.mark.parametrize(("text", "expected"), [("Hello", []), ("Rude", ["before_model_callback"])])
+async def test_an_overridden_model_call_is_blocked(telemetry, collector, text, expected):
+    def screen(llm_request, **_):
+        return answer("No") if llm_request.contents[0].parts[0].text == "Rude" else None
+
+    requests = LiveRequestQueue()
+    requests.send_content(types.UserContent(text))
+    requests.close()
+    async with talk(LiveModel(turns=TURN), requests, before_model_callback=screen) as events:
+        assert [event async for event in events]
+    calls = telemetry.all("model_call scripted")
+    assert [span.attributes["agentcol.policy.name"] for span in calls] == expected
 
 
 @pytest.mark.parametrize("messages", [[], ["Hello"]], ids=["silent", "typing"])

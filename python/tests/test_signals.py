@@ -12,6 +12,7 @@ import pytest
         ("default", -signal.SIGTERM, ["first"]),
         ("exits", 7, ["first"]),
         ("chains", 0, ["first"]),
+        ("passes on", -signal.SIGTERM, ["first"]),
         ("drains", -signal.SIGTERM, ["first", "last"]),
         ("ignores", 0, []),
         ("stuck", -signal.SIGTERM, []),

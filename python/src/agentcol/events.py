@@ -42,7 +42,7 @@ def record_agent_event(step: Step, event: Event, tracked: Collection[str]) -> No
     # An agent that goes on after an error has recovered.
     if (event.error_code or event.content) and event.error_code != _ABORTED:
         step.run.ends_in_error = bool(event.error_code)
-    if event.content and not step.run.is_live:
+    if event.content:
         _record_override(step, event)
     _record_message(step, event, "agent")
     _record_changes(step, event, tracked)
@@ -63,7 +63,9 @@ def record_agent_event(step: Step, event: Event, tracked: Collection[str]) -> No
 def _record_override(step: Step, event: Event) -> None:
     """An answer that no model gave came from a before-callback. ADK has no span for that."""
     call = step.model_call
-    if call and not call.reached_model:
+    if call and (
+        event.actions is call.callback_actions if step.run.is_live else not call.reached_model
+    ):
         block = step.block or Block("before_model_callback")
         step.model_call = step.block = None
         model = call.request.model or ""
@@ -71,7 +73,7 @@ def _record_override(step: Step, event: Event) -> None:
         record(
             step, "model_call", attributes, call.content | reason_text(block.reason), target=model
         )
-    elif step.awaits_model and _text_of(event):
+    elif event.actions is step.callback_actions:
         step.block = step.block or Block("before_agent_callback")
 
 

@@ -30,6 +30,7 @@ from agentcol.mode import RunTelemetry
 from agentcol.on_demand import learn_captures
 from agentcol.processors import adopt, join_sdk
 from agentcol.run import Block, ModelCall, Run, Step, ancestry_of, bind_context, current_step
+from agentcol.signals import flush_on_sigterm
 from agentcol.tools import note_failure, note_result, tool_step
 
 DEFAULT_TRACKED_STATE = ("current_step", "pending_signals", "escalation_reason", "transfer_reason")
@@ -80,6 +81,8 @@ class AgentcolPlugin(BasePlugin):
 
         with harmless():
             join_sdk()
+            # No earlier, so that a handler which is set at start-up finds the one that it expects.
+            flush_on_sigterm()
         telemetry = RunTelemetry.following(config.telemetry)
         invocation.run_config = config.model_copy(update={"telemetry": telemetry})
         run = self._new_run(invocation, telemetry)
@@ -181,11 +184,11 @@ class AgentcolPlugin(BasePlugin):
             run = self._root(invocation).run
             span = trace.get_current_span()
             step = Step(run, agent.name, span.get_span_context(), ancestry_of(span))
-            step.awaits_model = isinstance(agent, LlmAgent)
+            step.callback_actions = callback_context.actions
             run.agents[agent.name, invocation.branch] = step
             adopt(span, step)
             bind_context(step)
-            if self._guard_budget and step.awaits_model:
+            if self._guard_budget and isinstance(agent, LlmAgent):
                 await close_if_paused(step, invocation)
 
     async def before_model_callback(
@@ -195,8 +198,7 @@ class AgentcolPlugin(BasePlugin):
         if step is None:
             return None
         with harmless():
-            step.awaits_model = False
-            call = step.model_call = ModelCall(llm_request)
+            call = step.model_call = ModelCall(llm_request, callback_context.actions)
             await learn_captures(step)
             if is_wanted(step):
                 call.content = request_content(

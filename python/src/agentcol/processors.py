@@ -27,7 +27,7 @@ from agentcol.run import (
     note_ancestry,
     step_of,
 )
-from agentcol.signals import flush_if_terminating, flush_on_sigterm
+from agentcol.signals import flush_if_terminating
 
 _ADK_SCOPE = "gcp.vertex.agent"
 _MODEL_SPAN = "generate_content"
@@ -57,8 +57,6 @@ def join_sdk() -> None:
             # The public method appends, and by then a record has gone to its exporter.
             chain = loggers._multi_log_record_processor
             chain._log_record_processors = (_RunLogs(), *chain._log_record_processors)
-    if tracers in _joined:
-        flush_on_sigterm()
 
 
 def adopt(span: trace.Span, step: Step) -> None:

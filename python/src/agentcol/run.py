@@ -10,7 +10,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from weakref import WeakKeyDictionary, WeakValueDictionary
 
-from google.adk.events import Event
+from google.adk.events import Event, EventActions
 from google.adk.models.llm_request import LlmRequest
 from google.genai import types
 from opentelemetry import context, trace
@@ -91,6 +91,8 @@ class Block:
 @dataclass(eq=False)
 class ModelCall:
     request: LlmRequest
+    # In a live run, only the event of a before-callback's answer has this very object.
+    callback_actions: EventActions
     started: float = field(default_factory=time.monotonic)
     # False for as long as a before-callback may still answer in the model's place.
     reached_model: bool = False
@@ -117,8 +119,8 @@ class Step:
     model_call: ModelCall | None = None
     block: Block | None = None
     waits_for: str | None = None
-    # True until a model-driven agent prepares its first request.
-    awaits_model: bool = False
+    # Those of the agent's before-callbacks. ADK puts this very object in the event of their answer.
+    callback_actions: EventActions | None = None
     # What ADK's span for this step gains as it ends; ADK writes most of its own only then.
     amendments: Attributes = field(default_factory=dict)
     was_overridden: Callable[[], bool] = bool

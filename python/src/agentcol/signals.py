@@ -7,6 +7,7 @@ from collections.abc import Callable
 from types import FrameType
 
 from opentelemetry import _logs, trace
+from opentelemetry.sdk.trace import TracerProvider
 
 from agentcol.harmless import harmless
 
@@ -52,7 +53,9 @@ def flush_on_sigterm() -> None:
     """Puts a flush before whatever the signal does now."""
     handler = signal.getsignal(signal.SIGTERM)
     is_main = threading.current_thread() is threading.main_thread()
-    if is_main and handler not in (None, signal.SIG_IGN) and not isinstance(handler, _FlushFirst):
+    has_sdk = isinstance(trace.get_tracer_provider(), TracerProvider)
+    is_left_alone = handler in (None, signal.SIG_IGN) or isinstance(handler, _FlushFirst)
+    if is_main and has_sdk and not is_left_alone:
         signal.signal(signal.SIGTERM, _FlushFirst(handler if callable(handler) else None))
 
 
