@@ -10,7 +10,7 @@ import { joinSdk, loggerProviders, tracerProvider } from './join.js';
 import { Outbox } from './outbox.js';
 import { AgentcolSpanProcessor } from './processors.js';
 import { useResource } from './resource.js';
-import { flushOnSignals } from './signals.js';
+import { flushOnSigterm } from './sigterm.js';
 
 export interface TelemetryOptions extends ConnectionOptions {
   /** More settings for `NodeSDK`, such as `instrumentations` or a cloud's `resourceDetectors`. */
@@ -114,6 +114,6 @@ export function startTelemetry(options: TelemetryOptions = {}): Telemetry {
   }
   joinSdk();
   process.once('beforeExit', started.flush);
-  if (tracerProvider()) flushOnSignals(started.flush);
+  if (tracerProvider()) flushOnSigterm(started.flush);
   return started;
 }

@@ -81,7 +81,6 @@ const DRAIN = `await new Promise((resolve) => setTimeout(resolve, 50)); ${ONE_RU
 
 test.each([
   ['has no handler', `${SERVING} ${ONE_RUN}`, 'SIGTERM', 'SIGTERM'],
-  ['has none for Ctrl-C', `${SERVING} ${ONE_RUN}`, 'SIGINT', 'SIGINT'],
   ['has nothing left to do', ONE_RUN, 'SIGTERM', 'SIGTERM'],
   ['exits in its handler', `${SERVING} ${ONE_RUN} process.on('SIGTERM', () => process.exit(7));`, 'SIGTERM', 7],
   ['drains', `${SERVING} process.prependOnceListener('SIGTERM', async () => { ${DRAIN} });`, 'SIGTERM', 0],
@@ -102,6 +101,21 @@ test.each([
 ])('at a signal the spans arrive, and a script that %s ends as it would', async (_name, script, signal, code) => {
   expect(await runScript(script + raise(signal), { env: SLOW })).toEqual({ code, stdout: 'done\n', stderr: '' });
   expect(names()).toEqual(RUN_SPANS);
+});
+
+test.each([
+  ['Ctrl-C', raise('SIGINT'), 'SIGINT'],
+  ['SIGTERM without listeners', `process.removeAllListeners('SIGTERM'); ${raise('SIGTERM')}`, 'SIGTERM'],
+])('%s ends a script that blocks the event loop', async (_name, script, code) => {
+  expect(await runScript(`${ONE_RUN} ${script} process.exit(1);`)).toMatchObject({ code });
+});
+
+test('SIGTERM takes a terminal out of raw mode, as Node does', async () => {
+  const terminal = `(await import('node:tty')).default.isatty = () => true;
+    (await import('node:module')).syncBuiltinESMExports();
+    Object.assign(process.stdin, { isRaw: true, setRawMode: (raw) => console.log('raw', raw) });`;
+  const ended = await runScript(SERVING + terminal + raise('SIGTERM'));
+  expect(ended).toMatchObject({ code: 'SIGTERM', stdout: 'raw false\n' });
 });
 
 test('a collector that never answers does not keep a signal from ending the script', async () => {
