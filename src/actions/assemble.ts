@@ -12,8 +12,8 @@ import { endOfAgent, groupRuns, isOpen, type Members, outermost } from './runs.j
 import { type GrowingRun, type RunFrame, summariseRun, toMicroseconds } from './summarise.js';
 import { buildTree, isOrphan, type Node, overlay } from './tree.js';
 
-export interface AssembledRun {
-  readonly run: GrowingRun;
+export interface AssembledRun<Summary extends RunFrame = GrowingRun> {
+  readonly run: Summary;
   readonly actions: readonly Action[];
   /** For each action, the node of its primary observation. */
   readonly primaries: readonly Node[];
@@ -250,28 +250,38 @@ function frameOf({ nodes, roots, invocation, awaitsRoot }: Members, first: Node,
 
 const rootOutcome = (root: Node) => (root.group ? mergeFacts(root.group).outcome : outcomeOf(root.observation));
 
-/** The runs that the observations of one trace, or of traces that share a call, tell of. */
-export function assemble(observations: readonly Observation[], priceOf: PriceOf): AssembledRun[] {
-  if (observations.some(isFeedback)) {
-    const runs = assemble(
-      observations.filter((observation) => !isFeedback(observation)),
-      priceOf,
-    );
-    return addFeedback(runs, observations.filter(isFeedback), (node, run) => toAction(node, run, priceOf));
-  }
+/** Like `assemble`, for observations that are no feedback, and without the runs' totals. */
+export function assembleFrames(observations: readonly Observation[], priceOf: PriceOf): AssembledRun<RunFrame>[] {
   const nodes = buildTree(observations);
   mergeObservations(nodes);
   placeAgentUsage(nodes);
   const taken: string[] = [];
-  const runs: AssembledRun[] = [];
+  const runs: AssembledRun<RunFrame>[] = [];
   for (const members of groupRuns(nodes)) {
     const primaries = sortShort(members.nodes.filter(isPrimary), inReadingOrder);
     const first = primaries[0] ?? members.roots[0];
     if (!first) continue;
-    const frame = frameOf(members, first, taken);
-    const actions = primaries.map((node) => toAction(node, frame, priceOf));
+    const run = frameOf(members, first, taken);
+    const actions = primaries.map((node) => toAction(node, run, priceOf));
     nameHandoffTargets(actions);
-    runs.push({ run: summariseRun(frame, actions), actions, primaries, nodes: members.nodes });
+    runs.push({ run, actions, primaries, nodes: members.nodes });
   }
   return runs;
+}
+
+const withTotals = ({ run, actions, primaries, nodes }: AssembledRun<RunFrame>): AssembledRun => ({
+  run: summariseRun(run, actions),
+  actions,
+  primaries,
+  nodes,
+});
+
+/** The runs that the observations of one trace, or of traces that share a call, tell of. */
+export function assemble(observations: readonly Observation[], priceOf: PriceOf): AssembledRun[] {
+  if (!observations.some(isFeedback)) return assembleFrames(observations, priceOf).map(withTotals);
+  const runs = assemble(
+    observations.filter((observation) => !isFeedback(observation)),
+    priceOf,
+  );
+  return addFeedback(runs, observations.filter(isFeedback), (node, run) => toAction(node, run, priceOf));
 }

@@ -3,6 +3,7 @@ import type { Action } from './action.js';
 import type { AssembledRun } from './assemble.js';
 import type { Revision } from './change.js';
 import type { Observation } from './observation.js';
+import type { RunFrame } from './summarise.js';
 import type { Node } from './tree.js';
 
 const NO_NODES: readonly Node[] = [];
@@ -23,17 +24,21 @@ function isSame(left: Action, right: Action): boolean {
   return true;
 }
 
-/** The actions as they were, each to be taken once, by any of its observations. */
-class Earlier {
+/** The runs as they were, without the trees that they came from. Each action is taken once, by any of its observations. */
+export class EarlierRuns {
+  readonly frames: RunFrame[] = [];
+  readonly actions: Action[] = [];
   private readonly byObservation = new Map<Observation, Action>();
   /** Only of the actions that had several observations. */
   private readonly groups = new Map<Action, readonly Node[]>();
 
-  constructor(runs: readonly AssembledRun[]) {
-    for (const { actions, primaries } of runs) {
+  add(runs: readonly AssembledRun<RunFrame>[]): void {
+    for (const { run, actions, primaries } of runs) {
+      this.frames.push(run);
       for (let index = 0; index < actions.length; index++) {
         const action = actions[index] as Action;
         const { observation, group } = primaries[index] as Node;
+        this.actions.push(action);
         this.byObservation.set(observation, action);
         if (!group) continue;
         this.groups.set(action, group);
@@ -56,25 +61,26 @@ class Earlier {
   }
 }
 
-/** Pairs each action with what it was before, by the observations that they share. */
-export function diffRuns(before: readonly AssembledRun[], after: readonly AssembledRun[]): RunDiff[] {
-  const earlier = before.length > 0 ? new Earlier(before) : undefined;
-  const diffs = after.map((run): RunDiff => {
-    const diff: RunDiff = { after: run, revisions: [], absorbed: [] };
-    for (let index = 0; index < run.actions.length; index++) {
-      const action = run.actions[index] as Action;
-      const { observation, group, replaces } = run.primaries[index] as Node;
-      let previous = earlier?.take(observation);
-      if (replaces) for (const version of replaces) previous ??= earlier?.take(version);
-      for (const member of group ?? NO_NODES) {
-        const other = earlier?.take(member.observation);
-        if (other && previous) diff.absorbed.push(other);
-        previous ??= other;
-      }
-      if (!previous || !isSame(previous, action)) diff.revisions.push({ action, previous });
+function diffRun(earlier: EarlierRuns | undefined, after: AssembledRun): RunDiff {
+  const diff: RunDiff = { after, revisions: [], absorbed: [] };
+  for (let index = 0; index < after.actions.length; index++) {
+    const action = after.actions[index] as Action;
+    const { observation, group, replaces } = after.primaries[index] as Node;
+    let previous = earlier?.take(observation);
+    if (replaces) for (const version of replaces) previous ??= earlier?.take(version);
+    for (const member of group ?? NO_NODES) {
+      const other = earlier?.take(member.observation);
+      if (other && previous) diff.absorbed.push(other);
+      previous ??= other;
     }
-    return diff;
-  });
+    if (!previous || !isSame(previous, action)) diff.revisions.push({ action, previous });
+  }
+  return diff;
+}
+
+/** Pairs each action with what it was before, by the observations that they share. */
+export function diffRuns(earlier: EarlierRuns | undefined, after: readonly AssembledRun[]): RunDiff[] {
+  const diffs = after.map((run) => diffRun(earlier, run));
   if (!earlier || earlier.allTaken) return diffs;
   // What is left turned out to be no action: a wrapper that only repeated the usage of its calls, for one.
   for (const diff of diffs) {

@@ -1,9 +1,10 @@
 // What runs are grouped by, beside their outcome: the path that a run took, the error that it met, and whether it escalated.
 import { hashText } from '../otlp/hash.js';
-import { UNKNOWN } from './action.js';
+import { type Action, UNKNOWN } from './action.js';
 import type { AssembledRun } from './assemble.js';
 import { endOf as endOfObservation, mergeFacts, outcomeOf } from './merge.js';
 import { addToPath, endOf, isStep, overlaps, pathOf } from './path.js';
+import type { RunFrame } from './summarise.js';
 import type { Node } from './tree.js';
 
 /** Stands for the rest of a path that is too long, and for the whole of one that is not known yet. */
@@ -31,6 +32,9 @@ function lastOf(known: Failure | undefined, other: Failure): Failure {
   return isSame ? { type: earlier.type, frame: later.frame ?? earlier.frame, end: later.end } : later;
 }
 
+const isTrouble = ({ kind, outcome }: Action): boolean =>
+  outcome === 'error' || outcome === 'blocked' || kind === 'escalation';
+
 export class RunPattern {
   failure: Failure | undefined;
   /** The failed calls, by the tool's name. */
@@ -39,13 +43,12 @@ export class RunPattern {
   blockedTools: Set<string> | undefined;
   /** Undefined from when a step came out of turn, until the run is assembled whole again. */
   private steps: string[] | undefined;
-  private isEscalated: boolean;
+  private isEscalated = false;
   private lastStart = Number.NaN;
   private lastEnd = 0;
   private knownHash: number | undefined;
 
   constructor(assembled: AssembledRun) {
-    this.isEscalated = assembled.run.escalations > 0;
     this.steps = pathOf(assembled.actions);
     if (this.steps.length > MAX_PATH_LENGTH) this.steps.length = MAX_PATH_LENGTH + 1;
     for (const action of assembled.actions) {
@@ -53,8 +56,7 @@ export class RunPattern {
       this.lastStart = action.time;
       this.lastEnd = Math.max(this.lastEnd, endOf(action));
     }
-    this.addErrors(assembled);
-    this.addBlocks(assembled);
+    this.addTrouble(assembled);
   }
 
   get path(): readonly string[] {
@@ -79,8 +81,7 @@ export class RunPattern {
   }
 
   /** Adds actions that were assembled apart from the run. */
-  extend(further: AssembledRun): void {
-    this.isEscalated ||= further.run.escalations > 0;
+  extend(further: AssembledRun<RunFrame>): void {
     for (const action of further.actions) {
       if (!this.steps || !isStep(action)) continue;
       const { kind, time, tool = UNKNOWN } = action;
@@ -90,25 +91,20 @@ export class RunPattern {
       this.lastStart = time;
       this.lastEnd = endOf(action);
     }
-    this.addErrors(further);
-    this.addBlocks(further);
+    this.addTrouble(further);
   }
 
-  private addBlocks({ run, actions }: AssembledRun): void {
-    if (run.blocked === 0) return;
+  private addTrouble({ run, actions, primaries, nodes }: AssembledRun<RunFrame>): void {
+    if (run.outcome !== 'error' && !actions.some(isTrouble)) return;
     for (const { kind, outcome, tool = UNKNOWN } of actions) {
-      if (kind !== 'tool_call' || outcome !== 'blocked') continue;
-      this.blockedTools ??= new Set();
-      this.blockedTools.add(tool);
-    }
-  }
-
-  private addErrors({ run, actions, primaries, nodes }: AssembledRun): void {
-    if (run.outcome !== 'error' && run.error_types.length + run.tool_errors + run.model_errors === 0) return;
-    for (const { kind, outcome, tool = UNKNOWN } of actions) {
-      if (kind !== 'tool_call' || outcome !== 'error') continue;
-      this.toolErrors ??= new Map();
-      this.toolErrors.set(tool, (this.toolErrors.get(tool) ?? 0) + 1);
+      this.isEscalated ||= kind === 'escalation' && outcome !== 'blocked';
+      if (kind === 'tool_call' && outcome === 'blocked') {
+        this.blockedTools ??= new Set();
+        this.blockedTools.add(tool);
+      } else if (kind === 'tool_call' && outcome === 'error') {
+        this.toolErrors ??= new Map();
+        this.toolErrors.set(tool, (this.toolErrors.get(tool) ?? 0) + 1);
+      }
     }
     // A workflow's own span is no action, and may be the only one that names the error.
     for (const node of [...primaries, ...nodes.filter(({ observation }) => observation.kind === 'run')]) {

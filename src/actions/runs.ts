@@ -158,7 +158,7 @@ function placeUnclaimed(subtrees: readonly Subtree[], byAnchor: readonly Subtree
   for (const subtree of subtrees) {
     if (subtree.run) continue;
     const { anchor } = subtree;
-    const root = rootAround(roots, anchor);
+    const root = roots.length > 0 ? rootAround(roots, anchor) : undefined;
     const trace = anchor.observation.trace.id;
     subtree.run = root ? byAnchor[root.index]?.run : isOrphan(anchor) ? unfinished : undefined;
     if (subtree.run) continue;

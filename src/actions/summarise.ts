@@ -190,7 +190,7 @@ export function summariseRun(frame: RunFrame, actions: readonly Action[]): Growi
 }
 
 /** Adds actions that were assembled apart from the run, as the run `further`. */
-export function extendRun(run: GrowingRun, further: Run, actions: readonly Action[]): void {
+export function extendRun(run: GrowingRun, further: RunFrame, actions: readonly Action[]): void {
   const end = Math.max(run.time + run.duration_ms, further.time + further.duration_ms);
   run.time = Math.min(run.time, further.time);
   run.duration_ms = toMicroseconds(end - run.time);

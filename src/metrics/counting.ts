@@ -56,7 +56,11 @@ export function createCounting(
       else fresh.push(action);
     }
     const remainders = pending.takeRemainders();
-    const apply = (): void => {
+    if (removed.length + corrected.length + remainders.length === 0) {
+      for (const action of fresh) admit(action, at);
+      return;
+    }
+    revise(() => {
       for (const action of removed) count(action, -1, at);
       for (const { action, previous } of corrected) {
         count(previous as Action, -1, at);
@@ -64,9 +68,7 @@ export function createCounting(
       }
       for (const [counter, labelSet, amount] of remainders) counter.add(labelSet, amount);
       for (const action of fresh) admit(action, at);
-    };
-    if (removed.length + corrected.length + remainders.length > 0) revise(apply);
-    else apply();
+    });
   }
 
   return {

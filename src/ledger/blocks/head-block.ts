@@ -13,6 +13,7 @@ const FRAME_BYTES = 64 << 10;
 const MAX_STAYING_TRACE_BYTES = 16 << 10;
 
 interface HeadTrace {
+  readonly key: string;
   /** The start and end of each of its chunks. */
   bounds: number[];
   size: number;
@@ -31,6 +32,19 @@ export interface Cut {
   readonly rows: Tables<Selection>;
   readonly receivedAt: number;
   readonly staying: ReadonlySet<string>;
+}
+
+function chooseStaying(traces: readonly HeadTrace[], recent: number, maxBytes: number): Set<HeadTrace> {
+  const staying = new Set<HeadTrace>();
+  const newestFirst = traces.filter(({ state, receivedAt }) => state !== 'closed' && receivedAt > recent).reverse();
+  const open = newestFirst.filter(({ state, size }) => state !== 'plain' && size <= MAX_STAYING_TRACE_BYTES);
+  let room = maxBytes;
+  for (const trace of open.concat(newestFirst.filter(({ state }) => state === 'plain'))) {
+    if (trace.size > room) continue;
+    room -= trace.size;
+    staying.add(trace);
+  }
+  return staying;
 }
 
 export class HeadBlock {
@@ -108,7 +122,7 @@ export class HeadBlock {
 
   /** All chunks, in memory of their own. */
   frames(): readonly Buffer[] {
-    return this.toFrames([...this.traces]).frames.map((make) => make());
+    return this.toFrames([...this.traces.values()]).frames.map((make) => make());
   }
 
   openRunRows(): Selection {
@@ -117,45 +131,35 @@ export class HeadBlock {
 
   /** Open traces and then plain ones stay, if they were added to after `recent`, the newest first and up to `maxBytes`. */
   cut(recent: number, maxBytes: number): Cut {
-    const staying = new Set<string>();
-    const stayingRevisions = new Set<number | undefined>();
-    const newestFirst = [...this.traces].reverse();
-    let room = maxBytes;
-    for (const isPlain of [false, true]) {
-      for (const [key, { state, size, revision, receivedAt }] of newestFirst) {
-        if (state === 'closed' || (state === 'plain') !== isPlain || receivedAt <= recent) continue;
-        if (size > room || (!isPlain && size > MAX_STAYING_TRACE_BYTES)) continue;
-        room -= size;
-        staying.add(key);
-        stayingRevisions.add(revision);
-      }
-    }
-    const leaving = newestFirst.reverse().filter(([key, { state }]) => state !== 'plain' && !staying.has(key));
+    const all = [...this.traces.values()];
+    const staying = chooseStaying(all, recent, maxBytes);
+    const stayingRevisions = new Set([...staying].map(({ revision }) => revision));
+    const leaving = all.filter((trace) => trace.state !== 'plain' && !staying.has(trace));
     const leaves = (revision: number): boolean => this.isLive(revision) && !stayingRevisions.has(revision);
     return {
       ...this.toFrames(leaving),
       rows: { actions: this.actions.select(leaves), runs: this.runs.select(leaves) },
-      receivedAt: leaving.reduce((latest, [, { receivedAt }]) => Math.max(latest, receivedAt), 0),
-      staying,
+      receivedAt: leaving.reduce((latest, { receivedAt }) => Math.max(latest, receivedAt), 0),
+      staying: new Set([...staying].map(({ key }) => key)),
     };
   }
 
   /** Drops all but these traces. `chunks` are theirs, from `chunksOf`. */
   retain(keys: ReadonlySet<string>, chunks: Buffer): void {
-    const kept = [...keys].map((key) => [key, this.traces.get(key) as HeadTrace] as const);
-    const revisions = new Set(kept.map(([, { revision }]) => revision));
+    const kept = [...keys].map((key) => this.traces.get(key) as HeadTrace);
+    const revisions = new Set(kept.map(({ revision }) => revision));
     for (const table of [this.actions, this.runs]) table.retain(table.select((revision) => revisions.has(revision)));
     this.superseded.clear();
     this.traces.clear();
     this.chunks.length = 0;
     this.chunks.copy(chunks);
     let end = 0;
-    for (const [, trace] of kept) {
+    for (const trace of kept) {
       trace.bounds = [end, end + trace.size];
       end += trace.size;
     }
-    for (const [key, trace] of kept.sort(([, left], [, right]) => left.receivedAt - right.receivedAt))
-      this.traces.set(key, trace);
+    for (const trace of kept.sort((left, right) => left.receivedAt - right.receivedAt))
+      this.traces.set(trace.key, trace);
     this.changes++;
     this.generation++;
   }
@@ -169,7 +173,7 @@ export class HeadBlock {
     let trace = this.traces.get(key);
     if (trace) trace.bounds.push(start, end);
     else {
-      trace = { bounds: [start, end], size: 0, state, revision: undefined, receivedAt };
+      trace = { key, bounds: [start, end], size: 0, state, revision: undefined, receivedAt };
       this.traces.set(key, trace);
     }
     trace.size += end - start;
@@ -188,19 +192,20 @@ export class HeadBlock {
     return out.finish();
   }
 
-  private toFrames(traces: readonly (readonly [string, HeadTrace])[]): Pick<Cut, 'frames' | 'indexEntries'> {
-    const total = traces.reduce((size, [, trace]) => size + trace.size, 0);
+  private toFrames(traces: readonly HeadTrace[]): Pick<Cut, 'frames' | 'indexEntries'> {
+    const total = traces.reduce((size, trace) => size + trace.size, 0);
     const frameBytes = Math.max(FRAME_BYTES, total / (FRAMES_PER_BLOCK - 1));
     const frames: HeadTrace[][] = [];
     const indexEntries = new Float64Array(traces.length);
     let room = 0;
-    for (const [index, [key, trace]] of traces.entries()) {
+    for (let index = 0; index < traces.length; index++) {
+      const trace = traces[index] as HeadTrace;
       if (room <= 0) {
         frames.push([]);
         room = frameBytes;
       }
       frames.at(-1)?.push(trace);
-      indexEntries[index] = indexEntry(key, frames.length - 1);
+      indexEntries[index] = indexEntry(trace.key, frames.length - 1);
       room -= trace.size;
     }
     return { frames: frames.map((frame) => () => this.copyChunks(frame)), indexEntries };

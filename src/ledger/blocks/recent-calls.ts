@@ -33,8 +33,9 @@ export class RecentCalls {
 
   /** Oldest first. */
   latest(most: number): Call[] {
-    const count = Math.min(most, this.count);
-    return Array.from({ length: count }, (_, index) => this.at(this.count - count + index + 1));
+    const calls: Call[] = [];
+    for (let entry = Math.max(1, this.count - most + 1); entry <= this.count; entry++) calls.push(this.at(entry));
+    return calls;
   }
 
   private add({ hash, key, reporter, start, end }: Call, slot: number): void {

@@ -5,7 +5,7 @@ import { append } from '../../actions/multimap.js';
 import type { Observation } from '../../actions/observation.js';
 import type { QueuedBatch } from '../../otlp/batch.js';
 import { decodeObservations, type Encoded, setFlag } from '../observations/decode.js';
-import type { Encoder } from '../observations/encode.js';
+import type { EncodedTrace, Encoder } from '../observations/encode.js';
 import type { Sql } from '../sql.js';
 import { partEnds, partOf } from './parts.js';
 import { keyOf, traceOf } from './stored-trace.js';
@@ -23,20 +23,18 @@ export function decode(arrival: Arrival): void {
   if (arrival.observations === NOT_DECODED) arrival.observations = decodeObservations(arrival, traceOf(arrival.key));
 }
 
-/** Their bytes lie in the encoder's memory. */
-export function readArrivals(encoder: Encoder, batches: readonly QueuedBatch[]): Arrival[] {
-  const encoded = encoder.encode(batches);
-  const { bytes } = encoder.out;
-  return encoded.map(({ id, start, end, receivedAt, isPlain, contents }) => {
-    const arrival = { key: id, bytes, start, end, receivedAt, isPlain, observations: NOT_DECODED };
-    if (!isPlain) decode(arrival);
-    let next = 0;
-    if (contents)
-      for (const observation of arrival.observations)
-        if (observation.hasContent) observation.content = contents[next++];
-    return arrival;
-  });
+function toArrival(bytes: Buffer, { id, start, end, receivedAt, isPlain, contents }: EncodedTrace): Arrival {
+  const arrival = { key: id, bytes, start, end, receivedAt, isPlain, observations: NOT_DECODED };
+  if (!isPlain) decode(arrival);
+  let next = 0;
+  if (contents)
+    for (const observation of arrival.observations) if (observation.hasContent) observation.content = contents[next++];
+  return arrival;
 }
+
+/** Their bytes lie in the encoder's memory. */
+export const readArrivals = (encoder: Encoder, batches: readonly QueuedBatch[]): Arrival[] =>
+  encoder.encode(batches).map((trace) => toArrival(encoder.out.bytes, trace));
 
 /** Takes the other observations out of the arrival. `kept` are in its order. */
 export function keepOnly(arrival: Arrival, kept: readonly Observation[]): void {

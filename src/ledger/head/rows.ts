@@ -4,6 +4,7 @@ import type { AssembledRun } from '../../actions/assemble.js';
 import { isFeedback } from '../../actions/feedback.js';
 import { RunPattern } from '../../actions/pattern.js';
 import { describeRun } from '../../actions/sentence.js';
+import type { RunFrame } from '../../actions/summarise.js';
 import type { Node } from '../../actions/tree.js';
 import type { ActionRow, RunRow } from '../columns.js';
 import type { OpenRun } from './open-trace.js';
@@ -46,8 +47,8 @@ function findEscalated(actions: readonly Action[]): Set<Action | undefined> {
   return escalated;
 }
 
-export function addActionRows(rows: ActionRow[], { run, actions, primaries }: AssembledRun, of: RunRow): void {
-  const escalated = run.escalations > 0 ? findEscalated(actions) : undefined;
+export function addActionRows(rows: ActionRow[], { actions, primaries }: AssembledRun<RunFrame>, of: RunRow): void {
+  const escalated = of.run.escalations > 0 ? findEscalated(actions) : undefined;
   for (let index = 0; index < actions.length; index++) {
     const { observation, group } = primaries[index] as Node;
     let first = observation;

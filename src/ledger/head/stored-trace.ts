@@ -1,7 +1,9 @@
 // From a trace's chunks to its observations, and to the actions that were counted for them.
-import { type AssembledRun, assemble, type PriceOf } from '../../actions/assemble.js';
+import { type AssembledRun, assemble, assembleFrames, type PriceOf } from '../../actions/assemble.js';
+import { EarlierRuns } from '../../actions/diff.js';
 import { append } from '../../actions/multimap.js';
 import type { Observation, Trace } from '../../actions/observation.js';
+import type { RunFrame } from '../../actions/summarise.js';
 import { traceIdOf } from '../columns.js';
 import { decodeObservations, isHeld } from '../observations/decode.js';
 import { type Chunk, type Price, readChunks } from './chunk.js';
@@ -92,21 +94,26 @@ export function pricesOf(traces: readonly StoredTrace[]): Map<number, Price> {
 }
 
 /** The actions of observations that are added to an open run without what came before them. */
-export function assembleAlone(observations: readonly Observation[], runId: string, priceOf: PriceOf): AssembledRun[] {
-  const runs = assemble(observations, priceOf);
+export function assembleAlone(
+  observations: readonly Observation[],
+  runId: string,
+  priceOf: PriceOf,
+): AssembledRun<RunFrame>[] {
+  const runs = assembleFrames(observations, priceOf);
   for (const { run, actions } of runs)
     if (run.id !== runId) for (const action of actions) Object.assign(action, { run_id: runId });
   return runs;
 }
 
 /** The runs as rules, budgets and metrics were told of them. */
-export function assembleAsCounted(traces: readonly StoredTrace[], priceOf: PriceOf): AssembledRun[] {
+export function assembleAsCounted(traces: readonly StoredTrace[], priceOf: PriceOf): EarlierRuns {
   const byRevision = new Map<number | undefined, (readonly Observation[])[]>();
   for (const { revision, settled } of traces) if (settled.length > 0) append(byRevision, revision, settled);
-  const runs = [...byRevision.values()].flatMap((lists) => assemble(joined(lists), priceOf));
+  const runs = new EarlierRuns();
+  for (const lists of byRevision.values()) runs.add(assemble(joined(lists), priceOf));
   for (const { key, further } of traces) {
     for (const { chunk, observations } of further) {
-      if (observations.length > 0) runs.push(...assembleAlone(observations, chunk.runId ?? traceIdOf(key), priceOf));
+      if (observations.length > 0) runs.add(assembleAlone(observations, chunk.runId ?? traceIdOf(key), priceOf));
     }
   }
   return runs;

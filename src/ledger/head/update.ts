@@ -2,12 +2,12 @@
 import type { Action } from '../../actions/action.js';
 import { type AssembledRun, assemble } from '../../actions/assemble.js';
 import type { RunChange } from '../../actions/change.js';
-import { diffRuns } from '../../actions/diff.js';
+import { diffRuns, type EarlierRuns } from '../../actions/diff.js';
 import { isFeedback } from '../../actions/feedback.js';
 import { endOf } from '../../actions/merge.js';
 import type { Observation } from '../../actions/observation.js';
 import { movesSession } from '../../actions/session.js';
-import { extendRun } from '../../actions/summarise.js';
+import { extendRun, type RunFrame } from '../../actions/summarise.js';
 import type { Writer } from '../../otlp/wire.js';
 import { type ActionRow, type RunRow, traceIdOf } from '../columns.js';
 import { putContent } from '../content/put.js';
@@ -128,7 +128,7 @@ export class Update {
       this.fullParts.push({ ...traceOf(key), size: open.size, end: open.end, receivedAt });
   }
 
-  private addToRun(row: NonNullable<OpenTrace['run']>, further: AssembledRun, receivedAt: number): void {
+  private addToRun(row: NonNullable<OpenTrace['run']>, further: AssembledRun<RunFrame>, receivedAt: number): void {
     const { run, actions } = further;
     extendRun(row.run, run, actions);
     row.receivedAt = receivedAt;
@@ -158,7 +158,7 @@ export class Update {
 
     const storedPrices = stored.length > 0 ? pricesOf(stored) : undefined;
     const before =
-      stored.length > 0 ? assembleAsCounted(stored, keepingPrices(this.context.price, storedPrices, [])) : NONE;
+      stored.length > 0 ? assembleAsCounted(stored, keepingPrices(this.context.price, storedPrices, [])) : undefined;
     yield;
     const revision = this.seq++;
     const seqs = family.map(({ stored, arrival }) => {
@@ -193,7 +193,9 @@ export class Update {
             ? family.flatMap((other) => (other.key === key ? NONE : other.key))
             : [mainKey];
       const open =
-        isMain && staysOpen(before, after, observations.length) && this.head.mayKeepOpen(key, observations.length);
+        isMain &&
+        staysOpen(before?.frames ?? NONE, after, observations.length) &&
+        this.head.mayKeepOpen(key, observations.length);
       const receivedAt = arrival?.receivedAt ?? stored?.chunks.at(-1)?.chunk.receivedAt ?? this.now;
       const own = prices.length === 0 || family.length === 1 ? prices : pricesAmong(prices, observations);
       const counted = {
@@ -229,7 +231,7 @@ export class Update {
   }
 
   private noteChanges(
-    before: readonly AssembledRun[],
+    before: EarlierRuns | undefined,
     after: readonly AssembledRun[],
     runs: readonly RunRow[],
     supersedes: readonly number[],
@@ -243,8 +245,9 @@ export class Update {
       if (movesSession(run)) this.moves.push(row);
     }
     // A chunk that was assembled alone may have moved the session of the run that it was added to.
-    if (!before.some(({ actions }) => actions.some(mayMove))) return;
-    for (const { run } of before) if (run.session_id !== undefined) this.goneMoves.sessionIds.push(run.session_id);
+    if (!before?.actions.some(mayMove)) return;
+    for (const { session_id } of before.frames)
+      if (session_id !== undefined) this.goneMoves.sessionIds.push(session_id);
     this.goneMoves.revisions.push(...supersedes);
   }
 
@@ -309,12 +312,10 @@ const concatenated = <Item>(first: readonly Item[], second: readonly Item[] = NO
 const mayMove = ({ kind, outcome, state }: Action): boolean =>
   state !== undefined || kind === 'tool_result' || (kind === 'tool_call' && outcome === 'pending');
 
-const isInProgress = ({ run }: AssembledRun): boolean => run.in_progress;
-
 /** A large trace that goes on after its end stays open too, since reading it for every addition would be slow. */
-const staysOpen = (before: readonly AssembledRun[], after: readonly AssembledRun[], size: number): boolean =>
-  after.some(isInProgress) ||
-  (size > SMALL_TRACE && (after.length === 0 || (before.length > 0 && !before.some(isInProgress))));
+const staysOpen = (before: readonly RunFrame[], after: readonly AssembledRun[], size: number): boolean =>
+  after.some(({ run }) => run.in_progress) ||
+  (size > SMALL_TRACE && (after.length === 0 || (before.length > 0 && !before.some((run) => run.in_progress))));
 
 function pricesAmong(prices: readonly Price[], observations: readonly Observation[]): Price[] {
   const seqs = new Set(observations.map(({ seq }) => seq));
