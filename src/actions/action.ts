@@ -388,6 +388,11 @@ export const MAX_NAMES = 1000;
 /** Stands for an agent, model, tool or label that was never named. */
 export const UNKNOWN = 'unknown';
 
+const SILENCE_MS = 15 * 60_000;
+
+/** An agent that crashed never reports its run's end, and must not be called running for ever. */
+export const isGoing = (run: Run): boolean => run.in_progress && Date.now() - run.time - run.duration_ms < SILENCE_MS;
+
 /** The shortest prompt that most providers cache. */
 const MIN_CACHED_TOKENS = 1024;
 

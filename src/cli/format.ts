@@ -1,4 +1,4 @@
-import { type Action, isCacheUseUnknown, type Labels, type Totals } from '../actions/action.js';
+import { type Action, isCacheUseUnknown, isGoing, type Labels, type Run, type Totals } from '../actions/action.js';
 
 const UNITS = [
   ['d', 86_400_000],
@@ -70,4 +70,9 @@ export function formatFacts(action: Action): string {
   ]
     .filter(Boolean)
     .join('  ');
+}
+
+export function formatOutcome(run: Run): string {
+  if (!run.in_progress) return run.outcome;
+  return isGoing(run) ? 'running' : 'unfinished';
 }

@@ -1,7 +1,7 @@
 import type { Run, Session } from '../actions/action.js';
 import { formatScores } from '../actions/score-text.js';
 import { connect, type FilterOptions, queryOf } from './client.js';
-import { formatCost, formatDuration, formatTime, sumOf } from './format.js';
+import { formatCost, formatDuration, formatOutcome, formatTime, sumOf } from './format.js';
 import { type Cell, print, printJson, printTable } from './output.js';
 
 const MAX_PAGE = 1000;
@@ -22,7 +22,7 @@ const RUN_COLUMNS: Columns<Run> = {
   STARTED: (run) => formatTime(run.time),
   RUN: (run) => run.id,
   AGENT: (run) => run.agent,
-  OUTCOME: (run) => `${run.in_progress ? 'running' : run.outcome}${run.escalations > 0 ? ', escalated' : ''}`,
+  OUTCOME: (run) => `${formatOutcome(run)}${run.escalations > 0 ? ', escalated' : ''}`,
   DURATION: (run) => formatDuration(run.duration_ms),
   'MODEL CALLS': (run) => run.model_calls,
   'TOOL CALLS': (run) => sumOf(run.tool_calls),

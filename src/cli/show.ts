@@ -2,7 +2,16 @@ import type { ActionDetail, ContentAbsence, SessionDetail, Totals } from '../act
 import { describeAction, describeRun, toWords } from '../actions/sentence.js';
 import type { RunAnswer } from '../api/answers.js';
 import { ApiError, connect, type RemoteOptions } from './client.js';
-import { formatCost, formatDuration, formatFacts, formatLabels, formatTime, formatUsd, plural } from './format.js';
+import {
+  formatCost,
+  formatDuration,
+  formatFacts,
+  formatLabels,
+  formatOutcome,
+  formatTime,
+  formatUsd,
+  plural,
+} from './format.js';
 import { formatWaiting, runTable } from './lists.js';
 import { type Cell, print, printJson, printTable } from './output.js';
 
@@ -47,7 +56,7 @@ function printTimeline(run: RunAnswer): void {
     User: run.user_id,
     Labels: formatLabels(run.labels),
     Started: formatTime(run.time),
-    Outcome: `${run.in_progress ? 'running' : run.outcome} after ${formatDuration(run.duration_ms)}`,
+    Outcome: `${formatOutcome(run)} after ${formatDuration(run.duration_ms)}`,
     Usage: formatUsage(run),
   });
   printTable([

@@ -212,3 +212,14 @@ test('scores are listed, filtered by, reported, broken down and exported', async
   const refused = await runCommand(['runs', '--score', 'stars<few', '--url', collector.ui]);
   expect(refused).toMatchObject({ code: 1, stderr: expect.stringContaining('score: write a name') });
 });
+
+test('a run whose end never came is running, and after a long silence unfinished', async () => {
+  const collector = await startTestCollector();
+  const orphans = [1000, 3_600_000].map((ago) => {
+    const { agent, model } = newTrace(Date.now() - ago);
+    return model(10, 1, { parent: agent('helper') });
+  });
+  await post(`${collector.http}/v1/traces`, traces(orphans), { 'content-type': 'application/x-protobuf' });
+  await expect.poll(async () => (await collector.api('summary')).model_calls).toBe(2);
+  expect(await output(collector, 'runs')).toMatch(/ running .*\n.* unfinished /);
+});

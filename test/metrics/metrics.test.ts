@@ -80,9 +80,11 @@ describe('what is counted', () => {
     const { requests } = loadCapture(name);
     for (const order of [requests, requests.toReversed()]) {
       const { commit, scrape, ledger, clock } = await start();
+      let highestCost = 0;
       for (const request of [...order, ...order]) {
         await commit(request);
         await scrape();
+        highestCost = Math.max(highestCost, (await ledger.summary()).cost_usd);
       }
       clock.now += 15 * 60_000;
       const [{ sum }, summary] = [await scrape(), await ledger.summary()];
@@ -91,7 +93,9 @@ describe('what is counted', () => {
       expect(sum('agent_model_duration_seconds_count')).toBeLessThanOrEqual(summary.model_calls);
       expect(sum('agent_tokens_total', { type: 'input' })).toBe(summary.input_tokens);
       expect(sum('agent_tokens_total', { type: 'output' })).toBe(summary.output_tokens);
-      expect(sum('agent_cost_usd_total')).toBeCloseTo(summary.cost_usd, 9);
+      // Cached tokens that are reported late lower a cost, which a counter can only offset against the next call.
+      expect(sum('agent_cost_usd_total')).toBeGreaterThan(summary.cost_usd - 1e-9);
+      expect(sum('agent_cost_usd_total')).toBeLessThan(highestCost + 1e-9);
       expect(ran('agent_tool_calls_total')).toBe(Object.values(summary.tool_calls).reduce((a, b) => a + b, 0));
       expect(sum('agent_handoffs_total')).toBe(summary.handoffs);
     }

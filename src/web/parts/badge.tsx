@@ -1,7 +1,7 @@
 import type { ComponentChildren } from 'preact';
-import type { Action, Run } from '../../actions/action.js';
+import { type Action, isGoing, type Run } from '../../actions/action.js';
 import type { Outcome } from '../../conventions.js';
-import { duration, MINUTE } from '../format.js';
+import { duration } from '../format.js';
 
 /** The page's few colours, each with one meaning. */
 export type Tone = 'plain' | 'good' | 'bad' | 'warn' | 'stop' | 'busy';
@@ -27,11 +27,6 @@ export function ActionBadge({ action }: { action: Action }) {
   const isWorking = action.kind === 'agent' && action.outcome === 'pending';
   return <Badge tone={OUTCOME_TONES[action.outcome]}>{isWorking ? 'Working' : OUTCOME_WORDS[action.outcome]}</Badge>;
 }
-
-const SILENCE_MS = 15 * MINUTE;
-
-/** An agent that crashed never reports its run's end, and must not be called running for ever. */
-export const isGoing = (run: Run): boolean => run.in_progress && Date.now() - run.time - run.duration_ms < SILENCE_MS;
 
 /** What is notable about a run, the gravest first. */
 export function marksOf(run: Run): { tone: Tone; word: string }[] {

@@ -1,7 +1,7 @@
 import { useEffect, useLayoutEffect, useRef, useState } from 'preact/hooks';
-import type { RunDetail } from '../../actions/action.js';
+import { isGoing, type RunDetail } from '../../actions/action.js';
 import { currentQuery, decode, encode, go } from '../address.js';
-import { isGoing, toneOf } from '../parts/badge.js';
+import { toneOf } from '../parts/badge.js';
 import { Segments } from '../parts/filters.js';
 import { LongList } from '../parts/long-list.js';
 import { Empty } from '../parts/states.js';

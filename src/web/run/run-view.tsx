@@ -1,6 +1,6 @@
 import type { FunctionComponent } from 'preact';
 import { useEffect, useMemo } from 'preact/hooks';
-import type { RunDetail } from '../../actions/action.js';
+import { isGoing, type RunDetail } from '../../actions/action.js';
 import { describeRun } from '../../actions/sentence.js';
 import type { RunAnswer } from '../../api/answers.js';
 import { currentQuery, encode, sessionPath, withQuery } from '../address.js';
@@ -10,7 +10,7 @@ import { useJaegerLink, useStatus } from '../data/status.js';
 import { useAnswer } from '../data/use-answer.js';
 import { useStream } from '../data/use-stream.js';
 import { cost, dayAndClock, exactTime, period, sum, tokens, whole } from '../format.js';
-import { isGoing, lengthOf, RunBadges } from '../parts/badge.js';
+import { lengthOf, RunBadges } from '../parts/badge.js';
 import { Icon } from '../parts/icon.js';
 import { Facts, Heading } from '../parts/layout.js';
 import { Sentence } from '../parts/sentence.js';
