@@ -78,11 +78,11 @@ function addUsage(action: Draft, facts: Facts, node: Node, priceOf: PriceOf): vo
     if (action.outcome === 'ok' && !node.isInAggregate) action.no_usage = true;
     return;
   }
-  const { usd, source } = priceOf(action, facts, node);
+  const { usd, source, isPartial } = priceOf(action, facts, node);
   action.cost_usd = usd;
   action.cost_source = source;
   // The tokens of a call that used a tool without a rate still count, for budgets too.
-  if (usd === undefined || (facts.rare?.otherProviderTools && source !== 'stated')) action.unpriced = true;
+  if (usd === undefined || isPartial) action.unpriced = true;
 }
 
 function addRareFacts(action: Draft, rare: RareFacts): void {

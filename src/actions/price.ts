@@ -23,6 +23,8 @@ export interface Cost {
   /** Undefined when the model's price is not known. */
   readonly usd: number | undefined;
   readonly source: CostSource | undefined;
+  /** Whether it leaves out a tool of the provider, whose rate is not known. */
+  readonly isPartial?: boolean;
 }
 
 export type Pricer = (call: Call, requestedModel?: string, billing?: BillingFacts) => Cost;
@@ -111,7 +113,6 @@ function charge(rates: ModelPrice, call: Call, billing: BillingFacts): number | 
     return Object.keys(rates).length === 0 ? 0 : undefined;
   }
   const { webSearches = 0 } = billing;
-  if (webSearches > 0 && rates.web_searches_kcount === undefined) return undefined;
   // The sum of an agent's calls does not tell how long any one context was.
   const context = billing.isAggregate ? 0 : input;
   const inputRate = rateFor(rates.input_mtok, context) ?? 0;
@@ -126,6 +127,19 @@ function charge(rates: ModelPrice, call: Call, billing: BillingFacts): number | 
     1000 * webSearches * (rateFor(rates.web_searches_kcount, context) ?? 0) +
     (billing === USUAL ? 0 : surcharge(rates, call, billing, context));
   return Math.round(microUsd * 1e6) / 1e12;
+}
+
+const lacksRate = (rates: ModelPrice, { webSearches = 0, otherProviderTools = 0 }: BillingFacts): boolean =>
+  otherProviderTools > 0 || (webSearches > 0 && rates.web_searches_kcount === undefined);
+
+function costAt(
+  rates: ModelPrice | undefined,
+  source: CostSource,
+  call: Call,
+  billing: BillingFacts,
+): Cost | undefined {
+  const usd = rates && charge(rates, call, billing);
+  return rates && usd !== undefined ? { usd, source, isPartial: lacksRate(rates, billing) } : undefined;
 }
 
 /** `newerTable` is asked before the one that ships with the library. */
@@ -154,12 +168,10 @@ export function createPricer(prices: PriceSettings, newerTable?: PriceTableSetti
     const { statedCost, serviceTier } = billing;
     const model = call.response_model ?? call.model;
     const listing = model === undefined ? undefined : listingOf(model, call.provider, requestedModel, serviceTier);
-    const own = listing?.own && charge(listing.own, call, billing);
-    if (own !== undefined) return { usd: own, source: 'own' };
+    const own = costAt(listing?.own, 'own', call, billing);
+    if (own) return own;
     // Gateways state zero for a model whose price they do not know, so zero is believed only of a listed model.
     if (statedCost || (statedCost === 0 && listing?.tariff)) return { usd: statedCost, source: 'stated' };
-    const rates = listing?.tariff?.(call.time);
-    const usd = rates && charge(rates, call, billing);
-    return usd === undefined ? UNPRICED : { usd, source: 'table' };
+    return costAt(listing?.tariff?.(call.time), 'table', call, billing) ?? UNPRICED;
   };
 }

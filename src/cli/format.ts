@@ -51,7 +51,9 @@ export function formatFacts(action: Action): string {
     action.response_model ?? action.model,
     action.data_source,
     action.input_tokens !== undefined && `${action.input_tokens} in, ${action.output_tokens ?? 0} out`,
-    action.unpriced ? 'unpriced' : cost_usd !== undefined && formatUsd(cost_usd),
+    cost_usd === undefined
+      ? action.unpriced && 'unpriced'
+      : `${action.unpriced ? 'at least ' : ''}${formatUsd(cost_usd)}`,
     isCacheUseUnknown(action) && 'cache use unknown',
     action.cost_source === 'stated' && 'as stated',
     action.cost_source === 'own' && 'at own prices',

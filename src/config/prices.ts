@@ -20,7 +20,9 @@ export const pricesSchema = z
       output_audio: rate.optional().describe('USD for a million output tokens of audio. Else as `output`.'),
       input_image: rate.optional().describe('USD for a million input tokens of images. Else as `input`.'),
       output_image: rate.optional().describe('USD for a million output tokens of images. Else as `output`.'),
-      web_search: rate.optional().describe('USD for a thousand web searches. Else a call with one is unpriced.'),
+      web_search: rate
+        .optional()
+        .describe('USD for a thousand web searches. Else they are left out, and their calls count as unpriced.'),
     }),
   )
   .default([])

@@ -100,7 +100,7 @@ test("a provider's own tools are priced, or else flagged", async () => {
     [0.00225, true],
     [0.00055, true],
     [0.01, undefined],
-    [undefined, true],
+    [0.0011, true],
   ]);
 });
 

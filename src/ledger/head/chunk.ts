@@ -25,6 +25,7 @@ const FIELD = {
   addedTo: tagOf(15, VARINT),
   /** Absent for the price table. Else 1 more than its place in `COST_SOURCES`, or 0 if it is not known. */
   priceSource: tagOf(16, VARINT),
+  priceIsPartial: tagOf(17, VARINT),
 } as const;
 
 /** The price that a call was given. */
@@ -36,6 +37,7 @@ export interface Price {
   usd: number | undefined;
   /** Format 1 did not record it. */
   source: CostSource | undefined;
+  isPartial?: boolean;
 }
 
 export interface Chunk extends Encoded {
@@ -60,13 +62,14 @@ export interface Chunk extends Encoded {
 }
 
 function writePrices(out: Writer, { prices, seq: first }: Chunk): void {
-  for (const { seq, usage, usd, source } of prices) {
+  for (const { seq, usage, usd, source, isPartial } of prices) {
     // As a signed distance in zigzag form, which is short and so compresses well.
     out.number(FIELD.priceSeq, seq >= first ? 2 * (seq - first) : 2 * (first - seq) - 1);
     out.number(FIELD.priceUsage, usage);
     if (usd === undefined) continue;
     out.double(FIELD.priceUsd, usd);
     if (source !== 'table') out.number(FIELD.priceSource, source ? COST_SOURCES.indexOf(source) + 1 : 0);
+    if (isPartial) out.number(FIELD.priceIsPartial, 1);
   }
 }
 
@@ -126,6 +129,7 @@ function readChunk(field: Fields): Chunk {
       price.usd = field.double();
       price.source = 'table';
     } else if (tag === FIELD.priceSource) (chunk.prices.at(-1) as Price).source = COST_SOURCES[field.number() - 1];
+    else if (tag === FIELD.priceIsPartial) (chunk.prices.at(-1) as Price).isPartial = true;
     else if (tag === FIELD.contentSegment) segment = field.number();
     else if (tag === FIELD.contentAt) at = field.number();
     else if (tag === FIELD.contentSize) chunk.content = { segment, at, size: field.number() };

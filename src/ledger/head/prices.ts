@@ -15,6 +15,6 @@ export const keepingPrices =
     const known = stored?.get(seq);
     if (known?.usage === usage) return known;
     const cost = price(call, facts.requestModel, facts.rare);
-    added.push({ seq, usage, usd: cost.usd, source: cost.source });
+    added.push({ seq, usage, usd: cost.usd, source: cost.source, isPartial: cost.isPartial });
     return cost;
   };

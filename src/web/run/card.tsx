@@ -52,7 +52,8 @@ const quoteOf = ({ preview }: ActionDetail): string | undefined =>
 
 function costOf({ cost_usd, unpriced, no_usage }: ActionDetail): string | undefined {
   if (no_usage) return 'no usage reported';
-  return unpriced ? 'unpriced' : cost_usd === undefined ? undefined : dollars(cost_usd);
+  if (cost_usd === undefined) return unpriced && 'unpriced';
+  return `${unpriced ? 'at least ' : ''}${dollars(cost_usd)}`;
 }
 
 const SOURCE_WORDS: Record<CostSource, string> = {
