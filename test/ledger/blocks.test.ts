@@ -270,6 +270,13 @@ test('a grouping of the head and the blocks that does not fit in memory is answe
   expect(counts).toEqual([{ count: 13 * 250_000 }]);
 });
 
+test('queries that fit in memory only one at a time are all answered', async () => {
+  const { ledger } = await startLedger();
+  const text = "SELECT length(string_agg(repeat(sha256(range::TEXT), 2), '')) AS size FROM range(180000)";
+  const answers = await ledger.read([], ({ reader }) => Promise.all([1, 2, 3, 4].map(() => reader.all(text))));
+  expect(answers).toEqual(Array(4).fill([{ size: 180_000 * 128 }]));
+});
+
 test('a query that cannot be spilled to disk says what to do', async () => {
   const { ledger } = await startLedger();
   const text = "SELECT length(string_agg(repeat('x', 1000) || range % 10, '')) FROM range(200000)";

@@ -53,7 +53,7 @@ function filterOf(by: string, { value, since, until }: SideQuery): Filter {
 
 async function conditionOf({ reader, labels }: Tables, by: string, side: SideQuery): Promise<Clause> {
   if (by !== 'provider') return new Conditions(filterOf(by, side), labels).listedRuns;
-  return sql`run_key IN (SELECT run_key FROM ${await reader.actions()} a
+  return sql`run_key IN (SELECT DISTINCT run_key FROM ${await reader.actions()} a
     WHERE kind = 'model_call' AND ${clause(`COALESCE(provider, '${UNKNOWN}') = ?`, side.value)})`;
 }
 

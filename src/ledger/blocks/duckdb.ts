@@ -13,6 +13,8 @@ const QUERIES_AT_ONCE = 2;
 const MEMORY = '160MB';
 const TOO_LARGE = `the query needs over ${MEMORY} of memory: give a shorter time range or a filter`;
 
+const isOutOfMemory = ({ message }: Error): boolean => message.startsWith('Out of Memory');
+
 export interface DuckDb {
   all<Row>(text: string, parameters?: readonly SqlParameter[]): Promise<Row[]>;
   close(): Promise<void>;
@@ -84,18 +86,35 @@ export function createDuckDb(scratch: string): DuckDb {
         for (let index = 0; index < names.length; index++) row[names[index] as string] = toPlain(values[index] ?? null);
         return row;
       });
-    } catch (error) {
-      throw (error as Error).message.startsWith('Out of Memory') ? new BadQuery(TOO_LARGE) : error;
     } finally {
       connection.closeSync();
     }
   }
 
+  function inLane<Result>(lane: (typeof lanes)[number], task: () => Promise<Result>): Promise<Result> {
+    lane.waiting++;
+    return lane.inTurn(task).finally(() => lane.waiting--);
+  }
+
+  /** Starts the task once every lane has come to it, and holds them until it ends. */
+  function alone<Result>(task: () => Promise<Result>): Promise<Result> {
+    const reached = lanes.map(
+      (lane) => new Promise<void>((reach) => void inLane(lane, () => Promise.allSettled([reach(), result]))),
+    );
+    const result: Promise<Result> = Promise.all(reached).then(task);
+    return result;
+  }
+
   return {
     all<Row>(text: string, parameters: readonly SqlParameter[] = []) {
-      const lane = lanes.reduce((least, other) => (other.waiting < least.waiting ? other : least));
-      lane.waiting++;
-      return lane.inTurn(() => run(text, parameters)).finally(() => lane.waiting--) as Promise<Row[]>;
+      const freest = lanes.reduce((least, other) => (other.waiting < least.waiting ? other : least));
+      const ask = () => run(text, parameters) as Promise<Row[]>;
+      return (
+        inLane(freest, ask)
+          // Each query plans to spill as if all the memory were its own, so two large ones can exhaust it.
+          .catch((error: Error) => (isOutOfMemory(error) ? alone(ask) : Promise.reject(error)))
+          .catch((error: Error) => Promise.reject(isOutOfMemory(error) ? new BadQuery(TOO_LARGE) : error))
+      );
     },
     async close() {
       await Promise.all(lanes.map(({ inTurn }) => inTurn(async () => {})));
