@@ -44,16 +44,23 @@ test('DuckDB reads back any rows that are written as Parquet', async () => {
   const row = fc.record({
     revision: fc.nat(3),
     integer: maybe(fc.maxSafeInteger()),
+    narrow: maybe(fc.integer({ min: -3, max: 9 })),
+    constant: maybe(fc.constant(2 ** 40)),
     real: maybe(fc.double({ noNaN: true })),
     text: maybe(text),
     name: maybe(fc.oneof(fc.constantFrom('a', 'b'), text)),
   });
-  const schema = ['revision', 'integer', 'real', 'text', 'name', 'never'].map((name) => ({
+  const schema = ['revision', 'integer', 'narrow', 'constant', 'real', 'text', 'name', 'never'].map((name) => ({
     name,
-    type: { revision: 'integer', never: 'name' }[name] ?? name,
+    type: { revision: 'integer', narrow: 'integer', constant: 'integer', never: 'name' }[name] ?? name,
     of: (values) => values[name],
   }));
-  const many = Array.from({ length: 70_000 }, (_, index) => ({ revision: 1, name: `n${index}`, integer: index }));
+  const many = Array.from({ length: 70_000 }, (_, index) => ({
+    revision: 1,
+    name: `n${index}`,
+    integer: index,
+    narrow: index % 5000,
+  }));
   let files = 0;
   const readsBack = fc.asyncProperty(
     fc.array(row, { maxLength: 400, size: 'max' }),

@@ -56,16 +56,5 @@ export class Table<Row> {
 const numbersOf = ({ columns }: Pick<Selection, 'columns'>, name: string): Numbers =>
   columns.find((column) => column.name === name) as Numbers;
 
-/** Of a column without NULLs. Without rows, the least is above the greatest. */
-export function rangeOf(selection: Selection, name: string): [least: number, greatest: number] {
-  const { values } = numbersOf(selection, name);
-  const { rows } = selection;
-  let least = Number.POSITIVE_INFINITY;
-  let greatest = Number.NEGATIVE_INFINITY;
-  for (let index = 0; index < rows.length; index++) {
-    const value = values[rows[index] as number] as number;
-    if (value < least) least = value;
-    if (value > greatest) greatest = value;
-  }
-  return [least, greatest];
-}
+export const rangeOf = (selection: Selection, name: string): [least: number, greatest: number] =>
+  numbersOf(selection, name).rangeOf(selection.rows);

@@ -46,6 +46,19 @@ export class Numbers {
     }
   }
 
+  /** Without a value in these rows, the least is above the greatest. */
+  rangeOf(rows: Uint32Array): [least: number, greatest: number] {
+    const { values, length } = this;
+    let least = Number.POSITIVE_INFINITY;
+    let greatest = Number.NEGATIVE_INFINITY;
+    for (let index = 0; index < rows.length && (rows[index] as number) < length; index++) {
+      const value = values[rows[index] as number] as number;
+      if (value < least) least = value;
+      if (value > greatest) greatest = value;
+    }
+    return [least, greatest];
+  }
+
   retain(rows: Uint32Array): void {
     const { values, length } = this;
     this.length = 0;
