@@ -65,11 +65,18 @@ test('DuckDB reads back any rows that are written as Parquet', async () => {
   const readsBack = fc.asyncProperty(
     fc.array(row, { maxLength: 400, size: 'max' }),
     fc.array(row),
-    async (first, second) => {
+    fc.boolean(),
+    async (first, second, rawNumbers) => {
       const table = new Table(schema).append(first);
       table.retain(table.select((revision) => revision !== 0));
       table.append([...second, { revision: 1 }]);
-      writeFileSync(path + ++files, await encodeParquet(table.select((revision) => revision !== 2)));
+      writeFileSync(
+        path + ++files,
+        await encodeParquet(
+          table.select((revision) => revision !== 2),
+          { rawNumbers },
+        ),
+      );
       const kept = [...first.filter(({ revision }) => revision !== 0), ...second, { revision: 1 }].filter(
         ({ revision }) => revision !== 2,
       );
@@ -77,7 +84,7 @@ test('DuckDB reads back any rows that are written as Parquet', async () => {
       expect(await select(`FROM read_parquet('${path + files}')`)).toEqual(expected);
     },
   );
-  await fc.assert(readsBack, { seed: 4, numRuns: 25, examples: [[many, []]] });
+  await fc.assert(readsBack, { seed: 4, numRuns: 25, examples: [[many, [], false]] });
 });
 
 test('the manual names every column, and its queries give what the API gives', async () => {

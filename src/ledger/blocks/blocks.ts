@@ -56,7 +56,8 @@ export interface NewBlock extends Block {
 
 export type Superseded = readonly [block: number, revision: number];
 
-const COLUMNS_AT_ONCE = 8;
+/** Runs are a tenth of the rows, and most queries read all of them. */
+const PARQUET = { runs: { columnsAtOnce: 8, rawNumbers: true }, actions: { columnsAtOnce: 8 } };
 const REWRITE_OPTIONS = 'FORMAT parquet, COMPRESSION zstd, COMPRESSION_LEVEL 1, ROW_GROUP_SIZE 32768';
 
 const metaOf = ({
@@ -157,7 +158,7 @@ export class Blocks {
     const saving = [
       save(this.framesPath(named.number), encodeFrames(cut.frames)),
       ...tables.map((table) =>
-        save(this.tablePath(named, table), encodeParquet(cut.rows[table], COLUMNS_AT_ONCE), table),
+        save(this.tablePath(named, table), encodeParquet(cut.rows[table], PARQUET[table]), table),
       ),
     ];
     // After a failure, no file may appear behind `discardNext`.

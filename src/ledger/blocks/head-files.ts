@@ -85,7 +85,9 @@ export class HeadFiles {
     if (known?.stamp === stamp) return known;
     if (known) void this.delete([known]);
     const path = this.files.pathOf('scratch', `${randomUUID()}.parquet`);
-    const written = encodeParquet(select()).then((bytes) => writeFile(path, bytes, { mode: PRIVATE_FILE }));
+    const written = encodeParquet(select(), { rawNumbers: true }).then((bytes) =>
+      writeFile(path, bytes, { mode: PRIVATE_FILE }),
+    );
     const slice = { stamp, path, written };
     this.slices.set(name, slice);
     written.catch(() => {

@@ -12,8 +12,16 @@ const MAGIC = Buffer.from('PAR1');
 const PHYSICAL_TYPE = { integer: 2, real: 5, name: 6, text: 6 } as const;
 const ENCODING = { plain: 0, rle: 3, dictionary: 8 } as const;
 const PAGE = { data: 0, dictionary: 2 } as const;
-const [OPTIONAL, UTF8, ZSTD] = [1, 0, 6];
+const CODEC = { none: 0, zstd: 6 } as const;
+const [OPTIONAL, UTF8] = [1, 0];
 const NATURAL_ORDER = { 1: {} };
+
+export interface ParquetOptions {
+  /** Without it, the table is read before the call returns, and may change while the pages are compressed. */
+  readonly columnsAtOnce?: number;
+  /** Leaves numbers without a dictionary as they are. Decompressing one takes longer than a query does with it. */
+  readonly rawNumbers?: boolean;
+}
 
 interface Page {
   readonly parts: readonly Buffer[];
@@ -23,16 +31,17 @@ interface Page {
 
 interface ColumnChunk {
   readonly column: Vector;
+  readonly codec: number;
   readonly dictionary: Page | undefined;
   readonly data: Page;
   readonly statistics: Struct;
 }
 
-async function toPage(type: number, body: Buffer, header: Struct): Promise<Page> {
-  const compressed = await compress(body);
+async function toPage(type: number, codec: number, body: Buffer, header: Struct): Promise<Page> {
+  const compressed = codec === CODEC.none ? body : await compress(body);
   const start = encodeStruct({ 1: type, 2: body.length, 3: compressed.length, ...header });
   const uncompressedSize = start.length + body.length;
-  free(body);
+  if (compressed !== body) free(body);
   return { parts: [start, compressed], size: start.length + compressed.length, uncompressedSize };
 }
 
@@ -48,25 +57,30 @@ function boundsOf({ type }: Vector, { range }: Pages): Struct {
   return { 5: greatest, 6: least };
 }
 
-async function toChunk(column: Vector, rows: Uint32Array): Promise<ColumnChunk> {
+async function toChunk(column: Vector, rows: Uint32Array, rawNumbers: boolean): Promise<ColumnChunk> {
   const pages = toPages(column, rows);
   const statistics = { 3: BigInt(rows.length - pages.count), ...boundsOf(column, pages) };
   const encoding = pages.dictionary ? ENCODING.dictionary : ENCODING.plain;
+  const codec = rawNumbers && pages.range && !pages.dictionary ? CODEC.none : CODEC.zstd;
   const [dictionary, data] = await Promise.all([
     pages.dictionary &&
-      toPage(PAGE.dictionary, pages.dictionary.body, { 7: { 1: pages.dictionary.count, 2: ENCODING.plain } }),
-    toPage(PAGE.data, pages.data, { 5: { 1: rows.length, 2: encoding, 3: ENCODING.rle, 4: ENCODING.rle } }),
+      toPage(PAGE.dictionary, codec, pages.dictionary.body, { 7: { 1: pages.dictionary.count, 2: ENCODING.plain } }),
+    toPage(PAGE.data, codec, pages.data, { 5: { 1: rows.length, 2: encoding, 3: ENCODING.rle, 4: ENCODING.rle } }),
   ]);
-  return { column, dictionary, data, statistics };
+  return { column, codec, dictionary, data, statistics };
 }
 
-function describeChunk({ column, dictionary, data, statistics }: ColumnChunk, start: number, rows: number): Struct {
+function describeChunk(
+  { column, codec, dictionary, data, statistics }: ColumnChunk,
+  start: number,
+  rows: number,
+): Struct {
   const dictionarySize = dictionary?.size ?? 0;
   const metadata = {
     1: PHYSICAL_TYPE[column.type],
     2: [ENCODING.plain, ENCODING.rle, ...(dictionary ? [ENCODING.dictionary] : [])],
     3: [column.name],
-    4: ZSTD,
+    4: codec,
     5: BigInt(rows),
     6: BigInt((dictionary?.uncompressedSize ?? 0) + data.uncompressedSize),
     7: BigInt(dictionarySize + data.size),
@@ -84,9 +98,9 @@ const describeColumn = (column: Vector): Struct => ({
   6: column.type === 'name' || column.type === 'text' ? UTF8 : undefined,
 });
 
-/** With all columns at once, the table is read before this returns, and may change while the pages are compressed. */
-export async function encodeParquet({ columns, rows }: Selection, columnsAtOnce = columns.length): Promise<Buffer> {
-  const chunks = await mapLimited(columns, columnsAtOnce, (column) => toChunk(column, rows));
+export async function encodeParquet({ columns, rows }: Selection, options: ParquetOptions = {}): Promise<Buffer> {
+  const { columnsAtOnce = columns.length, rawNumbers = false } = options;
+  const chunks = await mapLimited(columns, columnsAtOnce, (column) => toChunk(column, rows, rawNumbers));
   const parts: Buffer[] = [MAGIC];
   let size = MAGIC.length;
   const described = chunks.map((chunk) => {
