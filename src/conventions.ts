@@ -214,7 +214,7 @@ export const ATTR = {
   feedbackId: 'agentcol.feedback.id',
   /** The run that feedback names, where that has the form of a run's id. */
   feedbackRun: 'agentcol.feedback.run_id',
-  /** On feedback from a team's token: the only services whose runs it may join. */
+  /** On feedback from a team's token: the `hashName` of each service whose runs it may join. */
   feedbackServices: 'agentcol.feedback.services',
 
   /** Set by the processors on each span, event, link or log record that holds content: an array of `role:key`. */

@@ -1,5 +1,6 @@
 // Feedback is a score that is given to a run from outside. It joins runs that are already assembled, so it can neither
 // make a run nor change any other figure of one.
+import { hashName } from '../otlp/hash.js';
 import { compareText } from '../sort.js';
 import { type Action, UNKNOWN } from './action.js';
 import type { AssembledRun } from './assemble.js';
@@ -20,7 +21,7 @@ export const invocationOf = ({ invocation, rare }: Observation): string | undefi
 function runOf<Joined extends AssembledRun>(feedback: Observation, all: readonly Joined[]): Joined | undefined {
   if (isWithdrawal(feedback)) return undefined;
   const services = feedback.rare?.feedbackServices;
-  const runs = services ? all.filter(({ run }) => services.includes(run.service)) : all;
+  const runs = services ? all.filter(({ run }) => services.includes(hashName(run.service))) : all;
   const [id, invocation] = [feedback.rare?.feedbackRun?.toLowerCase(), invocationOf(feedback)];
   return (
     runs.find(({ run }) => run.id === id) ??

@@ -8,9 +8,9 @@ export const hooks: Dialect = {
   markers: ['agentcol.*'],
   spreads: [ATTR.captureMode, ATTR.invocationId, ATTR.credentialsMasked, 'agentcol.content.*'],
   operations: ACTION_KINDS,
-  ids: [ATTR.invocationId, ATTR.artifactVersions, ATTR.toolCalls],
+  ids: [ATTR.feedbackServices, ATTR.invocationId, ATTR.artifactVersions, ATTR.toolCalls],
   names: [ATTR.policy, ATTR.artifactNames],
-  declaredSafe: [ATTR.feedbackServices, `${TRACKED_STATE_PREFIX}*`],
+  declaredSafe: [`${TRACKED_STATE_PREFIX}*`],
   words: [
     ATTR.captureMode,
     ATTR.captureTrigger,

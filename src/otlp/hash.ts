@@ -54,6 +54,9 @@ export function hashText(text: string, seed = 0): number {
   return finish(low, high);
 }
 
+/** A name as one short word, which the boundary neither removes as prose nor masks. */
+export const hashName = (name: string): string => `n${hashText(name).toString(36)}`;
+
 export function hashTraceId(hex: string): number {
   const bytes = Buffer.from(hex, 'hex');
   return hashBytes(bytes, 0, bytes.length);

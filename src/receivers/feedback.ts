@@ -4,6 +4,7 @@ import type { Services } from '../config/roles.js';
 import { ATTR, CAPTURE_MODES, CONTENT, EVALUATION_EVENT, MAX_SCORE, parseCaptureMode } from '../conventions.js';
 import { isJsonObject } from '../exact-json.js';
 import type { Ingest } from '../otlp/batch.js';
+import { hashName } from '../otlp/hash.js';
 import { type OwnLogRecord, toLogRequest } from '../otlp/log-request.js';
 import { Refusal } from '../otlp/refusal.js';
 import { textHasShape } from '../processors/capture/shapes.js';
@@ -84,7 +85,7 @@ function readFeedback(value: unknown, services: Services): Feedback {
       // An id may hold an address or a name, and redaction could make two such ids one.
       [ATTR.feedbackId]: hash('sha256', uniqueId, 'hex').slice(0, ID_DIGITS),
       [ATTR.feedbackRun]: runId,
-      [ATTR.feedbackServices]: services && [...services],
+      [ATTR.feedbackServices]: services?.map(hashName),
       [ATTR.invocationId]: invocation,
       [ATTR.evaluationName]: name,
       [ATTR.evaluationScore]: score,
