@@ -14,8 +14,8 @@ const STOP_SIGNALS = ['SIGTERM', 'SIGINT'] as const;
 /** npm passes Ctrl-C on to a child that has already had it from the terminal. */
 const SAME_KEYPRESS_MS = 1000;
 const PRIVATE_FILES = 0o077;
-/** V8 would let the heap reach four times what is alive in it. Below twice, collecting takes a tenth of the CPU time. */
-const HEAP_GROWTH = '--heap-growing-percent=100';
+/** V8 would let the heap reach four times what is alive in it. Less room than this costs much CPU time. */
+const HEAP_GROWTH = '--heap-growing-percent=80';
 /** A commit's objects outlive one collection and then die. V8 would take them for long-lived, and make all such so. */
 const NO_PRETENURING = '--no-allocation-site-pretenuring';
 /** Sharing so short a collection among threads costs more CPU than it saves time. */
