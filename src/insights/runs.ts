@@ -5,8 +5,8 @@ import { IDLE_MS } from '../ledger/head/open-traces.js';
 import { ask, clause, sql } from '../ledger/query/conditions.js';
 import type { Reader, Scope } from '../ledger/store.js';
 
-/** SQL for a run of which no more is expected. One whose process died stays in progress for good. */
-export const isOver = (now: number): string => `(in_progress = 0 OR received_at < ${Math.floor(now - IDLE_MS)})`;
+/** SQL for a run of which no more is expected. One whose process died stays in progress for good. An OR would be slower. */
+export const isOver = (now: number): string => `(in_progress * received_at < ${Math.floor(now - IDLE_MS)})`;
 
 export interface Example {
   readonly id: string;

@@ -6,8 +6,8 @@ import { newestFirst } from '../../ledger/query/pages.js';
 import type { Reader } from '../../ledger/store.js';
 import type { Change, Comparison } from '../answers.js';
 import { reportsCache, sideWithoutCache, withoutZeroCache } from './cache.js';
-import { findOwnPaths } from './paths.js';
-import { type Sample, sampleRuns, sampleScores, sampleTools } from './samples.js';
+import { findOwnPaths, judgePaths } from './paths.js';
+import { type RunSamples, type Sample, sampleRuns, sampleScores, sampleTools } from './samples.js';
 import { type BySide, bySide, type Compared, type CompareQuery, comparedRuns, type SideName } from './sides.js';
 import { FALSE_VERDICTS, RISK_SHARES, ratioOf } from './statistics.js';
 import { judge } from './verdicts.js';
@@ -37,6 +37,22 @@ async function findExamples(reader: Reader, compared: Compared, side: SideName, 
   return rows.map(({ run_id }) => run_id);
 }
 
+/** Undefined if it needs the actions, and the reader has none. */
+async function measure(reader: Reader, compared: Compared, withActions: boolean): Promise<RunSamples | undefined> {
+  const runs = await compared.runs();
+  const ofRuns = await sampleRuns(reader, runs);
+  const uncached = sideWithoutCache(ofRuns.samples);
+  if (uncached && !withActions) return undefined;
+  const isZeroKnown = uncached && (await reportsCache(reader, compared.scope, runs, uncached));
+  const hasBoth = ofRuns.runs.a > 0 && ofRuns.runs.b > 0;
+  const samples = [
+    ...(isZeroKnown ? ofRuns.samples : withoutZeroCache(ofRuns.samples)),
+    ...(hasBoth && ofRuns.hasScores ? await sampleScores(reader, runs) : []),
+    ...(hasBoth ? await sampleTools(reader, runs, ofRuns.runs) : []),
+  ];
+  return { ...ofRuns, samples };
+}
+
 /** `risk` is how often it may find a difference between equal behaviours. */
 export async function compare(
   ledger: Pick<Ledger, 'read'>,
@@ -51,26 +67,14 @@ export async function compare(
     ledger.read(withActions ? ['runs', 'actions'] : ['runs'], async (tables) => {
       const { reader } = tables;
       const compared = await comparedRuns(tables, query);
-      const runs = await compared.runs();
-      const { runs: counts, sessions, leftOut, hasScores, samples: ofRuns } = await sampleRuns(reader, runs);
-      const uncached = sideWithoutCache(ofRuns);
-      if (uncached && !withActions) return undefined;
-      const isZeroKnown = uncached && (await reportsCache(reader, compared.scope, runs, uncached));
-      const hasBoth = counts.a > 0 && counts.b > 0;
-      async function measure() {
-        const samples = [
-          ...(isZeroKnown ? ofRuns : withoutZeroCache(ofRuns)),
-          ...(hasBoth && hasScores ? await sampleScores(reader, runs) : []),
-          ...(hasBoth ? await sampleTools(reader, runs, counts) : []),
-        ];
-        return { samples, changes: judge(samples, scores, risk) };
-      }
-      const [{ samples, changes }, own] = await together(
-        measure(),
-        hasBoth
-          ? findOwnPaths(reader, { runs, scope: compared.scope, counts, sessions }, risk * RISK_SHARES.paths)
-          : bySide(() => []),
+      const [measured, paths] = await together(
+        measure(reader, compared, withActions),
+        findOwnPaths(reader, await compared.runs(), compared.scope),
       );
+      if (!measured) return undefined;
+      const { runs: counts, leftOut, samples } = measured;
+      const changes = judge(samples, scores, risk);
+      const own = judgePaths(counts.a > 0 && counts.b > 0 ? paths : [], measured, risk * RISK_SHARES.paths);
       const conditions = showing(changes[0], samples);
       const describe = async (side: SideName) => ({
         value: query[side].value,

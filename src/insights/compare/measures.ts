@@ -28,11 +28,24 @@ export const MEANINGS: Readonly<Record<ComparedMeasure, Meaning>> = {
   tool_calls_per_run: { words: 'the calls per run of', unit: 'number' },
 };
 
-/** A measure that every run has, in SQL: the sum of `amount` over that of `base`, in the runs in which it is `known`. */
+/** Further columns of a run. */
+export const DERIVED = '1 AS runs, LN(GREATEST(duration_ms, 1)) AS log_duration';
+/** Runs that agree in these, the counts only in being zero or not, are added up before the measures are worked out. */
+export const TRAITS = ['outcome', 'in_progress', 'is_timed'];
+export const COUNTED_TRAITS = ['escalations', 'blocked', 'unpriced_calls', 'calls_without_usage'];
+// biome-ignore format: a list of names
+export const AMOUNTS = [
+  'cost_usd', 'input_tokens', 'output_tokens', 'cache_read_tokens', 'model_calls', 'duration_ms', 'log_duration',
+];
+
+/**
+ * A measure that every run has, in SQL: the sum of `amount` over that of `base`, in the runs in which it is `known`. A row
+ * may stand for many runs, so conditions read only traits, and amounts are sums of `runs` or `AMOUNTS`.
+ */
 export interface RunMeasure {
   readonly measure: ComparedMeasure;
   readonly amount: string;
-  /** One for each run unless given. */
+  /** `runs` unless given. */
   readonly base?: string;
   readonly known?: string;
   /** What the other runs lack, where leaving them out could tilt a verdict. */
@@ -41,16 +54,16 @@ export interface RunMeasure {
   readonly isLogarithm?: true;
 }
 
-const share = (condition: string): string => `CAST(${condition} AS INTEGER)`;
+const share = (condition: string): string => `CASE WHEN ${condition} THEN runs ELSE 0 END`;
 const TIMED = 'is_timed = 1';
 /** Such a run may have left its work undone. */
-export const ENDED_EARLY = share("outcome IN ('error', 'blocked') OR escalations + in_progress > 0");
+export const ENDED_EARLY = "CAST(outcome IN ('error', 'blocked') OR escalations + in_progress > 0 AS INTEGER)";
 
 export const RUN_MEASURES: readonly RunMeasure[] = [
   { measure: 'error_rate', amount: share("outcome = 'error'") },
   { measure: 'escalation_rate', amount: share('escalations > 0') },
   { measure: 'block_rate', amount: share("blocked > 0 OR outcome = 'blocked'") },
-  { measure: 'unfinished_rate', amount: 'in_progress' },
+  { measure: 'unfinished_rate', amount: share('in_progress = 1') },
   {
     measure: 'cost_per_run',
     amount: 'cost_usd',
@@ -65,6 +78,6 @@ export const RUN_MEASURES: readonly RunMeasure[] = [
   },
   { measure: 'model_calls_per_run', amount: 'model_calls' },
   { measure: 'avg_duration_ms', amount: 'duration_ms', known: TIMED },
-  { measure: 'typical_duration_ms', amount: 'LN(GREATEST(duration_ms, 1))', known: TIMED, isLogarithm: true },
+  { measure: 'typical_duration_ms', amount: 'log_duration', known: TIMED, isLogarithm: true },
   { measure: 'cache_hit_rate', amount: 'cache_read_tokens', base: 'input_tokens' },
 ];

@@ -5,7 +5,7 @@ import { ENTRIES, ENTRY, literal } from '../../ledger/query/score-filter.js';
 import { groupBy, sum } from '../../ledger/query/summary.js';
 import type { Reader } from '../../ledger/store.js';
 import { type Change, MAX_MEASURED_NAMES } from '../answers.js';
-import { ENDED_EARLY, RUN_MEASURES } from './measures.js';
+import { AMOUNTS, COUNTED_TRAITS, ENDED_EARLY, RUN_MEASURES, TRAITS } from './measures.js';
 import { type BySide, bySide, type OnSides, rowsOn } from './sides.js';
 import { type Sums, sessionsIn } from './statistics.js';
 
@@ -57,17 +57,25 @@ type RunGroup = Group &
       Record<`${'amount' | 'base'}${number}`, number | null>
   >;
 
+/** An expression costs as much as a sum, so the measures' conditions are tested on these few rows and not on every run. */
+function byTraits(runs: Clause): Clause {
+  const keys = [KEYS, 'is_compared', ...TRAITS].join();
+  const hasAny = (count: string): string => `CAST(${count} > 0 AS INTEGER)`;
+  // Whole numbers would be added up in 128 bits, which is slower.
+  const sums = AMOUNTS.map((amount) => `SUM(CAST(${amount} AS FLOAT8)) AS ${amount}`).join();
+  return sql`(SELECT ${keys}, ${COUNTED_TRAITS.map((count) => `${hasAny(count)} AS ${count}`).join()},
+    COUNT(*) AS runs, COUNT(scores) AS scored, ${sums} FROM ${runs} GROUP BY ${keys}, ${COUNTED_TRAITS.map(hasAny).join()}) alike`;
+}
+
 export async function sampleRuns(reader: Reader, runs: Clause): Promise<RunSamples> {
-  const columns = RUN_MEASURES.map(({ amount, base, known }, index) => {
-    // Whole numbers would be added up in 128 bits, which is slower.
-    const total = (value: string): string =>
-      `SUM(CAST(${known ? `CASE WHEN ${known} THEN ${value} END` : value} AS FLOAT8))`;
-    return `${total(amount)} AS amount${index}, ${(base ?? known) ? total(base ?? '1') : 'COUNT(*)'} AS base${index}`;
+  const columns = RUN_MEASURES.map(({ amount, base = 'runs', known }, index) => {
+    const total = (value: string): string => `SUM(${known ? `CASE WHEN ${known} THEN ${value} END` : value})`;
+    return `${total(amount)} AS amount${index}, ${total(base)} AS base${index}`;
   });
   const all = await ask<RunGroup>(
     reader,
-    sql`SELECT ${KEYS}, is_compared, ${ENDED_EARLY} AS ended_early, COUNT(*) AS runs, COUNT(scores) AS scored, ${columns.join()}
-    FROM ${runs} GROUP BY ${KEYS}, is_compared, ended_early`,
+    sql`SELECT ${KEYS}, is_compared, ${ENDED_EARLY} AS ended_early, SUM(runs) AS runs, SUM(scored) AS scored, ${columns.join()}
+    FROM ${byTraits(runs)} GROUP BY ${KEYS}, is_compared, ended_early`,
   );
   const rows = all.filter(({ is_compared }) => is_compared === 1);
   const total = (some: readonly RunGroup[], column: keyof RunGroup) =>
@@ -75,7 +83,7 @@ export async function sampleRuns(reader: Reader, runs: Clause): Promise<RunSampl
   const counts = total(rows, 'runs');
   const completed = rows.filter(({ ended_early }) => ended_early === 0);
   const samples = RUN_MEASURES.map(
-    ({ measure, amount, base = '1', known = 'TRUE', lack, isLogarithm }, index): Sample => {
+    ({ measure, amount, base = 'runs', known = 'TRUE', lack, isLogarithm }, index): Sample => {
       const lacking = bySide((side) => (lack ? counts[side] - total(rows, `base${index}`)[side] : 0));
       const beside = (operator: string, value: number): Clause =>
         clause(`${known} AND ${base} > 0 AND (${amount}) ${operator} ${base} * CAST(? AS FLOAT8)`, String(value));
@@ -104,7 +112,7 @@ export async function sampleRuns(reader: Reader, runs: Clause): Promise<RunSampl
       sessionsIn(new Set(rowsOn(side, rows).map((row) => row.session_group)).size, counts[side]),
     ),
     leftOut: bySide((side) => total(all, 'runs')[side] - counts[side]),
-    hasScores: rows.some(({ scored }) => scored > 0),
+    hasScores: rows.some(({ in_a, in_b, scored }) => in_a + in_b > 0 && scored > 0),
     samples,
   };
 }
@@ -167,7 +175,7 @@ export async function sampleScores(reader: Reader, runs: Clause): Promise<Sample
     reader,
     sql`WITH entries AS MATERIALIZED (
       SELECT ${KEYS}, ${ENTRY.name} AS name, ${ENTRY.score} AS score, ${ENTRY.label} AS label
-      FROM (SELECT ${KEYS}, ${ENTRIES} AS entry FROM ${runs} WHERE is_compared = 1 AND scores IS NOT NULL) listed)
+      FROM (SELECT ${KEYS}, ${ENTRIES} AS entry FROM ${runs} WHERE scores IS NOT NULL AND is_compared = 1 AND in_a + in_b > 0) listed)
     SELECT ${KEYS}, name, NULL AS label, ${sums} FROM entries
       JOIN (SELECT name FROM entries GROUP BY name ORDER BY COUNT(*) DESC, name LIMIT ${String(MAX_MEASURED_NAMES)}) names USING (name)
       GROUP BY ${KEYS}, name

@@ -5,6 +5,7 @@ import { BadQuery, type Filter, type Tables } from '../../ledger/ledger.js';
 import { type Clause, Conditions, clause, sql } from '../../ledger/query/conditions.js';
 import type { Scope } from '../../ledger/store.js';
 import { isOver } from '../runs.js';
+import { DERIVED } from './measures.js';
 
 export type SideName = 'a' | 'b';
 export type BySide<Value> = Readonly<Record<SideName, Value>>;
@@ -76,8 +77,9 @@ export interface Compared {
   /** Between which each side's runs lie. */
   readonly times: BySide<Times>;
   /**
-   * A subquery with the runs of both sides, within these times if any are given, and three flags: `in_a`, `in_b` and
-   * `is_compared`. A run that used both models, say, is on both sides.
+   * A subquery that has the runs of both sides, within these times if any are given, and three flags: `in_a`, `in_b` and
+   * `is_compared`. A run that used both models, say, is on both sides. Some may be on neither: testing for that takes
+   * longer than adding them up.
    */
   runs(times?: Times): Promise<Clause>;
 }
@@ -88,15 +90,16 @@ export async function comparedRuns(tables: Tables, { by, a, b, ...filter }: Comp
   const sides = bySide((side) => new Conditions(filterOf(by, { a, b }[side]), labels).runScope);
   const scope = scopeOf(common.runScope, sides);
   const [inA, inB] = [await conditionOf(tables, by, a), await conditionOf(tables, by, b)];
-  const flag = (condition: Clause | string): Clause => sql`CASE WHEN ${condition} THEN 1 ELSE 0 END`;
+  const flag = (condition: Clause | string): Clause => sql`CAST((${condition}) IS TRUE AS INTEGER)`;
   return {
     scope,
     times: bySide((side) => ({ since: sides[side].since ?? scope.since, until: sides[side].until ?? scope.until })),
-    runs: async ({ since, until } = {}) => sql`(SELECT * FROM (
-      SELECT *, ${flag(inA)} AS in_a, ${flag(inB)} AS in_b, ${flag(`outcome <> 'partial' AND ${isOver(now)}`)} AS is_compared
-      FROM ${await reader.runs({ ...scope, since: since ?? scope.since, until: until ?? scope.until })} r
-      WHERE is_counted = 1 AND ${common.listedRuns} ${since === undefined ? '' : clause('AND time >= ?', since)}
-    ) flagged WHERE in_a + in_b > 0) compared`,
+    async runs({ since = scope.since, until = scope.until } = {}) {
+      return sql`(SELECT *, ${DERIVED}, ${flag(inA)} AS in_a, ${flag(inB)} AS in_b,
+          ${flag(`outcome <> 'partial' AND ${isOver(now)}`)} AS is_compared
+        FROM ${await reader.runs({ ...scope, since, until })} r
+        WHERE is_counted = 1 AND ${common.listedRuns} AND ${new Conditions({ since, until }, labels).listedRuns}) compared`;
+    },
   };
 }
 
