@@ -44,7 +44,7 @@ const markOf = ({ id, time, tool, tool_call_id, waits_for }: Action): ToolMark =
 });
 
 /** A run lists only so many names of one sort, since a sender may make up a new one for every action. */
-const MAX_LISTED_NAMES = 1000;
+export const MAX_LISTED_NAMES = 1000;
 
 function note(names: string[], name: string | undefined): void {
   if (name !== undefined && names.length < MAX_LISTED_NAMES && !names.includes(name)) names.push(name);

@@ -56,6 +56,11 @@ export interface Reader {
    * `select` must always be the same.
    */
   rollUp?(scope: Scope, select: (actions: string) => string): { readonly rolledUp?: string; readonly rest: string };
+  /**
+   * Splits the rows in two. The first reader has only whole runs within the scope's times, whose actions all have their
+   * run's value in these columns, or for `model` one of its `models`. Undefined where the store knows of no such runs.
+   */
+  split?(scope: Scope, columns: readonly string[]): readonly [uniform: Reader, rest: Reader] | undefined;
   /** A condition that about this share of the runs meet, by a hash of `run_key`. A larger share takes those too. */
   inSample(share: number): string;
   /** Times from which on there are few runs, and then more, for a list that looks at the newest first. */

@@ -66,7 +66,7 @@ test('DuckDB reads back any rows that are written as Parquet', async () => {
     fc.array(row, { maxLength: 400, size: 'max' }),
     fc.array(row),
     fc.boolean(),
-    async (first, second, rawNumbers) => {
+    async (first, second, isRaw) => {
       const table = new Table(schema).append(first);
       table.retain(table.select((revision) => revision !== 0));
       table.append([...second, { revision: 1 }]);
@@ -74,7 +74,7 @@ test('DuckDB reads back any rows that are written as Parquet', async () => {
         path + ++files,
         await encodeParquet(
           table.select((revision) => revision !== 2),
-          { rawNumbers },
+          { isRaw: () => isRaw },
         ),
       );
       const kept = [...first.filter(({ revision }) => revision !== 0), ...second, { revision: 1 }].filter(

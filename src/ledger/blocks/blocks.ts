@@ -7,12 +7,13 @@ import { free } from '../../otlp/free.js';
 import { PRIVATE_FILE, replaceFile, syncDirectory, writeDurably } from '../../queue/files.js';
 import { forEachChunk } from '../head/chunk.js';
 import type { Sql } from '../sql.js';
+import { type Coverage, coverageOf, withoutRevisions } from './coverage.js';
 import { type DuckDb, quote, readFiles } from './duckdb.js';
 import { type BlockFiles, nameOfBlock } from './files.js';
 import { decodeFrames, encodeFrames, readFrame } from './frames.js';
 import type { Cut } from './head-block.js';
 import { filterOf } from './name-filter.js';
-import { encodeParquet } from './parquet.js';
+import { encodeParquet, type ParquetOptions } from './parquet.js';
 import { rangeOf } from './table.js';
 import { FRAMES_PER_BLOCK, TraceIndex } from './trace-index.js';
 import { checksumOf } from './verify.js';
@@ -41,6 +42,7 @@ interface Meta {
   readonly firstTime: number;
   readonly lastTime: number;
   readonly bytes: number;
+  readonly coverage?: Coverage;
 }
 
 export interface Block extends Meta {
@@ -56,22 +58,15 @@ export interface NewBlock extends Block {
 
 export type Superseded = readonly [block: number, revision: number];
 
-/** Runs are a tenth of the rows, and most queries read all of them. */
-const PARQUET = { runs: { columnsAtOnce: 8, rawNumbers: true }, actions: { columnsAtOnce: 8 } };
+const PARQUET: Record<TableName, ParquetOptions> = {
+  // Runs are a tenth of the rows, and most queries read all of them. Decompressing these would take most of that time.
+  runs: { columnsAtOnce: 8, isRaw: ({ name }, { range, dictionary }) => (range ? !dictionary : name === 'tools') },
+  actions: { columnsAtOnce: 8 },
+};
 const REWRITE_OPTIONS = 'FORMAT parquet, COMPRESSION zstd, COMPRESSION_LEVEL 1, ROW_GROUP_SIZE 32768';
 
-const metaOf = ({
-  version,
-  tables,
-  checksums,
-  labels,
-  receivedAt,
-  lastSeq,
-  firstTime,
-  lastTime,
-  bytes,
-}: Meta): string =>
-  JSON.stringify({ version, tables, checksums, labels, receivedAt, lastSeq, firstTime, lastTime, bytes });
+const metaOf = ({ number, names, superseded, indexEntries, ...meta }: Block & Partial<NewBlock>): string =>
+  JSON.stringify(meta satisfies Meta);
 
 function timesOf({ rows: { runs, actions } }: Cut): Pick<Meta, 'firstTime' | 'lastTime'> {
   const [firstRun, lastRun] = rangeOf(runs, 'time');
@@ -176,6 +171,7 @@ export class Blocks {
       receivedAt,
       lastSeq,
       bytes,
+      coverage: coverageOf(cut.rows),
       names: filterOf(Object.values(cut.rows)),
       superseded: [],
       indexEntries,
@@ -243,6 +239,7 @@ export class Blocks {
       version: block.version + 1,
       tables: [] as TableName[],
       checksums: {} as Checksums,
+      coverage: block.coverage && withoutRevisions(block.coverage, block.superseded),
       bytes: (await stat(this.framesPath(block.number))).size,
     };
     for (const table of block.tables) {

@@ -52,21 +52,24 @@ async function start(scratch: string): Promise<DuckDBInstance> {
   return instance;
 }
 
-/** The driver binds a whole number in 64 bits, and refuses a larger one. No stored value comes near this. */
-const MAX_NUMBER = 2 ** 62;
-
-const toBindable = (value: SqlValue): SqlValue =>
-  typeof value === 'number' ? Math.max(-MAX_NUMBER, Math.min(MAX_NUMBER, value)) : value;
+const PLAIN_TEXT = /^[\w .:-]*$/;
 
 /** Gives each item of a list a parameter of its own, so that DuckDB can test it while it reads a file. */
-function spread(text: string, parameters: readonly SqlParameter[]): [string, DuckDBValue[]] {
+function spread(text: string, parameters: readonly SqlParameter[]): [string, DuckDBValue[] | undefined] {
+  const bound: DuckDBValue[] = [];
+  // A statement with a bound value is planned twice, so what needs no escaping is written into it.
+  function place(value: SqlValue): string {
+    if (typeof value === 'number') return Number.isSafeInteger(value) ? `(${value})` : `'${value}'::DOUBLE`;
+    if (typeof value === 'string' && PLAIN_TEXT.test(value)) return `'${value}'`;
+    bound.push(value as DuckDBValue);
+    return '?';
+  }
   let next = 0;
   // A path in quotes may hold a question mark.
-  const spreadText = text.replace(/'[^']*'|\?/g, (found) => {
-    const value = found === '?' ? parameters[next++] : undefined;
-    return Array.isArray(value) ? value.map(() => '?').join() || 'NULL' : found;
-  });
-  return [spreadText, parameters.flat().map(toBindable) as DuckDBValue[]];
+  const spreadText = text.replace(/'[^']*'|\?/g, (found) =>
+    found === '?' ? [parameters[next++] as SqlParameter].flat().map(place).join() || 'NULL' : found,
+  );
+  return [spreadText, bound.length > 0 ? bound : undefined];
 }
 
 const toPlain = (value: DuckDBValue): unknown => (typeof value === 'bigint' ? Number(value) : value);

@@ -74,6 +74,8 @@ async function openIn(directory: string, database: SqliteDatabase, settings: Sto
   await content.trim(database);
 
   const inTurn = createInTurn();
+  /** A query waits for a commit, but not for a block to be written: rows move from the head to a block in one step. */
+  const betweenCommits = createInTurn();
   const upkeep = createUpkeep({
     storage,
     labels,
@@ -98,6 +100,16 @@ async function openIn(directory: string, database: SqliteDatabase, settings: Sto
     if (marks.length > 0) effects.push(() => blocks.supersede(marks));
   }
 
+  async function commit<Result>(work: (sql: Sql) => Promise<Result>): Promise<Result> {
+    effects = [];
+    const result = await database.transaction(work).catch(async (error: unknown) => {
+      await database.transaction(content.trim).catch(() => {});
+      throw error;
+    });
+    for (const effect of effects.splice(0)) effect();
+    return result;
+  }
+
   async function wipe(): Promise<void> {
     await upkeep.wipe(erasedKeys);
     await database.run('DELETE FROM erasing');
@@ -109,17 +121,7 @@ async function openIn(directory: string, database: SqliteDatabase, settings: Sto
     content,
     isShared: false,
 
-    transaction: (work) =>
-      inTurn(async () => {
-        await upkeep.flushIfDue();
-        effects = [];
-        const result = await database.transaction(work).catch(async (error: unknown) => {
-          await database.transaction(content.trim).catch(() => {});
-          throw error;
-        });
-        for (const effect of effects.splice(0)) effect();
-        return result;
-      }),
+    transaction: (work) => inTurn(() => upkeep.flushIfDue().then(() => betweenCommits(() => commit(work)))),
 
     exchangeCalls: async (_sql, arrived) => calls.exchange(arrived),
 
@@ -163,7 +165,7 @@ async function openIn(directory: string, database: SqliteDatabase, settings: Sto
 
     async query(needs, work) {
       // Only taking the snapshot is done in turn. The box keeps the turn from waiting for the answer.
-      const { answer } = await inTurn(async () => {
+      const { answer } = await betweenCommits(async () => {
         const snapshot = { blocks: blocks.all, lastSeq };
         const answer = headFiles
           .forQuery(needs)

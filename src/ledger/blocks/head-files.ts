@@ -85,7 +85,7 @@ export class HeadFiles {
     if (known?.stamp === stamp) return known;
     if (known) void this.delete([known]);
     const path = this.files.pathOf('scratch', `${randomUUID()}.parquet`);
-    const written = encodeParquet(select(), { rawNumbers: true }).then((bytes) =>
+    const written = encodeParquet(select(), { isRaw: () => true }).then((bytes) =>
       writeFile(path, bytes, { mode: PRIVATE_FILE }),
     );
     const slice = { stamp, path, written };

@@ -19,8 +19,8 @@ const NATURAL_ORDER = { 1: {} };
 export interface ParquetOptions {
   /** Without it, the table is read before the call returns, and may change while the pages are compressed. */
   readonly columnsAtOnce?: number;
-  /** Leaves numbers without a dictionary as they are. Decompressing one takes longer than a query does with it. */
-  readonly rawNumbers?: boolean;
+  /** Whether to leave a column uncompressed. */
+  readonly isRaw?: (column: Vector, pages: Pages) => boolean;
 }
 
 interface Page {
@@ -57,11 +57,11 @@ function boundsOf({ type }: Vector, { range }: Pages): Struct {
   return { 5: greatest, 6: least };
 }
 
-async function toChunk(column: Vector, rows: Uint32Array, rawNumbers: boolean): Promise<ColumnChunk> {
+async function toChunk(column: Vector, rows: Uint32Array, isRaw: ParquetOptions['isRaw']): Promise<ColumnChunk> {
   const pages = toPages(column, rows);
   const statistics = { 3: BigInt(rows.length - pages.count), ...boundsOf(column, pages) };
   const encoding = pages.dictionary ? ENCODING.dictionary : ENCODING.plain;
-  const codec = rawNumbers && pages.range && !pages.dictionary ? CODEC.none : CODEC.zstd;
+  const codec = isRaw?.(column, pages) ? CODEC.none : CODEC.zstd;
   const [dictionary, data] = await Promise.all([
     pages.dictionary &&
       toPage(PAGE.dictionary, codec, pages.dictionary.body, { 7: { 1: pages.dictionary.count, 2: ENCODING.plain } }),
@@ -99,8 +99,8 @@ const describeColumn = (column: Vector): Struct => ({
 });
 
 export async function encodeParquet({ columns, rows }: Selection, options: ParquetOptions = {}): Promise<Buffer> {
-  const { columnsAtOnce = columns.length, rawNumbers = false } = options;
-  const chunks = await mapLimited(columns, columnsAtOnce, (column) => toChunk(column, rows, rawNumbers));
+  const { columnsAtOnce = columns.length, isRaw } = options;
+  const chunks = await mapLimited(columns, columnsAtOnce, (column) => toChunk(column, rows, isRaw));
   const parts: Buffer[] = [MAGIC];
   let size = MAGIC.length;
   const described = chunks.map((chunk) => {

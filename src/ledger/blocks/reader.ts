@@ -2,6 +2,7 @@
 import { actionColumns, type ColumnType, LABEL_PREFIX, runColumns } from '../columns.js';
 import type { Reader, Scope } from '../store.js';
 import type { Block, Blocks, TableName } from './blocks.js';
+import { covers } from './coverage.js';
 import { type DuckDb, readFiles } from './duckdb.js';
 import type { Tables } from './head-block.js';
 import { mayHold } from './name-filter.js';
@@ -40,7 +41,13 @@ export interface ReaderParts {
   readonly labels: readonly string[];
 }
 
-export function createReader({ duckDb, blocks: store, rollUps, labels }: ReaderParts, snapshot: Snapshot): Reader {
+const isWithin = (
+  { firstTime, lastTime }: Block,
+  { since = firstTime, until = Number.POSITIVE_INFINITY }: Scope,
+): boolean => firstTime >= since && lastTime < until;
+
+export function createReader(parts: ReaderParts, snapshot: Snapshot): Reader {
+  const { duckDb, blocks: store, rollUps, labels } = parts;
   const { blocks, headPaths, lastSeq } = snapshot;
   const schemas = { runs: runColumns(labels), actions: actionColumns(labels) };
 
@@ -67,14 +74,21 @@ export function createReader({ duckDb, blocks: store, rollUps, labels }: ReaderP
     runs: async (scope = {}) => from('runs', scope),
     actions: async (scope = {}) => from('actions', scope),
     rollUp(scope, select) {
-      const { since = Number.NEGATIVE_INFINITY, until = Number.POSITIVE_INFINITY } = scope;
       const paths: string[] = [];
       const others = inScope(blocks, scope).filter((block) => {
-        const isWithin = block.firstTime >= since && block.lastTime < until && block.tables.includes('actions');
-        const path = isWithin ? rollUps.pathOf(block, select) : undefined;
+        const path = isWithin(block, scope) && block.tables.includes('actions') && rollUps.pathOf(block, select);
         return !(path && paths.push(path));
       });
       return { rolledUp: paths.length > 0 ? readFiles(paths) : undefined, rest: from('actions', scope, others) };
+    },
+    split(scope, columns) {
+      const isUniform = (block: Block): boolean => isWithin(block, scope) && covers(block.coverage, columns);
+      const [uniform, rest] = [blocks.filter(isUniform), blocks.filter((block) => !isUniform(block))];
+      if (uniform.length === 0) return undefined;
+      return [
+        createReader(parts, { blocks: uniform, headPaths: { runs: [], actions: [] }, lastSeq }),
+        createReader(parts, { ...snapshot, blocks: rest }),
+      ];
     },
     // DuckDB tests this while it reads, and skips the texts of the other rows. Arithmetic would be tested afterwards.
     inSample: (share) => `hash(run_key) < ${BigInt(Math.floor(share * 2 ** 64))}::UBIGINT`,

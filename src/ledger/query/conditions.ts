@@ -123,6 +123,17 @@ export class Conditions {
     return session === undefined && user === undefined && Object.keys(labels).length === 0 && !this.ofWholeRun;
   }
 
+  /** The columns that it tests in runs and in actions alike. Undefined if totals would leave out some calls of a run. */
+  get inheritedColumns(): string[] | undefined {
+    const { service, agent, user, session, labels = {}, tool, model } = this.filter;
+    if (tool !== undefined || model !== undefined) return undefined;
+    const values = Object.entries({ service, agent, user_id: user, session_id: session });
+    return [
+      ...values.flatMap(([column, value]) => (value === undefined ? [] : column)),
+      ...Object.keys(labels).map(labelColumn),
+    ];
+  }
+
   get actionScope(): Scope {
     const { since, until, service, agent, session, user, search, labels = {} } = this.filter;
     const names = [service, agent, session, user, ...Object.values(labels)].filter(isName).map((name) => [name]);

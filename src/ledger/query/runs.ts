@@ -3,8 +3,8 @@ import { type StoredRow, toRun } from '../columns.js';
 import type { Context } from '../context.js';
 import type { Filter, Ledger, RunQuery } from '../ledger.js';
 import type { Reader } from '../store.js';
-import { inGroup } from './breakdown.js';
 import { allOf, ask, Conditions, clause, sql } from './conditions.js';
+import { inGroup } from './dimensions.js';
 import { beyond, cursorOf, limitOf, newestFirst, type Position, positionOf } from './pages.js';
 
 export async function findRuns(

@@ -17,6 +17,10 @@ function readerWithin(reader: Reader, services: readonly string[]): Reader {
         const { rolledUp, rest } = rollUp(scope, select);
         return { rolledUp: rolledUp && only(rolledUp), rest: only(rest) };
       }),
+    split(scope, columns) {
+      const halves = reader.split?.(scope, [...columns, 'service']);
+      return halves && [readerWithin(halves[0], services), readerWithin(halves[1], services)];
+    },
   };
 }
 
