@@ -1,7 +1,7 @@
 // DuckDB, as the engine that reads Parquet files on threads of its own. It stores nothing, and is loaded with the first query.
 import { createRequire } from 'node:module';
 import { availableParallelism } from 'node:os';
-import type { DuckDBInstance, DuckDBValue } from '@duckdb/node-api';
+import type { DuckDBInstance, DuckDBResult, DuckDBValue } from '@duckdb/node-api';
 import { createInTurn } from '../../queue/in-turn.js';
 import { BadQuery } from '../ledger.js';
 import type { SqlParameter, SqlValue } from '../sql.js';
@@ -74,6 +74,23 @@ function spread(text: string, parameters: readonly SqlParameter[]): [string, Duc
 
 const toPlain = (value: DuckDBValue): unknown => (typeof value === 'bigint' ? Number(value) : value);
 
+/** A chunk at a time, so that a large result does not hold up the thread. */
+async function rowsOf(result: DuckDBResult): Promise<Record<string, unknown>[]> {
+  const names = result.columnNames();
+  // V8 makes a hash table of an object that is given many keys one by one, but not of its copy.
+  const blank = Object.fromEntries(names.map((name): [string, unknown] => [name, null]));
+  const rows: Record<string, unknown>[] = [];
+  for await (const chunk of result) {
+    const added = Array.from({ length: chunk.rowCount }, () => ({ ...blank }));
+    for (const [column, name] of names.entries()) {
+      const values = chunk.getColumnVector(column);
+      for (const [index, row] of added.entries()) row[name] = toPlain(values.getItem(index));
+    }
+    rows.push(...added);
+  }
+  return rows;
+}
+
 export function createDuckDb(scratch: string): DuckDb {
   let starting: Promise<DuckDBInstance> | undefined;
   const lanes = Array.from({ length: QUERIES_AT_ONCE }, () => ({ inTurn: createInTurn(), waiting: 0 }));
@@ -82,13 +99,7 @@ export function createDuckDb(scratch: string): DuckDb {
     starting ??= start(scratch);
     const connection = await (await starting).connect();
     try {
-      const reader = await connection.runAndReadAll(...spread(text, parameters));
-      const names = reader.columnNames();
-      return reader.getRows().map((values) => {
-        const row: Record<string, unknown> = {};
-        for (let index = 0; index < names.length; index++) row[names[index] as string] = toPlain(values[index] ?? null);
-        return row;
-      });
+      return await rowsOf(await connection.run(...spread(text, parameters)));
     } finally {
       connection.closeSync();
     }

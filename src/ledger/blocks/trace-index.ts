@@ -16,6 +16,7 @@ interface HashTable {
 }
 
 const hashOf = (key: string): number => hashText(key) % (SLOTS * HALF);
+const slotOf = (hash: number): number => hash & (SLOTS - 1);
 const fingerprintOf = (hash: number): number => Math.floor(hash / SLOTS) || 1;
 
 /** What a block keeps of a trace for this index. */
@@ -34,7 +35,7 @@ export class TraceIndex {
       const hash = Math.floor(entry / FRAMES_PER_BLOCK);
       const table = this.tableFor(firstFrame);
       const { slots } = table;
-      let slot = hash % SLOTS;
+      let slot = slotOf(hash);
       while (slots[slot] !== EMPTY) slot = (slot + 1) % SLOTS;
       slots[slot] = fingerprintOf(hash) * HALF + firstFrame - table.firstFrame + (entry - hash * FRAMES_PER_BLOCK);
       table.entries++;
@@ -48,7 +49,7 @@ export class TraceIndex {
     const fingerprint = fingerprintOf(hash);
     let frames: Set<number> | undefined;
     for (const { slots, firstFrame } of this.tables) {
-      for (let slot = (hash % SLOTS) | 0; slots[slot] !== EMPTY; slot = (slot + 1) % SLOTS) {
+      for (let slot = slotOf(hash); slots[slot] !== EMPTY; slot = (slot + 1) % SLOTS) {
         const entry = slots[slot] as number;
         if (entry >>> 16 === fingerprint) frames = (frames ?? new Set()).add(firstFrame + (entry % HALF));
       }

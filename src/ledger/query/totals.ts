@@ -3,7 +3,7 @@ import { type AgentReport, type Point, UNKNOWN } from '../../actions/action.js';
 import { type TimeSteps, timeSteps } from '../../actions/time-steps.js';
 import type { Context } from '../context.js';
 import { BadQuery, type Filter, type Ledger } from '../ledger.js';
-import { ask, Conditions, sql } from './conditions.js';
+import { ask, Conditions, sql, together } from './conditions.js';
 import { SCORE_GROUP, type ScoreGroup, scoreRows, scoresOf } from './scores.js';
 import {
   type ActionGroup,
@@ -66,26 +66,23 @@ async function addUp(
   const selected = keys.map((key) => `${key}, `).join('');
   const first = (count: number): string => Array.from({ length: count + keys.length }, (_, index) => index + 1).join();
   const limit = `LIMIT ${MAX_GROUPS}`;
-  const groups = await store.query({ tables: ['runs', 'actions'] }, async (reader) => ({
-    runs: await ask<RunGroup & Keys>(
-      reader,
-      sql`SELECT ${selected} outcome, CASE WHEN is_timed = 1 THEN ${BUCKET} END AS bucket, COUNT(*) AS count,
-        SUM(${MICROSECONDS}) AS microseconds, SUM(LEAST(escalations, 1)) AS escalated
-      FROM ${await reader.runs(conditions.runScope)} r WHERE is_counted = 1 AND ${conditions.countedRuns} GROUP BY ${first(2)} ${limit}`,
-    ),
-    actions: await ask<ActionGroup & Keys>(
-      reader,
-      sql`SELECT ${selected} kind, outcome, model, tool, reason, is_sub_agent, ${bucket} AS bucket,
-        ${ADDED.map((column) => `SUM(${column}) AS ${column}`).join()}
+  const groups = await store.query({ tables: ['runs', 'actions'] }, async (reader) => {
+    const ofActions = sql`SELECT ${selected} kind, outcome, model, tool, reason, is_sub_agent, ${bucket} AS bucket,
+        ${ADDED.map((column) => `SUM(${column})::FLOAT8 AS ${column}`).join()}
       FROM ${await actionSums(reader, conditions, isHourly ? [] : ['time'])} a WHERE ${await conditions.countedActions(reader)}
-      GROUP BY ${first(7)} ${limit}`,
-    ),
-    scores: await ask<ScoreGroup & Keys>(
-      reader,
-      sql`SELECT ${selected} ${SCORE_GROUP} FROM ${await scoreRows(reader, conditions, ['service', 'time'])} s
-      GROUP BY ${first(2)} ${limit}`,
-    ),
-  }));
+      GROUP BY ${first(7)} ${limit}`;
+    const ofRuns = sql`SELECT ${selected} outcome, CASE WHEN is_timed = 1 THEN ${BUCKET} END AS bucket, COUNT(*) AS count,
+        SUM(${MICROSECONDS}) AS microseconds, SUM(LEAST(escalations, 1))::FLOAT8 AS escalated
+      FROM ${await reader.runs(conditions.runScope)} r WHERE is_counted = 1 AND ${conditions.countedRuns} GROUP BY ${first(2)} ${limit}`;
+    const ofScores = sql`SELECT ${selected} ${SCORE_GROUP} FROM ${await scoreRows(reader, conditions, ['service', 'time'])} s
+      GROUP BY ${first(2)} ${limit}`;
+    const [actions, runs, scores] = await together(
+      ask<ActionGroup & Keys>(reader, ofActions),
+      ask<RunGroup & Keys>(reader, ofRuns),
+      ask<ScoreGroup & Keys>(reader, ofScores),
+    );
+    return { actions, runs, scores };
+  });
   if (Math.max(groups.runs.length, groups.actions.length, groups.scores.length) < MAX_GROUPS) return groups;
   throw new BadQuery(
     `this would add up over ${MAX_GROUPS} groups of steps and names; take a shorter time, a longer step or a filter`,
