@@ -1,7 +1,8 @@
-import { type Session, UNKNOWN } from '../../actions/action.js';
+import type { Session } from '../../actions/action.js';
 import { progressOf } from '../../actions/session.js';
 import { roundUsd } from '../../actions/summarise.js';
 import { covers } from '../../config/roles.js';
+import { SEPARATOR } from '../columns.js';
 import type { Context } from '../context.js';
 import { BadQuery, type Filter, type Ledger, type SessionQuery } from '../ledger.js';
 import type { Reader } from '../store.js';
@@ -9,12 +10,12 @@ import { movesOf } from '../waiting.js';
 import { allOf, ask, Conditions, clause, sql, together } from './conditions.js';
 import { beyond, cursorOf, limitOf, newestFirst, type Position, positionOf } from './pages.js';
 import { findRuns } from './runs.js';
+import { literal } from './score-filter.js';
 
 const MAX_LISTED_RUNS = 1000;
 /** With more sessions than this waiting, a page of them is met sooner among the newest than by naming them all. */
 const FEW_WAITING = 500;
 const CANDIDATES_AT_ONCE = 2000;
-const BOTH_TABLES = { tables: ['runs', 'actions'] } as const;
 
 // biome-ignore format: a list of names
 const SUMS = [
@@ -45,14 +46,13 @@ async function describe(
   ids: readonly string[],
 ): Promise<Session[]> {
   if (ids.length === 0) return [];
-  const scope = { names: [ids] };
+  const runs = sql`${await reader.runs({ names: [ids] })} r WHERE ${clause('session_id IN (?)', ids)}`;
   const sums = SUMS.map((sum) => `SUM(${sum}) AS ${sum}`).join();
   // Few of a long session's runs differ in their names, and lists of all would be slow.
   const byNames = sql`SELECT session_id, ${NAMES.join()}, COUNT(*) AS runs, MIN(time) AS time,
       MAX(time + duration_ms) AS ended, SUM(gap) AS gap, ${sums}
-    FROM (SELECT *, ${GAP} AS gap FROM ${await reader.runs(scope)} r WHERE ${clause('session_id IN (?)', ids)}) runs
+    FROM (SELECT *, ${GAP} AS gap FROM ${runs}) runs
     GROUP BY session_id, ${NAMES.join()}`;
-  const actions = await reader.actions(scope);
   const [rows, tools] = await together(
     ask<SessionRow>(
       reader,
@@ -61,9 +61,11 @@ async function describe(
     ),
     ask<{ id: string; tool: string; calls: number }>(
       reader,
-      sql`SELECT COALESCE(run_session_id, session_id) AS id, COALESCE(tool, '${UNKNOWN}') AS tool, COUNT(*) AS calls
-      FROM ${actions} a WHERE kind = 'tool_call' AND outcome <> 'blocked'
-        AND ${clause('(run_session_id IN (?) OR (session_id IN (?) AND run_session_id IS NULL))', ids, ids)} GROUP BY 1, 2 ORDER BY 2`,
+      sql`SELECT id, tool, SUM(runs * CAST(calls AS BIGINT)) AS calls FROM (
+        SELECT session_id AS id, COUNT(*) AS runs, unnest(string_to_array(tools, ${literal(SEPARATOR)})) AS tool,
+          unnest(string_to_array('0,' || calls_by_tool, ',')) AS calls
+        FROM ${runs} GROUP BY session_id, tools, calls_by_tool
+      ) entries WHERE tool <> '' GROUP BY 1, 2 ORDER BY 2`,
     ),
   );
   const sessions: Session[] = [];
@@ -182,7 +184,7 @@ export function sessionQueries(context: Context): Pick<Ledger, 'sessions' | 'ses
     async sessions({ limit: asked, cursor, waiting, step, sort, ...filter } = {}) {
       const limit = limitOf(asked);
       const wanted = { filter, among: undefined, count: limit + 1, after: positionOf(cursor) };
-      return store.query(BOTH_TABLES, async (reader) => {
+      return store.query({ tables: ['runs'] }, async (reader) => {
         const found = await find(reader, wanted, { waiting, step, sort });
         const sessions = await describe(
           context,
@@ -194,11 +196,12 @@ export function sessionQueries(context: Context): Pick<Ledger, 'sessions' | 'ses
     },
 
     session: (id) =>
-      store.query(BOTH_TABLES, async (reader) => {
-        const [session] = await describe(context, reader, [id]);
-        if (!session) return undefined;
-        const runs = await findRuns({ ...reader, recentTimes: [] }, labels, { session: id }, MAX_LISTED_RUNS);
-        return { ...session, runs: runs.filter((run) => run.session_id === id).reverse() };
+      store.query({ tables: ['runs'] }, async (reader) => {
+        const [runs, [session]] = await together(
+          findRuns({ ...reader, recentTimes: [] }, labels, { session: id }, MAX_LISTED_RUNS),
+          describe(context, reader, [id]),
+        );
+        return session && { ...session, runs: runs.filter((run) => run.session_id === id).reverse() };
       }),
   };
 }
