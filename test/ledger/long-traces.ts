@@ -1,4 +1,5 @@
 // Traces that are too long to be assembled with every commit.
+import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, test } from 'vitest';
 import { seededRandom } from '../../bench/traffic/random.js';
 import { contentsOf, newTrace, startLedger } from '../support/ledger.js';
@@ -94,6 +95,20 @@ export function longTraceTests(start) {
       expect([most, tokensOf(fed)]).toEqual([expected.summary.input_tokens, expected.summary.input_tokens]);
     },
   );
+
+  test('settling waits for a trace that is being assembled in the background', async () => {
+    const started = await start();
+    const trace = newTrace();
+    await started.send([trace.model(1, 1, { parent: trace.agent('a') })]);
+    const { ledger } = await started.restart();
+    const events = [];
+    ledger.onCommit(() => events.push('committed'));
+    const reviewing = new Promise((resolve) => ledger.onReview(() => sleep(50, resolve(undefined))));
+    await ledger.cursor('test');
+    await reviewing;
+    await ledger.settle();
+    expect(events).toEqual(['committed']);
+  });
 
   test('a span that is added to a long run is counted without the others, and the run stays whole', async () => {
     const { ledger, send, clock } = await start();

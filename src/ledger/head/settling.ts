@@ -40,11 +40,18 @@ export function createSettling(
   const stop = new AbortController();
   let working: Promise<void> | undefined;
   let resting = new AbortController();
+  /** A trace stops being due before its transaction has committed. */
+  let underWay = Promise.resolve();
   let atOnce = TRACES_AT_ONCE;
 
   const nextDue = (): string[] => firstOf(head.urgent.size > 0 ? head.urgent : head.deferred, atOnce);
   const isAnyDue = (): boolean => head.urgent.size + head.deferred.size > 0;
-  const settle = async (keys: () => readonly string[]): Promise<void> => announce(await committer.settle(keys));
+
+  function settle(keys: () => readonly string[]): Promise<void> {
+    const settled = committer.settle(keys).then(announce);
+    underWay = settled.catch(() => {});
+    return settled;
+  }
 
   /** After a failure, traces are tried one by one and each goes to the back, so that no trace holds up the others. */
   async function step(): Promise<void> {
@@ -72,6 +79,7 @@ export function createSettling(
   }
 
   async function these(wanted: readonly string[]): Promise<void> {
+    await underWay;
     let keys = wanted.filter((key) => head.isDue(key));
     while (keys.length > 0) {
       await settle(() => keys.slice(0, TRACES_AT_ONCE));
@@ -96,7 +104,7 @@ export function createSettling(
     all: () => these([...head.urgent, ...head.deferred]),
     these,
     async beforeQuery() {
-      if (!isAnyDue() && smallExtended().length === 0) return;
+      if (!isAnyDue() && smallExtended().length === 0) return underWay;
       await settle(() => [...new Set([...smallExtended(), ...nextDue()])]).catch(() => {});
     },
     async close() {
