@@ -30,13 +30,11 @@ export async function findOwnPaths(reader: Reader, runs: Clause, scope: Scope): 
   const commonest = (side: SideName, other: SideName): string =>
     `(SELECT '${side}' AS side, ${side} AS runs, bits, last_key FROM seen WHERE ${other} = 0
       ORDER BY ${side} DESC, last_key DESC LIMIT ${MAX_PATHS})`;
-  const onSide = (value: string): string => `(in_a + in_b) * ${value}`;
   const rows = await ask<Row>(
     reader,
     sql`WITH seen AS MATERIALIZED (
-      SELECT SUM(in_a) AS a, SUM(in_b) AS b, MAX(${onSide('run_key')}) AS last_key,
-        BIT_OR(${onSide('(CAST(1 AS BIGINT) << CAST(session_group AS INTEGER))')}) AS bits
-      FROM ${runs} WHERE is_compared = 1 AND path_hash IS NOT NULL GROUP BY path_hash HAVING SUM(in_a) + SUM(in_b) > 0)
+      SELECT SUM(in_a) AS a, SUM(in_b) AS b, BIT_OR(CAST(1 AS BIGINT) << CAST(session_group AS INTEGER)) AS bits, MAX(run_key) AS last_key
+      FROM ${runs} WHERE is_compared = 1 AND in_a + in_b > 0 AND path_hash IS NOT NULL GROUP BY path_hash)
     SELECT * FROM (${commonest('a', 'b')} UNION ALL ${commonest('b', 'a')}) own, (SELECT COUNT(*) AS paths FROM seen) total
     ORDER BY runs DESC, last_key DESC`,
   );
