@@ -15,6 +15,8 @@ const PAGE = { data: 0, dictionary: 2 } as const;
 const CODEC = { none: 0, zstd: 6 } as const;
 const [OPTIONAL, UTF8] = [1, 0];
 const NATURAL_ORDER = { 1: {} };
+/** Many columns are empty or constant, and setting up Zstandard for each would cost every query. */
+const MIN_COMPRESSED_BYTES = 256;
 
 export interface ParquetOptions {
   /** Without it, the table is read before the call returns, and may change while the pages are compressed. */
@@ -61,7 +63,8 @@ async function toChunk(column: Vector, rows: Uint32Array, isRaw: ParquetOptions[
   const pages = toPages(column, rows);
   const statistics = { 3: BigInt(rows.length - pages.count), ...boundsOf(column, pages) };
   const encoding = pages.dictionary ? ENCODING.dictionary : ENCODING.plain;
-  const codec = isRaw?.(column, pages) ? CODEC.none : CODEC.zstd;
+  const size = pages.data.length + (pages.dictionary?.body.length ?? 0);
+  const codec = size < MIN_COMPRESSED_BYTES || isRaw?.(column, pages) ? CODEC.none : CODEC.zstd;
   const [dictionary, data] = await Promise.all([
     pages.dictionary &&
       toPage(PAGE.dictionary, codec, pages.dictionary.body, { 7: { 1: pages.dictionary.count, 2: ENCODING.plain } }),
