@@ -142,9 +142,17 @@ function mergeBrackets(brackets: readonly Node[]): void {
 }
 
 /** The id by which two observations of one call are known. */
-export function sharedIdOf(observation: Observation): string | undefined {
+function sharedIdOf(observation: Observation): string | undefined {
   if (observation.kind === 'model_call') return observation.responseId;
   return observation.kind === 'tool_call' || observation.kind === 'handoff' ? observation.callId : undefined;
+}
+
+const hashOfId = (id: string): number => hashText(id, PROCESS_SEED) | 0;
+
+export function sharedHashOf(observation: Observation): number | undefined {
+  const id = sharedIdOf(observation);
+  if (id !== undefined) observation.sharedHash ??= hashOfId(id);
+  return observation.sharedHash;
 }
 
 const firsts = new HashChains();
@@ -152,7 +160,7 @@ const firsts = new HashChains();
 /** The first node with this id. If there is none, and `node` is given, that becomes the first. */
 function firstWithId(nodes: readonly Node[], id: string | undefined, node?: Node): Node | undefined {
   if (id === undefined) return undefined;
-  const hash = hashText(id, PROCESS_SEED) | 0;
+  const hash = (node && sharedHashOf(node.observation)) ?? hashOfId(id);
   for (let index = firsts.first(hash); index !== NONE; index = firsts.next(index)) {
     if (sharedIdOf((nodes[index] as Node).observation) === id) return nodes[index];
   }
@@ -177,6 +185,7 @@ function sortGroup(group: Node[]): void {
 
 /** Sets `group` and `wraps` on the nodes, which are in order of time. */
 export function mergeObservations(nodes: readonly Node[]): void {
+  if (nodes.length < 2) return;
   const nested: Node[] = [];
   const brackets: Node[] = [];
   let sameId: Map<Node, Node[]> | undefined;

@@ -118,6 +118,8 @@ export interface Observation extends Facts {
   /** Small hashes of the two ids, for `HashChains`. */
   readonly idHash: number;
   readonly parentHash: number;
+  /** The same of its response's or tool call's id, once `sharedHashOf` has been asked. */
+  sharedHash: number | undefined;
   readonly start: number;
   readonly end: number;
   readonly failed: boolean;

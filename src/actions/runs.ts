@@ -167,8 +167,17 @@ function placeUnclaimed(subtrees: readonly Subtree[], byAnchor: readonly Subtree
   }
 }
 
+/** Whether they are of one trace and nothing in them tells runs apart, as in most requests of a run that is under way. */
+function areLoose(nodes: readonly Node[]): boolean {
+  const id = nodes[0]?.observation.trace.id;
+  const isLoose = ({ root, observation }: Node) =>
+    !root && observation.invocation === undefined && observation.trace.id === id;
+  return id !== undefined && nodes.every(isLoose);
+}
+
 /** Splits the nodes, which are in order of time, into runs. */
-export function groupRuns(nodes: readonly Node[]): Members[] {
+export function groupRuns(nodes: Node[]): Members[] {
+  if (areLoose(nodes)) return [{ nodes, roots: [], invocation: undefined, awaitsRoot: false }];
   const byAnchor = new Array<Subtree>(nodes.length);
   const subtrees = findSubtrees(nodes, byAnchor);
   const runs = claimRuns(subtrees);

@@ -43,17 +43,28 @@ export interface Committer {
   link(links: ReadonlyMap<string, string>): Promise<readonly RunChange[]>;
 }
 
+/** What is known of an arrival before its trace is read. */
+interface Plan {
+  readonly arrival: Arrival;
+  /** The traces that seem to report one of its calls too. */
+  readonly links: readonly string[] | undefined;
+  readonly isStored: boolean;
+  readonly open: OpenTrace | undefined;
+  /** Whether any of its observations has to do with one that the open trace has. */
+  readonly isRelated: boolean;
+}
+
 const countObservations = (arrivals: readonly Arrival[]): number =>
   arrivals.reduce((count, { observations }) => count + observations.length, 0);
 
 const isLarge = (family: readonly Member[]): boolean =>
   family.some(({ stored }) => stored !== undefined && observationsOf(stored).length > LARGE_OBSERVATIONS);
 
-/** Undefined when none of the observations has to do with a stored one. */
-function relationsOf(open: OpenTrace, { observations }: Arrival): Relation[] | undefined {
-  if (observations.every((observation) => open.relationOf(observation) === 'none')) return undefined;
-  return observations.map((observation) => open.relationOf(observation));
-}
+const isRelated = (open: OpenTrace, { observations }: Arrival): boolean =>
+  observations.some((observation) => open.relationOf(observation) !== 'none');
+
+const relationsOf = (open: OpenTrace, { observations }: Arrival): Relation[] =>
+  observations.map((observation) => open.relationOf(observation));
 
 export function createCommitter(
   context: Context,
@@ -143,14 +154,18 @@ export function createCommitter(
     return open?.isCurrent && open.version === statuses.get(key)?.version ? open : undefined;
   }
 
+  function toPlan(work: Work, arrival: Arrival, links: readonly string[] | undefined): Plan {
+    const open = links ? undefined : openTraceOf(work, arrival.key);
+    const isStored = work.statuses.has(arrival.key);
+    return { arrival, links, isStored, open, isRelated: open !== undefined && isRelated(open, arrival) };
+  }
+
   /** Whether the stored trace must be read for this arrival, and there is time for that. */
-  function needsReading(work: Work, arrival: Arrival, candidates: readonly string[] | undefined): boolean {
-    const { key } = arrival;
-    if (candidates) return head.isAffordable(key) && candidates.every((other) => head.isAffordable(other));
-    if (!work.statuses.has(key) || head.isDue(key) || !head.isAffordable(key)) return false;
-    const open = openTraceOf(work, key);
+  function needsReading({ arrival: { key }, links, isStored, open, isRelated }: Plan): boolean {
+    if (links) return head.isAffordable(key) && links.every((other) => head.isAffordable(other));
     // No query settles the traces of another collector, so small ones in a shared store are always exact.
-    return !open || (store.isShared && open.size <= SMALL_TRACE) || relationsOf(open, arrival) !== undefined;
+    const isWanted = !open || isRelated || (store.isShared && open.size <= SMALL_TRACE);
+    return isStored && isWanted && !head.isDue(key) && head.isAffordable(key);
   }
 
   /** Locks the traces, and in the same order those that seem to report one of their calls too. */
@@ -195,12 +210,13 @@ export function createCommitter(
     for (const arrival of ofAgents) decode(arrival);
 
     let done = new Set<string>();
-    const toRead = ofAgents.filter((arrival) => needsReading(work, arrival, candidates.get(arrival.key)));
+    const plans = ofAgents.map((arrival) => toPlan(work, arrival, candidates.get(arrival.key)));
+    const toRead = plans.filter(needsReading);
     if (toRead.length > 0) {
       const byKey = new Map(ofAgents.map((arrival) => [arrival.key, arrival]));
       const read = await store.read(
         sql,
-        toRead.map(({ key }) => key),
+        toRead.map(({ arrival }) => arrival.key),
         READ_BYTES,
       );
       done = await assembleStored(work, read, byKey, {
@@ -209,17 +225,15 @@ export function createCommitter(
       });
     }
 
-    const rest = done.size > 0 ? ofAgents.filter(({ key }) => !done.has(key)) : ofAgents;
-    if (rest.length > 0) update.seq = await store.reserve(sql, countObservations(rest) + rest.length);
-    for (const arrival of rest) {
-      const { key } = arrival;
-      const links = candidates.get(key);
-      const open = links ? undefined : openTraceOf(work, key);
-      if (!links && !statuses.has(key)) update.assembleWhole([{ key, stored: undefined, arrival }]);
+    const rest = done.size > 0 ? plans.filter(({ arrival }) => !done.has(arrival.key)) : plans;
+    const count = countObservations(rest.map(({ arrival }) => arrival));
+    if (rest.length > 0) update.seq = await store.reserve(sql, count + rest.length);
+    for (const { arrival, links, isStored, open, isRelated } of rest) {
+      if (!links && !isStored) update.assembleWhole([{ key: arrival.key, stored: undefined, arrival }]);
       else if (!open) update.hold(arrival, links ?? []);
       else {
         if (arrival.observations.length > 1) keepOnly(arrival, withoutResends(arrival.observations, []));
-        update.extend(open, arrival, relationsOf(open, arrival));
+        update.extend(open, arrival, isRelated ? relationsOf(open, arrival) : undefined);
       }
     }
   }

@@ -1,10 +1,9 @@
 // What memory holds of an open trace: its runs' totals, and hashes that tell whether a new observation has to do with a
 // stored one. Most have not, and are counted without reading the trace. A hash that matches by chance only delays.
 import { isFeedback } from '../../actions/feedback.js';
-import { endOf, sharedIdOf } from '../../actions/merge.js';
+import { endOf, sharedHashOf } from '../../actions/merge.js';
 import type { Observation } from '../../actions/observation.js';
 import type { GrowingRun } from '../../actions/summarise.js';
-import { hashText, PROCESS_SEED } from '../../otlp/hash.js';
 import type { RunRow } from '../columns.js';
 import { HashSet } from './hash-set.js';
 
@@ -17,17 +16,15 @@ export type Relation = 'none' | 'kin' | 'overlap';
 
 /** Two reports of a call come close together, so only the latest calls' ids are kept. */
 const RECENT_CALLS = 256;
-/** Mixed into a span id's hash, to say what is known of that span. */
-const IS = { model_call: 0x1b87_3593, tool_call: 0x2545_f491, other: 0x3c6e_f372 } as const;
-const AWAITED = 0x4cf5_ad43;
+/**
+ * Mixed into a span id's hash, to say what is known of that span. The low bits choose the slot, so all that is known of
+ * one span lies in one place in memory.
+ */
+const IS = { model_call: 1 << 29, tool_call: 2 << 29, other: 3 << 29 } as const;
+const AWAITED = 4 << 29;
 
 const sortOf = ({ kind }: Observation): number =>
   kind === 'model_call' ? IS.model_call : kind === 'tool_call' ? IS.tool_call : IS.other;
-
-function callHashOf(observation: Observation): number | undefined {
-  const id = sharedIdOf(observation);
-  return id === undefined ? undefined : hashText(id, PROCESS_SEED) | 0;
-}
 
 export interface OpenRun extends RunRow {
   readonly run: GrowingRun;
@@ -63,7 +60,7 @@ export class OpenTrace {
     const sort = sortOf(observation);
     if (kind === 'agent' || kind === 'run' || observation.rare?.isAggregate || this.has(idHash)) return 'overlap';
     if ((kind !== 'step' && this.runs.length === 0) || isFeedback(observation)) return 'overlap';
-    const call = callHashOf(observation);
+    const call = sharedHashOf(observation);
     if (call !== undefined && this.calls.includes(call)) return 'overlap';
     const isParent = spans.has(idHash ^ AWAITED);
     const isChild = observation.parentId !== '' && !spans.has(parentHash ^ AWAITED) && this.has(parentHash);
@@ -78,7 +75,7 @@ export class OpenTrace {
     const { spans } = this;
     this.size += observations.length;
     for (const observation of observations) {
-      const call = callHashOf(observation);
+      const call = sharedHashOf(observation);
       if (call !== undefined) this.calls[this.callCount++ % RECENT_CALLS] = call;
       spans.add(observation.idHash ^ sortOf(observation));
       this.end = Math.max(this.end, endOf(observation));

@@ -51,6 +51,7 @@ function readHeader(view: DataView, header: number, trace: Trace, resource: Reso
     parentPlace: flags >> PARENT_SHIFT,
     idHash: hashWords(view, header + HEADER.id, SPAN_ID_BYTES),
     parentHash: hashWords(view, header + HEADER.parent, SPAN_ID_BYTES),
+    sharedHash: undefined,
     start: millisecondsAt(view, header + HEADER.start),
     end: millisecondsAt(view, header + HEADER.end),
     failed: (flags & FLAG.failed) !== 0,
