@@ -37,8 +37,8 @@ export interface Committed {
 
 export interface Committer {
   commit(source: string, batches: readonly QueuedBatch[]): Promise<Committed>;
-  /** Assembles whole the first of these traces, and as many more as one transaction may read. */
-  settle(keys: () => readonly string[]): Promise<readonly RunChange[]>;
+  /** Assembles whole the first of these traces, and as many more as one transaction may read, or as `maxBytes` allows. */
+  settle(keys: () => readonly string[], maxBytes?: number): Promise<readonly RunChange[]>;
   /** Makes a family of each trace of feedback and the trace that it maps to. */
   link(links: ReadonlyMap<string, string>): Promise<readonly RunChange[]>;
 }
@@ -265,7 +265,7 @@ export function createCommitter(
       return changes;
     },
 
-    async settle(keysOf) {
+    async settle(keysOf, maxBytes = READ_BYTES) {
       const [{ changes }] = await transaction(async (work) => {
         const keys = keysOf();
         if (keys.length === 0) return;
@@ -274,7 +274,7 @@ export function createCommitter(
         for (const key of keys) if (!isOfAgent(key)) head.settled(key, undefined);
         await assembleStored(
           work,
-          await store.read(work.sql, keys.filter(isOfAgent), READ_BYTES),
+          await store.read(work.sql, keys.filter(isOfAgent), maxBytes),
           new Map(),
           NO_ADDITIONS,
         );

@@ -7,6 +7,8 @@ import type { Committer } from './commit.js';
 import type { Head } from './open-traces.js';
 
 const TRACES_AT_ONCE = 2000;
+/** A step reads about this much, so that what it assembles is garbage before V8 has moved it to the old generation. */
+const STEP_BYTES = 256 << 10;
 /** After deferred work it rests this many times as long, so that such work takes a fifth of the time at most. */
 const REST_FACTOR = 4;
 const RETRY_MS = 1000;
@@ -47,8 +49,8 @@ export function createSettling(
   const nextDue = (): string[] => firstOf(head.urgent.size > 0 ? head.urgent : head.deferred, atOnce);
   const isAnyDue = (): boolean => head.urgent.size + head.deferred.size > 0;
 
-  function settle(keys: () => readonly string[]): Promise<void> {
-    const settled = committer.settle(keys).then(announce);
+  function settle(keys: () => readonly string[], maxBytes?: number): Promise<void> {
+    const settled = committer.settle(keys, maxBytes).then(announce);
     underWay = settled.catch(() => {});
     return settled;
   }
@@ -59,7 +61,7 @@ export function createSettling(
     const isDeferred = head.urgent.size === 0;
     const startedAt = performance.now();
     try {
-      await settle(nextDue);
+      await settle(nextDue, STEP_BYTES);
       atOnce = Math.min(2 * atOnce, TRACES_AT_ONCE);
     } catch (error) {
       log.error({ err: error }, `cannot assemble a trace: ${(error as Error).message}; trying again`);
