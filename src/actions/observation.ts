@@ -118,7 +118,7 @@ export interface Observation extends Facts {
   /** Small hashes of the two ids, for `HashChains`. */
   readonly idHash: number;
   readonly parentHash: number;
-  /** The same of its response's or tool call's id, once `sharedHashOf` has been asked. */
+  /** A small hash of its response's or tool call's id, which `sharedHashOf` sets. */
   sharedHash: number | undefined;
   readonly start: number;
   readonly end: number;

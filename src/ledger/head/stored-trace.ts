@@ -46,21 +46,20 @@ export function number(observations: readonly Observation[], first: number): num
 
 export function decodeTrace(key: string, bytes: Buffer): StoredTrace {
   const trace = traceOf(key);
-  const chunks = readChunks(bytes).map((chunk) => ({ chunk, observations: decodeObservations(chunk, trace) }));
+  const chunks = readChunks(bytes, key).map((chunk) => ({ chunk, observations: decodeObservations(chunk, trace) }));
   const counted: Observation[] = [];
   let held: Observation[] = [];
   let further: DecodedChunk[] = [];
   let last: Chunk | undefined;
   let settledCount = 0;
   for (const { chunk, observations } of chunks) {
-    const own: Observation[] = [];
+    const waits = (observation: Observation): boolean => chunk.seq === 0 || isHeld(chunk, observation);
+    let own = observations.some(waits) ? observations.filter((observation) => !waits(observation)) : observations;
     if (chunk.revision !== undefined && held.length > 0) {
-      for (const observation of withoutResends(held, counted)) own.push(observation);
+      own = withoutResends(held, counted).concat(own);
       held = [];
     }
-    for (const observation of observations) {
-      (chunk.seq === 0 || isHeld(chunk, observation) ? held : own).push(observation);
-    }
+    for (const observation of observations) if (waits(observation)) held.push(observation);
     number(own, chunk.seq);
     for (const observation of own) counted.push(observation);
     if (chunk.revision === undefined) further.push({ chunk, observations: own });
