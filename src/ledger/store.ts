@@ -35,8 +35,6 @@ export interface TraceWrite {
   readonly runs: readonly RunRow[] | undefined;
   /** The one of them that changed, where nothing is superseded. */
   readonly extended?: RunRow;
-  /** True where it was assembled whole and with no other trace, so that its chunks are all that its rows come from. */
-  readonly isAlone?: boolean;
 }
 
 /** Which rows a query may need. A store may use it to pass over others, so the query must still test them. */

@@ -126,56 +126,6 @@ test('a late span supersedes the rows in a block, for the API at once and for ot
   expect(await select(inFiles, directory)).toEqual([expected]);
 });
 
-/** Sends runs that stay open, in pieces, and calls `between` after each request. */
-async function sendOpenRuns({ send }, between = async () => {}) {
-  const [trace, other] = [newTrace(), newTrace()];
-  const [root, otherRoot] = [trace.agent('a'), other.agent('b')];
-  const tool = trace.tool('search', { parent: root, at: 40 });
-  const stage = other.agent('stage', { parent: otherRoot, ms: 50 });
-  const requests = [
-    [trace.model(100, 10, { parent: root }), other.model(5, 1, { parent: stage })],
-    [trace.model(200, 20, { parent: root, at: 20 }), stage],
-    [trace.model(300, 30, { parent: tool, at: 41 }), other.tool('refund', { parent: otherRoot, at: 60 })],
-    [tool],
-    [trace.tool('send', { parent: root, at: 60 })],
-  ];
-  for (const spans of requests) {
-    await send(spans);
-    await between();
-  }
-  return [root, otherRoot];
-}
-
-const ACTION_FACTS = `SELECT kind, tool, agent, input_tokens, cost_usd, seq, run_key, revision, parent_id IS NULL AS is_top
-  FROM read_parquet('data/blocks/actions/*.parquet', union_by_name = true) ORDER BY seq`;
-
-test('the actions of open runs have the same rows whether or not queries came while they arrived', async () => {
-  const [watched, unwatched] = [await startLedger(), await startLedger()];
-  const watch = () => watched.ledger.read(['actions'], async () => {});
-  await watch();
-  await sendOpenRuns(watched, () => watched.ledger.feed({ after: 0 }));
-  await sendOpenRuns(unwatched);
-  for (const { ledger } of [watched, unwatched]) await ledger.close();
-  const rows = await select(ACTION_FACTS, unwatched.directory);
-  expect(rows).toHaveLength(8);
-  expect(rows).toEqual(await select(ACTION_FACTS, watched.directory));
-});
-
-test.each([
-  ['in the head', 0],
-  ['in a block', DAY],
-])('the first query finds the actions of open runs %s, and finds them once after their end', async (_, silenceMs) => {
-  const started = await startLedger();
-  const { ledger, send, clock } = started;
-  const roots = await sendOpenRuns(started);
-  clock.now += silenceMs;
-  await send(smallRun({ time: clock.now }));
-  const countActions = async () => (await ledger.feed({ after: 0 })).entries.length;
-  expect(await countActions()).toBe(8 + 3);
-  await send(roots);
-  expect(await countActions()).toBe(10 + 3);
-});
-
 test('totals are the same from roll-ups as from the actions', async () => {
   const { ledger, send, directory, runs } = await fillDays(4, (time, index) =>
     smallRun({

@@ -35,9 +35,6 @@ export const LEDGER_FILES = [LEDGER_FILE, `${LEDGER_FILE}-wal`, BLOCKS_DIRECTORY
 /** The erased traces whose chunks may still be in the log or in a block. */
 const ERASING_TABLE = 'CREATE TABLE IF NOT EXISTS erasing (key TEXT PRIMARY KEY)';
 
-/** For this long after a query of actions, more are expected, and rows are made at once. */
-const QUERIES_EXPECTED_MS = 60_000;
-
 const [OF_AGENT, PLAIN]: [TraceStatus, TraceStatus] = [{ isPlain: false }, { isPlain: true }];
 
 async function openIn(directory: string, database: SqliteDatabase, settings: StoreSettings): Promise<Store> {
@@ -58,7 +55,7 @@ async function openIn(directory: string, database: SqliteDatabase, settings: Sto
     Math.ceil(storage.max_size / PARTS_OF_LIMIT),
   );
   const duckDb = createDuckDb(files.pathOf('scratch', 'spill'));
-  const [head, blocks, calls] = [new HeadBlock(labels, settings.price), new Blocks(files, duckDb), new RecentCalls()];
+  const [head, blocks, calls] = [new HeadBlock(labels), new Blocks(files, duckDb), new RecentCalls()];
   const headFiles = new HeadFiles(head, files);
   const rollUps = new RollUps(blocks, files, duckDb);
   let lastSeq = 0;
@@ -95,7 +92,6 @@ async function openIn(directory: string, database: SqliteDatabase, settings: Sto
   });
   let abandoned = [...head.withoutRows];
   let reserved = lastSeq;
-  let actionsReadAt = Number.NEGATIVE_INFINITY;
   /** What the transaction under way does to memory once it has committed. */
   let effects: (() => void)[] = [];
 
@@ -156,8 +152,7 @@ async function openIn(directory: string, database: SqliteDatabase, settings: Sto
         writes.flatMap(({ key, supersedes }) => (supersedes.length > 0 ? blocks.holding(key, supersedes) : [])),
       );
       effects.push(() => {
-        const isUnread = Math.abs(now() - actionsReadAt) > QUERIES_EXPECTED_MS;
-        head.apply(chunks, writes, (key) => isUnread && blocks.framesOf(key).length === 0);
+        head.apply(chunks, writes);
         lastSeq = reserved;
       });
     },
@@ -171,10 +166,6 @@ async function openIn(directory: string, database: SqliteDatabase, settings: Sto
     async query(needs, work) {
       // Only taking the snapshot is done in turn. The box keeps the turn from waiting for the answer.
       const { answer } = await betweenCommits(async () => {
-        if (needs.tables.includes('actions')) {
-          actionsReadAt = now();
-          await head.completeRows();
-        }
         const snapshot = { blocks: blocks.all, lastSeq };
         const answer = headFiles
           .forQuery(needs)

@@ -1,13 +1,9 @@
 // The head block: the chunks and rows that no block on disk has yet. Its chunks are in the log too, and after a restart
 // its rows are made again from them.
-import { setImmediate as nextTurn } from 'node:timers/promises';
-import type { Pricer } from '../../actions/price.js';
 import { sourceOf } from '../../otlp/source.js';
 import { Writer } from '../../otlp/wire.js';
 import { type ActionRow, actionColumns, type Column, type RunRow, runColumns } from '../columns.js';
 import { forEachChunk, readChunks } from '../head/chunk.js';
-import { countedRows } from '../head/rows.js';
-import { decodeTrace } from '../head/stored-trace.js';
 import type { TraceState, TraceWrite } from '../store.js';
 import { type Selection, Table } from './table.js';
 import { FRAMES_PER_BLOCK, indexEntry } from './trace-index.js';
@@ -15,8 +11,6 @@ import { FRAMES_PER_BLOCK, indexEntry } from './trace-index.js';
 const FRAME_BYTES = 64 << 10;
 /** A small open trace stays when a block is written, since its rows would soon be superseded there. */
 const MAX_STAYING_TRACE_BYTES = 16 << 10;
-/** Senders get their turn whenever the postponed rows of this many bytes of chunks have been made. */
-const POSTPONED_BYTES_AT_ONCE = 256 << 10;
 
 interface HeadTrace {
   readonly key: string;
@@ -27,8 +21,6 @@ interface HeadTrace {
   /** That of its rows here, if it has any. */
   revision: number | undefined;
   receivedAt: number;
-  /** Whether the rows of its actions are left to be made from its chunks, which are all here. */
-  isPostponed: boolean;
 }
 
 export type Tables<Item> = Readonly<Record<'runs' | 'actions', Item>>;
@@ -71,10 +63,7 @@ export class HeadBlock {
   private readonly superseded = new Set<number>();
   private readonly runSchema: readonly Column<RunRow>[];
 
-  constructor(
-    labels: readonly string[],
-    private readonly price: Pricer,
-  ) {
+  constructor(labels: readonly string[]) {
     this.runSchema = runColumns(labels);
     this.actions = new Table(actionColumns(labels));
     this.runs = new Table(this.runSchema);
@@ -98,8 +87,7 @@ export class HeadBlock {
     });
   }
 
-  /** An open trace's rows are mostly superseded before anyone reads them. Where `mayPostpone` allows, they are not made yet. */
-  apply(bytes: Buffer, writes: readonly TraceWrite[], mayPostpone: (key: string) => boolean): void {
+  apply(bytes: Buffer, writes: readonly TraceWrite[]): void {
     const offset = this.chunks.length;
     this.chunks.copy(bytes);
     const actions: ActionRow[] = [];
@@ -108,8 +96,7 @@ export class HeadBlock {
       const { key, state } = write;
       const trace = this.addChunk(key, offset + write.start, offset + write.end, state, write.receivedAt);
       for (const revision of write.supersedes) this.superseded.add(revision);
-      if (write.runs && !write.extended) trace.isPostponed = state === 'open' && !!write.isAlone && mayPostpone(key);
-      if (!trace.isPostponed) for (const row of write.actions) actions.push(row);
+      for (const row of write.actions) actions.push(row);
       if (state === 'closed') for (const row of write.runs ?? []) runs.push(row);
       if (write.runs) trace.revision = write.runs[0]?.revision;
       if (write.runs && this.withoutRows.size > 0) this.withoutRows.delete(key);
@@ -119,21 +106,6 @@ export class HeadBlock {
     this.actions.append(actions);
     this.runs.append(runs);
     this.changes++;
-  }
-
-  /** Makes the rows that were postponed. No commit may come meanwhile, though a block may be written. */
-  async completeRows(traces: Iterable<HeadTrace> = this.traces.values()): Promise<void> {
-    let bytes = 0;
-    for (const trace of traces) {
-      if (!trace.isPostponed) continue;
-      const stored = decodeTrace(trace.key, this.copyChunks([trace]));
-      this.actions.append(countedRows(stored, this.openRuns.get(trace.key) ?? [], this.price));
-      trace.isPostponed = false;
-      bytes += trace.size;
-      if (bytes < POSTPONED_BYTES_AT_ONCE) continue;
-      bytes = 0;
-      await nextTurn();
-    }
   }
 
   erase(keys: readonly string[], revisions: readonly number[]): void {
@@ -158,12 +130,11 @@ export class HeadBlock {
   }
 
   /** Open traces and then plain ones stay, if they were added to after `recent`, the newest first and up to `maxBytes`. */
-  async cut(recent: number, maxBytes: number): Promise<Cut> {
+  cut(recent: number, maxBytes: number): Cut {
     const all = [...this.traces.values()];
     const staying = chooseStaying(all, recent, maxBytes);
     const stayingRevisions = new Set([...staying].map(({ revision }) => revision));
     const leaving = all.filter((trace) => trace.state !== 'plain' && !staying.has(trace));
-    await this.completeRows(leaving);
     const leaves = (revision: number): boolean => this.isLive(revision) && !stayingRevisions.has(revision);
     return {
       ...this.toFrames(leaving),
@@ -202,7 +173,7 @@ export class HeadBlock {
     let trace = this.traces.get(key);
     if (trace) trace.bounds.push(start, end);
     else {
-      trace = { key, bounds: [start, end], size: 0, state, revision: undefined, receivedAt, isPostponed: false };
+      trace = { key, bounds: [start, end], size: 0, state, revision: undefined, receivedAt };
       this.traces.set(key, trace);
     }
     trace.size += end - start;

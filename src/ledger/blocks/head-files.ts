@@ -63,7 +63,6 @@ export class HeadFiles {
   async publish(): Promise<void> {
     const { head } = this;
     if (head.changes === this.publishedChanges || head.withoutRows.size > 0) return;
-    await head.completeRows();
     const selections = [...TABLES.toReversed().map((table) => head[table].select(head.isLive)), head.openRunRows()];
     for (const [index, path] of this.publishedPaths.entries()) {
       const selection = selections[index] as Selection;

@@ -83,7 +83,7 @@ export function createUpkeep(parts: Parts) {
     // After a start the rows are made first. A block without them would leave that work to every later start too.
     const isOld = Math.abs(now() - begun.at) >= blockSpanMs && head.withoutRows.size === 0;
     if (!isFull && !isOld) return;
-    const cut = await head.cut(now() - Math.min(IDLE_MS, blockSpanMs / 2), blockBytes / 2);
+    const cut = head.cut(now() - Math.min(IDLE_MS, blockSpanMs / 2), blockBytes / 2);
     try {
       await restartHead(cut.staying, cut.frames.length > 0 ? await blocks.write(cut, labels, lastSeq()) : undefined);
     } catch (error) {

@@ -3,14 +3,11 @@ import type { Action } from '../../actions/action.js';
 import type { AssembledRun } from '../../actions/assemble.js';
 import { isFeedback } from '../../actions/feedback.js';
 import { RunPattern } from '../../actions/pattern.js';
-import type { Pricer } from '../../actions/price.js';
 import { describeRun } from '../../actions/sentence.js';
 import type { RunFrame } from '../../actions/summarise.js';
 import type { Node } from '../../actions/tree.js';
 import type { ActionRow, RunRow } from '../columns.js';
 import type { OpenRun } from './open-trace.js';
-import { keepingPrices } from './prices.js';
-import { assembleAsCounted, pricesOf, type StoredTrace } from './stored-trace.js';
 
 const isEvaluation = ({ kind }: Action): boolean => kind === 'evaluation';
 
@@ -60,16 +57,4 @@ export function addActionRows(rows: ActionRow[], { actions, primaries }: Assembl
     const { receivedAt } = isFeedback(first) ? of : first;
     rows.push({ action, seq: first.seq, receivedAt, of, isEscalated: escalated?.has(action) });
   }
-}
-
-/** The rows of the actions that were counted for an open trace without a family. `runs` are its runs as they stand. */
-export function countedRows(trace: StoredTrace, runs: readonly RunRow[], price: Pricer): ActionRow[] {
-  const rows: ActionRow[] = [];
-  assembleAsCounted([trace], keepingPrices(price, pricesOf([trace]), []), (pieces) => {
-    for (const piece of pieces) {
-      const of = runs.find(({ run }) => run.id === piece.actions[0]?.run_id);
-      if (of) addActionRows(rows, piece, of);
-    }
-  });
-  return rows;
 }

@@ -1,5 +1,6 @@
 // From a trace's chunks to its observations, and to the actions that were counted for them.
 import { type AssembledRun, assemble, assembleFrames, type PriceOf } from '../../actions/assemble.js';
+import { EarlierRuns } from '../../actions/diff.js';
 import { append } from '../../actions/multimap.js';
 import type { Observation, Trace } from '../../actions/observation.js';
 import type { RunFrame } from '../../actions/summarise.js';
@@ -103,20 +104,18 @@ export function assembleAlone(
   return runs;
 }
 
-/** Gives the runs as rules, budgets and metrics were told of them: a run comes again with each chunk that was added to it. */
-export function assembleAsCounted(
-  traces: readonly StoredTrace[],
-  priceOf: PriceOf,
-  visit: (runs: readonly AssembledRun<RunFrame>[]) => void,
-): void {
+/** The runs as rules, budgets and metrics were told of them. */
+export function assembleAsCounted(traces: readonly StoredTrace[], priceOf: PriceOf): EarlierRuns {
   const byRevision = new Map<number | undefined, (readonly Observation[])[]>();
   for (const { revision, settled } of traces) if (settled.length > 0) append(byRevision, revision, settled);
-  for (const lists of byRevision.values()) visit(assemble(joined(lists), priceOf));
+  const runs = new EarlierRuns();
+  for (const lists of byRevision.values()) runs.add(assemble(joined(lists), priceOf));
   for (const { key, further } of traces) {
     for (const { chunk, observations } of further) {
-      if (observations.length > 0) visit(assembleAlone(observations, chunk.runId ?? traceIdOf(key), priceOf));
+      if (observations.length > 0) runs.add(assembleAlone(observations, chunk.runId ?? traceIdOf(key), priceOf));
     }
   }
+  return runs;
 }
 
 export const joined = <Item>(lists: readonly (readonly Item[])[]): readonly Item[] =>

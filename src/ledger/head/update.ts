@@ -2,7 +2,7 @@
 import type { Action } from '../../actions/action.js';
 import { type AssembledRun, assemble } from '../../actions/assemble.js';
 import type { RunChange } from '../../actions/change.js';
-import { diffRuns, EarlierRuns } from '../../actions/diff.js';
+import { diffRuns, type EarlierRuns } from '../../actions/diff.js';
 import { isFeedback } from '../../actions/feedback.js';
 import { endOf } from '../../actions/merge.js';
 import type { Observation } from '../../actions/observation.js';
@@ -161,9 +161,8 @@ export class Update {
     if (!isNews && stored.every(({ revision }) => revision === stored[0]?.revision)) return;
 
     const storedPrices = stored.length > 0 ? pricesOf(stored) : undefined;
-    const before = stored.length > 0 ? new EarlierRuns() : undefined;
-    if (before)
-      assembleAsCounted(stored, keepingPrices(this.context.price, storedPrices, []), (runs) => before.add(runs));
+    const before =
+      stored.length > 0 ? assembleAsCounted(stored, keepingPrices(this.context.price, storedPrices, [])) : undefined;
     yield;
     const revision = this.seq++;
     const seqs = family.map(({ stored, arrival }) => {
@@ -213,7 +212,6 @@ export class Update {
       };
       const { write } = this.enter(key, arrival ?? nothingAt(receivedAt), counted, open ? 'open' : 'closed');
       write.supersedes = supersedes;
-      write.isAlone = family.length === 1;
       write.runs = isMain ? runs : NONE;
       if (isMain) write.actions = actions;
       this.head.settled(key, open ? this.toOpenTrace(key, runs, observations, joined(lists).length) : undefined);
@@ -270,7 +268,6 @@ export class Update {
       actions: NONE,
       runs: undefined,
       extended: undefined,
-      isAlone: false,
     };
     const entry = {
       key,
