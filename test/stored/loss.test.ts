@@ -98,7 +98,7 @@ test('a query that meets damage names it and the remedy', async () => {
   const collector = await startOn(directory);
   await collector.api('summary');
   rmSync(firstFile(directory, 'actions'));
-  const answer = await fetch(`${collector.ui}/api/breakdown?by=user`);
+  const answer = await fetch(`${collector.ui}/api/breakdown?by=provider`);
   expect(answer.status).toBe(503);
   expect((await answer.json()).error).toMatch(/is missing.*agentcol repair/);
 });
