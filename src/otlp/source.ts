@@ -47,13 +47,3 @@ export function copyBytes(source: DataView, start: number, end: number, target: 
   for (; from < end; from++, to++) view.setUint8(to, source.getUint8(from));
   return to;
 }
-
-/** For four bytes or more: the last word overlaps the one before it. */
-export function areEqual(left: DataView, leftAt: number, right: DataView, rightAt: number, size: number): boolean {
-  const last = size - WORD_BYTES;
-  if (left.getInt32(leftAt + last, true) !== right.getInt32(rightAt + last, true)) return false;
-  for (let at = 0; at < last; at += WORD_BYTES) {
-    if (left.getInt32(leftAt + at, true) !== right.getInt32(rightAt + at, true)) return false;
-  }
-  return true;
-}

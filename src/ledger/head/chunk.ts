@@ -1,7 +1,6 @@
 // A chunk is what one commit added to one trace. Chunks never change, and all else in the ledger is derived from them.
 // They are protobuf fields, so a log entry, a frame of a block and a whole trace are each just chunks in a row.
 import { COST_SOURCES, type CostSource } from '../../actions/action.js';
-import { areEqual, sourceOf } from '../../otlp/source.js';
 import { DELIMITED, FIXED64, Fields, tagOf, VARINT, type Writer } from '../../otlp/wire.js';
 import type { ContentRef } from '../content/store.js';
 import type { Encoded } from '../observations/decode.js';
@@ -95,7 +94,7 @@ export function writeChunk(out: Writer, chunk: Chunk): void {
   out.close(mark);
 }
 
-function readChunk(field: Fields, key: string | undefined): Chunk {
+function readChunk(field: Fields): Chunk {
   const chunk = {
     key: '',
     isPlain: false,
@@ -114,7 +113,7 @@ function readChunk(field: Fields, key: string | undefined): Chunk {
   let [priceSeq, segment, at] = [0, 0, 0];
   while (field.next()) {
     const { tag } = field;
-    if (tag === FIELD.key) chunk.key = key ?? field.text();
+    if (tag === FIELD.key) chunk.key = field.text();
     else if (tag === FIELD.receivedAt) chunk.receivedAt = field.number();
     else if (tag === FIELD.seq) chunk.seq = field.number();
     else if (tag === FIELD.isPlain) chunk.isPlain = true;
@@ -144,24 +143,18 @@ function readChunk(field: Fields, key: string | undefined): Chunk {
 
 const fromZigzag = (value: number): number => (value % 2 === 0 ? value / 2 : -(value + 1) / 2);
 
-/** `key` is that of them all, where it is known. */
-export function readChunks(bytes: Buffer, key?: string): Chunk[] {
+export function readChunks(bytes: Buffer): Chunk[] {
   const chunks: Chunk[] = [];
-  for (const chunk = new Fields(bytes); chunk.next(); ) chunks.push(readChunk(chunk.inner(), key));
+  for (const chunk = new Fields(bytes); chunk.next(); ) chunks.push(readChunk(chunk.inner()));
   return chunks;
 }
 
 /** Gives each chunk's key and bounds, without reading the rest. */
 export function forEachChunk(bytes: Buffer, visit: (key: string, start: number, end: number) => void): void {
-  const { view } = sourceOf(bytes);
-  const field = new Fields(bytes);
-  let [key, keyAt] = ['', -1];
+  const key = new Fields(bytes);
   for (const chunk = new Fields(bytes); chunk.next(); ) {
-    field.seek(chunk.start, chunk.end);
-    field.next();
-    // In a frame, a trace's chunks follow each other.
-    if (keyAt < 0 || !areEqual(view, keyAt, view, field.from, field.end - field.from)) key = field.text();
-    keyAt = field.from;
-    visit(key, chunk.from, chunk.end);
+    key.seek(chunk.start, chunk.end);
+    key.next();
+    visit(key.text(), chunk.from, chunk.end);
   }
 }

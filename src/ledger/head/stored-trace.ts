@@ -47,20 +47,21 @@ export function number(observations: readonly Observation[], first: number): num
 
 export function decodeTrace(key: string, bytes: Buffer): StoredTrace {
   const trace = traceOf(key);
-  const chunks = readChunks(bytes, key).map((chunk) => ({ chunk, observations: decodeObservations(chunk, trace) }));
+  const chunks = readChunks(bytes).map((chunk) => ({ chunk, observations: decodeObservations(chunk, trace) }));
   const counted: Observation[] = [];
   let held: Observation[] = [];
   let further: DecodedChunk[] = [];
   let last: Chunk | undefined;
   let settledCount = 0;
   for (const { chunk, observations } of chunks) {
-    const waits = (observation: Observation): boolean => chunk.seq === 0 || isHeld(chunk, observation);
-    let own = observations.some(waits) ? observations.filter((observation) => !waits(observation)) : observations;
+    const own: Observation[] = [];
     if (chunk.revision !== undefined && held.length > 0) {
-      own = withoutResends(held, counted).concat(own);
+      for (const observation of withoutResends(held, counted)) own.push(observation);
       held = [];
     }
-    for (const observation of observations) if (waits(observation)) held.push(observation);
+    for (const observation of observations) {
+      (chunk.seq === 0 || isHeld(chunk, observation) ? held : own).push(observation);
+    }
     number(own, chunk.seq);
     for (const observation of own) counted.push(observation);
     if (chunk.revision === undefined) further.push({ chunk, observations: own });

@@ -123,11 +123,7 @@ export class Update {
     const state = this.head.isDue(key) ? 'due' : 'open';
     const alone = { seq, revision: undefined, addedTo: row?.revision, runId, links: NONE, prices };
     const { write } = this.enter(key, arrival, alone, state);
-    if (actions.length > 0) {
-      write.actions = actions;
-      write.runs = open.runs;
-      write.extended = row;
-    }
+    if (actions.length > 0) Object.assign(write, { actions, runs: open.runs, extended: row });
     if (open.size >= PART_OBSERVATIONS)
       this.fullParts.push({ ...traceOf(key), size: open.size, end: open.end, receivedAt });
   }

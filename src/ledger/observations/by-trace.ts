@@ -5,9 +5,10 @@ import { ATTR } from '../../conventions.js';
 import type { QueuedBatch } from '../../otlp/batch.js';
 import { LOG_RECORD, REQUEST, RESOURCE_GROUP, SCOPE, SCOPE_GROUP, SPAN, TRACE_ID_BYTES } from '../../otlp/fields.js';
 import { hashBytes, hashWords } from '../../otlp/hash.js';
-import { areEqual, sourceOf } from '../../otlp/source.js';
+import { sourceOf } from '../../otlp/source.js';
 import { hashResource, maySpanTraces, spansTraces, standInId } from '../../otlp/stand-in.js';
 import { childOf, Fields } from '../../otlp/wire.js';
+import { areEqual } from './writer.js';
 
 /** One scope of one resource of a batch. */
 export interface Sender {

@@ -6,7 +6,6 @@ import { ATTR } from '../../conventions.js';
 import type { QueuedBatch } from '../../otlp/batch.js';
 import { EVENT, LOG_RECORD, RESOURCE, SPAN, SPAN_ID_BYTES, STATUS, STATUS_CODE_ERROR } from '../../otlp/fields.js';
 import { HASH_BYTES, hashBytes } from '../../otlp/hash.js';
-import { areEqual } from '../../otlp/source.js';
 import { spansTraces } from '../../otlp/stand-in.js';
 import { childOf, Fields } from '../../otlp/wire.js';
 import { AGGREGATE, EXCEPTION_TYPE, LABEL, numberOf, OTHER_SESSION, OTHER_USER, STACK_TRACE } from './attributes.js';
@@ -14,7 +13,7 @@ import { type Sender, sortByTrace, type TraceRecords } from './by-trace.js';
 import { CODE, FLAG, HEADER, PARENT_SHIFT } from './format.js';
 import { traceIdAt } from './ids.js';
 import { Notes, writeText } from './notes.js';
-import { ObservationWriter } from './writer.js';
+import { areEqual, ObservationWriter } from './writer.js';
 
 /** What the spans below inherit. */
 const INHERITED = [ATTR.session, ATTR.user, OTHER_SESSION, OTHER_USER, LABEL];

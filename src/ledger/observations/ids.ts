@@ -1,6 +1,5 @@
 // Ids as hex text.
 import { SPAN_ID_BYTES, TRACE_ID_BYTES } from '../../otlp/fields.js';
-import { copyBytes, sourceOf } from '../../otlp/source.js';
 
 /** Sixteen hex digits without a call into Node, which would cost more than all else that is read of a span. */
 const HEX = Buffer.from('0123456789abcdef');
@@ -33,9 +32,5 @@ export function parentIdAt(view: DataView, at: number): string {
   return lastParent.id;
 }
 
-const traceId = sourceOf(Buffer.alloc(TRACE_ID_BYTES));
-
-export function traceIdAt(view: DataView, at: number): string {
-  copyBytes(view, at, at + TRACE_ID_BYTES, traceId, 0);
-  return traceId.bytes.toString('hex');
-}
+export const traceIdAt = (view: DataView, at: number): string =>
+  Buffer.from(view.buffer, view.byteOffset + at, TRACE_ID_BYTES).toString('hex');

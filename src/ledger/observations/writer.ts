@@ -1,5 +1,5 @@
 // Writes the entries of encoded observations, one trace after the other.
-import { areEqual, copyBytes } from '../../otlp/source.js';
+import { copyBytes } from '../../otlp/source.js';
 import { ATTRIBUTES, LABEL, numberOf } from './attributes.js';
 import { CODE, DISTANCE_BYTES, HEADER, LONG_SIZE, LONG_SIZE_BYTES, MAX_DISTANCE, SCOPE_HASH_BYTES } from './format.js';
 
@@ -8,6 +8,16 @@ const FIRST_CAPACITY = 1 << 16;
 const NOWHERE = -1;
 const LABEL_CODE = CODE.firstAttribute + numberOf(LABEL);
 const REPEATS = Uint8Array.from(ATTRIBUTES, ({ repeats }) => Number(repeats));
+
+/** For four bytes or more: the last word overlaps the one before it. */
+export function areEqual(left: DataView, leftAt: number, right: DataView, rightAt: number, size: number): boolean {
+  const last = size - WORD_BYTES;
+  if (left.getInt32(leftAt + last, true) !== right.getInt32(rightAt + last, true)) return false;
+  for (let at = 0; at < last; at += WORD_BYTES) {
+    if (left.getInt32(leftAt + at, true) !== right.getInt32(rightAt + at, true)) return false;
+  }
+  return true;
+}
 
 export class ObservationWriter {
   bytes = Buffer.allocUnsafeSlow(FIRST_CAPACITY);
