@@ -3,6 +3,7 @@ import { ask, type Clause, sql } from '../../ledger/query/conditions.js';
 import type { Reader, Scope } from '../../ledger/store.js';
 import { MAX_PATHS, type PathChange } from '../answers.js';
 import { type Example, readExamples } from '../runs.js';
+import type { RunSamples } from './samples.js';
 import { type BySide, bySide, type SideName } from './sides.js';
 import { sessionsIn } from './statistics.js';
 
@@ -17,12 +18,6 @@ interface Row {
 
 /** The commonest paths of each side that the other never took. */
 export type OwnPaths = readonly (Row & Example)[];
-
-export interface SideSizes {
-  readonly runs: BySide<number>;
-  /** About how many sessions each side has. */
-  readonly sessions: BySide<number>;
-}
 
 const countBits = (bits: number): number => bits.toString(2).replaceAll('0', '').length;
 
@@ -46,7 +41,7 @@ export async function findOwnPaths(reader: Reader, runs: Clause, scope: Scope): 
   return rows.map((row) => ({ ...row, ...exampleOf(row.last_key) }));
 }
 
-export function judgePaths(own: OwnPaths, { runs: counts, sessions }: SideSizes, risk: number): BySide<PathChange[]> {
+export function judgePaths(own: OwnPaths, { runs: counts, sessions }: RunSamples, risk: number): BySide<PathChange[]> {
   return bySide((side) => {
     // The chance that a session which takes a path is on this side, if the sides are alike.
     const chance = Math.max(counts[side] / (counts.a + counts.b), sessions[side] / (sessions.a + sessions.b));

@@ -2,7 +2,7 @@
 import { MAX_LISTED_NAMES } from '../../actions/summarise.js';
 import { LABEL_PREFIX } from '../columns.js';
 import type { Tables } from './head-block.js';
-import type { Selection } from './table.js';
+import { columnOf, type Selection } from './table.js';
 import { type Names, NULL_CODE, type Numbers } from './vectors.js';
 
 const INHERITED = ['service', 'agent', 'user_id', 'session_id'];
@@ -19,9 +19,6 @@ interface Pairs {
   readonly actions: number[];
   readonly runs: number[];
 }
-
-const columnOf = <Vector>({ columns }: Selection, name: string): Vector =>
-  columns.find((column) => column.name === name) as Vector;
 
 function nameAt({ codes, names, length }: Names, row: number): string | undefined {
   return row < length && codes[row] !== NULL_CODE ? names[codes[row] as number] : undefined;

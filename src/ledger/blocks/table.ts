@@ -35,7 +35,7 @@ export class Table<Row> {
 
   /** The rows whose revision is wanted. */
   select(isWanted: (revision: number) => boolean, from = 0, to = this.length): Selection {
-    const revisions = numbersOf(this, 'revision').values;
+    const revisions = columnOf<Numbers>(this, 'revision').values;
     const rows = new Uint32Array(to - from);
     let count = 0;
     let wanted = false;
@@ -53,8 +53,8 @@ export class Table<Row> {
   }
 }
 
-const numbersOf = ({ columns }: Pick<Selection, 'columns'>, name: string): Numbers =>
-  columns.find((column) => column.name === name) as Numbers;
+export const columnOf = <Kind extends Vector>({ columns }: Pick<Selection, 'columns'>, name: string): Kind =>
+  columns.find((column) => column.name === name) as Kind;
 
 export const rangeOf = (selection: Selection, name: string): [least: number, greatest: number] =>
-  numbersOf(selection, name).rangeOf(selection.rows);
+  columnOf<Numbers>(selection, name).rangeOf(selection.rows);

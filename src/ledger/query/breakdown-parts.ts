@@ -76,7 +76,7 @@ const countingRuns = (rows: Clause, keys: readonly string[], outcome: string, to
 const matchingRuns = async (reader: Reader, { conditions }: Question): Promise<Clause> =>
   sql`${await reader.runs(conditions.runScope)} r WHERE ${conditions.countedRuns}`;
 
-const matchingActions = async (reader: Reader, { conditions, applying }: Question): Promise<Clause> =>
+export const matchingActions = async (reader: Reader, { conditions, applying }: Question): Promise<Clause> =>
   allOf(await conditions.countedActions(reader), applying);
 
 async function withRunOutcome(reader: Reader, { conditions }: Question): Promise<string> {

@@ -4,8 +4,8 @@ import { roundUsd } from '../../actions/summarise.js';
 import type { Context } from '../context.js';
 import type { Ledger } from '../ledger.js';
 import type { Reader } from '../store.js';
-import { type Part, plan, type Question } from './breakdown-parts.js';
-import { allOf, ask, type Clause, Conditions, clause, join, sql } from './conditions.js';
+import { matchingActions, type Part, plan, type Question } from './breakdown-parts.js';
+import { ask, type Clause, Conditions, clause, join, sql } from './conditions.js';
 import { dimensionsOf } from './dimensions.js';
 import { limitOf } from './pages.js';
 import { SCORE_GROUP, type ScoreGroup, scoreRows, scoresOf } from './scores.js';
@@ -98,7 +98,8 @@ async function rankMany(reader: Reader, parts: readonly Part[], wanted: Wanted):
 }
 
 /** The scores of the listed groups. By a call's dimension they are those of the runs that have such a call. */
-async function scoresIn(reader: Reader, { conditions, columns, ofCalls, applying }: Question, listed: readonly Keys[]) {
+async function scoresIn(reader: Reader, question: Question, listed: readonly Keys[]) {
+  const { conditions, columns, ofCalls } = question;
   const runKeys = await scoreRows(reader, conditions, ['run_key']);
   // Without any score, the actions need not be read again.
   if (ofCalls.length > 0 && (await ask(reader, sql`SELECT 1 FROM ${runKeys} s LIMIT 1`)).length === 0) return [];
@@ -107,7 +108,7 @@ async function scoresIn(reader: Reader, { conditions, columns, ofCalls, applying
       ? sql`${await scoreRows(reader, conditions, columns)} s`
       : sql`(SELECT run_key, score_name, score, score_label FROM ${runKeys} s) s JOIN (
         SELECT DISTINCT ${columns.join()}, run_key FROM ${await reader.actions(conditions.actionScope)} a
-        WHERE ${allOf(await conditions.countedActions(reader), applying)} AND run_key IN (SELECT run_key FROM ${runKeys} s)
+        WHERE ${await matchingActions(reader, question)} AND run_key IN (SELECT run_key FROM ${runKeys} s)
       ) calls USING (run_key)`;
   return ask<ScoreGroup & { place: number }>(
     reader,
